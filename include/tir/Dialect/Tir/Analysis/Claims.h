@@ -1,0 +1,25 @@
+//===- Claims.h - Checks of what the IR claims ------------------*- C++ -*-===//
+
+#ifndef TIR_DIALECT_TIR_ANALYSIS_CLAIMS_H
+#define TIR_DIALECT_TIR_ANALYSIS_CLAIMS_H
+
+#include "tir/Dialect/Tir/Analysis/Access.h"
+#include "tir/Dialect/Tir/Analysis/Aliasing.h"
+#include "tir/Dialect/Tir/Analysis/Refusal.h"
+
+namespace mlir::tir {
+
+/// Proves that each loop in `root` may run as its kind says, within the limits.
+/// Primitives and lowering both ask this, so what was accepted builds.
+Outcome<> checkLoopKinds(Aliasing &aliasing, Operation *root);
+
+/// Refuses a subscript or an iterator in `root` that is proved to leave its
+/// range, and index arithmetic that overflows.
+Outcome<> checkBounds(Operation *root);
+
+/// Whether `access` is proved to stay inside its buffer.
+bool staysInBounds(const Access &access);
+
+} // namespace mlir::tir
+
+#endif // TIR_DIALECT_TIR_ANALYSIS_CLAIMS_H

@@ -1,0 +1,25 @@
+//===- Coverage.h - Whether one footprint contains another ------*- C++ -*-===//
+
+#ifndef TIR_DIALECT_TIR_ANALYSIS_COVERAGE_H
+#define TIR_DIALECT_TIR_ANALYSIS_COVERAGE_H
+
+#include "tir/Dialect/Tir/Analysis/Access.h"
+
+namespace mlir::tir {
+
+/// Whether it is proved that, within each run of `scope`, every point of
+/// `target` is a point of `source`.
+bool covers(const Footprint &source, const Footprint &target, Block *scope);
+
+/// Like `covers`, and `source` gets to the point first.
+bool coversEarlier(const Footprint &source, const Footprint &target,
+                   Block *scope);
+
+/// Whether one of the writes among `accesses` is proved to store to each element
+/// that `read` touches, earlier in the same run of `scope`.
+bool isWrittenEarlier(const Access &read, ArrayRef<Access> accesses,
+                      Block *scope);
+
+} // namespace mlir::tir
+
+#endif // TIR_DIALECT_TIR_ANALYSIS_COVERAGE_H

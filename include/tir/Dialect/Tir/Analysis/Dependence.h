@@ -1,0 +1,51 @@
+//===- Dependence.h - Runs of ops whose order matters -----------*- C++ -*-===//
+//
+// Two runs depend on each other if they touch one element and one of them
+// writes it. Each query returns nothing if it proves that there is no such
+// pair, and otherwise a note that shows the pair in the user's terms.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TIR_DIALECT_TIR_ANALYSIS_DEPENDENCE_H
+#define TIR_DIALECT_TIR_ANALYSIS_DEPENDENCE_H
+
+#include "tir/Dialect/Tir/Analysis/Access.h"
+#include "tir/Dialect/Tir/Analysis/Aliasing.h"
+#include "tir/Dialect/Tir/Analysis/Refusal.h"
+
+namespace mlir::tir {
+
+using Dependence = std::optional<Note>;
+
+/// A dependence in either order, within one run of `scope`.
+Dependence findDependence(Aliasing &aliasing, const Access &first,
+                          const Access &second, Block *scope);
+
+/// A dependence in which `first` runs before `second`, within one run of
+/// `scope`.
+Dependence findOrderedDependence(Aliasing &aliasing, const Access &first,
+                                 const Access &second, Block *scope);
+
+/// A dependence from `first` to `second` in a later iteration of `loop`.
+Dependence findCarriedDependence(Aliasing &aliasing, const Access &first,
+                                 const Access &second, ForOp loop);
+
+/// Any dependence between two iterations of `loop`, private temporaries aside.
+Dependence findCarriedDependence(Aliasing &aliasing, ForOp loop);
+
+/// A dependence that would be reversed if the perfect nest `loops` ran in the
+/// order `reordered`. Private temporaries and the terms of a recognised
+/// reduction do not count.
+Dependence findReversedDependence(Aliasing &aliasing, ArrayRef<ForOp> loops,
+                                  ArrayRef<ForOp> reordered);
+
+/// A dependence between runs of `block` that differ in a spatial iterator.
+Dependence findSpatialDependence(Aliasing &aliasing, BlockOp block);
+
+/// Whether two runs of `footprint.op` within one run of `scope` may have equal
+/// indices.
+bool mayRepeat(const Footprint &footprint, Block *scope);
+
+} // namespace mlir::tir
+
+#endif // TIR_DIALECT_TIR_ANALYSIS_DEPENDENCE_H

@@ -1,0 +1,52 @@
+//===- IndexValues.h - What is known of index values ------------*- C++ -*-===//
+
+#ifndef TIR_DIALECT_TIR_ANALYSIS_INDEXVALUES_H
+#define TIR_DIALECT_TIR_ANALYSIS_INDEXVALUES_H
+
+#include "tir/Dialect/Tir/IR/Tir.h"
+
+namespace mlir::tir {
+
+/// Rewrites `expr` over loop variables, buffer sizes and opaque values, by
+/// looking through block iterators and index arithmetic. If `within` is given,
+/// the iterators of blocks outside it stay.
+IndexExpr resolve(const IndexExpr &expr, Block *within = nullptr);
+
+/// The resolved size of each dimension of `buffer`.
+SmallVector<IndexExpr> getShape(Value buffer);
+
+/// Inclusive bounds, where they are known.
+struct Interval {
+  std::optional<int64_t> min, max;
+
+  bool isWithin(int64_t low, int64_t high) const {
+    return min && max && *min >= low && *max <= high;
+  }
+};
+
+/// Bounds on `expr` that follow from the extents of loops alone.
+Interval getInterval(const IndexExpr &expr);
+
+inline bool isNonNegative(const IndexExpr &expr) {
+  return getInterval(expr).min.value_or(-1) >= 0;
+}
+
+/// The truth of `condition`, if the extents of loops settle it.
+std::optional<bool> decide(const Condition &condition);
+
+/// Removes the divisions that the extents of loops make needless, such as that
+/// in `(i * 4 + j) floordiv 4` for `j` in 4.
+IndexExpr simplify(const IndexExpr &expr);
+
+/// Whether `value` is defined in `scope`, at any depth, or is its argument.
+bool isDefinedIn(Value value, Block *scope);
+
+/// Whether `value` may change during one run of `scope`.
+bool variesIn(Value value, Block *scope);
+
+/// Whether an op just before `op` could use `value`.
+bool isAvailableAt(Value value, Operation *op);
+
+} // namespace mlir::tir
+
+#endif // TIR_DIALECT_TIR_ANALYSIS_INDEXVALUES_H

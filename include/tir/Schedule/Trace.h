@@ -1,0 +1,36 @@
+//===- Trace.h - The record of a schedule -----------------------*- C++ -*-===//
+
+#ifndef TIR_SCHEDULE_TRACE_H
+#define TIR_SCHEDULE_TRACE_H
+
+#include "mlir/IR/Attributes.h"
+
+#include <string>
+#include <vector>
+
+namespace mlir::tir {
+
+/// The accepted steps of a schedule, in order. `printAsScript` turns it into a
+/// transform script.
+struct Trace {
+  /// The handle of the op that is being scheduled.
+  static constexpr unsigned kRoot = 0;
+  /// How a split's `factors` show the one that is inferred.
+  static constexpr int64_t kInferredFactor = -1;
+
+  /// One call, with the name, operands and attributes of its transform op.
+  struct Step {
+    std::string primitive;
+    SmallVector<unsigned> inputs;
+    SmallVector<NamedAttribute> attributes;
+    SmallVector<unsigned> outputs;
+  };
+
+  std::vector<Step> steps;
+  /// For each handle, the name that its loop or block had at first.
+  std::vector<std::string> names = {"root"};
+};
+
+} // namespace mlir::tir
+
+#endif // TIR_SCHEDULE_TRACE_H

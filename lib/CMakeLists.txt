@@ -1,0 +1,3 @@
+add_subdirectory(Dialect/Tir/IR)
+add_subdirectory(Dialect/Tir/Analysis)
+add_subdirectory(Schedule)

@@ -1,0 +1,115 @@
+//===- Bounds.cpp - Subscripts and iterators that leave their range -------===//
+
+#include "Wording.h"
+
+#include "tir/Dialect/Tir/Analysis/Claims.h"
+#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "tir/Dialect/Tir/Analysis/Solver.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+static SmallVector<Condition, 2> getRangeConditions(const IndexExpr &index,
+                                                    const IndexExpr &size) {
+  return {Condition::lessEqual(0, index), Condition::less(index, size)};
+}
+
+bool tir::staysInBounds(const Access &access) {
+  if (!access.isElement)
+    return false;
+  SmallVector<Condition> facts = access.domain.getConditions();
+  for (auto [index, size] :
+       llvm::zip_equal(access.indices, getShape(access.buffer)))
+    for (const Condition &condition : getRangeConditions(index, size))
+      if (!implies(facts, condition))
+        return false;
+  return true;
+}
+
+static bool isDecidedByLoops(const Condition &condition) {
+  return !condition.expr.anyValue(
+      [](Value value) { return !ForOp::getOwner(value); });
+}
+
+/// An iteration of `domain` in which `index` is outside `[0, size)` whatever the
+/// function is given, provided that it gets there.
+static std::optional<Solution> findViolation(const Domain &domain,
+                                             const IndexExpr &index,
+                                             const IndexExpr &size) {
+  SmallVector<Condition> facts = domain.getConditions();
+  if (domain.uncertain || !llvm::all_of(facts, isDecidedByLoops))
+    return std::nullopt;
+  for (const Condition &condition : getRangeConditions(index, size)) {
+    if (!isDecidedByLoops(condition) || decide(condition) == true)
+      continue;
+    facts.push_back(condition.negate().front());
+    if (Solution found = solve(facts); found.kind == Solution::Kind::Found)
+      return found;
+    facts.pop_back();
+  }
+  return std::nullopt;
+}
+
+static Outcome<> checkAccess(const Access &access) {
+  for (auto [index, size] :
+       llvm::zip_equal(access.indices, getShape(access.buffer))) {
+    std::optional<Solution> found = findViolation(access.domain, index, size);
+    if (!found)
+      continue;
+    auto evaluate = [&](const IndexExpr &e) { return found->evaluate(e); };
+    return Refusal(access.op->getLoc())
+           << describeActor(access) << (access.isWrite ? " writes " : " reads ")
+           << describeElement(access, evaluate)
+           << describeIteration(access.domain, nullptr, evaluate)
+           << ", which is out of bounds for " << access.buffer.getType();
+  }
+  return accepted();
+}
+
+static Outcome<> checkIterators(BlockOp block) {
+  Footprint runs = Footprint::ofIterators(block);
+  for (auto [iterator, binding] :
+       llvm::zip_equal(block.getIterators(), runs.indices)) {
+    IndexExpr extent = resolve(iterator.extent);
+    std::optional<Solution> found = findViolation(runs.domain, binding, extent);
+    if (!found)
+      continue;
+    auto evaluate = [&](const IndexExpr &e) { return found->evaluate(e); };
+    return refuse(block) << "binds iterator '" << iterator.name << "' to "
+                         << evaluate(binding)
+                         << describeIteration(runs.domain, nullptr, evaluate)
+                         << ", which is outside its extent of "
+                         << evaluate(extent);
+  }
+  return accepted();
+}
+
+/// Whether `expr` overflows, although all that it is made of is bounded.
+static bool overflows(const IndexExpr &expr) {
+  auto isUnbounded = [](const IndexExpr &part) {
+    Interval range = getInterval(part);
+    return !range.min || !range.max;
+  };
+  return !expr.isValid() ||
+         (isUnbounded(expr) && !expr.anyAtom([&](const Atom &atom) {
+           return atom.isLeaf() ? isUnbounded(atom) : !atom.getRhs().asConstant();
+         }));
+}
+
+Outcome<> tir::checkBounds(Operation *root) {
+  Outcome<> outcome = accepted();
+  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (auto indexed = dyn_cast<IndexedOpInterface>(op))
+      for (const IndexExpr &expr : indexed.getExprs())
+        if (overflows(resolve(expr)))
+          outcome = refuse(op) << "has index arithmetic that overflows 64 bits";
+    if (outcome.isRefused())
+      return WalkResult::interrupt();
+    if (auto block = dyn_cast<BlockOp>(op))
+      outcome = checkIterators(block);
+    else if (getBufferOperand(op))
+      outcome = checkAccess(collectAccesses(op).front());
+    return outcome.isRefused() ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return outcome;
+}

@@ -1,0 +1,16 @@
+tir_add_library(TirAnalysis
+  Access.cpp
+  Aliasing.cpp
+  Bounds.cpp
+  Box.cpp
+  Coverage.cpp
+  Dependence.cpp
+  IndexValues.cpp
+  LinearSystem.cpp
+  LoopKinds.cpp
+  Privacy.cpp
+  Refusal.cpp
+  Simplify.cpp
+  Solver.cpp
+  LINK TirDialect
+)

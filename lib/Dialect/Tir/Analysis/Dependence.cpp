@@ -1,0 +1,313 @@
+//===- Dependence.cpp - Runs of ops whose order matters -------------------===//
+
+#include "tir/Dialect/Tir/Analysis/Dependence.h"
+
+#include "Wording.h"
+
+#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "tir/Dialect/Tir/Analysis/Privacy.h"
+#include "tir/Dialect/Tir/Analysis/Solver.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+namespace {
+
+/// How the loop variables of two runs compare.
+struct Order {
+  /// Variables that are equal in both.
+  SmallVector<Value> same;
+  /// A variable that is less in the first run, if any.
+  Value ahead = nullptr;
+  /// A variable that is greater in the first run, if any.
+  Value behind = nullptr;
+};
+
+/// A run of each of two footprints, within one run of a scope. What varies in
+/// the scope has a value of its own in each.
+class RunPair {
+public:
+  RunPair(const Footprint &first, const Footprint &second, Block *scope)
+      : scope(scope), conditions(first.domain.getConditions()) {
+    for (const Condition &condition : second.domain.getConditions())
+      conditions.push_back(condition.with(inSecond(condition.expr)));
+  }
+
+  /// `expr` as the second run sees it.
+  IndexExpr inSecond(const IndexExpr &expr) const {
+    return expr.mapLeaves([&](const Atom &leaf) {
+      return variesIn(leaf.getValue(), scope) ? leaf.inInstance(1) : leaf;
+    });
+  }
+
+  void requireEqual(ArrayRef<IndexExpr> first, ArrayRef<IndexExpr> second) {
+    for (auto [lhs, rhs] : llvm::zip_equal(first, second))
+      conditions.push_back(Condition::equal(lhs, inSecond(rhs)));
+  }
+
+  Solution solve(const Order &order) const {
+    SmallVector<Condition> all = conditions;
+    for (Value variable : order.same)
+      all.push_back(Condition::equal(getDistance(variable), 0));
+    if (order.ahead)
+      all.push_back(Condition::less(0, getDistance(order.ahead)));
+    if (order.behind)
+      all.push_back(Condition::less(getDistance(order.behind), 0));
+    return tir::solve(all);
+  }
+
+protected:
+  Block *scope;
+
+private:
+  IndexExpr getDistance(Value variable) const {
+    return inSecond(IndexExpr(variable)) - IndexExpr(variable);
+  }
+
+  SmallVector<Condition> conditions;
+};
+
+/// Two runs that touch one element.
+class Conflict : public RunPair {
+public:
+  Conflict(const Access &first, const Access &second, Block *scope)
+      : RunPair(first, second, scope), first(first), second(second) {
+    if (!first.buffer || !second.buffer)
+      return;
+    // A buffer that is allocated in a loop is new in each iteration.
+    Value root = getRootBuffer(first.buffer);
+    if (isAllocation(root) && root == getRootBuffer(second.buffer))
+      for (const Domain::Loop &loop : Domain::of(root.getDefiningOp()).loops)
+        requireEqual(IndexExpr(loop.variable), IndexExpr(loop.variable));
+    comparesIndices = first.isElement && second.isElement &&
+                      first.buffer == second.buffer &&
+                      hasDistinctElements(first.buffer) &&
+                      (isAllocation(first.buffer) || !variesIn(first.buffer, scope));
+    if (comparesIndices)
+      requireEqual(first.indices, second.indices);
+  }
+
+  Dependence find(const Order &order) const {
+    Solution solution = solve(order);
+    if (!solution.mayExist())
+      return std::nullopt;
+    return Note{first.op->getLoc(), explain(solution)};
+  }
+
+private:
+  /// Whether an index of either run is a value that the analysis cannot follow.
+  bool hasOpaqueIndex() const {
+    return llvm::any_of(llvm::concat<const IndexExpr>(first.indices, second.indices),
+                        [&](const IndexExpr &index) {
+                          return index.anyValue([&](Value value) {
+                            return !ForOp::getOwner(value) &&
+                                   variesIn(value, scope);
+                          });
+                        });
+  }
+
+  std::string explain(const Solution &solution) const {
+    for (const Access *access : {&first, &second})
+      if (!access->buffer)
+        return describe(access->op) + " has effects that cannot be analysed";
+
+    auto getVerb = [](const Access &access) {
+      return std::string(access.isWrite ? " writes " : " reads ");
+    };
+    std::string actor = describeActor(first), other = describeActor(second);
+    std::string opening = actor + getVerb(first);
+    std::string middle =
+        (actor == other ? " and" : ", and " + other) + getVerb(second);
+    if (comparesIndices && solution.kind == Solution::Kind::Found &&
+        !hasOpaqueIndex()) {
+      auto atFirst = [&](const IndexExpr &e) { return solution.evaluate(e); };
+      auto atSecond = [&](const IndexExpr &e) {
+        return solution.evaluate(inSecond(e));
+      };
+      return opening + describeElement(first, atFirst) +
+             describeIteration(first.domain, scope, atFirst) + middle + "it" +
+             describeIteration(second.domain, scope, atSecond);
+    }
+
+    std::string text = opening + getBufferName(first.buffer) + middle +
+                       getBufferName(second.buffer);
+    if (first.buffer != second.buffer)
+      return text + ", which may be the same memory";
+    if (solution.kind == Solution::Kind::GaveUp)
+      return text + "; the analysis ran out of its budget before it could tell "
+                    "the elements apart";
+    return text + ", at indices that cannot be told apart";
+  }
+
+  const Access &first, &second;
+  bool comparesIndices = false;
+};
+
+/// Remembers where each temporary is private.
+class PrivacyCache {
+public:
+  bool isPrivate(Value buffer, ForOp loop) {
+    auto alloc = buffer ? buffer.getDefiningOp<AllocBufferOp>() : nullptr;
+    if (!alloc)
+      return false;
+    auto [entry, isNew] = loops.try_emplace(buffer);
+    if (isNew)
+      entry->second = findPrivateLoop(alloc);
+    return entry->second && loop->isAncestor(entry->second);
+  }
+
+private:
+  DenseMap<Value, ForOp> loops;
+};
+
+} // namespace
+
+static bool mayConflict(Aliasing &aliasing, const Access &first,
+                        const Access &second) {
+  return (first.isWrite || second.isWrite) &&
+         aliasing.mayAlias(first.buffer, second.buffer);
+}
+
+/// The first dependence that `find` reports for a pair of accesses in `loop`,
+/// unless it is on a temporary that is private to `loop`.
+static Dependence
+findAmongPairs(Aliasing &aliasing, ForOp loop,
+               function_ref<Dependence(const Access &, const Access &)> find) {
+  Accesses accesses = collectAccesses(loop);
+  // A write followed by a read is the easiest conflict to understand.
+  llvm::stable_sort(accesses, [](const Access &lhs, const Access &rhs) {
+    return lhs.isWrite > rhs.isWrite;
+  });
+  PrivacyCache privacy;
+  for (const Access &first : accesses) {
+    for (const Access &second : llvm::reverse(accesses)) {
+      if (!mayConflict(aliasing, first, second))
+        continue;
+      Dependence dependence = find(first, second);
+      if (dependence && !privacy.isPrivate(first.buffer, loop))
+        return dependence;
+    }
+  }
+  return std::nullopt;
+}
+
+Dependence tir::findDependence(Aliasing &aliasing, const Access &first,
+                               const Access &second, Block *scope) {
+  if (!mayConflict(aliasing, first, second))
+    return std::nullopt;
+  return Conflict(first, second, scope).find({});
+}
+
+/// Whether the tir loops in `scope` account for every repetition of `block`.
+static bool repeatsByLoopsAlone(Block *block, Block *scope) {
+  for (; block != scope; block = block->getParentOp()->getBlock())
+    if (!isa<ForOp, BlockOp, InitOp, IfOp, scf::IfOp>(block->getParentOp()))
+      return false;
+  return true;
+}
+
+Dependence tir::findOrderedDependence(Aliasing &aliasing, const Access &first,
+                                      const Access &second, Block *scope) {
+  if (!mayConflict(aliasing, first, second))
+    return std::nullopt;
+  Conflict conflict(first, second, scope);
+  Block *common = findCommonBlock(first.op, second.op);
+  Operation *shared = common->findAncestorOpInBlock(*first.op);
+  if (!repeatsByLoopsAlone(common, scope) ||
+      (shared->isAncestor(second.op) && shared->getNumRegions() != 0 &&
+       !isa<IfOp, scf::IfOp>(shared)))
+    return conflict.find({});
+
+  Order order;
+  for (const Domain::Loop &loop : first.domain.loops) {
+    if (!variesIn(loop.variable, scope) || !second.domain.findLoop(loop.variable))
+      continue;
+    if (Dependence dependence = conflict.find({order.same, loop.variable}))
+      return dependence;
+    order.same.push_back(loop.variable);
+  }
+  return standsBefore(second.op, first.op) ? std::nullopt : conflict.find(order);
+}
+
+Dependence tir::findCarriedDependence(Aliasing &aliasing, const Access &first,
+                                      const Access &second, ForOp loop) {
+  if (!mayConflict(aliasing, first, second))
+    return std::nullopt;
+  return Conflict(first, second, loop->getBlock()).find({{}, loop.getInductionVar()});
+}
+
+Dependence tir::findCarriedDependence(Aliasing &aliasing, ForOp loop) {
+  return findAmongPairs(aliasing, loop, [&](const Access &a, const Access &b) {
+    return findCarriedDependence(aliasing, a, b, loop);
+  });
+}
+
+Dependence tir::findReversedDependence(Aliasing &aliasing, ArrayRef<ForOp> loops,
+                                       ArrayRef<ForOp> reordered) {
+  Block *scope = loops.front()->getBlock();
+  auto getVariable = [](ForOp loop) -> Value { return loop.getInductionVar(); };
+  SmallVector<Value> now = llvm::map_to_vector(loops, getVariable);
+  SmallVector<Value> then = llvm::map_to_vector(reordered, getVariable);
+  auto find = [&](const Access &first, const Access &second) -> Dependence {
+    if (first.reduction && first.reduction == second.reduction)
+      return std::nullopt;
+    // A pair is reversed if it is ahead in the first loop where it differs now,
+    // and behind in the first one where it would differ then.
+    Conflict conflict(first, second, scope);
+    for (auto [depth, variable] : llvm::enumerate(now)) {
+      Order order = {{now.begin(), now.begin() + depth}, variable};
+      SmallVector<Value> overtaking;
+      for (Value other : llvm::make_range(then.begin(), llvm::find(then, variable)))
+        if (!llvm::is_contained(order.same, other))
+          overtaking.push_back(other);
+      if (overtaking.empty() || !conflict.solve(order).mayExist())
+        continue;
+      for (Value other : overtaking) {
+        order.behind = other;
+        if (Dependence dependence = conflict.find(order))
+          return dependence;
+        order.same.push_back(other);
+      }
+    }
+    return std::nullopt;
+  };
+  return findAmongPairs(aliasing, loops.back(), find);
+}
+
+Dependence tir::findSpatialDependence(Aliasing &aliasing, BlockOp block) {
+  // With its iterators left unresolved, the block is seen apart from its loops.
+  Accesses accesses = collectAccesses(block, block.getBody());
+  for (const Access &first : accesses) {
+    for (const Access &second : accesses) {
+      if (!mayConflict(aliasing, first, second) ||
+          (first.buffer && isAllocation(first.buffer) &&
+           isDefinedIn(first.buffer, block.getBody())))
+        continue;
+      Conflict conflict(first, second, block->getBlock());
+      for (auto [isReduce, iterator] :
+           llvm::zip_equal(block.getReduces(), block.getBody()->getArguments()))
+        if (!isReduce)
+          if (Dependence dependence = conflict.find({{}, iterator}))
+            return dependence;
+    }
+  }
+  return std::nullopt;
+}
+
+bool tir::mayRepeat(const Footprint &footprint, Block *scope) {
+  if (!repeatsByLoopsAlone(footprint.op->getBlock(), scope))
+    return true;
+  RunPair pair(footprint, footprint, scope);
+  pair.requireEqual(footprint.indices, footprint.indices);
+  Order order;
+  for (const Domain::Loop &loop : footprint.domain.loops) {
+    if (!variesIn(loop.variable, scope))
+      continue;
+    if (pair.solve({order.same, loop.variable}).mayExist())
+      return true;
+    order.same.push_back(loop.variable);
+  }
+  return false;
+}

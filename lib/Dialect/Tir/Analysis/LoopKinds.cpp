@@ -1,0 +1,157 @@
+//===- LoopKinds.cpp - Whether loops may run as their kinds say -----------===//
+
+#include "tir/Dialect/Tir/Analysis/Claims.h"
+#include "tir/Dialect/Tir/Analysis/Dependence.h"
+#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "tir/Dialect/Tir/IR/Limits.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+/// Refuses `loop` if its iterations depend on each other.
+static Outcome<> checkIndependence(Aliasing &aliasing, ForOp loop,
+                                   StringRef complaint) {
+  Dependence dependence = findCarriedDependence(aliasing, loop);
+  if (!dependence)
+    return accepted();
+  Refusal refusal = refuse(loop) << complaint << *dependence;
+
+  constexpr size_t kMaxAlternatives = 8;
+  SmallVector<ForOp> others;
+  for (const Domain::Loop &outer : Domain::of(loop).loops)
+    others.push_back(outer.op);
+  loop.getBody()->walk<WalkOrder::PreOrder>(
+      [&](ForOp inner) { others.push_back(inner); });
+  if (loop.getKind() == LoopKind::Vectorized)
+    std::reverse(others.begin(), others.end());
+  for (ForOp other : ArrayRef(others).take_front(kMaxAlternatives))
+    if (other.getKind() == LoopKind::Serial &&
+        !findCarriedDependence(aliasing, other))
+      return std::move(refusal) << Note{
+                 other.getLoc(), describe(other) + " has independent iterations"};
+  return refusal;
+}
+
+//===----------------------------------------------------------------------===//
+// Vectorized loops
+//===----------------------------------------------------------------------===//
+
+/// Why `op`, inside `loop`, has no vector form; empty if it has one.
+static StringRef findObstacle(Operation *op, ForOp loop) {
+  auto varies = [&](Value value) { return variesIn(value, loop->getBlock()); };
+  auto isScalar = [](Type type) { return type.isIntOrIndexOrFloat(); };
+
+  if (auto inner = dyn_cast<ForOp>(op)) {
+    if (inner.getKind() == LoopKind::Parallel)
+      return "is parallel";
+    if (inner.getKind() == LoopKind::Vectorized)
+      return "is vectorized too; fuse the two, or unroll the outer one";
+    bool differs = resolve(inner.getExtent()).anyValue([&](Value value) {
+      ForOp owner = ForOp::getOwner(value);
+      return owner ? owner == loop : varies(value);
+    });
+    return differs ? "has an extent that may differ between lanes" : "";
+  }
+  if (auto alloc = dyn_cast<AllocBufferOp>(op))
+    return isPlainTemporary(alloc) &&
+                   llvm::none_of(alloc.getDynamicSizes(), varies)
+               ? ""
+               : "has a view, or a size that may differ between lanes";
+  if (OpOperand *operand = getBufferOperand(op)) {
+    auto type = cast<MemRefType>(operand->get().getType());
+    return type.isStrided() && isScalar(type.getElementType())
+               ? ""
+               : "uses a buffer that is not a strided array of scalars";
+  }
+  if (isa<TirDialect>(op->getDialect()) ||
+      isa<affine::AffineApplyOp, cf::AssertOp, scf::YieldOp>(op))
+    return "";
+  if (isa<scf::IfOp>(op) || OpTrait::hasElementwiseMappableTraits(op))
+    if (llvm::all_of(op->getOperandTypes(), isScalar) &&
+        llvm::all_of(op->getResultTypes(), isScalar))
+      return "";
+  if (auto dim = dyn_cast<memref::DimOp>(op); dim && dim.getConstantIndex())
+    return "";
+  bool isUniform = op->getNumRegions() == 0 && isMemoryEffectFree(op) &&
+                   llvm::none_of(op->getOperands(), varies);
+  return isUniform ? "" : "has no vector form";
+}
+
+static Outcome<> checkVectorized(Aliasing &aliasing, ForOp loop) {
+  StringRef complaint = "cannot be vectorized";
+  int64_t lanes = resolve(loop.getExtent()).asConstant().value_or(0);
+  if (lanes > limits::kVectorLanes)
+    return refuse(loop) << complaint << ": its " << lanes
+                        << " lanes are more than the limit of "
+                        << limits::kVectorLanes << "; split it first";
+  Outcome<> outcome = accepted();
+  loop.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    StringRef obstacle = findObstacle(op, loop);
+    if (obstacle.empty())
+      return WalkResult::advance();
+    outcome = refuse(loop) << complaint
+                           << Note{op->getLoc(),
+                                   describe(op) + " inside it " + obstacle.str()};
+    return WalkResult::interrupt();
+  });
+  return outcome.isRefused() ? outcome
+                             : checkIndependence(aliasing, loop, complaint);
+}
+
+//===----------------------------------------------------------------------===//
+// Unrolled loops
+//===----------------------------------------------------------------------===//
+
+/// How many times its body counts toward the unrolled size of `op`.
+static uint64_t getCopies(Operation *op) {
+  auto loop = dyn_cast<ForOp>(op);
+  if (!loop)
+    return 1;
+  uint64_t extent =
+      std::max<int64_t>(resolve(loop.getExtent()).asConstant().value_or(1), 1);
+  if (loop.getKind() == LoopKind::Vectorized)
+    return llvm::divideCeil(extent, limits::kLanesPerUnrolledOp);
+  return loop.getKind() == LoopKind::Unrolled ? extent : 1;
+}
+
+static uint64_t getUnrolledSize(Operation *op) {
+  uint64_t size = 0;
+  for (Region &region : op->getRegions())
+    for (Operation &inner : region.getOps())
+      if (!isa<YieldOp>(inner))
+        size = llvm::SaturatingAdd(size, getUnrolledSize(&inner));
+  return llvm::SaturatingMultiply(std::max<uint64_t>(size, 1), getCopies(op));
+}
+
+static Outcome<> checkUnrolled(ForOp loop) {
+  if (!resolve(loop.getExtent()).asConstant())
+    return refuse(loop)
+           << "cannot be unrolled: its extent is not constant; split it first";
+  uint64_t size = getUnrolledSize(loop);
+  for (Operation *op = loop->getParentOp(); op; op = op->getParentOp())
+    size = llvm::SaturatingMultiply(size, getCopies(op));
+  if (size > limits::kUnrolledOps)
+    return refuse(loop) << "cannot be unrolled: that makes " << size
+                        << " ops, more than the limit of "
+                        << limits::kUnrolledOps << "; split it first";
+  return accepted();
+}
+
+Outcome<> tir::checkLoopKinds(Aliasing &aliasing, Operation *root) {
+  Outcome<> outcome = accepted();
+  root->walk<WalkOrder::PreOrder>([&](ForOp loop) {
+    if (loop.getKind() == LoopKind::Parallel)
+      outcome = checkIndependence(aliasing, loop, "cannot run in parallel");
+    else if (loop.getKind() == LoopKind::Vectorized)
+      outcome = checkVectorized(aliasing, loop);
+    else if (loop.getKind() == LoopKind::Unrolled)
+      outcome = checkUnrolled(loop);
+    return outcome.isRefused() ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return outcome;
+}

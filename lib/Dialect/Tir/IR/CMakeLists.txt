@@ -1,0 +1,11 @@
+tir_add_library(TirDialect
+  Canonicalize.cpp
+  ControlFlow.cpp
+  ExprSyntax.cpp
+  IndexExpr.cpp
+  OpSyntax.cpp
+  TirDialect.cpp
+  TirOps.cpp
+  ValueBounds.cpp
+  Verify.cpp
+)
