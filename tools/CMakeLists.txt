@@ -1,0 +1,7 @@
+tir_add_tool(tir-opt tir-opt/tir-opt.cpp LINK TirPipelines)
+tir_add_tool(tir-run
+  tir-run/Crash.cpp
+  tir-run/Report.cpp
+  tir-run/tir-run.cpp
+  LINK TirExecution
+)

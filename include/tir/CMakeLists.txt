@@ -16,4 +16,13 @@ tir_tablegen(${ir}/TirDialect.td ${ir}/TirInterfaces.cpp.inc -gen-op-interface-d
 tir_tablegen(${ir}/TirOps.td ${ir}/TirOps.h.inc -gen-op-decls)
 tir_tablegen(${ir}/TirOps.td ${ir}/TirOps.cpp.inc -gen-op-defs)
 
+set(ops Dialect/Tir/TransformOps/TirTransformOps)
+tir_tablegen(${ops}.td ${ops}.h.inc -gen-op-decls)
+tir_tablegen(${ops}.td ${ops}.cpp.inc -gen-op-defs)
+
+tir_tablegen(Dialect/Tir/Transforms/Passes.td Dialect/Tir/Transforms/Passes.h.inc
+  -gen-pass-decls -name Tir)
+tir_tablegen(Conversion/Passes.td Conversion/Passes.h.inc
+  -gen-pass-decls -name TirConversion)
+
 add_public_tablegen_target(TirHeaders)

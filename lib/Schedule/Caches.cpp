@@ -16,7 +16,8 @@ using namespace mlir::tir;
 
 /// The `index`th buffer that `block` reads or writes, in the order of the text.
 /// As in TVM, what an `init` starts does not count as read.
-static Outcome<Value> selectBuffer(BlockOp block, uint64_t index, bool isWrite) {
+static Outcome<Value> selectBuffer(BlockOp block, uint64_t index,
+                                   bool isWrite) {
   SetVector<Value> buffers;
   for (const Access &access : collectAccesses(block))
     if (access.isElement && access.isWrite == isWrite &&
@@ -30,11 +31,14 @@ static Outcome<Value> selectBuffer(BlockOp block, uint64_t index, bool isWrite) 
   if (index >= buffers.size()) {
     std::string list;
     for (auto [i, buffer] : llvm::enumerate(buffers))
-      list += (i ? ", " : "") + std::to_string(i) + " is " + getBufferName(buffer);
-    return refuse(block) << "has no " << (isWrite ? "output " : "input ") << index
-                         << "; " << (list.empty() ? "it has none" : list);
+      list +=
+          (i ? ", " : "") + std::to_string(i) + " is " + getBufferName(buffer);
+    return refuse(block) << "has no " << (isWrite ? "output " : "input ")
+                         << index << "; "
+                         << (list.empty() ? "it has none" : list);
   }
-  if (!isElementType(cast<MemRefType>(buffers[index].getType()).getElementType()))
+  if (!isElementType(
+          cast<MemRefType>(buffers[index].getType()).getElementType()))
     return refuse(block) << "cannot cache a " << buffers[index].getType();
   return buffers[index];
 }
@@ -49,12 +53,14 @@ static Outcome<SmallVector<Operation *>> getAnchors(BlockOp block, Value buffer,
       return refuse(block) << "is not inside " << at;
     if (!isAvailableAt(buffer, anchor))
       return refuse(block) << "uses " << getBufferName(buffer)
-                           << ", which does not exist yet directly under " << at;
+                           << ", which does not exist yet directly under "
+                           << at;
     return SmallVector<Operation *>{anchor};
   }
   SmallVector<Operation *> anchors = {block};
   for (Operation *op = block->getParentOp();
-       isa<ForOp, IfOp>(op) && isAvailableAt(buffer, op); op = op->getParentOp())
+       isa<ForOp, IfOp>(op) && isAvailableAt(buffer, op);
+       op = op->getParentOp())
     anchors.insert(anchors.begin(), op);
   return anchors;
 }
@@ -64,10 +70,12 @@ namespace {
 /// A cache that stands in for a buffer in the siblings from `first` to `last`.
 class Stage {
 public:
-  Stage(Edit &edit, Value buffer, Scope scope, Operation *first, Operation *last)
+  Stage(Edit &edit, Value buffer, Scope scope, Operation *first,
+        Operation *last)
       : edit(edit), buffer(buffer), shape(getShape(buffer)), first(first),
         hasCheck(findCheck(first, last)) {
-    name = getFreshBlockName(first, getBufferName(buffer) + "_" + stringifyScope(scope));
+    name = getFreshBlockName(first, getBufferName(buffer) + "_" +
+                                        stringifyScope(scope));
     // As far out as it can be, so that compute_at may move the copies.
     Operation *point = first;
     while (!point->getParentOp()->hasTrait<OpTrait::IsIsolatedFromAbove>() &&
@@ -80,18 +88,21 @@ public:
       if (!type.isDynamicDim(dim))
         continue;
       IndexExpr stored = edit.makeStorable(size, point);
-      sizes.push_back(stored.asVariable()
-                          ? stored.asVariable()
-                          : edit.create<IndexOp>(point, first->getLoc(), stored));
+      sizes.push_back(
+          stored.asVariable()
+              ? stored.asVariable()
+              : edit.create<IndexOp>(point, first->getLoc(), stored));
     }
     cache = edit.create<AllocBufferOp>(
         point, first->getLoc(),
-        MemRefType::get(type.getShape(), type.getElementType()), name, scope, sizes);
+        MemRefType::get(type.getShape(), type.getElementType()), name, scope,
+        sizes);
   }
 
   /// Copies the tile of `accesses` into the cache, ahead of them.
   BlockOp copyIn(ArrayRef<Access> accesses, StringRef suffix) {
-    return copy(accesses, first, buffer, cache, getFreshBlockName(first, name + suffix));
+    return copy(accesses, first, buffer, cache,
+                getFreshBlockName(first, name + suffix));
   }
 
   /// Copies the tile of `accesses` back, just before `point`.
@@ -113,25 +124,29 @@ public:
   }
 
 private:
-  BlockOp copy(ArrayRef<Access> accesses, Operation *point, Value from, Value to,
-               StringRef blockName) {
+  BlockOp copy(ArrayRef<Access> accesses, Operation *point, Value from,
+               Value to, StringRef blockName) {
     Location loc = accesses.front().op->getLoc();
     Box tile = computeBox(SmallVector<Footprint, 0>(accesses), first, shape);
-    Nest nest = buildNest(edit, point, loc, tile.spans, /*preserveUnitLoops=*/true);
+    Nest nest =
+        buildNest(edit, point, loc, tile.spans, /*preserveUnitLoops=*/true);
     nest.predicate.append(tile.conditions);
     SmallVector<Iterator> iterators;
     for (auto [dim, index] : llvm::enumerate(nest.indices))
       iterators.push_back({"v" + std::to_string(dim), false,
                            edit.makeStorable(shape[dim], nest.point),
                            edit.makeStorable(index, nest.point)});
-    auto block = edit.create<BlockOp>(nest.point, loc, blockName, iterators,
-                                      finishPredicate(edit, nest.predicate, nest.point));
+    auto block =
+        edit.create<BlockOp>(nest.point, loc, blockName, iterators,
+                             finishPredicate(edit, nest.predicate, nest.point));
 
     // What the program does not touch itself may be outside the buffer.
     if (!edit.getSpoiler() && (hasCheck || !isExact(block, accesses))) {
       for (auto [index, size] : llvm::zip_equal(nest.indices, shape))
-        nest.predicate.append({Condition::lessEqual(0, index), Condition::less(index, size)});
-      SmallVector<Condition> predicate = finishPredicate(edit, nest.predicate, block);
+        nest.predicate.append(
+            {Condition::lessEqual(0, index), Condition::less(index, size)});
+      SmallVector<Condition> predicate =
+          finishPredicate(edit, nest.predicate, block);
       edit.modify(block, [&] { block.setSignature(iterators, predicate); });
     }
 
@@ -193,8 +208,8 @@ Outcome<BlockOp> tir::cacheRead(RewriterBase &rewriter, BlockOp block,
       return done.getRefusal();
     return copy;
   }
-  return refuse(block) << "would read a stale copy of " << getBufferName(*buffer)
-                       << flow.value();
+  return refuse(block) << "would read a stale copy of "
+                       << getBufferName(*buffer) << flow.value();
 }
 
 /// 1. The block writes such a buffer, and is inside `at`.

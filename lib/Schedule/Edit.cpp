@@ -54,8 +54,9 @@ Operation *Edit::clone(Operation *op, Operation *before, IRMapping &mapping) {
 
 void Edit::move(Operation *op, Operation *before) {
   touch(op);
-  undo.emplace_back(
-      [this, op, next = op->getNextNode()] { rewriter.moveOpBefore(op, next); });
+  undo.emplace_back([this, op, next = op->getNextNode()] {
+    rewriter.moveOpBefore(op, next);
+  });
   rewriter.moveOpBefore(op, before);
 }
 
@@ -80,9 +81,10 @@ void Edit::erase(Operation *op) {
   touch(op);
   // Unlinked, the op must not count as a user of anything.
   op->walk([&](Operation *inner) {
-    undo.emplace_back([inner, operands = llvm::to_vector(inner->getOperands())] {
-      inner->setOperands(operands);
-    });
+    undo.emplace_back(
+        [inner, operands = llvm::to_vector(inner->getOperands())] {
+          inner->setOperands(operands);
+        });
     inner->setOperands({});
   });
   undo.emplace_back([op, next = op->getNextNode()] {
@@ -97,13 +99,15 @@ void Edit::makeAvailable(Value value, Operation *point) {
     return;
   Operation *op = value.getDefiningOp();
   Block *common = op ? findCommonBlock(op, point) : nullptr;
-  bool isMovable = common && op->getNumRegions() == 0 &&
-                   (isa<AllocBufferOp>(op) ? common == op->getBlock() : isPure(op));
+  bool isMovable =
+      common && op->getNumRegions() == 0 &&
+      (isa<AllocBufferOp>(op) ? common == op->getBlock() : isPure(op));
   if (!isMovable) {
     Operation *source = op ? op : value.getParentBlock()->getParentOp();
-    spoil(refuse(subject) << "needs a value that does not exist in its new place"
-                          << Note{source->getLoc(),
-                                  "the value comes from " + describe(source)});
+    spoil(
+        refuse(subject) << "needs a value that does not exist in its new place"
+                        << Note{source->getLoc(),
+                                "the value comes from " + describe(source)});
     return;
   }
   Operation *from = common->findAncestorOpInBlock(*op);
@@ -117,20 +121,15 @@ void Edit::makeAvailable(Value value, Operation *point) {
 Value Edit::getDim(const Atom &dim, Operation *point) {
   Value buffer = dim.getValue();
   makeAvailable(buffer, point);
-  // The first in the text, so that the choice does not depend on history.
-  memref::DimOp found;
-  for (Operation *user : buffer.getUsers())
-    if (auto other = dyn_cast<memref::DimOp>(user);
-        other && other.getConstantIndex() == dim.getPosition() &&
-        isAvailableAt(other, point) && (!found || standsBefore(other, found)))
-      found = other;
-  if (found || spoiler)
+  if (spoiler)
+    return buffer;
+  if (Value found = findDimValue(dim, point))
     return found;
   Operation *definition = buffer.getDefiningOp();
-  Operation *before =
-      definition ? definition->getNextNode() : &buffer.getParentBlock()->front();
-  auto position =
-      create<arith::ConstantIndexOp>(before, buffer.getLoc(), dim.getPosition());
+  Operation *before = definition ? definition->getNextNode()
+                                 : &buffer.getParentBlock()->front();
+  auto position = create<arith::ConstantIndexOp>(before, buffer.getLoc(),
+                                                 dim.getPosition());
   return create<memref::DimOp>(before, buffer.getLoc(), buffer, position);
 }
 
@@ -175,7 +174,8 @@ void Edit::substitute(ArrayRef<Value> variables,
         exprs = simpler;
       modify(user, [&] { indexed.setExprs(exprs); });
     }
-    for (auto [variable, replacement] : llvm::zip_equal(variables, replacements)) {
+    for (auto [variable, replacement] :
+         llvm::zip_equal(variables, replacements)) {
       if (!llvm::is_contained(user->getOperands(), variable))
         continue;
       Value old = variable;

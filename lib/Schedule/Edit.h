@@ -16,8 +16,8 @@ namespace mlir::tir {
 /// The rewrite of one primitive. It is undone unless `commit` accepts it.
 ///
 /// Many rules are easiest to check on the result: that a moved block still
-/// covers what is read, that every parallel loop still is. With an Edit they are
-/// checked there, by the same analyses that check hand-written IR.
+/// covers what is read, that every parallel loop still is. With an Edit they
+/// are checked there, by the same analyses that check hand-written IR.
 class Edit {
 public:
   /// `subject` is the op that refusals speak of.
@@ -45,8 +45,8 @@ public:
   /// Hoists the definition of `value` above `point` if need be. If it cannot be
   /// hoisted, the edit is spoilt.
   void makeAvailable(Value value, Operation *point);
-  /// `expr` in a form that an op just before `point` can hold. If there is none,
-  /// the edit is spoilt.
+  /// `expr` in a form that an op just before `point` can hold. If there is
+  /// none, the edit is spoilt.
   IndexExpr makeStorable(const IndexExpr &expr, Operation *point);
   /// Replaces each of `variables`, all at once, wherever it is used.
   void substitute(ArrayRef<Value> variables, ArrayRef<IndexExpr> replacements);

@@ -25,7 +25,8 @@ static std::string listNames(const SetVector<StringRef> &names) {
   if (names.empty())
     return "there are none";
   std::string text = "there are: ";
-  for (auto [i, name] : llvm::enumerate(names.getArrayRef().take_front(kMostShown)))
+  for (auto [i, name] :
+       llvm::enumerate(names.getArrayRef().take_front(kMostShown)))
     text += (Twine(i ? ", \"" : "\"") + name + "\"").str();
   return names.size() > kMostShown ? text + ", ..." : text;
 }
@@ -37,7 +38,8 @@ static Outcome<OpTy> find(Operation *root, const Query &query, StringRef noun) {
   root->walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (auto function = dyn_cast<FunctionOpInterface>(op))
       functions.insert(function.getName());
-    if (!isa<OpTy>(op) || (query.function && query.function != getFunctionName(op)))
+    if (!isa<OpTy>(op) ||
+        (query.function && query.function != getFunctionName(op)))
       return;
     names.insert(getName(op));
     if (getName(op) == query.name)
@@ -45,8 +47,9 @@ static Outcome<OpTy> find(Operation *root, const Query &query, StringRef noun) {
   });
 
   if (query.function && !functions.contains(*query.function))
-    return Refusal(root->getLoc()) << "no function is named \"" << *query.function
-                                   << "\"; " << listNames(functions);
+    return Refusal(root->getLoc())
+           << "no function is named \"" << *query.function << "\"; "
+           << listNames(functions);
   if (matches.empty())
     return Refusal(root->getLoc()) << "no " << noun << " is named \""
                                    << query.name << "\"; " << listNames(names);

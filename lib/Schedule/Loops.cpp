@@ -22,8 +22,8 @@ static void addGuard(Edit &edit, Block *body, const Condition &guard) {
     return isa<ForOp, BlockOp>(op) || isPure(&op);
   };
   if (!llvm::all_of(*body, isGuardable)) {
-    auto branch = edit.create<IfOp>(&body->front(),
-                                    body->getParentOp()->getLoc(), guard);
+    auto branch =
+        edit.create<IfOp>(&body->front(), body->getParentOp()->getLoc(), guard);
     while (branch->getNextNode() != body->getTerminator())
       edit.move(branch->getNextNode(), branch.getThenBlock()->getTerminator());
     return;
@@ -37,7 +37,8 @@ static void addGuard(Edit &edit, Block *body, const Condition &guard) {
       addGuard(edit, loop.getBody(), guard);
     else if (auto block = dyn_cast<BlockOp>(op))
       edit.modify(block, [&] {
-        block.setSignature(block.getIterators(), withGuard(block.getPredicate()));
+        block.setSignature(block.getIterators(),
+                           withGuard(block.getPredicate()));
       });
     else if (auto branch = dyn_cast<IfOp>(op))
       edit.modify(branch, [&] {
@@ -58,8 +59,8 @@ static void guardIfNeeded(Edit &edit, ForOp loop, const Condition &guard) {
 static Outcome<> checkSerial(ForOp loop, StringRef verb) {
   if (loop.getKind() == LoopKind::Serial)
     return accepted();
-  return refuse(loop) << "is " << loop.getKind() << ", and only a serial loop can be "
-                      << verb;
+  return refuse(loop) << "is " << loop.getKind()
+                      << ", and only a serial loop can be " << verb;
 }
 
 /// Clears the index arithmetic from between the loops of `nest`, and refuses if
@@ -75,12 +76,14 @@ static Outcome<> makePerfect(Edit &edit, ArrayRef<ForOp> nest) {
       if (&op == inner)
         continue;
       if (op.getNumRegions() != 0 || !isMemoryEffectFree(&op))
-        return refuse(outer) << "and " << inner << " are not perfectly nested"
-                             << Note{op.getLoc(), describe(&op) + " stands beside " +
-                                                      describe(inner)};
-      bool isInvariant = isPure(&op) && llvm::all_of(op.getOperands(), [&](Value v) {
-        return isAvailableAt(v, nest.front());
-      });
+        return refuse(outer)
+               << "and " << inner << " are not perfectly nested"
+               << Note{op.getLoc(),
+                       describe(&op) + " stands beside " + describe(inner)};
+      bool isInvariant =
+          isPure(&op) && llvm::all_of(op.getOperands(), [&](Value v) {
+            return isAvailableAt(v, nest.front());
+          });
       edit.move(&op, isInvariant ? ForOp(nest.front()) : sink);
     }
   }
@@ -110,8 +113,9 @@ Outcome<Loops> tir::split(RewriterBase &rewriter, ForOp loop,
   if (!product.isValid())
     return refuse(loop) << "cannot be split: the product of the factors "
                            "overflows 64 bits";
-  if (numInferred == 0 && !implies(Domain::of(loop).getConditions(),
-                                   Condition::lessEqual(resolve(extent), product)))
+  if (numInferred == 0 &&
+      !implies(Domain::of(loop).getConditions(),
+               Condition::lessEqual(resolve(extent), product)))
     return refuse(loop) << "may have more iterations than the "
                         << product.getOffset()
                         << " that the factors give; leave one to be inferred";
@@ -126,8 +130,8 @@ Outcome<Loops> tir::split(RewriterBase &rewriter, ForOp loop,
     IndexExpr size =
         edit.makeStorable(factor ? *factor : extent.ceilDiv(product), point);
     ForOp part = parts.emplace_back(edit.create<ForOp>(
-        point, loop.getLoc(), (loop.getLoopName() + "_" + Twine(position)).str(),
-        size));
+        point, loop.getLoc(),
+        (loop.getLoopName() + "_" + Twine(position)).str(), size));
     index = index * size + IndexExpr(part.getInductionVar());
     point = part.getBody()->getTerminator();
   }
@@ -162,7 +166,8 @@ Outcome<ForOp> tir::fuse(RewriterBase &rewriter, ArrayRef<ForOp> loops) {
       return refuse(loop) << "cannot be fused: its extent depends on a loop "
                              "that it would be fused with";
     std::optional<int64_t> constant = resolve(loop.getExtent()).asConstant();
-    extents.push_back(constant ? std::max<int64_t>(*constant, 0) : loop.getExtent());
+    extents.push_back(constant ? std::max<int64_t>(*constant, 0)
+                               : loop.getExtent());
     variables.push_back(loop.getInductionVar());
     total = total * extents.back();
     name += (loop.getLoopName() + "_").str();
@@ -232,7 +237,8 @@ Outcome<> tir::reorder(RewriterBase &rewriter, ArrayRef<ForOp> loops) {
           !llvm::is_contained(after.take_front(depth), ForOp::getOwner(symbol)))
         return refuse(entry) << "cannot get outside a loop that its extent "
                                 "depends on";
-  if (Dependence dependence = findReversedDependence(edit.aliasing, before, after))
+  if (Dependence dependence =
+          findReversedDependence(edit.aliasing, before, after))
     return refuse(after.front())
            << "cannot move outside " << top
            << " in this order: that would reverse a dependence" << *dependence;

@@ -74,10 +74,11 @@ std::string tir::getFreshBlockName(Operation *op, const Twine &name) {
 
 bool tir::isHarmless(Operation *op) {
   WalkResult result = op->walk([](Operation *inner) {
-    bool isSafe = isa<TirDialect>(inner->getDialect())
-                      ? !isa<CheckOp>(inner)
-                      : getBufferOperand(inner) || isSpeculatable(inner) ||
-                            inner->hasTrait<OpTrait::HasRecursiveMemoryEffects>();
+    bool isSafe =
+        isa_and_nonnull<TirDialect>(inner->getDialect())
+            ? !isa<CheckOp>(inner)
+            : getBufferOperand(inner) || isSpeculatable(inner) ||
+                  inner->hasTrait<OpTrait::HasRecursiveMemoryEffects>();
     return isSafe ? WalkResult::advance() : WalkResult::interrupt();
   });
   return !result.wasInterrupted() &&
@@ -90,5 +91,6 @@ Outcome<> tir::checkOvertaking(Operation *subject, Operation *moved,
   if (!check || isHarmless(moved))
     return accepted();
   return refuse(subject) << "would run ahead of a check that it may rely on"
-                         << Note{check->getLoc(), describe(check) + " may end the call"};
+                         << Note{check->getLoc(),
+                                 describe(check) + " may end the call"};
 }

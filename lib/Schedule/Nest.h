@@ -25,8 +25,8 @@ Nest buildNest(Edit &edit, Operation *point, Location loc, ArrayRef<Span> spans,
                bool preserveUnitLoops);
 
 /// The conditions of `predicate` that do not hold anyway at `point`, storable.
-SmallVector<Condition> finishPredicate(Edit &edit, ArrayRef<Condition> predicate,
-                                       Operation *point);
+SmallVector<Condition>
+finishPredicate(Edit &edit, ArrayRef<Condition> predicate, Operation *point);
 
 /// The loops around `op` inside `scope`, outermost first. Refuses if anything
 /// else is in between.
@@ -41,8 +41,8 @@ bool isHarmless(Operation *op);
 
 /// Refuses to run `moved` ahead of a check from `first` to `last`, which may be
 /// all that keeps it from harm.
-Outcome<> checkOvertaking(Operation *subject, Operation *moved, Operation *first,
-                          Operation *last);
+Outcome<> checkOvertaking(Operation *subject, Operation *moved,
+                          Operation *first, Operation *last);
 
 } // namespace mlir::tir
 

@@ -43,7 +43,8 @@ static Accesses collectOthers(BlockOp block,
 static Outcome<> checkRepeatable(BlockOp block, const Relocation &relocation) {
   if (Operation *check = findCheck(block, block))
     return refuse(block) << "cannot be recomputed or skipped"
-                         << Note{check->getLoc(), describe(check) + " may end the call"};
+                         << Note{check->getLoc(),
+                                 describe(check) + " may end the call"};
   ForOp reduce = relocation.getOutermostReduceLoop();
   Block *run = reduce ? reduce->getBlock() : block->getBlock();
   if (reduce && mayRepeat(Footprint::ofIterators(block), run))
@@ -53,11 +54,14 @@ static Outcome<> checkRepeatable(BlockOp block, const Relocation &relocation) {
   Accesses accesses = collectAccesses(block);
   for (const Access &access : accesses) {
     if (access.isWrite && !access.isElement &&
-        !(access.buffer && isDefinedIn(getRootBuffer(access.buffer), block.getBody())))
+        !(access.buffer &&
+          isDefinedIn(getRootBuffer(access.buffer), block.getBody())))
       return refuse(block) << "cannot be recomputed or skipped"
                            << Note{access.op->getLoc(),
-                                   describe(access.op) + " writes unknown elements"};
-    if (access.isWrite && access.isElement && !outputs.contains(access.buffer) &&
+                                   describe(access.op) +
+                                       " writes unknown elements"};
+    if (access.isWrite && access.isElement &&
+        !outputs.contains(access.buffer) &&
         !isDefinedIn(getRootBuffer(access.buffer), block.getBody()))
       return refuse(block) << "writes through a view that it makes itself";
     if (!access.isWrite && outputs.contains(access.buffer) &&
@@ -69,14 +73,16 @@ static Outcome<> checkRepeatable(BlockOp block, const Relocation &relocation) {
   return accepted();
 }
 
-/// The reads of what `block` writes to `buffer`, all of which must be in `loop`.
+/// The reads of what `block` writes to `buffer`, all of which must be in
+/// `loop`.
 static Outcome<Accesses> getConsumers(BlockOp block, Value buffer, ForOp loop,
                                       Block *scope) {
   std::string name = getBufferName(buffer);
   if (!isPlainTemporary(buffer))
-    return refuse(block) << "writes " << name
-                         << ", which is an output or has a view; only a producer "
-                            "of temporaries can be moved";
+    return refuse(block)
+           << "writes " << name
+           << ", which is an output or has a view; only a producer "
+              "of temporaries can be moved";
   Accesses reads;
   for (const Access &access : collectAccessesTo(buffer, scope)) {
     if (block->isAncestor(access.op))
@@ -147,13 +153,15 @@ Outcome<> tir::computeAt(RewriterBase &rewriter, BlockOp block, ForOp loop,
                             "read, before they read it";
 
   Operation *point = loop.getBody()->findAncestorOpInBlock(*reads.front().op);
-  for (const Access &other : collectOthers(block, relocation->getPassedOps(point), scope))
+  for (const Access &other :
+       collectOthers(block, relocation->getPassedOps(point), scope))
     for (const Access &own : collectAccesses(block, scope))
       if (other.isWrite)
-        if (Dependence dependence = findDependence(edit.aliasing, other, own, scope))
-          return refuse(block) << "cannot move under " << loop
-                               << ": its inputs are written on the way"
-                               << *dependence;
+        if (Dependence dependence =
+                findDependence(edit.aliasing, other, own, scope))
+          return refuse(block)
+                 << "cannot move under " << loop
+                 << ": its inputs are written on the way" << *dependence;
 
   // With several outputs, each point computes all of them; take the first tile.
   Value buffer = reads.front().buffer;
@@ -161,8 +169,8 @@ Outcome<> tir::computeAt(RewriterBase &rewriter, BlockOp block, ForOp loop,
   for (const Access &read : reads)
     if (read.buffer == buffer)
       consumed.push_back(read);
-  relocation->fitTo(computeBox(consumed, point, getShape(buffer)), outputs[buffer],
-                    buffer, Relocation::Fit::Overlap);
+  relocation->fitTo(computeBox(consumed, point, getShape(buffer)),
+                    outputs[buffer], buffer, Relocation::Fit::Overlap);
 
   Footprint before = relocation->getSpatialPoints();
   if (Outcome<> moved = relocation->move(point, {}, preserveUnitLoops);
@@ -171,7 +179,8 @@ Outcome<> tir::computeAt(RewriterBase &rewriter, BlockOp block, ForOp loop,
   if (!supplies(block, *relocation, reads, loop.getBody()))
     return refuse(block) << "cannot be fitted to the tile that an iteration of "
                          << loop << " reads";
-  if (!covers(before, relocation->getSpatialPoints(), scope) && !isHarmless(block))
+  if (!covers(before, relocation->getSpatialPoints(), scope) &&
+      !isHarmless(block))
     return refuse(block) << "would compute points that it skips now, which may "
                             "be out of bounds";
   return relocation->finish();
@@ -194,8 +203,8 @@ struct Ordering {
 /// 2. The loop holds a producer of the block.
 /// 3. The block runs once for each of the same points, before and after.
 /// 4. Every dependence between the block and what it passes keeps its order.
-Outcome<> tir::reverseComputeAt(RewriterBase &rewriter, BlockOp block, ForOp loop,
-                                bool preserveUnitLoops) {
+Outcome<> tir::reverseComputeAt(RewriterBase &rewriter, BlockOp block,
+                                ForOp loop, bool preserveUnitLoops) {
   Edit edit(rewriter, block);
   Outcome<Relocation> relocation = Relocation::plan(edit, block, loop);
   if (relocation.isRefused())
@@ -215,17 +224,19 @@ Outcome<> tir::reverseComputeAt(RewriterBase &rewriter, BlockOp block, ForOp loo
   if (!last)
     return refuse(block) << "has no producer under " << loop;
   for (auto &[buffer, writes] : produced)
-    relocation->fitTo(computeBox(writes, first, getShape(buffer)), inputs[buffer],
-                      buffer, Relocation::Fit::Last);
+    relocation->fitTo(computeBox(writes, first, getShape(buffer)),
+                      inputs[buffer], buffer, Relocation::Fit::Last);
   // A loop that does not move the tile, such as a reduce loop, refines it.
   SmallVector<Condition> guards;
   for (Domain::Loop outer : Domain::of(last, scope).loops)
     if (variesIn(outer.variable, scope) && !relocation->uses(outer.variable))
-      guards.push_back(Condition::equal(IndexExpr(outer.variable), outer.extent - 1));
+      guards.push_back(
+          Condition::equal(IndexExpr(outer.variable), outer.extent - 1));
 
   Operation *point = last->getNextNode();
   std::pair<Operation *, Operation *> passed = relocation->getPassedOps(point);
-  if (Outcome<> safe = checkOvertaking(block, block, passed.first, passed.second);
+  if (Outcome<> safe =
+          checkOvertaking(block, block, passed.first, passed.second);
       safe.isRefused())
     return safe;
   Accesses others = collectOthers(block, passed, scope);
@@ -248,11 +259,13 @@ Outcome<> tir::reverseComputeAt(RewriterBase &rewriter, BlockOp block, ForOp loo
   Accesses accesses = collectAccesses(block, scope);
   for (const auto &[index, other, isOtherFirst] : orderings)
     if (Dependence reversed =
-            isOtherFirst
-                ? findOrderedDependence(edit.aliasing, accesses[index], *other, scope)
-                : findOrderedDependence(edit.aliasing, *other, accesses[index], scope))
+            isOtherFirst ? findOrderedDependence(edit.aliasing, accesses[index],
+                                                 *other, scope)
+                         : findOrderedDependence(edit.aliasing, *other,
+                                                 accesses[index], scope))
       return refuse(block) << "cannot move under " << loop
-                           << ": these accesses would change order" << *reversed;
+                           << ": these accesses would change order"
+                           << *reversed;
   Footprint after = relocation->getSpatialPoints();
   if (mayRepeat(Footprint::ofIterators(block, scope), scope) ||
       !covers(before, after, scope) || !covers(after, before, scope))

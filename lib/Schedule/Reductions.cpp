@@ -43,7 +43,8 @@ static void copyInit(Edit &edit, InitOp init, ForOp loop, BlockOp copy,
   unsigned next = 0;
   for (auto [isReduce, iterator] :
        llvm::zip_equal(block.getReduces(), block.getBody()->getArguments()))
-    mapping.map(iterator, isReduce ? Value(zero) : copy.getBody()->getArgument(next++));
+    mapping.map(iterator,
+                isReduce ? Value(zero) : copy.getBody()->getArgument(next++));
 
   SetVector<Value> captured;
   getUsedValuesDefinedAbove(init.getRegion(), init.getRegion(), captured);
@@ -69,7 +70,8 @@ Outcome<BlockOp> tir::decomposeReduction(RewriterBase &rewriter, BlockOp block,
   Outcome<Loops> loops = getLoopsInside(block, scope);
   if (loops.isRefused())
     return loops.getRefusal();
-  if (Outcome<> safe = checkOvertaking(block, init, loop, loop); safe.isRefused())
+  if (Outcome<> safe = checkOvertaking(block, init, loop, loop);
+      safe.isRefused())
     return safe.getRefusal();
 
   Edit edit(rewriter, block);
@@ -79,9 +81,9 @@ Outcome<BlockOp> tir::decomposeReduction(RewriterBase &rewriter, BlockOp block,
       if (!init->isAncestor(other.op))
         if (Dependence dependence =
                 findOrderedDependence(edit.aliasing, other, start, scope))
-          return refuse(block) << "cannot have its init moved before " << loop
-                               << ": something there has to run first"
-                               << *dependence;
+          return refuse(block)
+                 << "cannot have its init moved before " << loop
+                 << ": something there has to run first" << *dependence;
 
   // A loop is left out if the init runs only in its first iteration. Its
   // variable then maps to null, and stands for 0.
@@ -101,17 +103,18 @@ Outcome<BlockOp> tir::decomposeReduction(RewriterBase &rewriter, BlockOp block,
   for (ForOp old : *loops) {
     IndexExpr extent = copy(old.getExtent());
     Value &variable = variables[old.getInductionVar()];
-    bool isSpatial = llvm::any_of(block.getIterators(), [&](const Iterator &it) {
-      return !it.isReduce && it.binding.uses(old.getInductionVar());
-    });
+    bool isSpatial =
+        llvm::any_of(block.getIterators(), [&](const Iterator &it) {
+          return !it.isReduce && it.binding.uses(old.getInductionVar());
+        });
     if (!isSpatial &&
         implies(facts, Condition::equal(IndexExpr(old.getInductionVar()), 0))) {
       predicate.push_back(Condition::less(0, extent));
       continue;
     }
-    auto again = edit.create<ForOp>(point, old.getLoc(),
-                                    (old.getLoopName() + "_init").str(),
-                                    edit.makeStorable(extent, point), old.getKind());
+    auto again = edit.create<ForOp>(
+        point, old.getLoc(), (old.getLoopName() + "_init").str(),
+        edit.makeStorable(extent, point), old.getKind());
     variable = again.getInductionVar();
     point = again.getBody()->getTerminator();
   }
@@ -128,9 +131,9 @@ Outcome<BlockOp> tir::decomposeReduction(RewriterBase &rewriter, BlockOp block,
                            edit.makeStorable(copy(iterator.binding), point)});
   }
   std::string name = block.getBlockName().str();
-  auto start = edit.create<BlockOp>(point, init.getLoc(),
-                                    getFreshBlockName(block, name + "_init"),
-                                    iterators, finishPredicate(edit, predicate, point));
+  auto start = edit.create<BlockOp>(
+      point, init.getLoc(), getFreshBlockName(block, name + "_init"), iterators,
+      finishPredicate(edit, predicate, point));
   copyInit(edit, init, loop, start, variables);
   edit.erase(init);
   edit.modify(block, [&] {

@@ -26,7 +26,8 @@ Outcome<> Relocation::checkIndependence() const {
 
 Outcome<Relocation> Relocation::plan(Edit &edit, BlockOp block, ForOp target) {
   Block *scope = findCommonBlock(block, target.getBody()->getTerminator());
-  if (!scope || block->getParentOfType<BlockOp>() != target->getParentOfType<BlockOp>() ||
+  if (!scope ||
+      block->getParentOfType<BlockOp>() != target->getParentOfType<BlockOp>() ||
       block->getParentOfType<FunctionOpInterface>() !=
           target->getParentOfType<FunctionOpInterface>())
     return refuse(block) << "and " << target
@@ -64,8 +65,9 @@ Outcome<Relocation> Relocation::plan(Edit &edit, BlockOp block, ForOp target) {
   for (ForOp loop : plan.oldLoops)
     classify(loop.getExtent(), llvm::is_contained(plan.reduceLoops, loop));
   if (isMixed)
-    return refuse(block) << "cannot be moved: a loop or a condition serves both "
-                            "its spatial and its reduce iterators";
+    return refuse(block)
+           << "cannot be moved: a loop or a condition serves both "
+              "its spatial and its reduce iterators";
   return plan;
 }
 
@@ -164,7 +166,8 @@ Outcome<> Relocation::move(Operation *point, ArrayRef<Condition> guards,
   for (auto [iterator, fitted] : llvm::zip_equal(iterators, spans)) {
     if (iterator.isReduce)
       continue;
-    Span &span = box.emplace_back(fitted.value_or(Span::whole(iterator.extent)));
+    Span &span =
+        box.emplace_back(fitted.value_or(Span::whole(iterator.extent)));
     span.floors.insert(span.floors.begin(), 0);
     span.ceilings.insert(span.ceilings.begin(), iterator.extent - 1);
   }
@@ -181,13 +184,15 @@ Outcome<> Relocation::move(Operation *point, ArrayRef<Condition> guards,
   for (ForOp loop : reduceLoops) {
     ForOp again = newReduceLoops.emplace_back(edit->create<ForOp>(
         nest.point, loop.getLoc(), loop.getLoopName(),
-        edit->makeStorable(copy(loop.getExtent()), nest.point), loop.getKind()));
+        edit->makeStorable(copy(loop.getExtent()), nest.point),
+        loop.getKind()));
     copies[loop.getInductionVar()] = again.getInductionVar();
     nest.point = again.getBody()->getTerminator();
   }
 
   nest.predicate.append(guards.begin(), guards.end());
-  SmallVector<Condition> predicate = finishPredicate(*edit, nest.predicate, nest.point);
+  SmallVector<Condition> predicate =
+      finishPredicate(*edit, nest.predicate, nest.point);
   for (const Condition &condition : block.getPredicate())
     if (usesReduceLoop(condition.expr))
       predicate.push_back(

@@ -40,9 +40,10 @@ public:
     Last,
   };
 
-  /// Narrows the new loops to `tile`, where the block's `accesses` to the buffer
-  /// allow it. They must leave the block's iterators unresolved.
-  void fitTo(const Box &tile, ArrayRef<Footprint> accesses, Value buffer, Fit fit);
+  /// Narrows the new loops to `tile`, where the block's `accesses` to the
+  /// buffer allow it. They must leave the block's iterators unresolved.
+  void fitTo(const Box &tile, ArrayRef<Footprint> accesses, Value buffer,
+             Fit fit);
   /// Whether the new loops depend on `value`.
   bool uses(Value value) const;
 

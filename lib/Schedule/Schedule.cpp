@@ -8,8 +8,7 @@ using namespace mlir::tir;
 /// The table of handles, and the trace.
 class Schedule::State {
 public:
-  explicit State(Operation *root)
-      : rewriter(root->getContext()), ops{root} {}
+  explicit State(Operation *root) : rewriter(root->getContext()), ops{root} {}
 
   /// A new handle to a loop or block.
   unsigned add(Operation *op) {
@@ -31,7 +30,8 @@ public:
                         {{"name", rewriter.getStringAttr(query.name)}},
                         {add(op)}};
     if (query.function)
-      step.attributes.emplace_back("function", rewriter.getStringAttr(*query.function));
+      step.attributes.emplace_back("function",
+                                   rewriter.getStringAttr(*query.function));
     if (query.nth)
       step.attributes.emplace_back(
           "nth", rewriter.getI64IntegerAttr(static_cast<int64_t>(*query.nth)));
@@ -88,7 +88,8 @@ public:
     return handle ? open(*handle) : nullptr;
   }
   Loops open(ArrayRef<LoopHandle> handles) {
-    return llvm::map_to_vector(handles, [&](auto &handle) { return open(handle); });
+    return llvm::map_to_vector(handles,
+                               [&](auto &handle) { return open(handle); });
   }
 
   Call &with(StringRef name, Attribute value) {
@@ -222,26 +223,29 @@ Outcome<> Schedule::reverseComputeAt(const BlockHandle &block,
 }
 
 template <typename Call, typename Primitive>
-static Outcome<BlockHandle> cache(Call call, Primitive primitive,
-                                  const BlockHandle &block, uint64_t index,
-                                  Scope scope, const std::optional<LoopHandle> &at) {
+static Outcome<BlockHandle>
+cache(Call call, Primitive primitive, const BlockHandle &block, uint64_t index,
+      Scope scope, const std::optional<LoopHandle> &at) {
   BlockOp op = call.open(block);
   if (op)
-    call.with("index", Builder(op).getI64IntegerAttr(static_cast<int64_t>(index)))
+    call.with("index",
+              Builder(op).getI64IntegerAttr(static_cast<int64_t>(index)))
         .with("scope", ScopeAttr::get(op.getContext(), scope));
   return call.run(primitive, op, index, scope, call.open(at));
 }
 
-Outcome<BlockHandle> Schedule::cacheRead(const BlockHandle &block, uint64_t index,
-                                         Scope scope,
+Outcome<BlockHandle> Schedule::cacheRead(const BlockHandle &block,
+                                         uint64_t index, Scope scope,
                                          const std::optional<LoopHandle> &at) {
-  return cache(Call(*state, "cache_read"), tir::cacheRead, block, index, scope, at);
+  return cache(Call(*state, "cache_read"), tir::cacheRead, block, index, scope,
+               at);
 }
 
-Outcome<BlockHandle> Schedule::cacheWrite(const BlockHandle &block, uint64_t index,
-                                          Scope scope,
+Outcome<BlockHandle> Schedule::cacheWrite(const BlockHandle &block,
+                                          uint64_t index, Scope scope,
                                           const std::optional<LoopHandle> &at) {
-  return cache(Call(*state, "cache_write"), tir::cacheWrite, block, index, scope, at);
+  return cache(Call(*state, "cache_write"), tir::cacheWrite, block, index,
+               scope, at);
 }
 
 Outcome<BlockHandle> Schedule::decomposeReduction(const BlockHandle &block,

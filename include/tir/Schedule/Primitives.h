@@ -64,8 +64,8 @@ Outcome<> reverseComputeAt(RewriterBase &rewriter, BlockOp block, ForOp loop,
 
 /// Makes `block` read a copy of its `index`th input. With `at`, each iteration
 /// of that loop copies its own tile. Returns the block that copies.
-Outcome<BlockOp> cacheRead(RewriterBase &rewriter, BlockOp block, uint64_t index,
-                           Scope scope, ForOp at = nullptr);
+Outcome<BlockOp> cacheRead(RewriterBase &rewriter, BlockOp block,
+                           uint64_t index, Scope scope, ForOp at = nullptr);
 
 /// Makes `block` write a temporary instead of its `index`th output. With `at`,
 /// each iteration of that loop stages its own tile. The temporary is filled

@@ -19,7 +19,8 @@ using namespace mlir::tir;
 // Domains
 //===----------------------------------------------------------------------===//
 
-/// Appends what follows from `flag == truth`, and returns whether that says all.
+/// Appends what follows from `flag == truth`, and returns whether that says
+/// all.
 static bool addBranchConditions(Value flag, bool truth,
                                 SmallVectorImpl<Condition> &conditions,
                                 unsigned depth = 0) {
@@ -28,8 +29,10 @@ static bool addBranchConditions(Value flag, bool truth,
   if (!op || depth > kMaxDepth)
     return false;
   if (truth ? isa<arith::AndIOp>(op) : isa<arith::OrIOp>(op)) {
-    bool lhs = addBranchConditions(op->getOperand(0), truth, conditions, depth + 1);
-    bool rhs = addBranchConditions(op->getOperand(1), truth, conditions, depth + 1);
+    bool lhs =
+        addBranchConditions(op->getOperand(0), truth, conditions, depth + 1);
+    bool rhs =
+        addBranchConditions(op->getOperand(1), truth, conditions, depth + 1);
     return lhs && rhs;
   }
   auto compare = dyn_cast<arith::CmpIOp>(op);
@@ -148,9 +151,9 @@ OpOperand *tir::getBufferOperand(Operation *op) {
 SmallVector<IndexExpr> tir::getSubscripts(Operation *op) {
   if (auto indexed = dyn_cast<IndexedOpInterface>(op))
     return indexed.getExprs();
-  return llvm::map_to_vector(
-      op->getOperands().drop_front(getBufferOperand(op)->getOperandNumber() + 1),
-      [](Value index) { return IndexExpr(index); });
+  return llvm::map_to_vector(op->getOperands().drop_front(
+                                 getBufferOperand(op)->getOperandNumber() + 1),
+                             [](Value index) { return IndexExpr(index); });
 }
 
 static SmallVector<IndexExpr, 0> resolveSubscripts(Operation *op,
@@ -164,7 +167,8 @@ static SmallVector<IndexExpr, 0> resolveSubscripts(Operation *op,
 // Reductions
 //===----------------------------------------------------------------------===//
 
-/// Which family of commuting updates `use` takes an accumulator through, if any.
+/// Which family of commuting updates `use` takes an accumulator through, if
+/// any.
 static std::optional<StringRef> getCombinerFamily(OpOperand &use) {
   Operation *op = use.getOwner();
   if (isa<arith::AddFOp, arith::AddIOp>(op) ||
@@ -257,7 +261,8 @@ static auto getSiblings(Operation *first, Operation *last) {
   return llvm::make_range(first->getIterator(), std::next(last->getIterator()));
 }
 
-Accesses tir::collectAccesses(Operation *first, Operation *last, Block *within) {
+Accesses tir::collectAccesses(Operation *first, Operation *last,
+                              Block *within) {
   Accesses accesses;
   for (Operation &sibling : getSiblings(first, last))
     sibling.walk<WalkOrder::PreOrder>(

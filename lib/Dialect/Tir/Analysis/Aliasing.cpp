@@ -42,11 +42,11 @@ bool tir::hasDistinctElements(Value buffer) {
   Operation *op = buffer.getDefiningOp();
   auto subview = dyn_cast_if_present<memref::SubViewOp>(op);
   bool keepsElements =
-      subview ? llvm::all_of(subview.getStaticStrides(),
-                             [](int64_t step) { return step > 0; })
-              : isa_and_nonnull<memref::CastOp, memref::TransposeOp,
-                                memref::ExpandShapeOp, memref::CollapseShapeOp>(
-                    op);
+      subview
+          ? llvm::all_of(subview.getStaticStrides(),
+                         [](int64_t step) { return step > 0; })
+          : isa_and_nonnull<memref::CastOp, memref::TransposeOp,
+                            memref::ExpandShapeOp, memref::CollapseShapeOp>(op);
   if (keepsElements && hasDistinctElements(op->getOperand(0)))
     return true;
 
@@ -85,7 +85,8 @@ static bool mayBeWritten(Value buffer, DenseSet<Value> &visited) {
     if (auto call = dyn_cast<func::CallOp>(user)) {
       auto callee = dyn_cast_if_present<func::FuncOp>(call.resolveCallable());
       return !callee || callee.isExternal() ||
-             llvm::any_of(call.getResultTypes(), llvm::IsaPred<BaseMemRefType>) ||
+             llvm::any_of(call.getResultTypes(),
+                          llvm::IsaPred<BaseMemRefType>) ||
              mayBeWritten(callee.getArgument(use.getOperandNumber()), visited);
     }
     // Anything but a plain read may write, or hand the buffer on.

@@ -26,13 +26,34 @@ bool tir::staysInBounds(const Access &access) {
   return true;
 }
 
+std::optional<int64_t> tir::findReach(const Access &access, unsigned dim) {
+  const IndexExpr &index = access.indices[dim];
+  std::optional<int64_t> most = getInterval(index).max;
+  if (!most || *most == std::numeric_limits<int64_t>::max())
+    return std::nullopt;
+  // The loops of the other dimensions may be empty; this size is the same then.
+  SmallVector<Condition> facts = access.domain.getConditions();
+  llvm::erase_if(facts, [&](const Condition &fact) {
+    return !fact.expr.anyValue([&](Value value) { return index.uses(value); });
+  });
+  int64_t low = 0, high = std::max<int64_t>(*most + 1, 0);
+  while (low < high) {
+    int64_t middle = low + (high - low) / 2;
+    if (implies(facts, Condition::less(index, middle)))
+      high = middle;
+    else
+      low = middle + 1;
+  }
+  return low;
+}
+
 static bool isDecidedByLoops(const Condition &condition) {
   return !condition.expr.anyValue(
       [](Value value) { return !ForOp::getOwner(value); });
 }
 
-/// An iteration of `domain` in which `index` is outside `[0, size)` whatever the
-/// function is given, provided that it gets there.
+/// An iteration of `domain` in which `index` is outside `[0, size)` whatever
+/// the function is given, provided that it gets there.
 static std::optional<Solution> findViolation(const Domain &domain,
                                              const IndexExpr &index,
                                              const IndexExpr &size) {
@@ -92,7 +113,8 @@ static bool overflows(const IndexExpr &expr) {
   };
   return !expr.isValid() ||
          (isUnbounded(expr) && !expr.anyAtom([&](const Atom &atom) {
-           return atom.isLeaf() ? isUnbounded(atom) : !atom.getRhs().asConstant();
+           return atom.isLeaf() ? isUnbounded(atom)
+                                : !atom.getRhs().asConstant();
          }));
 }
 
@@ -109,7 +131,8 @@ Outcome<> tir::checkBounds(Operation *root) {
       outcome = checkIterators(block);
     else if (getBufferOperand(op))
       outcome = checkAccess(collectAccesses(op).front());
-    return outcome.isRefused() ? WalkResult::interrupt() : WalkResult::advance();
+    return outcome.isRefused() ? WalkResult::interrupt()
+                               : WalkResult::advance();
   });
   return outcome;
 }

@@ -46,7 +46,8 @@ static IndexExpr getAtomExtreme(const Atom &atom, bool greatest,
     return 0;
   IndexExpr end = lhs + 1;
   if (const Atom *product = end.asAtom();
-      product && product->getKind() == Atom::Kind::Mul && product->getRhs() == by)
+      product && product->getKind() == Atom::Kind::Mul &&
+      product->getRhs() == by)
     return product->getLhs() - 1;
   return lhs.floorDiv(by);
 }
@@ -112,8 +113,7 @@ public:
       for (const IndexExpr &ceiling : ceilings) {
         IndexExpr extent = simplify(ceiling - floor + 1);
         std::optional<int64_t> most = getInterval(extent).max;
-        std::tuple<int, int64_t> cost(!most,
-                                      most.value_or(extent.getSize()));
+        std::tuple<int, int64_t> cost(!most, most.value_or(extent.getSize()));
         if (!extent.isValid() || (bestCost && *bestCost <= cost))
           continue;
         bestCost = cost;
@@ -149,8 +149,8 @@ private:
                   isInner, guesses);
     auto holds = [&](const IndexExpr &bound) {
       for (auto [footprint, known] : llvm::zip_equal(footprints, facts))
-        if (!implies(known,
-                     Condition::lessEqual(footprint.indices[dim] * sign, bound)))
+        if (!implies(known, Condition::lessEqual(footprint.indices[dim] * sign,
+                                                 bound)))
           return false;
       return true;
     };

@@ -120,8 +120,8 @@ private:
   }
 
   void assign(const IndexExpr &digit, const IndexExpr &value) {
-    IndexExpr open =
-        digit.selectTerms([&](const Term &term) { return isUnknown(term.atom); });
+    IndexExpr open = digit.selectTerms(
+        [&](const Term &term) { return isUnknown(term.atom); });
     if (open.getTerms().size() != 1 ||
         std::abs(open.getTerms()[0].coefficient) != 1) {
       pending.push_back({digit, value});
@@ -170,8 +170,9 @@ static bool isPredictable(const Footprint &source, const Footprint &target,
   auto isOpaque = [&](Value value) {
     return !ForOp::getOwner(value) && variesIn(value, outermost->getBlock());
   };
-  return llvm::none_of(source.indices,
-                       [&](const IndexExpr &e) { return e.anyValue(isOpaque); }) &&
+  return llvm::none_of(
+             source.indices,
+             [&](const IndexExpr &e) { return e.anyValue(isOpaque); }) &&
          llvm::none_of(source.domain.getConditions(), [&](const Condition &c) {
            return c.expr.anyValue(isOpaque);
          });
@@ -199,7 +200,8 @@ static bool coversWith(const Footprint &source, const Footprint &target,
   Witness witness(source, target, free);
   SmallVector<Condition> facts = target.domain.getConditions();
   for (auto [index, point] : llvm::zip_equal(source.indices, target.indices))
-    if (!implies(facts, Condition::equal(simplify(witness.apply(index) - point), 0)))
+    if (!implies(facts,
+                 Condition::equal(simplify(witness.apply(index) - point), 0)))
       return false;
   for (const Condition &condition : source.domain.getConditions())
     if (!implies(facts, condition.with(witness.apply(condition.expr))))

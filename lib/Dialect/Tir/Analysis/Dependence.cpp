@@ -81,10 +81,10 @@ public:
     if (isAllocation(root) && root == getRootBuffer(second.buffer))
       for (const Domain::Loop &loop : Domain::of(root.getDefiningOp()).loops)
         requireEqual(IndexExpr(loop.variable), IndexExpr(loop.variable));
-    comparesIndices = first.isElement && second.isElement &&
-                      first.buffer == second.buffer &&
-                      hasDistinctElements(first.buffer) &&
-                      (isAllocation(first.buffer) || !variesIn(first.buffer, scope));
+    comparesIndices =
+        first.isElement && second.isElement && first.buffer == second.buffer &&
+        hasDistinctElements(first.buffer) &&
+        (isAllocation(first.buffer) || !variesIn(first.buffer, scope));
     if (comparesIndices)
       requireEqual(first.indices, second.indices);
   }
@@ -99,13 +99,13 @@ public:
 private:
   /// Whether an index of either run is a value that the analysis cannot follow.
   bool hasOpaqueIndex() const {
-    return llvm::any_of(llvm::concat<const IndexExpr>(first.indices, second.indices),
-                        [&](const IndexExpr &index) {
-                          return index.anyValue([&](Value value) {
-                            return !ForOp::getOwner(value) &&
-                                   variesIn(value, scope);
-                          });
-                        });
+    return llvm::any_of(
+        llvm::concat<const IndexExpr>(first.indices, second.indices),
+        [&](const IndexExpr &index) {
+          return index.anyValue([&](Value value) {
+            return !ForOp::getOwner(value) && variesIn(value, scope);
+          });
+        });
   }
 
   std::string explain(const Solution &solution) const {
@@ -222,20 +222,23 @@ Dependence tir::findOrderedDependence(Aliasing &aliasing, const Access &first,
 
   Order order;
   for (const Domain::Loop &loop : first.domain.loops) {
-    if (!variesIn(loop.variable, scope) || !second.domain.findLoop(loop.variable))
+    if (!variesIn(loop.variable, scope) ||
+        !second.domain.findLoop(loop.variable))
       continue;
     if (Dependence dependence = conflict.find({order.same, loop.variable}))
       return dependence;
     order.same.push_back(loop.variable);
   }
-  return standsBefore(second.op, first.op) ? std::nullopt : conflict.find(order);
+  return standsBefore(second.op, first.op) ? std::nullopt
+                                           : conflict.find(order);
 }
 
 Dependence tir::findCarriedDependence(Aliasing &aliasing, const Access &first,
                                       const Access &second, ForOp loop) {
   if (!mayConflict(aliasing, first, second))
     return std::nullopt;
-  return Conflict(first, second, loop->getBlock()).find({{}, loop.getInductionVar()});
+  return Conflict(first, second, loop->getBlock())
+      .find({{}, loop.getInductionVar()});
 }
 
 Dependence tir::findCarriedDependence(Aliasing &aliasing, ForOp loop) {
@@ -244,7 +247,8 @@ Dependence tir::findCarriedDependence(Aliasing &aliasing, ForOp loop) {
   });
 }
 
-Dependence tir::findReversedDependence(Aliasing &aliasing, ArrayRef<ForOp> loops,
+Dependence tir::findReversedDependence(Aliasing &aliasing,
+                                       ArrayRef<ForOp> loops,
                                        ArrayRef<ForOp> reordered) {
   Block *scope = loops.front()->getBlock();
   auto getVariable = [](ForOp loop) -> Value { return loop.getInductionVar(); };
@@ -259,7 +263,8 @@ Dependence tir::findReversedDependence(Aliasing &aliasing, ArrayRef<ForOp> loops
     for (auto [depth, variable] : llvm::enumerate(now)) {
       Order order = {{now.begin(), now.begin() + depth}, variable};
       SmallVector<Value> overtaking;
-      for (Value other : llvm::make_range(then.begin(), llvm::find(then, variable)))
+      for (Value other :
+           llvm::make_range(then.begin(), llvm::find(then, variable)))
         if (!llvm::is_contained(order.same, other))
           overtaking.push_back(other);
       if (overtaking.empty() || !conflict.solve(order).mayExist())

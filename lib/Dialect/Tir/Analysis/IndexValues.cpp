@@ -9,7 +9,6 @@
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
-
 using namespace mlir;
 using namespace mlir::tir;
 
@@ -118,6 +117,17 @@ SmallVector<IndexExpr> tir::getShape(Value buffer) {
   return shape;
 }
 
+Value tir::findDimValue(const Atom &dim, Operation *point) {
+  // By the text, since the order of uses depends on history.
+  memref::DimOp found;
+  for (Operation *user : dim.getValue().getUsers())
+    if (auto other = dyn_cast<memref::DimOp>(user);
+        other && other.getConstantIndex() == dim.getPosition() &&
+        isAvailableAt(other, point) && (!found || isAvailableAt(other, found)))
+      found = other;
+  return found ? found.getResult() : Value();
+}
+
 //===----------------------------------------------------------------------===//
 // Intervals
 //===----------------------------------------------------------------------===//
@@ -215,8 +225,9 @@ Interval tir::getInterval(const IndexExpr &expr) {
   int64_t by = quotients[0].atom.getRhs().getOffset();
   IndexExpr scaled = expr * by;
   for (const auto &[coefficient, atom] : quotients)
-    scaled = scaled + (atom.getLhs() - atom.getLhs().mod(by) -
-                       IndexExpr(atom, by)) * coefficient;
+    scaled =
+        scaled + (atom.getLhs() - atom.getLhs().mod(by) - IndexExpr(atom, by)) *
+                     coefficient;
   Interval relaxed = boundSum(scaled, steps);
   Bound max = divide(relaxed.max, by);
   return {std::max(direct.min, divide(add(relaxed.min, by - 1), by)),
@@ -239,8 +250,9 @@ std::optional<bool> tir::decide(const Condition &condition) {
 
 bool tir::isDefinedIn(Value value, Block *scope) {
   Block *block = value.getParentBlock();
-  return block == scope || (block && block->getParentOp() &&
-                            scope->findAncestorOpInBlock(*block->getParentOp()));
+  return block == scope ||
+         (block && block->getParentOp() &&
+          scope->findAncestorOpInBlock(*block->getParentOp()));
 }
 
 static bool variesSteps(Value value, Block *scope, unsigned &steps) {

@@ -173,8 +173,9 @@ void LinearSystem::eliminate(unsigned column, const Row &value) {
     rows.push_back(std::move(slack));
   }
   for (Row &row : rows) {
-    auto *use = llvm::find_if(
-        row.entries, [&](const Entry &entry) { return entry.column == column; });
+    auto *use = llvm::find_if(row.entries, [&](const Entry &entry) {
+      return entry.column == column;
+    });
     if (use == row.entries.end())
       continue;
     Int coefficient = use->coefficient;
@@ -275,7 +276,8 @@ private:
   std::optional<unsigned> findFractionalRow() const {
     for (const Unknown &unknown : var)
       if (unknown.orientation == Orientation::Row &&
-          tableau(unknown.pos, kConstant) % tableau(unknown.pos, kDenominator) !=
+          tableau(unknown.pos, kConstant) %
+                  tableau(unknown.pos, kDenominator) !=
               0)
         return unknown.pos;
     return std::nullopt;

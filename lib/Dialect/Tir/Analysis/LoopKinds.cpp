@@ -32,8 +32,9 @@ static Outcome<> checkIndependence(Aliasing &aliasing, ForOp loop,
   for (ForOp other : ArrayRef(others).take_front(kMaxAlternatives))
     if (other.getKind() == LoopKind::Serial &&
         !findCarriedDependence(aliasing, other))
-      return std::move(refusal) << Note{
-                 other.getLoc(), describe(other) + " has independent iterations"};
+      return std::move(refusal)
+             << Note{other.getLoc(),
+                     describe(other) + " has independent iterations"};
   return refusal;
 }
 
@@ -64,11 +65,12 @@ static StringRef findObstacle(Operation *op, ForOp loop) {
                : "has a view, or a size that may differ between lanes";
   if (OpOperand *operand = getBufferOperand(op)) {
     auto type = cast<MemRefType>(operand->get().getType());
-    return type.isStrided() && isScalar(type.getElementType())
+    return type.isStrided() && isElementType(type.getElementType())
                ? ""
-               : "uses a buffer that is not a strided array of scalars";
+               : "uses a buffer that is not a strided array of tir's element "
+                 "types";
   }
-  if (isa<TirDialect>(op->getDialect()) ||
+  if (isa_and_nonnull<TirDialect>(op->getDialect()) ||
       isa<affine::AffineApplyOp, cf::AssertOp, scf::YieldOp>(op))
     return "";
   if (isa<scf::IfOp>(op) || OpTrait::hasElementwiseMappableTraits(op))
@@ -82,7 +84,7 @@ static StringRef findObstacle(Operation *op, ForOp loop) {
   return isUniform ? "" : "has no vector form";
 }
 
-static Outcome<> checkVectorized(Aliasing &aliasing, ForOp loop) {
+static Outcome<> checkVectorized(ForOp loop) {
   StringRef complaint = "cannot be vectorized";
   int64_t lanes = resolve(loop.getExtent()).asConstant().value_or(0);
   if (lanes > limits::kVectorLanes)
@@ -95,12 +97,11 @@ static Outcome<> checkVectorized(Aliasing &aliasing, ForOp loop) {
     if (obstacle.empty())
       return WalkResult::advance();
     outcome = refuse(loop) << complaint
-                           << Note{op->getLoc(),
-                                   describe(op) + " inside it " + obstacle.str()};
+                           << Note{op->getLoc(), describe(op) + " inside it " +
+                                                     obstacle.str()};
     return WalkResult::interrupt();
   });
-  return outcome.isRefused() ? outcome
-                             : checkIndependence(aliasing, loop, complaint);
+  return outcome;
 }
 
 //===----------------------------------------------------------------------===//
@@ -142,16 +143,25 @@ static Outcome<> checkUnrolled(ForOp loop) {
   return accepted();
 }
 
+Outcome<> tir::checkLoopForm(ForOp loop) {
+  if (loop.getKind() == LoopKind::Vectorized)
+    return checkVectorized(loop);
+  return loop.getKind() == LoopKind::Unrolled ? checkUnrolled(loop)
+                                              : accepted();
+}
+
 Outcome<> tir::checkLoopKinds(Aliasing &aliasing, Operation *root) {
   Outcome<> outcome = accepted();
   root->walk<WalkOrder::PreOrder>([&](ForOp loop) {
+    outcome = checkLoopForm(loop);
+    if (outcome.isRefused())
+      return WalkResult::interrupt();
     if (loop.getKind() == LoopKind::Parallel)
       outcome = checkIndependence(aliasing, loop, "cannot run in parallel");
     else if (loop.getKind() == LoopKind::Vectorized)
-      outcome = checkVectorized(aliasing, loop);
-    else if (loop.getKind() == LoopKind::Unrolled)
-      outcome = checkUnrolled(loop);
-    return outcome.isRefused() ? WalkResult::interrupt() : WalkResult::advance();
+      outcome = checkIndependence(aliasing, loop, "cannot be vectorized");
+    return outcome.isRefused() ? WalkResult::interrupt()
+                               : WalkResult::advance();
   });
   return outcome;
 }

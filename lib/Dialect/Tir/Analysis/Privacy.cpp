@@ -13,7 +13,8 @@ using namespace mlir::tir;
 
 /// How many of `loops`, from the outside, carry no write to `read`. `scope` is
 /// the block that allocates the buffer.
-static size_t countLoopsWithoutFlow(const Access &read, ArrayRef<Access> accesses,
+static size_t countLoopsWithoutFlow(const Access &read,
+                                    ArrayRef<Access> accesses,
                                     ArrayRef<ForOp> loops, Block *scope) {
   Aliasing aliasing;
   for (auto [depth, loop] : llvm::enumerate(loops)) {
@@ -46,7 +47,8 @@ ForOp tir::findPrivateLoop(AllocBufferOp alloc) {
   for (const Access &read : accesses) {
     if (read.isWrite)
       continue;
-    size_t safe = countLoopsWithoutFlow(read, accesses, loops, alloc->getBlock());
+    size_t safe =
+        countLoopsWithoutFlow(read, accesses, loops, alloc->getBlock());
     while (loops.size() > safe &&
            !isWrittenEarlier(read, accesses, loops.back().getBody()))
       loops.pop_back();

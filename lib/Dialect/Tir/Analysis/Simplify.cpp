@@ -80,8 +80,8 @@ IndexExpr tir::simplify(const IndexExpr &expr) {
       IndexExpr rhs = simplify(atom.getRhs());
       if (atom.isDivision() && rhs.asConstant().value_or(0) > 1) {
         Division parts = divide(lhs, rhs.getOffset());
-        term =
-            atom.getKind() == Atom::Kind::Mod ? parts.remainder : parts.quotient;
+        term = atom.getKind() == Atom::Kind::Mod ? parts.remainder
+                                                 : parts.quotient;
       } else {
         term = IndexExpr::combine(atom.getKind(), lhs, rhs);
       }

@@ -35,7 +35,8 @@ public:
     system.addRow(std::move(row));
   }
 
-  /// The value of `expr` in the point found, with each atom read off its column.
+  /// The value of `expr` in the point found, with each atom read off its
+  /// column.
   Int evaluate(const IndexExpr &expr) const {
     Int sum(expr.getOffset());
     for (const auto &[coefficient, atom] : expr.getTerms())
@@ -126,8 +127,8 @@ getDivisionCases(ArrayRef<Condition> conditions) {
     choices[index][0].append(
         {Condition::equal(dividend, IndexExpr(quotient) * by + remainder),
          Condition::less(remainder, by)});
-    choices[index][1].append({Condition::equal(quotient, dividend),
-                              Condition::equal(remainder, 0)});
+    choices[index][1].append(
+        {Condition::equal(quotient, dividend), Condition::equal(remainder, 0)});
   }
   return choices;
 }
@@ -185,7 +186,8 @@ static Solution readSolution(const Flattener &point) {
     const Int &value = point.system.getValue(column);
     if (abs(value) >= std::numeric_limits<int64_t>::max() ||
         (atom.getKind() == Atom::Kind::Mul &&
-         value != point.evaluate(atom.getLhs()) * point.evaluate(atom.getRhs())))
+         value !=
+             point.evaluate(atom.getLhs()) * point.evaluate(atom.getRhs())))
       return {Kind::Possible, {}};
     if (atom.isLeaf())
       solution.values.emplace_back(atom, static_cast<int64_t>(value));

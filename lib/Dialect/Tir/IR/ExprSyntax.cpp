@@ -15,8 +15,8 @@ ParseResult ExprParser::parseFactor(AffineExpr &result) {
   SMLoc loc = parser.getCurrentLocation();
   // Also bounds the recursion. Text spells out coefficients and parentheses.
   if (++factorsParsed > 4 * limits::kExprSize)
-    return parser.emitError(loc)
-           << "index expression has more than " << limits::kExprSize << " parts";
+    return parser.emitError(loc) << "index expression has more than "
+                                 << limits::kExprSize << " parts";
 
   if (succeeded(parser.parseOptionalMinus())) {
     if (parseFactor(result))

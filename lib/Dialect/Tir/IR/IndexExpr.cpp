@@ -72,7 +72,8 @@ bool Atom::operator==(const Atom &other) const {
   if (isLeaf())
     return value == other.value && position == other.position &&
            instance == other.instance;
-  if (operands == other.operands || (getLhs() == other.getLhs() && getRhs() == other.getRhs()))
+  if (operands == other.operands ||
+      (getLhs() == other.getLhs() && getRhs() == other.getRhs()))
     return true;
   return kind == Kind::Mul && getLhs() == other.getRhs() &&
          getRhs() == other.getLhs();
@@ -258,9 +259,10 @@ IndexExpr::mapLeaves(function_ref<IndexExpr(const Atom &)> replace) const {
   IndexExpr result = offset;
   for (const auto &[coefficient, atom] : terms) {
     IndexExpr mapped =
-        atom.isLeaf() ? replace(atom)
-                      : combine(atom.getKind(), atom.getLhs().mapLeaves(replace),
-                                atom.getRhs().mapLeaves(replace));
+        atom.isLeaf()
+            ? replace(atom)
+            : combine(atom.getKind(), atom.getLhs().mapLeaves(replace),
+                      atom.getRhs().mapLeaves(replace));
     result = std::move(result) + mapped.scale(coefficient);
   }
   return result;
@@ -343,7 +345,8 @@ static AffineExpr toAffineExpr(MLIRContext *context, const IndexExpr &expr,
       if (atom.getKind() == Atom::Kind::Mul)
         term = lhs * rhs;
       else
-        term = atom.getKind() == Atom::Kind::Mod ? lhs % rhs : lhs.floorDiv(rhs);
+        term =
+            atom.getKind() == Atom::Kind::Mod ? lhs % rhs : lhs.floorDiv(rhs);
     }
     sum = sum + term * coefficient;
   }

@@ -241,9 +241,9 @@ static ParseResult parseAccess(OpAsmParser &parser, OperationState &result,
   // MLIR forgets what arguments were called, but messages should not.
   auto argument = dyn_cast<BlockArgument>(result.operands.back());
   if (argument && !isa<NameLoc>(argument.getLoc()))
-    argument.setLoc(
-        NameLoc::get(parser.getBuilder().getStringAttr(buffer.name.drop_front()),
-                     argument.getLoc()));
+    argument.setLoc(NameLoc::get(
+        parser.getBuilder().getStringAttr(buffer.name.drop_front()),
+        argument.getLoc()));
   return exprParser.finish(indices, result, map);
 }
 
@@ -284,10 +284,11 @@ ParseResult IndexOp::parse(OpAsmParser &parser, OperationState &result) {
   ExprParser exprParser(parser);
   SmallVector<AffineExpr> expr;
   result.addTypes(parser.getBuilder().getIndexType());
-  return failure(exprParser.parseExpr(expr) ||
-                 exprParser.finish(expr, result,
-                                   result.getOrAddProperties<Properties>().map) ||
-                 parser.parseOptionalAttrDict(result.attributes));
+  return failure(
+      exprParser.parseExpr(expr) ||
+      exprParser.finish(expr, result,
+                        result.getOrAddProperties<Properties>().map) ||
+      parser.parseOptionalAttrDict(result.attributes));
 }
 
 void IndexOp::print(OpAsmPrinter &printer) {

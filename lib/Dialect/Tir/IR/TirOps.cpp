@@ -15,8 +15,10 @@ using namespace mlir::tir;
 
 bool tir::isElementType(Type type) {
   if (type.isSignlessInteger())
-    return llvm::is_contained({1U, 8U, 16U, 32U, 64U}, type.getIntOrFloatBitWidth());
-  return isa<Float16Type, BFloat16Type, Float32Type, Float64Type, IndexType>(type);
+    return llvm::is_contained({1U, 8U, 16U, 32U, 64U},
+                              type.getIntOrFloatBitWidth());
+  return isa<Float16Type, BFloat16Type, Float32Type, Float64Type, IndexType>(
+      type);
 }
 
 std::string tir::getBufferName(Value buffer) {
@@ -88,8 +90,9 @@ static SmallVector<Condition> makeConditions(ArrayRef<IndexExpr> exprs,
 template <typename OpTy>
 static OpTy getArgumentOwner(Value value) {
   auto argument = dyn_cast_if_present<BlockArgument>(value);
-  return argument ? dyn_cast_if_present<OpTy>(argument.getOwner()->getParentOp())
-                  : OpTy();
+  return argument
+             ? dyn_cast_if_present<OpTy>(argument.getOwner()->getParentOp())
+             : OpTy();
 }
 
 //===----------------------------------------------------------------------===//

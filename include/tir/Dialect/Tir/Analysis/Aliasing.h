@@ -33,8 +33,9 @@ public:
   /// A null buffer stands for whatever an op with unknown effects may touch.
   bool mayAlias(Value first, Value second);
 
-  /// Whether no buffer that `function` writes overlaps another argument. Outside
-  /// callers promise this; calls inside the module must be shown to keep it.
+  /// Whether no buffer that `function` writes overlaps another argument.
+  /// Outside callers promise this; calls inside the module must be shown to
+  /// keep it.
   bool hasDistinctArguments(FunctionOpInterface function);
 
 private:

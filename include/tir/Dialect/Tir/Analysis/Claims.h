@@ -13,9 +13,17 @@ namespace mlir::tir {
 /// Primitives and lowering both ask this, so what was accepted builds.
 Outcome<> checkLoopKinds(Aliasing &aliasing, Operation *root);
 
+/// The part of that which needs no dependence analysis: whether the extent and
+/// the body of `loop` suit its kind.
+Outcome<> checkLoopForm(ForOp loop);
+
 /// Refuses a subscript or an iterator in `root` that is proved to leave its
 /// range, and index arithmetic that overflows.
 Outcome<> checkBounds(Operation *root);
+
+/// The least size of dimension `dim` that holds all that `access` touches, if
+/// constants settle it.
+std::optional<int64_t> findReach(const Access &access, unsigned dim);
 
 /// Whether `access` is proved to stay inside its buffer.
 bool staysInBounds(const Access &access);

@@ -15,8 +15,8 @@ bool covers(const Footprint &source, const Footprint &target, Block *scope);
 bool coversEarlier(const Footprint &source, const Footprint &target,
                    Block *scope);
 
-/// Whether one of the writes among `accesses` is proved to store to each element
-/// that `read` touches, earlier in the same run of `scope`.
+/// Whether one of the writes among `accesses` is proved to store to each
+/// element that `read` touches, earlier in the same run of `scope`.
 bool isWrittenEarlier(const Access &read, ArrayRef<Access> accesses,
                       Block *scope);
 

@@ -15,6 +15,10 @@ IndexExpr resolve(const IndexExpr &expr, Block *within = nullptr);
 /// The resolved size of each dimension of `buffer`.
 SmallVector<IndexExpr> getShape(Value buffer);
 
+/// The first `memref.dim` that gives `dim` and is available at `point`, or
+/// null.
+Value findDimValue(const Atom &dim, Operation *point);
+
 /// Inclusive bounds, where they are known.
 struct Interval {
   std::optional<int64_t> min, max;

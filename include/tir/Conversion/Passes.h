@@ -1,0 +1,17 @@
+//===- Passes.h - Passes from tir toward LLVM -------------------*- C++ -*-===//
+
+#ifndef TIR_CONVERSION_PASSES_H
+#define TIR_CONVERSION_PASSES_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/Pass.h"
+
+namespace mlir::tir {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "tir/Conversion/Passes.h.inc"
+
+} // namespace mlir::tir
+
+#endif // TIR_CONVERSION_PASSES_H

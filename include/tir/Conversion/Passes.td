@@ -1,0 +1,69 @@
+//===- Passes.td - Passes from tir toward LLVM -------------*- tablegen -*-===//
+
+#ifndef TIR_CONVERSION_PASSES_TD
+#define TIR_CONVERSION_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def AddEntryPointsPass : Pass<"tir-add-entry-points", "::mlir::ModuleOp"> {
+  let summary = "Give public functions a checked entry point";
+  let description = [{
+    The entry point fails if a buffer that the function writes overlaps another
+    argument, and calls the function otherwise. Only functions on scalars and on
+    memrefs with no layout get one. The pass also marks the arguments that are
+    known not to overlap, for `--tir-annotate-functions`.
+  }];
+  let dependentDialects = ["::mlir::func::FuncDialect", "::mlir::tir::TirDialect"];
+}
+
+def ConvertToSCFPass : Pass<"tir-to-scf", "::mlir::ModuleOp"> {
+  let summary = "Lower tir to scf, memref and arith";
+  let description = [{
+    Only `tir.check` is left. An outermost parallel loop becomes `scf.parallel`,
+    and any other loop `scf.for`.
+  }];
+  let dependentDialects = ["::mlir::scf::SCFDialect", "::mlir::tir::TirDialect"];
+}
+
+def LegalizeFloatsPass : Pass<"tir-legalize-floats", "::mlir::ModuleOp"> {
+  let summary = "Replace the float ops that upstream lowers badly";
+  let description = [{
+    `math.expm1` and `math.log1p` become libm calls, since upstream's formulas
+    lose all precision near 0. A truncation to `bf16` goes through `f32`, since
+    libgcc may lack the routine that LLVM would call.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
+    "::mlir::LLVM::LLVMDialect", "::mlir::vector::VectorDialect"
+  ];
+}
+
+def HoistThreadBuffersPass : Pass<"tir-hoist-thread-buffers", "::mlir::ModuleOp"> {
+  let summary = "Make stack buffers once per thread";
+  let description = [{
+    Moves `memref.alloca` from the body of an OpenMP loop to the start of its
+    parallel region. Only there does LLVM turn a tile into registers.
+  }];
+}
+
+def AnnotateFunctionsPass : Pass<"tir-annotate-functions", "::mlir::ModuleOp"> {
+  let summary = "Tell LLVM the CPU, and which arguments do not overlap";
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+}
+
+def LowerChecksPass : Pass<"tir-lower-checks", "::mlir::ModuleOp"> {
+  let summary = "Lower tir.check, in a module that is otherwise LLVM";
+  let description = [{
+    A function that can fail or allocates gets a context argument, which holds
+    the status, the message and a list of live allocations. A failure returns
+    from each caller in turn; in a parallel region it ends the iteration, and is
+    seen at the join.
+
+    The checked entry point of `@f` is `i32 @_tir_call_f(ptr slots, ptr
+    message)`. `@f` itself keeps its signature: on a failure it prints the
+    message and exits with status 1.
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+}
+
+#endif // TIR_CONVERSION_PASSES_TD

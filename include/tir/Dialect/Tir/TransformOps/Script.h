@@ -1,0 +1,32 @@
+//===- Script.h - Schedules as transform scripts ----------------*- C++ -*-===//
+
+#ifndef TIR_DIALECT_TIR_TRANSFORMOPS_SCRIPT_H
+#define TIR_DIALECT_TIR_TRANSFORMOPS_SCRIPT_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+
+namespace mlir::tir {
+
+class Schedule;
+struct Trace;
+
+/// Adds the `transform.tir.*` ops to the transform dialect.
+void registerTransformDialectExtension(DialectRegistry &registry);
+
+/// Moves the transform script that `module` holds into a module of its own.
+/// Returns null if there is none.
+OwningOpRef<ModuleOp> extractScript(ModuleOp module);
+
+/// Runs `@__transform_main` of `script` on `payload`. The `transform.tir.*` ops
+/// work through `schedule`, whose root must be `payload`.
+LogicalResult applyScript(ModuleOp script, Operation *payload,
+                          Schedule &schedule);
+
+/// Prints a script that repeats `trace`. The transform dialect must be loaded.
+void printAsScript(const Trace &trace, MLIRContext *context,
+                   raw_ostream &stream);
+
+} // namespace mlir::tir
+
+#endif // TIR_DIALECT_TIR_TRANSFORMOPS_SCRIPT_H

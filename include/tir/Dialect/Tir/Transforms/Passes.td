@@ -1,0 +1,131 @@
+//===- Passes.td - Passes on the tir dialect ---------------*- tablegen -*-===//
+
+#ifndef TIR_DIALECT_TIR_TRANSFORMS_PASSES_TD
+#define TIR_DIALECT_TIR_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+class Tir_Pass<string name> : Pass<name, "::mlir::ModuleOp"> {
+  let dependentDialects = ["::mlir::tir::TirDialect"];
+}
+
+def SetTargetPass : Tir_Pass<"tir-set-target"> {
+  let summary = "Name the CPU that the module is compiled for";
+  let description = [{
+    Sets the module's `tir.cpu` attribute, which later passes and
+    `transform.tir.vector_lanes` read. Without the attribute they use the CPU
+    that they run on.
+  }];
+  let options = [
+    Option<"cpu", "cpu", "std::string", [{""}],
+           "LLVM's name of a CPU, or 'native'; empty keeps the attribute">
+  ];
+}
+
+def ApplySchedulePass : Tir_Pass<"tir-apply-schedule"> {
+  let summary = "Run transform scripts on the module";
+  let description = [{
+    Runs and removes the script that the module itself holds, if any, then the
+    one in the file `schedule`. A script is a `transform.named_sequence` called
+    `@__transform_main`.
+
+    The trace is a script of the `transform.tir.*` steps that were accepted,
+    with all parameters as numbers. It leaves out other transform ops.
+  }];
+  let options = [
+    Option<"schedule", "schedule", "std::string", [{""}],
+           "A file that holds a transform script">,
+    Option<"trace", "trace", "std::string", [{""}],
+           "A file to write the trace to; '-' is standard output">
+  ];
+  let dependentDialects = [];
+}
+
+def VerifyPass : Tir_Pass<"tir-verify"> {
+  let summary = "Check loop kinds, limits and bounds";
+  let description = [{
+    Proves every parallel, vectorized and unrolled loop legal, by the rules of
+    the primitive that makes such a loop. Refuses a subscript or an iterator
+    that is proved to leave its range. The passes that lower tir rely on this
+    one having run.
+  }];
+}
+
+def PlaceBuffersPass : Tir_Pass<"tir-place-buffers"> {
+  let summary = "Move each temporary into the loop that it is private to";
+  let description = [{
+    A temporary is private to a loop if it is used only there and no value flows
+    from one iteration to a later one. This is what gives each thread and each
+    vector lane its own copy, so it must run before any other lowering.
+  }];
+}
+
+def LowerBlocksPass : Tir_Pass<"tir-lower-blocks"> {
+  let summary = "Replace blocks by their bodies";
+  let description = [{
+    Iterators become their bindings, and predicates and `init`s become `tir.if`.
+    Index arithmetic is folded into the ops that use it, and `cf.assert` becomes
+    `tir.check`.
+  }];
+}
+
+def CheckAccessesPass : Tir_Pass<"tir-check-accesses"> {
+  let summary = "Check the subscripts of every load and store at run time";
+  let options = [
+    Option<"onlyTemporaries", "only-temporaries", "bool", "false",
+           "Check only the accesses to tir.alloc_buffer">
+  ];
+}
+
+def PoisonBuffersPass : Tir_Pass<"tir-poison-buffers"> {
+  let summary = "Fill temporaries with values that show when they are read";
+  let description = [{
+    Floats get NaN, and integers get 0xA5 in every byte.
+  }];
+}
+
+def CompactBuffersPass : Tir_Pass<"tir-compact-buffers"> {
+  let summary = "Shrink each temporary to the tile that it holds";
+  let description = [{
+    The tile is what the accesses touch during one life of the buffer.
+    Subscripts become relative to its corner.
+  }];
+}
+
+def PartitionLoopsPass : Tir_Pass<"tir-partition-loops"> {
+  let summary = "Take guards out of hot loops";
+  let description = [{
+    Whole tiles get a copy of the code with no guards, and guards on a serial
+    loop become its bounds. A last tile whose size is known gets shorter loops;
+    one whose size is not keeps its guards, which later become masks.
+  }];
+}
+
+def UnrollPass : Tir_Pass<"tir-unroll"> {
+  let summary = "Replace unrolled loops by copies of their bodies";
+}
+
+def VectorizePass : Tir_Pass<"tir-vectorize"> {
+  let summary = "Replace vectorized loops by vector ops";
+  let description = [{
+    Consecutive elements are loaded and stored as vectors, and others are
+    gathered and scattered. Branches that differ between lanes become masks. A
+    multiply and the add that uses it become `vector.fma`.
+  }];
+  let dependentDialects = [
+    "::mlir::scf::SCFDialect", "::mlir::tir::TirDialect",
+    "::mlir::vector::VectorDialect"
+  ];
+}
+
+def AllocateBuffersPass : Tir_Pass<"tir-allocate-buffers"> {
+  let summary = "Put temporaries on the stack or the heap";
+  let description = [{
+    A temporary of at most 32 KiB goes on the stack, up to 256 KiB for a
+    function. Others go on the heap and are freed after their last use.
+    Either kind is allocated outside serial loops where it can be. Every
+    `memref.alloc` is checked for a bad size and for lack of memory.
+  }];
+}
+
+#endif // TIR_DIALECT_TIR_TRANSFORMS_PASSES_TD

@@ -1,0 +1,68 @@
+//===- Executable.h - A function compiled into this process -----*- C++ -*-===//
+
+#ifndef TIR_EXECUTION_EXECUTABLE_H
+#define TIR_EXECUTION_EXECUTABLE_H
+
+#include "tir/Conversion/EntryPoint.h"
+#include "tir/Execution/Array.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+#include <vector>
+
+namespace llvm::orc {
+class LLJIT;
+} // namespace llvm::orc
+
+namespace mlir::tir {
+
+struct CompileOptions {
+  /// As the options of --tir-to-llvm-pipeline.
+  std::string schedule, cpu;
+  bool sanitize = false;
+  /// Compile the program as it was before any schedule: with no script, and
+  /// with every loop serial.
+  bool plainLoops = false;
+};
+
+class Executable {
+public:
+  /// Compiles `function`, on a copy of its module. Reports errors to the
+  /// context, and then returns null.
+  static std::unique_ptr<Executable> compile(func::FuncOp function,
+                                             const CompileOptions &options);
+  ~Executable();
+
+  /// Sets how many threads parallel loops get when the calling thread calls.
+  void setThreads(unsigned count) const;
+
+  /// Calls the function, and returns its results. `arguments` must fit its
+  /// type. An error's text is a whole diagnostic. `seconds`, if given, gets the
+  /// time of the call alone.
+  llvm::Expected<std::vector<Array>> call(ArrayRef<Array> arguments,
+                                          double *seconds = nullptr) const;
+
+private:
+  Executable();
+
+  std::unique_ptr<llvm::orc::LLJIT> jit;
+  FunctionType type;
+  EntryPoint entry = nullptr;
+  void (*setOpenMPThreads)(int) = nullptr;
+};
+
+struct Timing {
+  double min = 0, median = 0;
+  size_t runs = 0;
+};
+
+/// Times calls of `executable` for about `seconds`. Each starts from
+/// `arguments`, whose entries at `written` are restored outside the timing.
+llvm::Expected<Timing> benchmark(const Executable &executable,
+                                 ArrayRef<Array> arguments,
+                                 ArrayRef<unsigned> written, double seconds);
+
+} // namespace mlir::tir
+
+#endif // TIR_EXECUTION_EXECUTABLE_H

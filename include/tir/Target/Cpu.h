@@ -1,0 +1,44 @@
+//===- Cpu.h - The CPU that code is made for --------------------*- C++ -*-===//
+
+#ifndef TIR_TARGET_CPU_H
+#define TIR_TARGET_CPU_H
+
+#include "mlir/IR/Operation.h"
+#include "llvm/Support/Error.h"
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace llvm {
+class TargetMachine;
+} // namespace llvm
+
+namespace mlir::tir {
+
+/// The one description of the target that schedules and lowering read.
+struct Cpu {
+  /// The module attribute that names the CPU.
+  static constexpr StringLiteral kAttrName = "tir.cpu";
+  /// The name of the CPU that runs the compiler.
+  static constexpr StringLiteral kNative = "native";
+
+  /// A CPU of the host's architecture, by LLVM's name for it.
+  static llvm::Expected<Cpu> get(StringRef name);
+  /// The CPU that `op` or a module around it names, or else the native one.
+  /// Reports an error at `op` if the name is unknown.
+  static FailureOr<Cpu> of(Operation *op);
+
+  std::unique_ptr<llvm::TargetMachine> createTargetMachine() const;
+  /// Instruction sets that code for this CPU may use, and that the host lacks.
+  std::vector<std::string> getFeaturesMissingOnHost() const;
+
+  std::string name;
+  /// As LLVM spells them: "+avx2,+fma".
+  std::string features;
+  unsigned vectorBits = 0;
+};
+
+} // namespace mlir::tir
+
+#endif // TIR_TARGET_CPU_H

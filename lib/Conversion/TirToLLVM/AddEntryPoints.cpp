@@ -1,0 +1,131 @@
+//===- AddEntryPoints.cpp - Checked entry points --------------------------===//
+
+#include "tir/Conversion/Passes.h"
+
+#include "Dialect/Tir/Transforms/Lowering.h"
+#include "Marks.h"
+
+#include "tir/Conversion/EntryPoint.h"
+#include "tir/Dialect/Tir/Analysis/Access.h"
+#include "tir/Dialect/Tir/Analysis/Aliasing.h"
+#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+namespace mlir::tir {
+#define GEN_PASS_DEF_ADDENTRYPOINTSPASS
+#include "tir/Conversion/Passes.h.inc"
+} // namespace mlir::tir
+
+using namespace mlir;
+using namespace mlir::tir;
+
+bool tir::isEntryPointType(Type type) {
+  if (auto buffer = dyn_cast<MemRefType>(type))
+    return buffer.getLayout().isIdentity() && !buffer.getMemorySpace() &&
+           isElementType(buffer.getElementType());
+  return isElementType(type);
+}
+
+static void markDistinctArguments(func::FuncOp function) {
+  auto isPlainUse = [](OpOperand &use) {
+    return getBufferOperand(use.getOwner()) == &use ||
+           isa<memref::DimOp>(use.getOwner());
+  };
+  SmallVector<int64_t> pointers;
+  int64_t position = 0;
+  for (BlockArgument argument : function.getArguments()) {
+    auto type = dyn_cast<MemRefType>(argument.getType());
+    if (type && llvm::all_of(argument.getUses(), isPlainUse))
+      pointers.push_back(position + 1);
+    position += type ? 3 + 2 * type.getRank()
+                     : 1 + isa<UnrankedMemRefType>(argument.getType());
+  }
+  if (!pointers.empty())
+    function->setAttr(kNoAliasMark,
+                      Builder(function).getDenseI64ArrayAttr(pointers));
+}
+
+/// Checks, before `call`, that no written argument overlaps another.
+static void checkOverlaps(func::FuncOp function, func::CallOp call) {
+  struct Bytes {
+    IndexExpr begin, end;
+    BlockArgument argument;
+    bool isWritten;
+  };
+  OpBuilder builder(call);
+  Location loc = call.getLoc();
+  SmallVector<Bytes, 0> buffers;
+  for (auto [operand, argument] :
+       llvm::zip_equal(call.getOperands(), function.getArguments())) {
+    if (!isa<MemRefType>(operand.getType()))
+      continue;
+    IndexExpr begin(
+        memref::ExtractAlignedPointerAsIndexOp::create(builder, loc, operand)
+            .getResult());
+    IndexExpr size = getStorageBytes(getElementTypeOrSelf(operand)).value_or(1);
+    for (const IndexExpr &extent : getShape(operand))
+      size = size * extent;
+    if (size.isValid())
+      buffers.push_back(
+          {begin, begin + size, argument, mayBeWritten(argument)});
+  }
+
+  for (auto [index, first] : llvm::enumerate(buffers)) {
+    for (const Bytes &second : llvm::drop_begin(buffers, index + 1)) {
+      if (!first.isWritten && !second.isWritten)
+        continue;
+      Value begin =
+          arith::MaxUIOp::create(builder, loc, toValue(first.begin, call),
+                                 toValue(second.begin, call));
+      Value end = arith::MinUIOp::create(builder, loc, toValue(first.end, call),
+                                         toValue(second.end, call));
+      Value isApart = arith::CmpIOp::create(
+          builder, loc, arith::CmpIPredicate::uge, begin, end);
+      std::string message = "arguments " + getBufferName(first.argument) +
+                            " and " + getBufferName(second.argument) +
+                            " overlap, and the function writes one of them";
+      CheckOp::create(builder, loc, isApart, CheckOp::escape(message),
+                      ValueRange());
+    }
+  }
+}
+
+static void addEntryPoint(func::FuncOp function) {
+  OpBuilder builder(function);
+  builder.setInsertionPointAfter(function);
+  Location loc = function.getLoc();
+  auto entry =
+      func::FuncOp::create(builder, loc, getEntryPointName(function.getName()),
+                           function.getFunctionType());
+  entry->setAttr(kEntryPointMark, builder.getUnitAttr());
+  builder.setInsertionPointToStart(entry.addEntryBlock());
+  auto call =
+      func::CallOp::create(builder, loc, function, entry.getArguments());
+  func::ReturnOp::create(builder, loc, call.getResults());
+  checkOverlaps(function, call);
+}
+
+namespace {
+struct AddEntryPoints : tir::impl::AddEntryPointsPassBase<AddEntryPoints> {
+  void runOnOperation() override {
+    Aliasing aliasing;
+    SymbolTable symbols(getOperation());
+    SmallVector<func::FuncOp> exported;
+    for (auto function : getOperation().getOps<func::FuncOp>()) {
+      if (function.isExternal() || function->hasAttr(kEntryPointMark))
+        continue;
+      if (aliasing.hasDistinctArguments(function))
+        markDistinctArguments(function);
+      if (function.isPublic() &&
+          !symbols.lookup(getEntryPointName(function.getName())) &&
+          llvm::all_of(function.getArgumentTypes(), isEntryPointType) &&
+          llvm::all_of(function.getResultTypes(), isEntryPointType))
+        exported.push_back(function);
+    }
+    llvm::for_each(exported, addEntryPoint);
+  }
+};
+} // namespace

@@ -1,0 +1,48 @@
+//===- AnnotateFunctions.cpp - What LLVM should know of functions ---------===//
+
+#include "tir/Conversion/Passes.h"
+
+#include "Marks.h"
+
+#include "tir/Target/Cpu.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+namespace mlir::tir {
+#define GEN_PASS_DEF_ANNOTATEFUNCTIONSPASS
+#include "tir/Conversion/Passes.h.inc"
+} // namespace mlir::tir
+
+using namespace mlir;
+using namespace mlir::tir;
+
+static void addNoAlias(LLVM::LLVMFuncOp function) {
+  auto positions = dyn_cast_if_present<DenseI64ArrayAttr>(
+      function->removeAttr(kNoAliasMark));
+  if (!positions)
+    return;
+  for (int64_t position : positions.asArrayRef())
+    if (position >= 0 && position < function.getNumArguments() &&
+        isa<LLVM::LLVMPointerType>(function.getArgumentTypes()[position]))
+      function.setArgAttr(position, LLVM::LLVMDialect::getNoAliasAttrName(),
+                          UnitAttr::get(function.getContext()));
+}
+
+namespace {
+struct AnnotateFunctions
+    : tir::impl::AnnotateFunctionsPassBase<AnnotateFunctions> {
+  void runOnOperation() override {
+    FailureOr<Cpu> cpu = Cpu::of(getOperation());
+    if (failed(cpu))
+      return signalPassFailure();
+    auto features = LLVM::TargetFeaturesAttr::get(&getContext(), cpu->features);
+    getOperation().walk([&](LLVM::LLVMFuncOp function) {
+      addNoAlias(function);
+      if (function.isExternal() || function.getTargetCpu())
+        return;
+      function.setTargetCpu(StringRef(cpu->name));
+      function.setTargetFeaturesAttr(features);
+    });
+  }
+};
+} // namespace

@@ -1,0 +1,19 @@
+//===- Marks.h - Attributes that outlast the LLVM conversion ----*- C++ -*-===//
+
+#ifndef TIR_LIB_CONVERSION_TIRTOLLVM_MARKS_H
+#define TIR_LIB_CONVERSION_TIRTOLLVM_MARKS_H
+
+#include "llvm/ADT/StringRef.h"
+
+namespace mlir::tir {
+
+/// On a function that is to become a checked entry point.
+inline constexpr llvm::StringLiteral kEntryPointMark = "tir.entry_point";
+
+/// On a function: the positions that its non-overlapping pointers will have
+/// among the LLVM arguments. Upstream drops `llvm.noalias` from a memref.
+inline constexpr llvm::StringLiteral kNoAliasMark = "tir.noalias";
+
+} // namespace mlir::tir
+
+#endif // TIR_LIB_CONVERSION_TIRTOLLVM_MARKS_H

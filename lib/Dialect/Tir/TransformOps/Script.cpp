@@ -1,0 +1,105 @@
+//===- Script.cpp - Schedules as transform scripts ------------------------===//
+
+#include "tir/Dialect/Tir/TransformOps/Script.h"
+
+#include "ScheduleState.h"
+
+#include "mlir/Dialect/Transform/IR/TransformOps.h"
+#include "mlir/Dialect/Transform/IR/TransformTypes.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+using transform::NamedSequenceOp;
+using transform::TransformDialect;
+
+static constexpr StringLiteral kEntry =
+    TransformDialect::kTransformEntryPointSymbolName;
+static constexpr StringLiteral kMarker =
+    TransformDialect::kWithNamedSequenceAttrName;
+
+static OwningOpRef<ModuleOp> createScriptModule(Location loc) {
+  OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
+  (*module)->setAttr(kMarker, UnitAttr::get(loc.getContext()));
+  return module;
+}
+
+/// Moves the named sequences of `module`, and of the modules in it, to
+/// `script`.
+static void moveSequences(ModuleOp module, ModuleOp script) {
+  for (Operation &op : llvm::make_early_inc_range(*module.getBody())) {
+    if (isa<NamedSequenceOp>(op))
+      op.moveBefore(script.getBody(), script.getBody()->end());
+    if (auto inner = dyn_cast<ModuleOp>(op); inner && inner->hasAttr(kMarker)) {
+      moveSequences(inner, script);
+      if (inner.getBody()->empty())
+        inner.erase();
+    }
+  }
+  module->removeAttr(kMarker);
+}
+
+OwningOpRef<ModuleOp> tir::extractScript(ModuleOp module) {
+  OwningOpRef<ModuleOp> script = createScriptModule(module.getLoc());
+  moveSequences(module, *script);
+  return script->getBody()->empty() ? nullptr : std::move(script);
+}
+
+LogicalResult tir::applyScript(ModuleOp script, Operation *payload,
+                               Schedule &schedule) {
+  SmallVector<NamedSequenceOp> entries;
+  script.walk([&](NamedSequenceOp sequence) {
+    if (sequence.getSymName() == kEntry && !sequence.isExternal())
+      entries.push_back(sequence);
+  });
+  if (entries.size() != 1)
+    return emitError(script.getLoc())
+           << "a schedule needs one transform.named_sequence @" << kEntry
+           << ", and this has " << entries.size();
+  if (entries.front().getNumArguments() != 1)
+    return emitError(entries.front().getLoc())
+           << "@" << kEntry << " must take one argument, the module's handle";
+  return transform::applyTransforms(
+      payload, entries.front(), {}, transform::TransformOptions(),
+      /*enforceToplevelTransformOp=*/false,
+      [&](transform::TransformState &state) {
+        state.addExtension<ScheduleState>(schedule);
+      });
+}
+
+void tir::printAsScript(const Trace &trace, MLIRContext *context,
+                        raw_ostream &stream) {
+  OpBuilder builder(context);
+  Location nowhere = builder.getUnknownLoc();
+  Type type = builder.getType<transform::AnyOpType>();
+  // The ops name their results after these locations.
+  auto getLoc = [&](unsigned handle) {
+    return NameLoc::get(builder.getStringAttr(trace.names[handle]));
+  };
+  auto buildSteps = [&](OpBuilder &body, Location, BlockArgument root) {
+    SmallVector<Value> handles(trace.names.size());
+    handles[Trace::kRoot] = root;
+    for (const Trace::Step &step : trace.steps) {
+      OperationState state(nowhere, "transform.tir." + step.primitive);
+      for (unsigned input : step.inputs)
+        state.addOperands(handles[input]);
+      state.addAttributes(step.attributes);
+      state.types.append(step.outputs.size(), type);
+      Operation *op = body.create(state);
+      SmallVector<Location> names =
+          llvm::map_to_vector(step.outputs, [&](unsigned output) -> Location {
+            return getLoc(output);
+          });
+      op->setLoc(FusedLoc::get(context, names, builder.getUnitAttr()));
+      for (auto [output, result] :
+           llvm::zip_equal(step.outputs, op->getResults()))
+        handles[output] = result;
+    }
+    transform::YieldOp::create(body, nowhere);
+  };
+
+  OwningOpRef<ModuleOp> script = createScriptModule(nowhere);
+  builder.setInsertionPointToEnd(script->getBody());
+  NamedSequenceOp::create(builder, nowhere, kEntry, type, TypeRange(),
+                          buildSteps);
+  script->print(stream);
+}

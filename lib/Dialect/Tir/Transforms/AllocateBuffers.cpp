@@ -1,0 +1,170 @@
+//===- AllocateBuffers.cpp - Temporaries on the stack or the heap ---------===//
+
+#include "tir/Dialect/Tir/Transforms/Passes.h"
+
+#include "Lowering.h"
+
+#include "tir/Dialect/Tir/Analysis/Aliasing.h"
+#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace mlir::tir {
+#define GEN_PASS_DEF_ALLOCATEBUFFERSPASS
+#include "tir/Dialect/Tir/Transforms/Passes.h.inc"
+} // namespace mlir::tir
+
+using namespace mlir;
+using namespace mlir::tir;
+
+/// Threads may have small stacks, and nothing can report running out of one.
+static constexpr int64_t kMaxStackBuffer = int64_t(32) << 10;
+static constexpr int64_t kMaxStackFrame = int64_t(256) << 10;
+/// A cache line, and the widest vector.
+static constexpr int64_t kAlignment = 64;
+
+/// Fails the call if the size of `alloc` is bad, or if memory runs out.
+static void addChecks(memref::AllocOp alloc, StringRef name) {
+  OpBuilder builder(alloc);
+  Location loc = alloc.getLoc();
+
+  // Well below 2^63, so that adding padding to it cannot overflow.
+  constexpr int64_t kMaxBytes = int64_t(1) << 60;
+  Type element = alloc.getType().getElementType();
+  Value bytes = toValue(getStorageBytes(element).value_or(1), alloc);
+  Value isValid = arith::ConstantIntOp::create(builder, loc, 1, 1);
+  SmallVector<Value> sizes;
+  for (const IndexExpr &size : getShape(alloc)) {
+    sizes.push_back(toValue(size, alloc));
+    Value room = builder.createOrFold<arith::DivUIOp>(
+        loc, toValue(kMaxBytes, alloc),
+        builder.createOrFold<arith::MaxUIOp>(loc, bytes, toValue(1, alloc)));
+    // Unsigned, so that a negative size is too large.
+    Value fits = builder.createOrFold<arith::CmpIOp>(
+        loc, arith::CmpIPredicate::ule, sizes.back(), room);
+    isValid = builder.createOrFold<arith::AndIOp>(loc, isValid, fits);
+    bytes = builder.createOrFold<arith::MulIOp>(loc, bytes, sizes.back());
+  }
+  std::string prefix =
+      "cannot allocate " + CheckOp::escape(name) + " of shape [" +
+      llvm::join(SmallVector<StringRef>(sizes.size(), "{}"), ", ") + "]: ";
+  if (!matchPattern(isValid, m_One()))
+    CheckOp::create(builder, loc, isValid,
+                    prefix + "a size is negative or too large", sizes);
+
+  builder.setInsertionPointAfter(alloc);
+  Value address =
+      memref::ExtractAlignedPointerAsIndexOp::create(builder, loc, alloc);
+  sizes.push_back(bytes);
+  Value isMade = arith::CmpIOp::create(builder, loc, arith::CmpIPredicate::ne,
+                                       address, toValue(0, alloc));
+  CheckOp::create(builder, loc, isMade,
+                  prefix + "there is no memory for {} bytes", sizes);
+}
+
+bool tir::hasThreads(Operation *op) {
+  auto isParallel = [](Operation *candidate) {
+    auto loop = dyn_cast<ForOp>(candidate);
+    return loop && loop.getKind() == LoopKind::Parallel;
+  };
+  if (!isParallel(op))
+    return false;
+  while ((op = op->getParentOp()))
+    if (isParallel(op))
+      return false;
+  return true;
+}
+
+/// The outermost op, `alloc` itself or one around it, before which the buffer
+/// can be made instead. A stack buffer also leaves branches.
+static Operation *findOutermostPlace(AllocBufferOp alloc, bool leaveBranches) {
+  Operation *place = alloc;
+  while (true) {
+    Operation *parent = place->getParentOp();
+    bool canLeave = isa<ForOp, scf::ForOp>(parent)
+                        ? !hasThreads(parent)
+                        : leaveBranches && isa<IfOp, scf::IfOp>(parent);
+    if (!canLeave || llvm::any_of(alloc.getDynamicSizes(), [&](Value size) {
+          return !isAvailableAt(size, parent);
+        }))
+      return place;
+    place = parent;
+  }
+}
+
+/// Whether a stack buffer in `block` is made once per call or thread.
+static bool holdsStackBuffers(Block *block) {
+  return block->isEntryBlock() &&
+         isa<FunctionOpInterface, ForOp>(block->getParentOp());
+}
+
+/// The op, beside `place`, before which `buffer` can be freed.
+static Operation *findEndOfLife(Value buffer, Operation *place) {
+  Block *block = place->getBlock();
+  if (!isPlainTemporary(buffer))
+    return block->getTerminator();
+  Operation *last = place;
+  for (Operation *user : buffer.getUsers())
+    if (Operation *op = block->findAncestorOpInBlock(*user);
+        last->isBeforeInBlock(op))
+      last = op;
+  return last->getNextNode();
+}
+
+void tir::allocateTemporaries(Operation *root) {
+  SmallVector<AllocBufferOp> allocs;
+  root->walk([&](AllocBufferOp alloc) { allocs.push_back(alloc); });
+  auto getBytes = [](AllocBufferOp alloc) {
+    MemRefType type = alloc.getType();
+    return type.hasStaticShape()
+               ? type.getNumElements() *
+                     getStorageBytes(type.getElementType()).value_or(1)
+               : std::numeric_limits<int64_t>::max();
+  };
+  // The smallest first: those are the ones that can live in registers.
+  llvm::stable_sort(allocs, [&](AllocBufferOp lhs, AllocBufferOp rhs) {
+    return getBytes(lhs) < getBytes(rhs);
+  });
+
+  DenseMap<Operation *, int64_t> frameBytes;
+  for (AllocBufferOp alloc : allocs) {
+    int64_t bytes = getBytes(alloc);
+    int64_t &frame = frameBytes[alloc->getParentOfType<FunctionOpInterface>()];
+    Operation *place = findOutermostPlace(alloc, /*leaveBranches=*/true);
+    IRRewriter rewriter(place);
+    IntegerAttr alignment = rewriter.getI64IntegerAttr(kAlignment);
+    if (bytes <= kMaxStackBuffer && frame + bytes <= kMaxStackFrame &&
+        holdsStackBuffers(place->getBlock())) {
+      frame += bytes;
+      rewriter.setInsertionPointToStart(place->getBlock());
+      rewriter.replaceOpWithNewOp<memref::AllocaOp>(alloc, alloc.getType(),
+                                                    alignment);
+      continue;
+    }
+
+    place = findOutermostPlace(alloc, /*leaveBranches=*/false);
+    rewriter.setInsertionPoint(place);
+    auto heap =
+        memref::AllocOp::create(rewriter, alloc.getLoc(), alloc.getType(),
+                                alloc.getDynamicSizes(), alignment);
+    addChecks(heap, "buffer " + getBufferName(alloc));
+    rewriter.setInsertionPoint(findEndOfLife(alloc, place));
+    memref::DeallocOp::create(rewriter, alloc.getLoc(), heap);
+    rewriter.replaceOp(alloc, heap);
+  }
+}
+
+namespace {
+struct AllocateBuffers : tir::impl::AllocateBuffersPassBase<AllocateBuffers> {
+  void runOnOperation() override {
+    lowerBlocks(getOperation());
+    getOperation().walk(
+        [](memref::AllocOp alloc) { addChecks(alloc, "a buffer"); });
+    allocateTemporaries(getOperation());
+  }
+};
+} // namespace

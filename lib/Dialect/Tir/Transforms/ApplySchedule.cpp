@@ -1,0 +1,59 @@
+//===- ApplySchedule.cpp - Running transform scripts ----------------------===//
+
+#include "tir/Dialect/Tir/Transforms/Passes.h"
+
+#include "tir/Dialect/Tir/TransformOps/Script.h"
+#include "tir/Schedule/Schedule.h"
+#include "tir/Support/Files.h"
+#include "tir/Support/Source.h"
+
+#include "mlir/Dialect/Transform/IR/TransformDialect.h"
+
+namespace mlir::tir {
+#define GEN_PASS_DEF_APPLYSCHEDULEPASS
+#include "tir/Dialect/Tir/Transforms/Passes.h.inc"
+} // namespace mlir::tir
+
+using namespace mlir;
+using namespace mlir::tir;
+
+namespace {
+struct ApplySchedule : tir::impl::ApplySchedulePassBase<ApplySchedule> {
+  using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    // Loading it loads most of upstream's dialects, which takes a while. A
+    // script in the module itself has loaded it already.
+    if (!schedule.empty() || !trace.empty())
+      registry.insert<transform::TransformDialect>();
+  }
+
+  void runOnOperation() override {
+    if (failed(apply(getOperation())))
+      signalPassFailure();
+  }
+
+  LogicalResult apply(ModuleOp module) {
+    Schedule steps(module);
+    if (OwningOpRef<ModuleOp> own = extractScript(module))
+      if (failed(applyScript(*own, module, steps)))
+        return failure();
+    if (!schedule.empty()) {
+      llvm::SourceMgr sources;
+      OwningOpRef<ModuleOp> script =
+          loadModule(schedule, sources, &getContext());
+      if (!script || failed(applyScript(*script, module, steps)))
+        return failure();
+    }
+    if (trace.empty())
+      return success();
+    auto print = [&](raw_ostream &stream) {
+      printAsScript(steps.getTrace(), &getContext(), stream);
+    };
+    if (llvm::Error error = writeFiles(OutputFile{trace, print}))
+      return emitError(UnknownLoc::get(&getContext()),
+                       toString(std::move(error)));
+    return success();
+  }
+};
+} // namespace

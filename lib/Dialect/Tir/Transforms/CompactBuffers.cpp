@@ -1,0 +1,98 @@
+//===- CompactBuffers.cpp - Shrinking temporaries to their tiles ----------===//
+
+#include "tir/Dialect/Tir/Transforms/Passes.h"
+
+#include "Lowering.h"
+
+#include "tir/Dialect/Tir/Analysis/Aliasing.h"
+#include "tir/Dialect/Tir/Analysis/Box.h"
+#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+namespace mlir::tir {
+#define GEN_PASS_DEF_COMPACTBUFFERSPASS
+#include "tir/Dialect/Tir/Transforms/Passes.h.inc"
+} // namespace mlir::tir
+
+using namespace mlir;
+using namespace mlir::tir;
+
+void tir::foldSizes(AllocBufferOp alloc) {
+  for (Operation *user : llvm::make_early_inc_range(alloc->getUsers())) {
+    auto dim = dyn_cast<memref::DimOp>(user);
+    if (!dim)
+      continue;
+    OpBuilder builder(dim);
+    Value result = toValue(0, dim);
+    for (auto [position, size] : llvm::enumerate(getShape(alloc))) {
+      Value isWanted = builder.createOrFold<arith::CmpIOp>(
+          dim.getLoc(), arith::CmpIPredicate::eq, dim.getIndex(),
+          toValue(static_cast<int64_t>(position), dim));
+      result = builder.createOrFold<arith::SelectOp>(
+          dim.getLoc(), isWanted, toValue(size, dim), result);
+    }
+    dim.replaceAllUsesWith(result);
+    dim.erase();
+  }
+}
+
+/// Whether `span` is a better shape for a dimension than its whole `size`.
+static bool isWorthwhile(const Span &span, const IndexExpr &size) {
+  auto isLoop = [](Value value) { return ForOp::getOwner(value) != nullptr; };
+  if (std::optional<int64_t> extent = span.extent.asConstant())
+    return *extent < size.asConstant().value_or(*extent + 1);
+  // A size that changes with a loop could not be allocated outside that loop.
+  return !size.asConstant() && span.min.anyValue(isLoop) &&
+         !span.extent.anyValue(isLoop);
+}
+
+static void compact(AllocBufferOp alloc) {
+  if (!isPlainTemporary(alloc))
+    return;
+  foldSizes(alloc);
+  Accesses accesses = collectAccessesTo(alloc);
+  if (accesses.empty())
+    return alloc.erase();
+  SmallVector<IndexExpr> shape = getShape(alloc);
+  Box tile =
+      computeBox(SmallVector<Footprint, 0>(ArrayRef(accesses)), alloc, shape);
+
+  OpBuilder builder(alloc);
+  MemRefType type = alloc.getType();
+  SmallVector<int64_t> sizes(type.getShape());
+  SmallVector<Value> dynamicSizes;
+  for (auto [dim, span] : llvm::enumerate(tile.spans)) {
+    if (!isWorthwhile(span, shape[dim])) {
+      if (type.isDynamicDim(dim))
+        dynamicSizes.push_back(
+            alloc.getDynamicSizes()[type.getDynamicDimIndex(dim)]);
+      continue;
+    }
+    sizes[dim] = span.extent.asConstant().value_or(ShapedType::kDynamic);
+    if (ShapedType::isDynamic(sizes[dim]))
+      dynamicSizes.push_back(arith::MaxSIOp::create(builder, alloc.getLoc(),
+                                                    toValue(span.extent, alloc),
+                                                    toValue(0, alloc)));
+    for (const Access &access : accesses) {
+      auto op = cast<IndexedOpInterface>(access.op);
+      SmallVector<IndexExpr> indices = op.getExprs();
+      indices[dim] = toStorable(simplify(access.indices[dim] - span.min), op);
+      op.setExprs(indices);
+    }
+  }
+  alloc.getDynamicSizesMutable().assign(dynamicSizes);
+  alloc.getBuffer().setType(type.clone(sizes));
+}
+
+namespace {
+struct CompactBuffers : tir::impl::CompactBuffersPassBase<CompactBuffers> {
+  void runOnOperation() override {
+    lowerBlocks(getOperation());
+    SmallVector<AllocBufferOp> allocs;
+    getOperation().walk([&](AllocBufferOp alloc) { allocs.push_back(alloc); });
+    llvm::for_each(allocs, compact);
+  }
+};
+} // namespace

@@ -1,0 +1,93 @@
+//===- LowerBlocks.cpp - Replacing blocks by their bodies -----------------===//
+
+#include "tir/Dialect/Tir/Transforms/Passes.h"
+
+#include "Lowering.h"
+
+#include "tir/Dialect/Tir/Analysis/Access.h"
+#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "tir/Dialect/Tir/IR/Limits.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+namespace mlir::tir {
+#define GEN_PASS_DEF_LOWERBLOCKSPASS
+#include "tir/Dialect/Tir/Transforms/Passes.h.inc"
+} // namespace mlir::tir
+
+using namespace mlir;
+using namespace mlir::tir;
+
+/// Replaces `op` by its body, under `conditions`.
+static void inlineGuarded(Operation *op, ArrayRef<Condition> conditions) {
+  Operation *point = op;
+  if (!conditions.empty()) {
+    OpBuilder builder(op);
+    point = IfOp::create(builder, op->getLoc(), conditions)
+                .getThenBlock()
+                ->getTerminator();
+  }
+  inlineBody(&op->getRegion(0).front(), point);
+  op->erase();
+}
+
+static void lowerBlock(BlockOp block) {
+  if (InitOp init = block.getInit())
+    inlineGuarded(init, init.getConditions());
+  for (auto [variable, iterator] :
+       llvm::zip_equal(block.getBody()->getArguments(), block.getIterators()))
+    replaceVariable(variable, iterator.binding);
+  inlineGuarded(block, block.getPredicate());
+}
+
+/// Replaces upstream's ops by tir's, where the later passes rewrite them.
+static void adopt(Operation *op) {
+  IRRewriter rewriter(op);
+  if (auto assertion = dyn_cast<cf::AssertOp>(op)) {
+    rewriter.replaceOpWithNewOp<CheckOp>(op, assertion.getArg(),
+                                         CheckOp::escape(assertion.getMsg()),
+                                         ValueRange());
+    return;
+  }
+  if (auto apply = dyn_cast<affine::AffineApplyOp>(op)) {
+    IndexExpr expr =
+        fromAffineMap(apply.getAffineMap(), apply.getOperands()).front();
+    if (op->getParentOfType<ForOp>() && expr.isValid())
+      rewriter.replaceOpWithNewOp<IndexOp>(op, expr);
+    return;
+  }
+  if (!isa<memref::LoadOp, memref::StoreOp>(op))
+    return;
+  Value buffer = getBufferOperand(op)->get();
+  if (!isElementType(getElementTypeOrSelf(buffer)) ||
+      !(op->getParentOfType<ForOp>() || buffer.getDefiningOp<AllocBufferOp>()))
+    return;
+  if (auto store = dyn_cast<memref::StoreOp>(op))
+    rewriter.replaceOpWithNewOp<StoreOp>(op, store.getValue(), buffer,
+                                         getSubscripts(op));
+  else
+    rewriter.replaceOpWithNewOp<LoadOp>(op, buffer, getSubscripts(op));
+}
+
+static void foldArithmetic(IndexedOpInterface op) {
+  SmallVector<IndexExpr> exprs = op.getExprs();
+  for (IndexExpr &expr : exprs)
+    if (IndexExpr resolved = simplify(resolve(expr));
+        resolved.isValid() && resolved.getSize() <= limits::kExprSize)
+      expr = toStorable(resolved, op);
+  op.setExprs(exprs);
+}
+
+void tir::lowerBlocks(Operation *root) {
+  root->walk(adopt);
+  root->walk(lowerBlock);
+  root->walk(foldArithmetic);
+}
+
+namespace {
+struct LowerBlocks : tir::impl::LowerBlocksPassBase<LowerBlocks> {
+  void runOnOperation() override { lowerBlocks(getOperation()); }
+};
+} // namespace

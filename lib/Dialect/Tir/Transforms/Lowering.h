@@ -1,0 +1,94 @@
+//===- Lowering.h - What the lowering passes share --------------*- C++ -*-===//
+
+#ifndef TIR_LIB_DIALECT_TIR_TRANSFORMS_LOWERING_H
+#define TIR_LIB_DIALECT_TIR_TRANSFORMS_LOWERING_H
+
+#include "tir/Dialect/Tir/IR/Tir.h"
+
+#include "mlir/IR/Builders.h"
+
+namespace mlir::tir {
+
+//===----------------------------------------------------------------------===//
+// IndexCode.cpp
+//===----------------------------------------------------------------------===//
+
+/// `expr` with the sizes of buffers as values that are available at `point`.
+IndexExpr toStorable(const IndexExpr &expr, Operation *point);
+
+/// The value of `expr`, computed just before `point`.
+Value toValue(const IndexExpr &expr, Operation *point);
+
+/// Replaces all uses of `variable` by the storable `replacement`.
+void replaceVariable(Value variable, const IndexExpr &replacement);
+
+/// Computes index expressions with arith ops, on scalars or on vectors.
+struct IndexEmitter {
+  OpBuilder &builder;
+  Location loc;
+  /// `index`, or a vector of it.
+  Type type;
+  /// The value, of that type, of a variable.
+  function_ref<Value(Value)> lookUp;
+
+  Value emit(const IndexExpr &expr);
+  Value emit(const Condition &condition);
+  /// Whether all of `conditions` hold. There must be at least one.
+  Value emitAll(ArrayRef<Condition> conditions);
+
+private:
+  Value emitConstant(int64_t value);
+  Value emitAtom(const Atom &atom);
+};
+
+/// Moves all of `body` but its terminator to just before `point`.
+void inlineBody(Block *body, Operation *point);
+
+/// Appends copies of the ops of `from` to `to`, with its arguments as they are.
+void cloneBody(Block *from, Block *to, IRMapping &mapping);
+
+/// Puts all of `body` under a new `tir.if`, and returns that.
+IfOp wrapBody(Block *body, ArrayRef<Condition> conditions,
+              bool withElse = false);
+
+/// Counts the ops in `op`, itself included.
+size_t countOps(Operation *op);
+
+//===----------------------------------------------------------------------===//
+// Steps that more than one pass takes
+//===----------------------------------------------------------------------===//
+
+/// What --tir-lower-blocks does. It does nothing the second time, so passes
+/// that need its output run it themselves.
+void lowerBlocks(Operation *root);
+
+/// Replaces each `memref.dim` of `alloc` by the size, ahead of a change to it.
+void foldSizes(AllocBufferOp alloc);
+
+/// What --tir-allocate-buffers does to `tir.alloc_buffer`.
+void allocateTemporaries(Operation *root);
+
+/// Turns each vectorized loop of dynamic extent into a loop over vectors of
+/// `vectorBits`.
+void stripMineVectorLoops(Operation *root, unsigned vectorBits);
+
+/// Removes the guards and loops under `root` that the context settles, and
+/// those that are empty. Slower and stronger if `useSolver` is set.
+void simplifyGuards(Operation *root, bool useSolver);
+
+/// Moves guards out of the loops under `root`, or into their bounds.
+void splitAtGuards(Operation *root);
+
+/// Whether `op` is a parallel loop that is inside no other.
+bool hasThreads(Operation *op);
+
+/// Whether `loop` is short and fixed, so that it is best kept free of guards
+/// rather than given variable bounds.
+bool isTileLoop(ForOp loop);
+
+/// Whether all loops inside `loop` are tile loops.
+bool isHotLoop(ForOp loop);
+
+} // namespace mlir::tir
+
+#endif // TIR_LIB_DIALECT_TIR_TRANSFORMS_LOWERING_H

@@ -1,0 +1,161 @@
+//===- Array.cpp - Dense arrays on the host -------------------------------===//
+
+#include "tir/Execution/Array.h"
+
+#include "tir/Dialect/Tir/IR/Tir.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Format.h"
+#include "llvm/Support/MathExtras.h"
+
+#include <cmath>
+#include <cstring>
+#include <random>
+
+using namespace mlir;
+using namespace mlir::tir;
+
+/// A cache line, and the widest vector.
+static constexpr size_t kAlignment = 64;
+
+std::string tir::formatArrayType(Type element, ArrayRef<int64_t> shape) {
+  std::string text;
+  for (int64_t size : shape)
+    text += (ShapedType::isDynamic(size) ? "?" : std::to_string(size)) + "x";
+  llvm::raw_string_ostream(text) << element;
+  return text;
+}
+
+llvm::Expected<Array> Array::createZeros(Type element,
+                                         ArrayRef<int64_t> shape) {
+  Array array;
+  array.element = element;
+  array.shape.assign(shape);
+  array.elementBytes = getStorageBytes(element).value_or(1);
+  uint64_t count = 1;
+  for (int64_t size : shape)
+    count = llvm::SaturatingMultiply<uint64_t>(count, size);
+  array.numElements = static_cast<int64_t>(count);
+  // From calloc, whose pages cost nothing until they are touched.
+  size_t room = llvm::SaturatingMultiplyAdd<uint64_t>(count, array.elementBytes,
+                                                      kAlignment);
+  array.storage.reset(static_cast<char *>(std::calloc(room, 1)));
+  if (!array.storage)
+    return llvm::createStringError("there is no memory for an array of " +
+                                   formatArrayType(element, shape));
+  array.data =
+      array.storage.get() +
+      llvm::offsetToAlignedAddr(array.storage.get(), llvm::Align(kAlignment));
+  return array;
+}
+
+llvm::Expected<std::vector<Array>> tir::cloneAll(ArrayRef<Array> arrays) {
+  std::vector<Array> copies;
+  for (const Array &array : arrays) {
+    llvm::Expected<Array> copy =
+        Array::createZeros(array.getElementType(), array.getShape());
+    if (!copy)
+      return llvm::createStringError("error: " + toString(copy.takeError()));
+    std::memcpy(copy->getData(), array.getData(), array.getNumBytes());
+    copies.push_back(std::move(*copy));
+  }
+  return copies;
+}
+
+template <typename T>
+static T readAs(const char *data, int64_t index) {
+  T value;
+  std::memcpy(&value, data + index * sizeof(T), sizeof(T));
+  return value;
+}
+
+int64_t Array::getInteger(int64_t index) const {
+  switch (elementBytes) {
+  case 1:
+    return readAs<int8_t>(data, index);
+  case 2:
+    return readAs<int16_t>(data, index);
+  case 4:
+    return readAs<int32_t>(data, index);
+  default:
+    return readAs<int64_t>(data, index);
+  }
+}
+
+double Array::getFloat(int64_t index) const {
+  if (elementBytes == sizeof(float))
+    return readAs<float>(data, index);
+  if (elementBytes == sizeof(double))
+    return readAs<double>(data, index);
+  return APFloat(cast<FloatType>(element).getFloatSemantics(),
+                 APInt(16, readAs<uint16_t>(data, index)))
+      .convertToDouble();
+}
+
+std::string Array::formatElement(int64_t index) const {
+  if (!element.isFloat())
+    return std::to_string(getInteger(index));
+  std::string text;
+  llvm::raw_string_ostream(text) << llvm::format("%.7g", getFloat(index));
+  return text;
+}
+
+std::string Array::formatPosition(int64_t index) const {
+  SmallVector<std::string> parts;
+  for (int64_t size : llvm::reverse(shape)) {
+    parts.insert(parts.begin(), std::to_string(index % size));
+    index /= size;
+  }
+  return "[" + llvm::join(parts, ", ") + "]";
+}
+
+void Array::fillRandom(uint64_t seed) {
+  // The engine is the same everywhere; the standard's distributions are not.
+  std::mt19937_64 engine(seed);
+  auto real = dyn_cast<FloatType>(element);
+  for (int64_t index : llvm::seq(numElements)) {
+    uint64_t bits = engine();
+    if (real) {
+      APFloat value(std::ldexp(static_cast<double>(bits >> 11), -52) - 1);
+      bool isInexact = false;
+      value.convert(real.getFloatSemantics(), APFloat::rmTowardZero,
+                    &isInexact);
+      bits = value.bitcastToAPInt().getZExtValue();
+    } else {
+      // Never 0, which might be a divisor.
+      bits = element.isInteger(1) ? bits % 2 : bits % 9 + 1;
+    }
+    llvm::StoreIntToMemory(
+        APInt(64, bits).trunc(8 * elementBytes),
+        reinterpret_cast<uint8_t *>(data + index * elementBytes), elementBytes);
+  }
+}
+
+Difference tir::compare(const Array &actual, const Array &expected) {
+  auto real = dyn_cast<FloatType>(expected.getElementType());
+  auto indices = llvm::seq(expected.getNumElements());
+  double tolerance = 0;
+  if (real) {
+    for (int64_t index : indices)
+      if (double value = expected.getFloat(index); std::isfinite(value))
+        tolerance = std::max(tolerance, std::abs(value));
+    tolerance *= std::sqrt(std::ldexp(
+                     1, 1 - static_cast<int>(real.getFPMantissaWidth()))) /
+                 4;
+  }
+
+  Difference difference;
+  auto isClose = [&](int64_t index) {
+    if (!real)
+      return actual.getInteger(index) == expected.getInteger(index);
+    double lhs = actual.getFloat(index), rhs = expected.getFloat(index);
+    if (!std::isfinite(lhs) || !std::isfinite(rhs))
+      return lhs == rhs || (std::isnan(lhs) && std::isnan(rhs));
+    difference.greatest = std::max(difference.greatest, std::abs(lhs - rhs));
+    return std::abs(lhs - rhs) <= tolerance;
+  };
+  for (int64_t index : indices)
+    if (!isClose(index) && difference.count++ == 0)
+      difference.first = index;
+  return difference;
+}

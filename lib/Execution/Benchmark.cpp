@@ -1,0 +1,36 @@
+//===- Benchmark.cpp - Timing a compiled function -------------------------===//
+
+#include "tir/Execution/Executable.h"
+
+#include <chrono>
+#include <cstring>
+
+using namespace mlir;
+using namespace mlir::tir;
+
+static constexpr size_t kMinRuns = 3, kMaxRuns = 100'000;
+
+llvm::Expected<Timing> tir::benchmark(const Executable &executable,
+                                      ArrayRef<Array> arguments,
+                                      ArrayRef<unsigned> written,
+                                      double seconds) {
+  llvm::Expected<std::vector<Array>> working = cloneAll(arguments);
+  if (!working)
+    return working.takeError();
+  using Clock = std::chrono::steady_clock;
+  auto end = Clock::now() + std::chrono::duration<double>(seconds);
+  std::vector<double> times;
+  while (times.size() < kMinRuns ||
+         (times.size() < kMaxRuns && Clock::now() < end)) {
+    // Updated in place again and again, values would drift to infinity or to
+    // the denormals, which are slow.
+    for (unsigned position : written)
+      std::memcpy((*working)[position].getData(), arguments[position].getData(),
+                  arguments[position].getNumBytes());
+    if (auto results = executable.call(*working, &times.emplace_back());
+        !results)
+      return results.takeError();
+  }
+  llvm::sort(times);
+  return Timing{times.front(), times[times.size() / 2], times.size()};
+}

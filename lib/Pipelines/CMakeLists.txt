@@ -1,0 +1,5 @@
+tir_add_library(TirPipelines
+  InitAll.cpp
+  Pipelines.cpp
+  LINK TirConversion
+)

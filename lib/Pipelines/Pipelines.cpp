@@ -1,0 +1,95 @@
+//===- Pipelines.cpp - The roads from tir to machine code -----------------===//
+
+#include "tir/Pipelines/Pipelines.h"
+
+#include "tir/Conversion/Passes.h"
+#include "tir/Dialect/Tir/Transforms/Passes.h"
+
+#include "mlir/Conversion/Passes.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Dialect/SCF/Transforms/Passes.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+static void addScheduling(OpPassManager &pm, const ToLLVMOptions &options) {
+  pm.addPass(createSetTargetPass({options.cpu}));
+  pm.addPass(createApplySchedulePass({options.schedule, /*trace=*/""}));
+  pm.addPass(createVerifyPass());
+}
+
+static void addTirLowering(OpPassManager &pm, const ToLLVMOptions &options) {
+  // First, while the IR is still the one that was verified.
+  pm.addPass(createPlaceBuffersPass());
+  pm.addPass(createAddEntryPointsPass());
+  // Structured ops become loads and stores, which the sanitizer can check.
+  pm.addPass(createConvertLinalgToLoopsPass());
+  // Before compaction, so that a message shows the user's own subscripts.
+  if (options.sanitize)
+    pm.addPass(createCheckAccessesPass());
+  pm.addPass(createLowerBlocksPass());
+  pm.addPass(createCompactBuffersPass());
+  if (options.sanitize) {
+    pm.addPass(createCheckAccessesPass({/*onlyTemporaries=*/true}));
+    pm.addPass(createPoisonBuffersPass());
+  }
+  // Before vectorization: a guard left in a hot loop would mask every load.
+  pm.addPass(createPartitionLoopsPass());
+  // Also before it: each copy of a last tile then has its own constant width.
+  pm.addPass(createUnrollPass());
+  pm.addPass(createVectorizePass());
+  pm.addPass(createAllocateBuffersPass());
+  pm.addPass(createConvertToSCFPass());
+  pm.addPass(createCSEPass());
+}
+
+/// No canonicalizer may run after this, or it would fold away the roundings to
+/// f16 and bf16 that these passes spell out.
+static void addFloatLowering(OpPassManager &pm) {
+  pm.addPass(math::createMathExtendToSupportedTypes());
+  pm.addPass(createLegalizeFloatsPass());
+  pm.addPass(arith::createArithEmulateUnsupportedFloats({{"bf16"}, "f32"}));
+  arith::ArithExpandOpsPassOptions expand;
+  expand.includeBf16 = true;
+  pm.addPass(arith::createArithExpandOpsPass(expand));
+}
+
+static void addUpstreamLowering(OpPassManager &pm) {
+  pm.addPass(createConvertVectorToSCFPass());
+  pm.addPass(memref::createExpandStridedMetadataPass());
+  pm.addPass(createLowerAffinePass());
+  pm.addPass(createForallToParallelLoopPass());
+  pm.addPass(createConvertMathToFuncs());
+  addFloatLowering(pm);
+  pm.addPass(createConvertSCFToOpenMPPass());
+  pm.addPass(createHoistThreadBuffersPass());
+  // Before scf-to-cf, since a memref.alloca_scope can hold only one block.
+  FinalizeMemRefToLLVMConversionPassOptions memrefs;
+  memrefs.useGenericFunctions = true;
+  pm.addPass(createFinalizeMemRefToLLVMConversionPass(memrefs));
+  pm.addPass(createSCFToControlFlowPass());
+  pm.addPass(createConvertVectorToLLVMPass());
+  pm.addPass(createConvertMathToLLVMPass());
+  pm.addPass(createConvertMathToLibmPass());
+  pm.addPass(createConvertToLLVMPass());
+  pm.addPass(createReconcileUnrealizedCastsPass());
+  pm.addPass(createAnnotateFunctionsPass());
+  // Last: leaving a loop early takes unstructured control flow.
+  pm.addPass(createLowerChecksPass());
+}
+
+void tir::buildToLLVMPipeline(OpPassManager &pm, const ToLLVMOptions &options) {
+  addScheduling(pm, options);
+  addTirLowering(pm, options);
+  addUpstreamLowering(pm);
+}
+
+void tir::registerPipelines() {
+  PassPipelineRegistration<ToLLVMOptions>(
+      "tir-to-llvm-pipeline", "Schedule tir, and lower it to LLVM for a CPU",
+      buildToLLVMPipeline);
+}

@@ -1,0 +1,4 @@
+tir_add_library(TirSupport
+  Files.cpp
+  Source.cpp
+)

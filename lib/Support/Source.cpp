@@ -1,0 +1,106 @@
+//===- Source.cpp - Reading .mlir files -----------------------------------===//
+
+#include "tir/Support/Source.h"
+
+#include "tir/Dialect/Tir/IR/Limits.h"
+
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/ConvertUTF.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+/// The offset of the first bracket that is nested past the limit, if any.
+static std::optional<size_t> findDeepBracket(StringRef text) {
+  std::string open;
+  for (size_t i = 0; i < text.size(); ++i) {
+    char c = text[i], previous = i ? text[i - 1] : ' ';
+    if (text.substr(i).starts_with("//")) {
+      i = std::min(text.find_first_of("\r\n", i), text.size());
+    } else if (c == '"') {
+      for (++i; i < text.size() && text[i] != '"' && text[i] != '\n'; ++i)
+        i += text[i] == '\\';
+    } else if (StringRef("([{").contains(c) ||
+               (c == '<' && llvm::isAlnum(previous))) {
+      open += c;
+    } else if (c == '>' && previous != '-' && StringRef(open).ends_with("<")) {
+      open.pop_back();
+    } else if (StringRef(")]}").contains(c)) {
+      // Any '<' that is still open was a comparison.
+      open.resize(StringRef(open).rtrim('<').size());
+      open.resize(open.size() - !open.empty());
+    }
+    if (open.size() > limits::kBracketDepth)
+      return i;
+  }
+  return std::nullopt;
+}
+
+namespace {
+/// Why a file cannot be read, and where in it (line 0 for nowhere).
+struct Problem {
+  std::string text;
+  unsigned line = 0, column = 0;
+};
+} // namespace
+
+static std::unique_ptr<llvm::MemoryBuffer> read(StringRef path,
+                                                Problem &problem) {
+  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
+  if (!file) {
+    problem = {
+        ("cannot read '" + path + "': " + file.getError().message()).str()};
+    return nullptr;
+  }
+  if (isBytecode(**file))
+    return std::move(*file);
+
+  StringRef text = (*file)->getBuffer();
+  std::string converted;
+  if (ArrayRef<char> bytes(text.data(), text.size());
+      llvm::hasUTF16ByteOrderMark(bytes) &&
+      llvm::convertUTF16ToUTF8String(bytes, converted))
+    text = converted;
+  text.consume_front("\xEF\xBB\xBF");
+  if (std::optional<size_t> offset = findDeepBracket(text)) {
+    StringRef before = text.take_front(*offset);
+    problem = {"brackets are nested deeper than the limit of " +
+                   std::to_string(limits::kBracketDepth),
+               static_cast<unsigned>(before.count('\n') + 1),
+               static_cast<unsigned>(*offset - before.rfind('\n'))};
+    return nullptr;
+  }
+  if (text == (*file)->getBuffer())
+    return std::move(*file);
+  return llvm::MemoryBuffer::getMemBufferCopy(text,
+                                              (*file)->getBufferIdentifier());
+}
+
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+tir::readSource(StringRef path) {
+  Problem problem;
+  if (std::unique_ptr<llvm::MemoryBuffer> buffer = read(path, problem))
+    return buffer;
+  std::string place;
+  if (problem.line)
+    place =
+        (path + ":" + Twine(problem.line) + ":" + Twine(problem.column) + ": ")
+            .str();
+  return llvm::createStringError(place + "error: " + problem.text);
+}
+
+OwningOpRef<ModuleOp> tir::loadModule(StringRef path, llvm::SourceMgr &sources,
+                                      MLIRContext *context) {
+  Problem problem;
+  std::unique_ptr<llvm::MemoryBuffer> buffer = read(path, problem);
+  if (!buffer) {
+    Location loc = UnknownLoc::get(context);
+    if (problem.line)
+      loc = FileLineColLoc::get(context, path, problem.line, problem.column);
+    emitError(loc, problem.text);
+    return nullptr;
+  }
+  sources.AddNewSourceBuffer(std::move(buffer), SMLoc());
+  return parseSourceFile<ModuleOp>(sources, context);
+}

@@ -1,0 +1,4 @@
+tir_add_library(TirTarget
+  Cpu.cpp
+  Object.cpp
+)

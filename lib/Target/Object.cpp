@@ -1,0 +1,68 @@
+//===- Object.cpp - From the LLVM dialect to machine code -----------------===//
+
+#include "tir/Target/Object.h"
+
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/SmallVectorMemoryBuffer.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+/// Hides all definitions but `exported`, so that unused ones are not compiled.
+/// They are renamed too, or LLVM would take a user's `expf` for the library's.
+static void hideDefinitions(llvm::Module &module, StringRef exported) {
+  for (llvm::GlobalObject &global : module.global_objects()) {
+    if (global.isDeclaration() || global.getName() == exported ||
+        global.getName().starts_with("llvm."))
+      continue;
+    global.setLinkage(llvm::GlobalValue::InternalLinkage);
+    global.setName("local." + global.getName().str());
+  }
+}
+
+static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager callGraph;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PipelineTuningOptions options;
+  options.SLPVectorization = true;
+  llvm::PassBuilder builder(&machine, options);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(callGraph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, callGraph, modules);
+  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3)
+      .run(module, modules);
+}
+
+std::unique_ptr<llvm::MemoryBuffer>
+tir::compileToObject(ModuleOp module, const Cpu &cpu, StringRef exported) {
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> translated =
+      translateModuleToLLVMIR(module, context);
+  if (!translated)
+    return nullptr;
+  std::unique_ptr<llvm::TargetMachine> machine = cpu.createTargetMachine();
+  translated->setTargetTriple(machine->getTargetTriple());
+  translated->setDataLayout(machine->createDataLayout());
+  hideDefinitions(*translated, exported);
+  optimize(*translated, *machine);
+
+  SmallVector<char, 0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  llvm::legacy::PassManager passes;
+  if (machine->addPassesToEmitFile(passes, stream, nullptr,
+                                   llvm::CodeGenFileType::ObjectFile)) {
+    emitError(module.getLoc(), "LLVM cannot emit objects for this target");
+    return nullptr;
+  }
+  passes.run(*translated);
+  return std::make_unique<llvm::SmallVectorMemoryBuffer>(
+      std::move(bytes), /*RequiresNullTerminator=*/false);
+}

@@ -1,0 +1,100 @@
+//===- Report.cpp - What tir-run prints -----------------------------------===//
+
+#include "Report.h"
+
+#include "llvm/Support/Format.h"
+#include "llvm/Support/JSON.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace mlir::tir;
+
+static void printSeconds(raw_ostream &stream, double seconds) {
+  if (seconds < 1e-3)
+    stream << llvm::format("%.4g us", seconds * 1e6);
+  else if (seconds < 1)
+    stream << llvm::format("%.4g ms", seconds * 1e3);
+  else
+    stream << llvm::format("%.4g s", seconds);
+}
+
+static void printSummary(raw_ostream &stream, const Array &array) {
+  constexpr int64_t kShown = 6;
+  int64_t count = array.getNumElements();
+  stream << formatArrayType(array.getElementType(), array.getShape()) << " = ";
+  if (array.getShape().empty()) {
+    stream << array.formatElement(0);
+    return;
+  }
+  stream << '[';
+  llvm::interleaveComma(
+      llvm::seq(std::min(count, kShown)), stream,
+      [&](int64_t index) { stream << array.formatElement(index); });
+  if (count <= kShown) {
+    stream << ']';
+    return;
+  }
+
+  double min = INFINITY, max = -INFINITY, sum = 0;
+  int64_t nans = 0;
+  for (int64_t index : llvm::seq(count)) {
+    double value = array.getElementType().isFloat()
+                       ? array.getFloat(index)
+                       : static_cast<double>(array.getInteger(index));
+    nans += std::isnan(value);
+    min = std::fmin(min, value);
+    max = std::fmax(max, value);
+    sum += std::isnan(value) ? 0 : value;
+  }
+  stream << ", ...]";
+  if (nans < count)
+    stream << llvm::format(", min %.7g, max %.7g, mean %.7g", min, max,
+                           sum / static_cast<double>(count - nans));
+  if (nans > 0)
+    stream << ", " << nans << " NaN";
+}
+
+void Report::printText(raw_ostream &stream, bool withOutputs) const {
+  for (const Output &output :
+       withOutputs ? ArrayRef(outputs) : ArrayRef<Output>()) {
+    printSummary(stream << output.name << ": ", *output.array);
+    stream << '\n';
+  }
+  if (difference)
+    stream << "check: matches the plain loops (greatest difference "
+           << llvm::format("%.3g", *difference) << ")\n";
+  if (!isBenchmark)
+    return;
+  printSeconds(stream << "time: min ", timing.min);
+  printSeconds(stream << ", median ", timing.median);
+  printSeconds(stream << " over " << timing.runs << " runs; compiled in ",
+               compileSeconds);
+  stream << '\n';
+}
+
+static std::string toJson(const std::string &text) {
+  return llvm::json::isUTF8(text) ? text : llvm::json::fixUTF8(text);
+}
+
+void Report::printJson(raw_ostream &stream) const {
+  llvm::json::OStream json(stream);
+  json.object([&] {
+    json.attribute("entry", toJson(entry));
+    json.attribute("threads", threads);
+    json.attribute("compile_s", compileSeconds);
+    json.attribute("min_s", timing.min);
+    json.attribute("median_s", timing.median);
+    json.attribute("runs", timing.runs);
+    if (difference)
+      json.attribute("check_max_difference", *difference);
+    json.attributeArray("outputs", [&] {
+      for (const Output &output : outputs)
+        json.value(llvm::json::Object{
+            {"name", toJson(output.name)},
+            {"type", formatArrayType(output.array->getElementType(), {})},
+            {"shape", llvm::json::Array(output.array->getShape())}});
+    });
+  });
+  stream << '\n';
+}

@@ -1,0 +1,289 @@
+//===- tir-run.cpp - Compiles a function and runs it on arrays ------------===//
+
+#include "Crash.h"
+#include "Report.h"
+
+#include "tir/Dialect/Tir/IR/Tir.h"
+#include "tir/Execution/Arguments.h"
+#include "tir/Execution/Npy.h"
+#include "tir/InitAll.h"
+#include "tir/Support/Files.h"
+#include "tir/Support/Source.h"
+#include "tir/Target/Cpu.h"
+
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/Threading.h"
+#include "llvm/Support/WithColor.h"
+
+#include <chrono>
+
+using namespace mlir;
+using namespace mlir::tir;
+namespace cl = llvm::cl;
+
+static constexpr double kBenchSeconds = 0.5;
+static constexpr unsigned kMaxThreads = 1024;
+static constexpr const char *kWhileCompiling =
+    "stopped the compiler. This is a bug: please report it, with the input";
+static constexpr const char *kWhileRunning =
+    "stopped the program. --sanitize finds accesses that are out of bounds";
+
+namespace {
+
+enum class Target : uint8_t { Cpu };
+
+struct Flags {
+  cl::OptionCategory group{"tir-run options"};
+  cl::opt<std::string> file{cl::Positional, cl::Required, cl::cat(group),
+                            cl::desc("<file.mlir>")};
+  cl::opt<std::string> entry{
+      "entry", cl::cat(group), cl::value_desc("name"),
+      cl::desc(
+          "The function to run (default: the only public one, else main)")};
+  cl::list<std::string> inputs{
+      "input", cl::cat(group), cl::value_desc("file.npy"),
+      cl::desc("The next argument; with none at all, arguments are random")};
+  cl::list<std::string> outputs{
+      "output", cl::cat(group), cl::value_desc("file.npy"),
+      cl::desc("Where to save the next result or written buffer")};
+  cl::opt<std::string> schedule{"schedule", cl::cat(group),
+                                cl::value_desc("script.mlir"),
+                                cl::desc("A transform script to apply")};
+  cl::opt<Target> target{
+      "target", cl::cat(group), cl::desc("Where to run"),
+      cl::values(clEnumValN(Target::Cpu, "cpu", "This machine's CPU"))};
+  cl::opt<std::string> cpu{
+      "cpu", cl::cat(group), cl::value_desc("name"),
+      cl::desc("LLVM's name of the CPU to compile for (default: this one)")};
+  cl::opt<unsigned> threads{"threads", cl::cat(group), cl::value_desc("n"),
+                            cl::desc("Threads for parallel loops (default: "
+                                     "OMP_NUM_THREADS, else all cores)")};
+  cl::opt<bool> sanitize{
+      "sanitize", cl::cat(group),
+      cl::desc("Check every access, and fill temporaries with poison")};
+  cl::opt<bool> check{
+      "check", cl::cat(group),
+      cl::desc("Also run the plain, unscheduled loops, and compare")};
+  cl::opt<bool> bench{"bench", cl::cat(group), cl::desc("Time the call")};
+  cl::opt<bool> json{"json", cl::cat(group), cl::desc("Print one JSON object")};
+};
+
+/// The arguments and results of one call.
+struct Run {
+  std::vector<Array> arguments, results;
+  double seconds = 0;
+};
+
+} // namespace
+
+static LogicalResult complain(const Twine &message) {
+  llvm::WithColor::error() << message << '\n';
+  return failure();
+}
+
+/// Prints an error whose text is a whole diagnostic.
+static LogicalResult relay(llvm::Error error) {
+  llvm::errs() << toString(std::move(error)) << '\n';
+  return failure();
+}
+
+static FailureOr<unsigned> getThreads(const Flags &flags) {
+  unsigned threads = flags.threads;
+  if (flags.threads.getNumOccurrences() == 0) {
+    // The variable may hold a list, one number for each level of nesting.
+    std::string setting =
+        llvm::sys::Process::GetEnv("OMP_NUM_THREADS").value_or("");
+    if (StringRef(setting).split(',').first.trim().getAsInteger(10, threads) ||
+        threads == 0)
+      return llvm::hardware_concurrency().compute_thread_count();
+  }
+  if (threads < 1 || threads > kMaxThreads)
+    return complain("the number of threads must be from 1 to " +
+                    Twine(kMaxThreads));
+  return threads;
+}
+
+static FailureOr<Run> runOnCopies(const Executable &executable,
+                                  ArrayRef<Array> arguments) {
+  llvm::Expected<std::vector<Array>> copies = cloneAll(arguments);
+  if (!copies)
+    return relay(copies.takeError());
+  Run run = {std::move(*copies), {}};
+  exitOnCrash(kWhileRunning);
+  llvm::Expected<std::vector<Array>> results =
+      executable.call(run.arguments, &run.seconds);
+  if (!results)
+    return relay(results.takeError());
+  run.results = std::move(*results);
+  return run;
+}
+
+static std::vector<Output> getOutputs(func::FuncOp function, const Run &run) {
+  std::vector<Output> outputs;
+  for (auto [position, result] : llvm::enumerate(run.results))
+    outputs.push_back({"result " + std::to_string(position), &result});
+  for (unsigned position : getWrittenArguments(function))
+    outputs.push_back({getBufferName(function.getArgument(position)),
+                       &run.arguments[position]});
+  return outputs;
+}
+
+static FailureOr<Run> runPlainLoops(func::FuncOp function,
+                                    ArrayRef<Array> arguments) {
+  exitOnCrash(kWhileCompiling);
+  CompileOptions options;
+  options.sanitize = options.plainLoops = true;
+  std::unique_ptr<Executable> plain = Executable::compile(function, options);
+  if (!plain)
+    return failure();
+  return runOnCopies(*plain, arguments);
+}
+
+/// The greatest difference between the outputs, which must match.
+static FailureOr<double> compareOutputs(ArrayRef<Output> outputs,
+                                        ArrayRef<Output> plain) {
+  double greatest = 0;
+  for (auto [output, reference] : llvm::zip_equal(outputs, plain)) {
+    const Array &actual = *output.array, &expected = *reference.array;
+    if (actual.getShape() != expected.getShape())
+      return complain("--check: the plain loops give " + output.name +
+                      " another shape");
+    Difference difference = compare(actual, expected);
+    if (difference.count > 0)
+      return complain("--check: " + output.name +
+                      actual.formatPosition(difference.first) + " is " +
+                      actual.formatElement(difference.first) +
+                      ", but the plain loops give " +
+                      expected.formatElement(difference.first) + " (" +
+                      Twine(difference.count) + " of " +
+                      Twine(actual.getNumElements()) + " elements differ)");
+    greatest = std::max(greatest, difference.greatest);
+  }
+  return greatest;
+}
+
+static LogicalResult checkOutputFlags(const Flags &flags,
+                                      func::FuncOp function) {
+  size_t count =
+      function.getNumResults() + getWrittenArguments(function).size();
+  if (flags.outputs.size() > count)
+    return emitError(function.getLoc())
+           << "there are " << flags.outputs.size() << " output files, but @"
+           << function.getName() << " has " << count << " output(s)";
+  for (const std::string &path : flags.outputs) {
+    if (path == "-" && (flags.json || flags.check || flags.bench))
+      return complain(
+          "--output - leaves no room for a report on standard output");
+    if (path != "-" && path != "/dev/null" &&
+        llvm::count(flags.outputs, path) > 1)
+      return complain("two outputs would be saved to '" + path + "'");
+  }
+  return success();
+}
+
+static LogicalResult finish(const Flags &flags, const Report &report) {
+  std::vector<OutputFile> files;
+  for (auto [path, output] : llvm::zip(flags.outputs, report.outputs))
+    files.push_back({path, [array = output.array](raw_ostream &stream) {
+                       writeNpy(stream, *array);
+                     }});
+  files.push_back({"-", [&](raw_ostream &stream) {
+                     if (flags.json)
+                       report.printJson(stream);
+                     else
+                       report.printText(stream, flags.outputs.empty());
+                   }});
+  // What the program itself printed comes first.
+  std::fflush(stdout);
+  if (llvm::Error error = writeFiles(files))
+    return complain(toString(std::move(error)));
+  return success();
+}
+
+static LogicalResult run(const Flags &flags, func::FuncOp function,
+                         unsigned threads) {
+  if (failed(checkOutputFlags(flags, function)))
+    return failure();
+  Report report;
+  report.entry = function.getName();
+  report.threads = threads;
+
+  auto start = std::chrono::steady_clock::now();
+  std::unique_ptr<Executable> executable = Executable::compile(
+      function, {flags.schedule, flags.cpu, flags.sanitize});
+  if (!executable)
+    return failure();
+  report.compileSeconds =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
+          .count();
+  executable->setThreads(threads);
+
+  FailureOr<std::vector<Array>> arguments =
+      makeArguments(function, flags.inputs);
+  if (failed(arguments) || failed(checkBoundsWith(function, *arguments)))
+    return failure();
+  // The sanitized run goes first: it says where the other would just crash.
+  FailureOr<Run> plain =
+      flags.check ? runPlainLoops(function, *arguments) : Run();
+  if (failed(plain))
+    return failure();
+  FailureOr<Run> actual = runOnCopies(*executable, *arguments);
+  if (failed(actual))
+    return failure();
+  report.outputs = getOutputs(function, *actual);
+  report.timing = {actual->seconds, actual->seconds, 1};
+
+  if (flags.check) {
+    report.difference =
+        compareOutputs(report.outputs, getOutputs(function, *plain));
+    if (!report.difference)
+      return failure();
+  }
+  if (flags.bench) {
+    llvm::Expected<Timing> timing = benchmark(
+        *executable, *arguments, getWrittenArguments(function), kBenchSeconds);
+    if (!timing)
+      return relay(timing.takeError());
+    report.timing = *timing;
+    report.isBenchmark = true;
+  }
+  return finish(flags, report);
+}
+
+/// libLLVM registers thousands of options of its own, `--threads` among them.
+static void removeLibraryOptions() {
+  llvm::SmallPtrSet<cl::Option *, 32> foreign;
+  for (const auto &[name, option] : cl::getRegisteredOptions())
+    if (name != "h" && name != "help" && name != "help-hidden" &&
+        name != "version")
+      foreign.insert(option);
+  for (cl::Option *option : foreign)
+    option->removeArgument();
+}
+
+int main(int argc, char **argv) {
+  exitOnCrash(kWhileCompiling);
+  removeLibraryOptions();
+  Flags flags;
+  cl::HideUnrelatedOptions(flags.group);
+  cl::ParseCommandLineOptions(argc, argv,
+                              "Compiles a function and runs it on arrays\n");
+  FailureOr<unsigned> threads = getThreads(flags);
+  if (failed(threads))
+    return EXIT_FAILURE;
+  if (!flags.cpu.empty())
+    if (llvm::Error error = Cpu::get(flags.cpu).takeError())
+      return failed(complain(toString(std::move(error))));
+
+  DialectRegistry registry;
+  tir::registerAllDialects(registry);
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  context.printOpOnDiagnostic(false);
+  llvm::SourceMgr sources;
+  SourceMgrDiagnosticHandler diagnostics(sources, &context);
+  OwningOpRef<ModuleOp> module = loadModule(flags.file, sources, &context);
+  func::FuncOp function = module ? selectEntry(*module, flags.entry) : nullptr;
+  return function && succeeded(run(flags, function, *threads)) ? EXIT_SUCCESS
+                                                               : EXIT_FAILURE;
+}
