@@ -159,19 +159,51 @@ bool Relocation::uses(Value value) const {
   });
 }
 
+Nest Relocation::buildSpatialNest(Operation *point, bool preserveUnitLoops) {
+  // The limits are those of the points that the block has now. Its iterators'
+  // extents are a mere claim, and may be sizes that nothing relates to these.
+  SmallVector<Iterator> iterators = block.getIterators();
+  Footprint points = getSpatialPoints();
+  Box present =
+      computeBox(points, scope->findAncestorOpInBlock(*block),
+                 llvm::map_to_vector(iterators, [&](const Iterator &iterator) {
+                   return resolve(iterator.extent, scope);
+                 }));
+  SmallVector<Span, 0> box;
+  SmallVector<Value> variables;
+  for (auto [i, iterator] : llvm::enumerate(iterators)) {
+    if (iterator.isReduce)
+      continue;
+    const Span &limit = present.spans[i];
+    Span &span = box.emplace_back(spans[i].value_or(limit));
+    span.floors.append(limit.floors);
+    span.ceilings.append(limit.ceilings);
+    variables.push_back(points.indices[i].asVariable());
+  }
+  Nest nest = buildNest(*edit, point, block.getLoc(), box, preserveUnitLoops);
+  nest.predicate.append(present.conditions);
+
+  // A condition on loops that are iterators themselves carries over.
+  for (const Condition &guard : points.domain.guards) {
+    IndexExpr renamed =
+        guard.expr.mapLeaves([&](const Atom &leaf) -> IndexExpr {
+          if (!variesIn(leaf.getValue(), scope))
+            return leaf;
+          const auto *found = llvm::find(variables, leaf.getValue());
+          return found == variables.end()
+                     ? IndexExpr::invalid()
+                     : nest.indices[found - variables.begin()];
+        });
+    if (renamed.isValid())
+      nest.predicate.push_back(guard.with(renamed));
+  }
+  return nest;
+}
+
 Outcome<> Relocation::move(Operation *point, ArrayRef<Condition> guards,
                            bool preserveUnitLoops) {
   SmallVector<Iterator> iterators = block.getIterators();
-  SmallVector<Span, 0> box;
-  for (auto [iterator, fitted] : llvm::zip_equal(iterators, spans)) {
-    if (iterator.isReduce)
-      continue;
-    Span &span =
-        box.emplace_back(fitted.value_or(Span::whole(iterator.extent)));
-    span.floors.insert(span.floors.begin(), 0);
-    span.ceilings.insert(span.ceilings.begin(), iterator.extent - 1);
-  }
-  Nest nest = buildNest(*edit, point, block.getLoc(), box, preserveUnitLoops);
+  Nest nest = buildSpatialNest(point, preserveUnitLoops);
 
   DenseMap<Value, Value> copies;
   auto copy = [&](const IndexExpr &expr) {

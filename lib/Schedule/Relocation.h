@@ -60,6 +60,7 @@ private:
 
   bool usesReduceLoop(const IndexExpr &expr) const;
   Outcome<> checkIndependence() const;
+  Nest buildSpatialNest(Operation *point, bool preserveUnitLoops);
 
   Edit *edit;
   BlockOp block;

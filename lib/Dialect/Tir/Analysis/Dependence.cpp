@@ -96,6 +96,9 @@ public:
     return Note{first.op->getLoc(), explain(solution)};
   }
 
+  /// If set, runs are shown by this block's iterators instead of by loops.
+  BlockOp namingBlock = nullptr;
+
 private:
   /// Whether an index of either run is a value that the analysis cannot follow.
   bool hasOpaqueIndex() const {
@@ -103,9 +106,15 @@ private:
         llvm::concat<const IndexExpr>(first.indices, second.indices),
         [&](const IndexExpr &index) {
           return index.anyValue([&](Value value) {
-            return !ForOp::getOwner(value) && variesIn(value, scope);
+            return !ForOp::getOwner(value) && !BlockOp::getOwner(value) &&
+                   variesIn(value, scope);
           });
         });
+  }
+
+  std::string describeRun(const Access &access, Evaluator evaluate) const {
+    return namingBlock ? describePoint(namingBlock, evaluate)
+                       : describeIteration(access.domain, scope, evaluate);
   }
 
   std::string explain(const Solution &solution) const {
@@ -127,8 +136,8 @@ private:
         return solution.evaluate(inSecond(e));
       };
       return opening + describeElement(first, atFirst) +
-             describeIteration(first.domain, scope, atFirst) + middle + "it" +
-             describeIteration(second.domain, scope, atSecond);
+             describeRun(first, atFirst) + middle + "it" +
+             describeRun(second, atSecond);
     }
 
     std::string text = opening + getBufferName(first.buffer) + middle +
@@ -291,6 +300,7 @@ Dependence tir::findSpatialDependence(Aliasing &aliasing, BlockOp block) {
            isDefinedIn(first.buffer, block.getBody())))
         continue;
       Conflict conflict(first, second, block->getBlock());
+      conflict.namingBlock = block;
       for (auto [isReduce, iterator] :
            llvm::zip_equal(block.getReduces(), block.getBody()->getArguments()))
         if (!isReduce)

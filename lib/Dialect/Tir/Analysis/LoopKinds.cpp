@@ -9,6 +9,7 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -42,6 +43,25 @@ static Outcome<> checkIndependence(Aliasing &aliasing, ForOp loop,
 // Vectorized loops
 //===----------------------------------------------------------------------===//
 
+bool tir::differsByLane(const IndexExpr &expr, ForOp loop) {
+  SetVector<Value> sources;
+  expr.anyValue([&](Value value) {
+    sources.insert(value);
+    return false;
+  });
+  for (size_t next = 0; next < sources.size(); ++next) {
+    Value value = sources[next];
+    ForOp owner = ForOp::getOwner(value);
+    if (!isDefinedIn(value, loop.getBody()) || (owner && owner != loop))
+      continue;
+    Operation *op = value.getDefiningOp();
+    if (!op || op->getNumRegions() != 0 || !isMemoryEffectFree(op))
+      return true;
+    sources.insert_range(op->getOperands());
+  }
+  return false;
+}
+
 /// Why `op`, inside `loop`, has no vector form; empty if it has one.
 static StringRef findObstacle(Operation *op, ForOp loop) {
   auto varies = [&](Value value) { return variesIn(value, loop->getBlock()); };
@@ -52,11 +72,9 @@ static StringRef findObstacle(Operation *op, ForOp loop) {
       return "is parallel";
     if (inner.getKind() == LoopKind::Vectorized)
       return "is vectorized too; fuse the two, or unroll the outer one";
-    bool differs = resolve(inner.getExtent()).anyValue([&](Value value) {
-      ForOp owner = ForOp::getOwner(value);
-      return owner ? owner == loop : varies(value);
-    });
-    return differs ? "has an extent that may differ between lanes" : "";
+    return differsByLane(resolve(inner.getExtent()), loop)
+               ? "has an extent that may differ between lanes"
+               : "";
   }
   if (auto alloc = dyn_cast<AllocBufferOp>(op))
     return isPlainTemporary(alloc) &&
@@ -80,7 +98,9 @@ static StringRef findObstacle(Operation *op, ForOp loop) {
   if (auto dim = dyn_cast<memref::DimOp>(op); dim && dim.getConstantIndex())
     return "";
   bool isUniform = op->getNumRegions() == 0 && isMemoryEffectFree(op) &&
-                   llvm::none_of(op->getOperands(), varies);
+                   llvm::none_of(op->getOperands(), [&](Value value) {
+                     return differsByLane(IndexExpr(value), loop);
+                   });
   return isUniform ? "" : "has no vector form";
 }
 

@@ -37,6 +37,16 @@ inline std::string describeIteration(const Domain &domain, Block *scope,
   return parts.empty() ? "" : " at " + llvm::join(parts, ", ");
 }
 
+/// ` at vi = 3, vj = 0`, for the iterators of `block`.
+inline std::string describePoint(BlockOp block, Evaluator evaluate) {
+  SmallVector<std::string> parts;
+  for (auto [iterator, variable] :
+       llvm::zip_equal(block.getIterators(), block.getBody()->getArguments()))
+    parts.push_back(iterator.name + " = " +
+                    std::to_string(evaluate(IndexExpr(variable))));
+  return " at " + llvm::join(parts, ", ");
+}
+
 } // namespace mlir::tir
 
 #endif // TIR_LIB_DIALECT_TIR_ANALYSIS_WORDING_H

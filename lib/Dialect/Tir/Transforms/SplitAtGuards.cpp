@@ -2,7 +2,7 @@
 
 #include "Lowering.h"
 
-#include "tir/Dialect/Tir/Analysis/Access.h"
+#include "tir/Dialect/Tir/Analysis/Claims.h"
 #include "tir/Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Solver.h"
 
@@ -38,10 +38,7 @@ static bool isAllowedBound(const IndexExpr &bound, ForOp loop) {
   for (auto outer = loop->getParentOfType<ForOp>(); outer;
        outer = outer->getParentOfType<ForOp>())
     if (outer.getKind() == LoopKind::Vectorized)
-      return !bound.anyValue([&](Value value) {
-        ForOp owner = ForOp::getOwner(value);
-        return owner ? owner == outer : variesIn(value, outer->getBlock());
-      });
+      return !differsByLane(bound, outer);
   return true;
 }
 

@@ -17,6 +17,10 @@ Outcome<> checkLoopKinds(Aliasing &aliasing, Operation *root);
 /// the body of `loop` suit its kind.
 Outcome<> checkLoopForm(ForOp loop);
 
+/// Whether `expr` may differ between the lanes of the vectorized `loop`, which
+/// run the loops inside it in step.
+bool differsByLane(const IndexExpr &expr, ForOp loop);
+
 /// Refuses a subscript or an iterator in `root` that is proved to leave its
 /// range, and index arithmetic that overflows.
 Outcome<> checkBounds(Operation *root);

@@ -1,0 +1,81 @@
+//===- ApiTest.cpp - The C++ face of schedules and execution --------------===//
+//
+// Prints what happens, for api.test to check.
+//
+//===----------------------------------------------------------------------===//
+
+#include "tir/Dialect/Tir/TransformOps/Script.h"
+#include "tir/Execution/Arguments.h"
+#include "tir/Execution/Executable.h"
+#include "tir/InitAll.h"
+#include "tir/Schedule/Schedule.h"
+#include "tir/Support/Source.h"
+
+#include "mlir/Dialect/Transform/IR/TransformDialect.h"
+
+#include <malloc.h>
+
+using namespace mlir;
+using namespace mlir::tir;
+
+template <typename T>
+static void show(StringRef label, Outcome<T> outcome) {
+  llvm::outs() << label << ": "
+               << (outcome.isRefused() ? outcome.getRefusal().getMessage().text
+                                       : "accepted")
+               << '\n';
+}
+
+static std::string print(Operation *op) {
+  std::string text;
+  llvm::raw_string_ostream(text) << *op;
+  return text;
+}
+
+static void testHandles(ModuleOp original) {
+  OwningOpRef<ModuleOp> module = original.clone(), other = original.clone();
+  Schedule schedule(*module);
+  BlockHandle block = *schedule.getBlock({"Y"});
+  LoopHandles loops = *schedule.getLoops(block);
+  LoopHandles parts = *schedule.split(loops[1], {std::nullopt, 5});
+  show("replaced loop", schedule.unroll(loops[1]));
+  show("nested loop", schedule.reorder({parts[0], loops[2], parts[1]}));
+  show("foreign handle", Schedule(*other).parallel(loops[0]));
+
+  // This one is refused only after its rewrite, which must be taken back.
+  std::string before = print(*module);
+  show("reduce loop", schedule.parallel(loops[2]));
+  llvm::outs() << "unchanged: " << (print(*module) == before) << '\n';
+
+  show("cache", schedule.cacheRead(block, 1, Scope::Local, parts[0]));
+  printAsScript(schedule.getTrace(), original.getContext(), llvm::outs());
+}
+
+/// Calls a function that fails after it has allocated, again and again.
+static void testFailures(ModuleOp module) {
+  func::FuncOp function = selectEntry(module, "fails");
+  std::unique_ptr<Executable> executable = Executable::compile(function, {});
+  executable->setThreads(2);
+  FailureOr<std::vector<Array>> arguments = makeArguments(function, {});
+  auto getLiveBytes = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+  llvm::outs() << toString(executable->call(*arguments).takeError()) << '\n';
+  size_t before = getLiveBytes();
+  for (int call = 0; call < 100; ++call)
+    llvm::consumeError(executable->call(*arguments).takeError());
+  llvm::outs() << "MiB leaked: "
+               << (std::max(getLiveBytes(), before) - before) / (1 << 20)
+               << '\n';
+}
+
+int main(int argc, char **argv) {
+  DialectRegistry registry;
+  tir::registerAllDialects(registry);
+  MLIRContext context(registry);
+  context.loadDialect<transform::TransformDialect>();
+  llvm::SourceMgr firstSources, secondSources;
+  if (argc != 3)
+    return EXIT_FAILURE;
+  testHandles(*loadModule(argv[1], firstSources, &context));
+  testFailures(*loadModule(argv[2], secondSources, &context));
+  return EXIT_SUCCESS;
+}

@@ -1,0 +1,35 @@
+import os
+import subprocess
+
+import lit.formats
+
+config.name = "tir"
+config.test_format = lit.formats.ShTest()
+config.test_source_root = os.path.dirname(__file__)
+config.suffixes = [".mlir", ".test"]
+config.excludes = ["Inputs"]
+
+folders = [config.bin_dir, config.test_exec_root, config.llvm_tools_dir]
+config.environment["PATH"] = os.pathsep.join([*folders, os.environ["PATH"]])
+config.environment["TIR_BIN_DIR"] = config.bin_dir
+config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+# Some machines need these for OpenBLAS to give right answers.
+for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    if name in os.environ:
+        config.environment[name] = os.environ[name]
+
+config.substitutions += [
+    ("%examples", os.path.join(config.source_dir, "docs", "examples")),
+    ("%pytest", f'"{config.python}" -m pytest -q'),
+    ("%python", f'"{config.python}"'),
+    ("%runner_libs", f"{config.openmp_library},{config.c_runner_utils}"),
+]
+
+probe = [config.python, "-c", "import ml_dtypes, numpy, pytest, threadpoolctl"]
+if subprocess.run(probe, capture_output=True, check=False).returncode == 0:
+    config.available_features.add("numpy")
+else:
+    lit_config.warning(
+        f"{config.python} lacks numpy, ml_dtypes, pytest or threadpoolctl, so the tests in "
+        "Integration/ are skipped. `tools/dev test` installs them."
+    )
