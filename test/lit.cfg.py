@@ -1,4 +1,5 @@
 import os
+import platform
 import subprocess
 
 import lit.formats
@@ -24,6 +25,9 @@ config.substitutions += [
     ("%python", f'"{config.python}"'),
     ("%runner_libs", f"{config.openmp_library},{config.c_runner_utils}"),
 ]
+
+if platform.machine() == "x86_64":
+    config.available_features.add("x86")
 
 probe = [config.python, "-c", "import ml_dtypes, numpy, pytest, threadpoolctl"]
 if subprocess.run(probe, capture_output=True, check=False).returncode == 0:

@@ -8,6 +8,7 @@ file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/include/tir/Runtime/Support.mlir.in
 tir_add_library(TirConversion
   TirToLLVM/AddEntryPoints.cpp
   TirToLLVM/AnnotateFunctions.cpp
+  TirToLLVM/AnnotateLoops.cpp
   TirToLLVM/HoistThreadBuffers.cpp
   TirToLLVM/LegalizeFloats.cpp
   TirToLLVM/LowerChecks.cpp

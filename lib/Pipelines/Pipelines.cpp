@@ -47,18 +47,17 @@ static void addTirLowering(OpPassManager &pm, const ToLLVMOptions &options) {
   pm.addPass(createCSEPass());
 }
 
-/// No canonicalizer may run after this, or it would fold away the roundings to
-/// f16 and bf16 that these passes spell out.
 static void addFloatLowering(OpPassManager &pm) {
   pm.addPass(math::createMathExtendToSupportedTypes());
-  pm.addPass(createLegalizeFloatsPass());
   pm.addPass(arith::createArithEmulateUnsupportedFloats({{"bf16"}, "f32"}));
+  pm.addPass(createLegalizeFloatsPass());
   arith::ArithExpandOpsPassOptions expand;
   expand.includeBf16 = true;
   pm.addPass(arith::createArithExpandOpsPass(expand));
 }
 
 static void addUpstreamLowering(OpPassManager &pm) {
+  pm.addPass(createAnnotateLoopsPass());
   pm.addPass(createConvertVectorToSCFPass());
   pm.addPass(memref::createExpandStridedMetadataPass());
   pm.addPass(createLowerAffinePass());

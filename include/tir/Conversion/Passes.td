@@ -25,12 +25,23 @@ def ConvertToSCFPass : Pass<"tir-to-scf", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::scf::SCFDialect", "::mlir::tir::TirDialect"];
 }
 
+def AnnotateLoopsPass : Pass<"tir-annotate-loops", "::mlir::ModuleOp"> {
+  let summary = "Keep LLVM from unrolling the loop around a register tile";
+  let description = [{
+    Unrolled further, such a loop only runs out of address registers, and takes
+    longer to compile. A schedule can still unroll it.
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+}
+
 def LegalizeFloatsPass : Pass<"tir-legalize-floats", "::mlir::ModuleOp"> {
   let summary = "Replace the float ops that upstream lowers badly";
   let description = [{
     `math.expm1` and `math.log1p` become libm calls, since upstream's formulas
     lose all precision near 0. A truncation to `bf16` goes through `f32`, since
-    libgcc may lack the routine that LLVM would call.
+    libgcc may lack the routine that LLVM would call. Truncations lose their
+    fast-math flags, which upstream's emulation of `f16` and `bf16` sets, and
+    which would let the rounding between two ops be folded away.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",

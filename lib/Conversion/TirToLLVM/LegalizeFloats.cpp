@@ -35,6 +35,7 @@ namespace {
 struct LegalizeFloats : tir::impl::LegalizeFloatsPassBase<LegalizeFloats> {
   void runOnOperation() override {
     getOperation().walk(truncateThroughF32);
+    getOperation().walk([](arith::TruncFOp op) { op.removeFastmathAttr(); });
 
     ConversionTarget target(getContext());
     target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });

@@ -11,7 +11,7 @@ using namespace mlir::tir;
 // Parsing
 //===----------------------------------------------------------------------===//
 
-ParseResult ExprParser::parseFactor(AffineExpr &result) {
+ParseResult ExprParser::parseFactor(IndexExpr &result) {
   SMLoc loc = parser.getCurrentLocation();
   // Also bounds the recursion. Text spells out coefficients and parentheses.
   if (++factorsParsed > 4 * limits::kExprSize)
@@ -34,8 +34,7 @@ ParseResult ExprParser::parseFactor(AffineExpr &result) {
       return failure();
     if (integer.getActiveBits() > 63)
       return parser.emitError(loc, "integer does not fit in a 64-bit index");
-    result = parser.getBuilder().getAffineConstantExpr(
-        static_cast<int64_t>(integer.getZExtValue()));
+    result = static_cast<int64_t>(integer.getZExtValue());
     return success();
   }
 
@@ -44,64 +43,62 @@ ParseResult ExprParser::parseFactor(AffineExpr &result) {
   if (!parsed.has_value())
     return parser.emitError(
         loc, "expected an integer, a value or '(' in an index expression");
-  if (failed(*parsed))
+  SmallVector<Value, 1> value;
+  if (failed(*parsed) ||
+      parser.resolveOperand(operand, parser.getBuilder().getIndexType(), value))
     return failure();
-  auto *known = llvm::find_if(operands, [&](const auto &other) {
-    return other.name == operand.name && other.number == operand.number;
-  });
-  result = parser.getBuilder().getAffineSymbolExpr(known - operands.begin());
-  if (known == operands.end())
-    operands.push_back(operand);
+  result = IndexExpr(value.front());
   return success();
 }
 
-ParseResult ExprParser::parseProduct(AffineExpr &result) {
+ParseResult ExprParser::parseProduct(IndexExpr &result) {
   if (parseFactor(result))
     return failure();
   while (true) {
-    AffineExprKind kind = AffineExprKind::Mul;
-    if (succeeded(parser.parseOptionalKeyword("floordiv")))
-      kind = AffineExprKind::FloorDiv;
-    else if (succeeded(parser.parseOptionalKeyword("ceildiv")))
-      kind = AffineExprKind::CeilDiv;
-    else if (succeeded(parser.parseOptionalKeyword("mod")))
-      kind = AffineExprKind::Mod;
-    else if (failed(parser.parseOptionalStar()))
+    StringRef division;
+    if (failed(parser.parseOptionalKeyword(&division,
+                                           {"floordiv", "ceildiv", "mod"})) &&
+        failed(parser.parseOptionalStar()))
       return success();
     SMLoc loc = parser.getCurrentLocation();
-    AffineExpr rhs;
+    IndexExpr rhs;
     if (parseFactor(rhs))
       return failure();
-    auto constant = dyn_cast<AffineConstantExpr>(rhs);
-    if (kind != AffineExprKind::Mul && constant && constant.getValue() < 1)
+    if (division.empty())
+      result = result * rhs;
+    else if (rhs.asConstant().value_or(1) < 1)
       return parser.emitError(loc, "a constant divisor must be positive");
-    result = getAffineBinaryOpExpr(kind, result, rhs);
+    else if (division == "mod")
+      result = result.mod(rhs);
+    else
+      result =
+          division == "floordiv" ? result.floorDiv(rhs) : result.ceilDiv(rhs);
   }
 }
 
-ParseResult ExprParser::parseSum(AffineExpr &result) {
+ParseResult ExprParser::parseSum(IndexExpr &result) {
   if (parseProduct(result))
     return failure();
   while (true) {
     bool isMinus = succeeded(parser.parseOptionalMinus());
     if (!isMinus && failed(parser.parseOptionalPlus()))
       return success();
-    AffineExpr rhs;
+    IndexExpr rhs;
     if (parseProduct(rhs))
       return failure();
     result = isMinus ? result - rhs : result + rhs;
   }
 }
 
-ParseResult ExprParser::parseExpr(SmallVectorImpl<AffineExpr> &exprs) {
+ParseResult ExprParser::parseExpr(SmallVectorImpl<IndexExpr> &exprs) {
   factorsParsed = 0;
   return parseSum(exprs.emplace_back());
 }
 
-ParseResult ExprParser::parseConditions(SmallVectorImpl<AffineExpr> &exprs,
+ParseResult ExprParser::parseConditions(SmallVectorImpl<IndexExpr> &exprs,
                                         SmallVectorImpl<bool> &equalities) {
   auto parseCondition = [&]() -> ParseResult {
-    SmallVector<AffineExpr, 2> sides;
+    SmallVector<IndexExpr, 2> sides;
     if (parseExpr(sides))
       return failure();
     SMLoc loc = parser.getCurrentLocation();
@@ -113,7 +110,7 @@ ParseResult ExprParser::parseConditions(SmallVectorImpl<AffineExpr> &exprs,
       return parser.emitError(loc, "expected '<', '<=', '==', '>=' or '>'");
     if (parseExpr(sides))
       return failure();
-    AffineExpr slack = isGreater ? sides[0] - sides[1] : sides[1] - sides[0];
+    IndexExpr slack = isGreater ? sides[0] - sides[1] : sides[1] - sides[0];
     exprs.push_back(orEqual ? slack : slack - 1);
     equalities.push_back(isEquality);
     return success();
@@ -122,12 +119,15 @@ ParseResult ExprParser::parseConditions(SmallVectorImpl<AffineExpr> &exprs,
                                         parseCondition);
 }
 
-ParseResult ExprParser::finish(ArrayRef<AffineExpr> exprs,
-                               OperationState &state, AffineMapAttr &map) {
-  map = AffineMapAttr::get(
-      AffineMap::get(0, operands.size(), exprs, parser.getContext()));
-  return parser.resolveOperands(operands, parser.getBuilder().getIndexType(),
-                                state.operands);
+ParseResult ExprParser::finish(ArrayRef<IndexExpr> exprs, OperationState &state,
+                               AffineMapAttr &map) {
+  if (!llvm::all_of(exprs, std::mem_fn(&IndexExpr::isValid)))
+    return parser.emitError(parser.getNameLoc(),
+                            "has an index expression that overflows 64 bits");
+  auto [stored, symbols] = toAffineMap(parser.getContext(), exprs);
+  map = AffineMapAttr::get(stored);
+  state.addOperands(symbols);
+  return success();
 }
 
 //===----------------------------------------------------------------------===//

@@ -13,27 +13,26 @@
 
 namespace mlir::tir {
 
-/// Parses the expressions of one op, and gathers the operands that they share.
+/// Parses the expressions of one op.
 class ExprParser {
 public:
   explicit ExprParser(OpAsmParser &parser) : parser(parser) {}
 
   /// Parses an expression and appends it to `exprs`.
-  ParseResult parseExpr(SmallVectorImpl<AffineExpr> &exprs);
+  ParseResult parseExpr(SmallVectorImpl<IndexExpr> &exprs);
   /// Parses `(condition, ...)`.
-  ParseResult parseConditions(SmallVectorImpl<AffineExpr> &exprs,
+  ParseResult parseConditions(SmallVectorImpl<IndexExpr> &exprs,
                               SmallVectorImpl<bool> &equalities);
   /// Adds the operands to `state`, and makes the map of `exprs` over them.
-  ParseResult finish(ArrayRef<AffineExpr> exprs, OperationState &state,
+  ParseResult finish(ArrayRef<IndexExpr> exprs, OperationState &state,
                      AffineMapAttr &map);
 
 private:
-  ParseResult parseSum(AffineExpr &result);
-  ParseResult parseProduct(AffineExpr &result);
-  ParseResult parseFactor(AffineExpr &result);
+  ParseResult parseSum(IndexExpr &result);
+  ParseResult parseProduct(IndexExpr &result);
+  ParseResult parseFactor(IndexExpr &result);
 
   OpAsmParser &parser;
-  SmallVector<OpAsmParser::UnresolvedOperand> operands;
   unsigned factorsParsed = 0;
 };
 

@@ -76,7 +76,7 @@ ParseResult ForOp::parse(OpAsmParser &parser, OperationState &result) {
   OpAsmParser::Argument variable;
   std::string name;
   ExprParser exprParser(parser);
-  SmallVector<AffineExpr> extent;
+  SmallVector<IndexExpr> extent;
   if (parseVariable(parser, variable, name) || parser.parseKeyword("in") ||
       exprParser.parseExpr(extent) ||
       exprParser.finish(extent, result, properties.map) ||
@@ -111,7 +111,7 @@ ParseResult BlockOp::parse(OpAsmParser &parser, OperationState &result) {
   SmallVector<OpAsmParser::Argument> variables;
   SmallVector<Attribute> names;
   SmallVector<bool> reduces, equalities;
-  SmallVector<AffineExpr> exprs, bindings;
+  SmallVector<IndexExpr> exprs, bindings;
   auto parseIterator = [&]() -> ParseResult {
     StringRef kind;
     if (parser.parseOptionalKeyword(&kind, {"spatial", "reduce"}))
@@ -181,7 +181,7 @@ void BlockOp::getAsmBlockArgumentNames(Region &region,
 ParseResult IfOp::parse(OpAsmParser &parser, OperationState &result) {
   auto &properties = result.getOrAddProperties<Properties>();
   ExprParser exprParser(parser);
-  SmallVector<AffineExpr> exprs;
+  SmallVector<IndexExpr> exprs;
   SmallVector<bool> equalities;
   if (exprParser.parseConditions(exprs, equalities) ||
       exprParser.finish(exprs, result, properties.map) ||
@@ -221,7 +221,7 @@ static ParseResult parseAccess(OpAsmParser &parser, OperationState &result,
                                const OpAsmParser::UnresolvedOperand *value) {
   OpAsmParser::UnresolvedOperand buffer;
   ExprParser exprParser(parser);
-  SmallVector<AffineExpr> indices;
+  SmallVector<IndexExpr> indices;
   MemRefType type;
   if (parser.parseOperand(buffer) ||
       parser.parseCommaSeparatedList(
@@ -282,7 +282,7 @@ void StoreOp::print(OpAsmPrinter &printer) {
 
 ParseResult IndexOp::parse(OpAsmParser &parser, OperationState &result) {
   ExprParser exprParser(parser);
-  SmallVector<AffineExpr> expr;
+  SmallVector<IndexExpr> expr;
   result.addTypes(parser.getBuilder().getIndexType());
   return failure(
       exprParser.parseExpr(expr) ||

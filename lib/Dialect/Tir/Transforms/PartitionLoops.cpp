@@ -104,7 +104,8 @@ static void addVersions(Block *body, ArrayRef<Condition> conditions,
 
 static void addVersionsIn(Block *body, unsigned tailDepth) {
   body->walk<WalkOrder::PreOrder>([&](ForOp loop) {
-    if (isTileLoop(loop))
+    if (loop.getKind() == LoopKind::Vectorized ||
+        loop.getKind() == LoopKind::Unrolled)
       return WalkResult::advance();
     addVersions(loop.getBody(), getSteadyConditions(loop),
                 loop.getInductionVar(), tailDepth);

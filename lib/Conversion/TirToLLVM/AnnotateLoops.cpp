@@ -1,0 +1,36 @@
+//===- AnnotateLoops.cpp - What LLVM should know of loops -----------------===//
+
+#include "tir/Conversion/Passes.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace mlir::tir {
+#define GEN_PASS_DEF_ANNOTATELOOPSPASS
+#include "tir/Conversion/Passes.h.inc"
+} // namespace mlir::tir
+
+using namespace mlir;
+using namespace mlir::tir;
+
+/// With this many multiply-adds, the loop's own counting is negligible.
+static constexpr unsigned kRegisterTileOps = 6;
+
+static void annotate(scf::ForOp loop) {
+  if (!llvm::hasNItemsOrMore(loop.getOps<vector::FMAOp>(), kRegisterTileOps))
+    return;
+  MLIRContext *context = loop.getContext();
+  auto unroll = LLVM::LoopUnrollAttr::get(
+      context, /*disable=*/BoolAttr::get(context, true), {}, {}, {}, {}, {},
+      {});
+  loop->setAttr("loop_annotation", LLVM::LoopAnnotationAttr::get(
+                                       context, {}, {}, {}, unroll, {}, {}, {},
+                                       {}, {}, {}, {}, {}, {}, {}, {}));
+}
+
+namespace {
+struct AnnotateLoops : tir::impl::AnnotateLoopsPassBase<AnnotateLoops> {
+  void runOnOperation() override { getOperation().walk(annotate); }
+};
+} // namespace

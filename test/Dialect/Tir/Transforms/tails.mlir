@@ -1,0 +1,62 @@
+// RUN: tir-opt %s --tir-partition-loops --tir-vectorize --canonicalize | FileCheck %s
+
+// CHECK-LABEL: @static_tail(
+// CHECK-NOT: tir.if
+// CHECK: tir.for %i in 12 {
+// CHECK-NOT: tir.if
+// CHECK: vector.fma {{.*}} : vector<8xf32>
+// CHECK: }
+// CHECK-NOT: tir.if
+// CHECK: vector.fma {{.*}} : vector<5xf32>
+func.func @static_tail(%X: memref<101xf32>) {
+  tir.for %i in 13 {
+    tir.for vectorized %j in 8 {
+      tir.block "B" (spatial %v in 101 = %i * 8 + %j) where (%i * 8 + %j < 101) {
+        %x = tir.load %X[%v] : memref<101xf32>
+        %square = arith.mulf %x, %x : f32
+        %sum = arith.addf %square, %x : f32
+        tir.store %sum, %X[%v] : memref<101xf32>
+      }
+    }
+  }
+  return
+}
+
+// CHECK-LABEL: @dynamic_tail(
+// CHECK: tir.for %i in %{{.*}} floordiv 8 {
+// CHECK-NOT: {{tir.if|mask}}
+// CHECK: vector.store
+// CHECK: vector.create_mask
+// CHECK: vector.maskedstore
+func.func @dynamic_tail(%X: memref<?xf32>, %x: f32) {
+  %zero = arith.constant 0 : index
+  %n = memref.dim %X, %zero : memref<?xf32>
+  tir.for %i in %n ceildiv 8 {
+    tir.for vectorized %j in 8 {
+      tir.if (%i * 8 + %j < %n) {
+        tir.store %x, %X[%i * 8 + %j] : memref<?xf32>
+      }
+    }
+  }
+  return
+}
+
+// The first iteration is peeled for the init.
+// CHECK-LABEL: @init(
+// CHECK-NOT: tir.if
+// CHECK: tir.for %k in 99 {
+// CHECK-NOT: tir.if
+// CHECK: return
+func.func @init(%S: memref<f32>, %x: f32) {
+  tir.for %k in 100 {
+    tir.block "B" (reduce %vk in 100 = %k) {
+      tir.init {
+        tir.store %x, %S[] : memref<f32>
+      }
+      %s = tir.load %S[] : memref<f32>
+      %t = arith.addf %s, %x : f32
+      tir.store %t, %S[] : memref<f32>
+    }
+  }
+  return
+}

@@ -1,0 +1,94 @@
+# RUN: %pytest %s
+"""The files in docs/examples, the demo, and the commands of the tutorial."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from harness import BIN, EXAMPLES, ROOT, integers, run, tool
+
+
+@pytest.mark.parametrize("schedule", [None, "tutorial", "tuned"])
+def test_mm_relu(schedule, tmp_path):
+    a, b = np.random.default_rng(0).random((2, 128, 128), np.float32)
+    np.save(tmp_path / "a.npy", a)
+    np.save(tmp_path / "b.npy", b - 0.25)
+    flags = "--input a.npy --input b.npy --output c.npy --check --bench --json".split()
+    flags += ["--schedule", EXAMPLES / f"mm_relu.{schedule}.mlir"] if schedule else []
+    done = tool("tir-run", EXAMPLES / "mm_relu.mlir", *flags, cwd=tmp_path)
+    report = json.loads(done.stdout)
+    assert 0 < report["min_s"] <= report["median_s"]
+    assert report["compile_s"] > 0
+    wanted = np.maximum(a @ (b - 0.25), 0)
+    np.testing.assert_allclose(np.load(tmp_path / "c.npy"), wanted, rtol=1e-5)
+
+
+def with_registers(name, count):
+    """The example's schedule with tiles `count` registers wide, as on another CPU."""
+    text = (EXAMPLES / f"{name}.tuned.mlir").read_text()
+    assert "registers 2" in text
+    return text.replace("registers 2", f"registers {count}")
+
+
+@pytest.mark.parametrize("registers", [1, 2, 4])
+@pytest.mark.parametrize("flags", [["--threads=1"], ["--threads=3", "--sanitize"]])
+def test_matmul(flags, registers):
+    a, b = integers(1000, 777, dtype=np.float32), integers(777, 513, dtype=np.float32)
+    program = (EXAMPLES / "matmul.mlir").read_text() + with_registers("matmul", registers)
+    (c,) = run(program, [a, b, np.full((1000, 513), np.nan, np.float32)], flags=flags)
+    np.testing.assert_array_equal(c, a @ b)
+
+
+@pytest.mark.parametrize("name", ["mm_relu", "matmul"])
+@pytest.mark.parametrize("sizes", [(1, 1, 1), (13, 203, 37), (0, 3, 5), (259, 5, 64)])
+def test_the_tuned_schedules_suit_dynamic_sizes(name, sizes):
+    text = re.sub(r"memref<\d+x\d+x", "memref<?x?x", (EXAMPLES / f"{name}.mlir").read_text())
+    text = re.sub(r"%(v?)([ijk]) in \d+", r"%\1\2 in %size_\2", text)
+    text = text.replace('"Y" :', '"Y" (%size_i, %size_j) :')
+    text = text.replace(
+        "%zero =",
+        """%c0 = arith.constant 0 : index
+        %c1 = arith.constant 1 : index
+        %size_i = memref.dim %A, %c0 : memref<?x?xf32>
+        %size_k = memref.dim %A, %c1 : memref<?x?xf32>
+        %size_j = memref.dim %B, %c1 : memref<?x?xf32>
+        %zero =""",
+    )
+    a, b = integers(*sizes[:2], dtype=np.float32), integers(*sizes[1:], dtype=np.float32)
+    (c,) = run(text + with_registers(name, 2), [a, b])
+    np.testing.assert_array_equal(c, np.maximum(a @ b, 0) if name == "mm_relu" else a @ b)
+
+
+def test_demo():
+    command = [sys.executable, ROOT / "tools/bench/bench.py", "demo", "--rounds", "1"]
+    table = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    for row in ("plain loops", "tutorial schedule", "tuned schedule", "NumPy"):
+        assert re.search(rf"^  {row} .* us .*x", table, re.MULTILINE)
+
+
+def test_tutorial(tmp_path):
+    """Each `console` block prints the lines that it shows. `...` stands for anything."""
+    (tmp_path / "docs").symlink_to(ROOT / "docs")
+    path = os.pathsep.join([str(BIN), os.path.dirname(sys.executable), os.environ["PATH"]])
+    page = (ROOT / "docs/tutorial.md").read_text()
+    blocks = re.findall(r"```console\n(.*?)```", page, re.DOTALL)
+    commands = [part for block in blocks for part in re.split(r"(?m)^\$ ", block)[1:]]
+    assert len(commands) > 5
+    for entry in commands:
+        command, shown = re.fullmatch(r"(?s)(.*?[^\\])\n(.*)", entry).groups()
+        done = subprocess.run(
+            f"({command}) 2>&1",
+            shell=True,
+            cwd=tmp_path,
+            env=os.environ | {"PATH": path},
+            stdout=subprocess.PIPE,
+            text=True,
+            check=False,
+        )
+        assert (done.returncode != 0) == ("error:" in shown), done.stdout
+        pieces = [re.escape(" ".join(piece.split())) for piece in shown.split("...")]
+        assert re.fullmatch(".*".join(pieces), " ".join(done.stdout.split())), done.stdout

@@ -1,0 +1,20 @@
+// RUN: tir-opt %s --split-input-file --verify-diagnostics --tir-to-llvm-pipeline
+
+// expected-error @below {{'func.func' cannot be lowered to LLVM with the type '(tensor<4xf32>) -> ()'}}
+func.func @tensors(%x: tensor<4xf32>) {
+  return
+}
+
+// -----
+
+// expected-error @below {{the name "snprintf" is needed for the C library; rename this symbol}}
+func.func @snprintf(%ok: i1) {
+  cf.assert %ok, "failed"
+  return
+}
+
+// -----
+
+// expected-error @below {{unknown CPU 'z80'}}
+module attributes {tir.cpu = "z80"} {
+}
