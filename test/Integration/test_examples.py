@@ -17,7 +17,7 @@ def test_mm_relu(schedule, tmp_path):
     a, b = np.random.default_rng(0).random((2, 128, 128), np.float32)
     np.save(tmp_path / "a.npy", a)
     np.save(tmp_path / "b.npy", b - 0.25)
-    flags = "--input a.npy --input b.npy --output c.npy --check --bench --json".split()
+    flags = ["--input=a.npy", "--input=b.npy", "--output=c.npy", "--check", "--bench", "--json"]
     flags += ["--schedule", EXAMPLES / f"mm_relu.{schedule}.mlir"] if schedule else []
     done = tool("tir-run", EXAMPLES / "mm_relu.mlir", *flags, cwd=tmp_path)
     report = json.loads(done.stdout)

@@ -63,7 +63,8 @@ def test_math_is_accurate_near_zero(name):
 
 @pytest.mark.parametrize("schedule", VECTORIZE)
 def test_division_rounds_down(schedule):
-    body = """%y = tir.index ((%vi - 10) floordiv 3) * 100 + ((%vi - 10) mod 3) * 10 + %vi ceildiv %X_0
+    body = """%y = tir.index ((%vi - 10) floordiv 3) * 100 + ((%vi - 10) mod 3) * 10
+                       + %vi ceildiv %X_0
       tir.store %y, %Y[%vi]"""
     i = np.arange(21)
     expect(
