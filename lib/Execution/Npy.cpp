@@ -222,7 +222,7 @@ llvm::Expected<Array> tir::readNpy(StringRef path, Type element,
 
   llvm::Expected<Array> array = Array::createZeros(element, header->shape);
   if (array)
-    copyElements(*header, bytes.data(), *array);
+    copyElements(*header, bytes.begin(), *array);
   return array;
 }
 

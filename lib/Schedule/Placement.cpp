@@ -228,7 +228,7 @@ Outcome<> tir::reverseComputeAt(RewriterBase &rewriter, BlockOp block,
                       inputs[buffer], buffer, Relocation::Fit::Last);
   // A loop that does not move the tile, such as a reduce loop, refines it.
   SmallVector<Condition> guards;
-  for (Domain::Loop outer : Domain::of(last, scope).loops)
+  for (const Domain::Loop &outer : Domain::of(last, scope).loops)
     if (variesIn(outer.variable, scope) && !relocation->uses(outer.variable))
       guards.push_back(
           Condition::equal(IndexExpr(outer.variable), outer.extent - 1));

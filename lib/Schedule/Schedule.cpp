@@ -99,7 +99,7 @@ public:
 
   /// Calls `primitive(rewriter, arguments...)`.
   template <typename Primitive, typename... Arguments>
-  auto run(Primitive primitive, Arguments... arguments) {
+  auto run(Primitive primitive, const Arguments &...arguments) {
     using Result = decltype(wrap(*primitive(state.rewriter, arguments...)));
     if (failure)
       return Outcome<Result>(*failure);

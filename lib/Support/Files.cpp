@@ -47,8 +47,11 @@ llvm::Error mlir::tir::writeFiles(llvm::ArrayRef<OutputFile> files) {
     }
     Staged entry = {&file, llvm::StringRef(file.path), {}};
     std::error_code error;
-    if (exists && ((error = fs::access(file.path, fs::AccessMode::Write)) ||
-                   (error = fs::real_path(file.path, entry.target))))
+    if (exists)
+      error = fs::access(file.path, fs::AccessMode::Write);
+    if (exists && !error)
+      error = fs::real_path(file.path, entry.target);
+    if (error)
       return cannotWrite(file, error);
     llvm::SmallString<16> suffix;
     fs::createUniquePath(".%%%%%%%%.tmp", suffix, /*MakeAbsolute=*/false);
@@ -57,16 +60,19 @@ llvm::Error mlir::tir::writeFiles(llvm::ArrayRef<OutputFile> files) {
     if (error)
       return cannotWrite(file, error);
     staged.push_back(entry);
-    if ((error = writeTo(file, stream)) ||
-        (exists &&
-         (error = fs::setPermissions(entry.temporary, status.permissions()))))
+    error = writeTo(file, stream);
+    if (exists && !error)
+      error = fs::setPermissions(entry.temporary, status.permissions());
+    if (error)
       return cannotWrite(file, error);
   }
 
   for (const OutputFile *file : streams) {
     std::error_code error;
     llvm::raw_fd_ostream stream(file->path, error);
-    if (error || (error = writeTo(*file, stream)))
+    if (!error)
+      error = writeTo(*file, stream);
+    if (error)
       return cannotWrite(*file, error);
   }
   for (const Staged &entry : staged)

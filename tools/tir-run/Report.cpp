@@ -36,7 +36,7 @@ static void printSummary(raw_ostream &stream, const Array &array) {
     return;
   }
 
-  double min = INFINITY, max = -INFINITY, sum = 0;
+  double min = std::numeric_limits<double>::infinity(), max = -min, sum = 0;
   int64_t nans = 0;
   for (int64_t index : llvm::seq(count)) {
     double value = array.getElementType().isFloat()

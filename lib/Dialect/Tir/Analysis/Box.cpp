@@ -163,8 +163,8 @@ private:
   ArrayRef<Footprint> footprints;
   Operation *point;
   SmallVector<SmallVector<Condition>, 0> facts;
-  std::function<bool(Value)> isInner = [this](Value value) {
-    return !isAvailableAt(value, point);
+  std::function<bool(Value)> isInner = [at = point](Value value) {
+    return !isAvailableAt(value, at);
   };
 };
 

@@ -73,7 +73,8 @@ public:
 
   /// Calls a method of the schedule, with handles in place of ops.
   template <typename Method, typename... Arguments>
-  DiagnosedSilenceableFailure run(Method method, Arguments... arguments) {
+  DiagnosedSilenceableFailure run(Method method,
+                                  const Arguments &...arguments) {
     if (problem)
       return report(*problem);
     // Braces evaluate in order, which keeps the trace in order.
@@ -139,12 +140,12 @@ private:
       return report(outcome.getRefusal());
     SmallVector<Operation *> ops = getOps(*outcome);
     if (ops.size() != op->getNumResults()) {
-      Refusal refusal = Refusal(op->getLoc())
-                        << "expected " << op->getNumResults()
-                        << " result(s), but there are " << ops.size();
-      for (auto [i, found] : llvm::enumerate(ops))
-        (void)(std::move(refusal) << (i ? ", " : ": ") << found);
-      return report(refusal);
+      std::string names;
+      for (Operation *found : ops)
+        names += (names.empty() ? ": " : ", ") + describe(found);
+      return report(Refusal(op->getLoc())
+                    << "expected " << op->getNumResults()
+                    << " result(s), but there are " << ops.size() << names);
     }
     for (auto [result, payload] : llvm::zip_equal(op->getOpResults(), ops))
       results.set(result, {payload});
