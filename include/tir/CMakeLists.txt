@@ -22,6 +22,8 @@ tir_tablegen(${ops}.td ${ops}.cpp.inc -gen-op-defs)
 
 tir_tablegen(Dialect/Tir/Transforms/Passes.td Dialect/Tir/Transforms/Passes.h.inc
   -gen-pass-decls -name Tir)
+tir_tablegen(Dialect/Shape/Transforms/Passes.td Dialect/Shape/Transforms/Passes.h.inc
+  -gen-pass-decls -name TirShape)
 tir_tablegen(Conversion/Passes.td Conversion/Passes.h.inc
   -gen-pass-decls -name TirConversion)
 

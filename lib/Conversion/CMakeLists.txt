@@ -6,12 +6,15 @@ file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/include/tir/Runtime/Support.mlir.in
   CONTENT "R\"mlir(@TIR_SUPPORT_TEXT@)mlir\"\n" @ONLY)
 
 tir_add_library(TirConversion
+  TensorToMemRef/Bufferize.cpp
+  TensorToMemRef/FreeBuffers.cpp
   TirToLLVM/AddEntryPoints.cpp
   TirToLLVM/AnnotateFunctions.cpp
   TirToLLVM/AnnotateLoops.cpp
   TirToLLVM/HoistThreadBuffers.cpp
   TirToLLVM/LegalizeFloats.cpp
   TirToLLVM/LowerChecks.cpp
+  TirToLLVM/Messages.cpp
   TirToLLVM/Support.cpp
   TirToLLVM/Wrappers.cpp
   TirToSCF/TirToSCF.cpp

@@ -1,66 +1,21 @@
-//===- Arguments.cpp - Choosing a function and its arguments --------------===//
+//===- Arguments.cpp - The arguments of a call ----------------------------===//
 
 #include "tir/Execution/Arguments.h"
 
-#include "tir/Conversion/EntryPoint.h"
 #include "tir/Dialect/Tir/Analysis/Claims.h"
+#include "tir/Dialect/Tir/Analysis/Solver.h"
 #include "tir/Execution/Npy.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace mlir::tir;
 
-func::FuncOp tir::selectEntry(ModuleOp module, StringRef name) {
-  SmallVector<func::FuncOp> exported;
-  SmallVector<std::string> names;
-  for (auto function : module.getOps<func::FuncOp>()) {
-    if (function.isExternal())
-      continue;
-    names.push_back(("\"" + function.getName() + "\"").str());
-    if (function.isPublic())
-      exported.push_back(function);
-  }
-  auto entry =
-      name.empty() && exported.size() == 1
-          ? exported.front()
-          : module.lookupSymbol<func::FuncOp>(name.empty() ? "main" : name);
-  if (!entry || entry.isExternal()) {
-    InFlightDiagnostic error = emitError(module.getLoc());
-    if (names.empty())
-      error << "there is no function to run";
-    else if (name.empty())
-      error << "choose a function with --entry";
-    else
-      error << "no function is named \"" << name << '"';
-    if (!names.empty())
-      error << "; there are: " << llvm::join(names, ", ");
-    return nullptr;
-  }
-  for (Type type : llvm::concat<const Type>(entry.getArgumentTypes(),
-                                            entry.getResultTypes())) {
-    if (isEntryPointType(type))
-      continue;
-    emitError(entry.getLoc())
-        << "cannot pass " << type
-        << " to or from an entry point: it takes floats, "
-        << "signless integers, and memrefs of them with no layout";
-    return nullptr;
-  }
-  return entry;
-}
-
-SmallVector<unsigned> tir::getWrittenArguments(func::FuncOp function) {
-  SmallVector<unsigned> written;
-  for (BlockArgument argument : function.getArguments())
-    if (isa<MemRefType>(argument.getType()) && mayBeWritten(argument))
-      written.push_back(argument.getArgNumber());
-  return written;
-}
-
-static ArrayRef<int64_t> getDeclaredShape(Value argument) {
-  auto type = dyn_cast<MemRefType>(argument.getType());
+/// Nothing if the argument is unranked.
+static std::optional<ArrayRef<int64_t>> getDeclaredShape(Value argument) {
+  auto type = dyn_cast<BaseMemRefType>(argument.getType());
+  if (type && !type.hasRank())
+    return std::nullopt;
   return type ? type.getShape() : ArrayRef<int64_t>();
 }
 
@@ -88,19 +43,45 @@ static OwningOpRef<func::FuncOp> specialize(func::FuncOp function,
   return copy;
 }
 
-/// The shape of the argument that follows `earlier`. A dynamic size is
-/// as much as the function's accesses are proved to reach.
+/// The one value that `facts` allow for size `dim` of `buffer`, if there is
+/// one.
+static std::optional<int64_t> findRequiredSize(SmallVector<Condition> facts,
+                                               Value buffer, unsigned dim) {
+  // The others may be false, which is for the call itself to report.
+  Atom size = Atom::dim(buffer, dim);
+  llvm::erase_if(facts, [&](const Condition &fact) {
+    return !fact.expr.anyAtom([&](const Atom &atom) { return atom == size; });
+  });
+  while (!facts.empty() && !solve(facts).mayExist())
+    facts.pop_back();
+  int64_t value = solve(facts).evaluate(size);
+  if (facts.empty() || !implies(facts, Condition::equal(size, value)))
+    return std::nullopt;
+  return value;
+}
+
+/// The shape of the argument that follows `earlier`. A dynamic size is what the
+/// function's checks require, or else as much as its accesses reach.
 static std::optional<SmallVector<int64_t>> inferShape(func::FuncOp function,
                                                       ArrayRef<Array> earlier) {
-  SmallVector<int64_t> shape(
-      getDeclaredShape(function.getArgument(earlier.size())));
+  auto declared = getDeclaredShape(function.getArgument(earlier.size()));
+  if (!declared)
+    return std::nullopt;
+  SmallVector<int64_t> shape(*declared);
   if (ShapedType::isStaticShape(shape))
     return shape;
   OwningOpRef<func::FuncOp> copy = specialize(function, earlier);
-  Accesses accesses = collectAccessesTo(copy->getArgument(earlier.size()));
+  Value buffer = copy->getArgument(earlier.size());
+  Accesses accesses = collectAccessesTo(buffer);
+  SmallVector<Condition> facts = Domain::of(&copy->front().back()).getFacts();
   for (auto [dim, size] : llvm::enumerate(shape)) {
     if (ShapedType::isStatic(size))
       continue;
+    if (std::optional<int64_t> required =
+            findRequiredSize(facts, buffer, dim)) {
+      size = *required;
+      continue;
+    }
     if (accesses.empty())
       return std::nullopt;
     size = 0;
@@ -141,7 +122,7 @@ FailureOr<std::vector<Array>> tir::makeArguments(func::FuncOp function,
       continue;
     }
 
-    if (!inputs.empty() && !isa<MemRefType>(argument.getType()))
+    if (!inputs.empty() && !isa<BaseMemRefType>(argument.getType()))
       return emitError(argument.getLoc())
              << purpose << " is a scalar, and needs an --input";
     std::optional<SmallVector<int64_t>> shape = inferShape(function, arguments);
@@ -158,8 +139,7 @@ FailureOr<std::vector<Array>> tir::makeArguments(func::FuncOp function,
   return arguments;
 }
 
-LogicalResult tir::checkBoundsWith(func::FuncOp function,
-                                   ArrayRef<Array> arguments) {
-  Outcome<> outcome = checkBounds(*specialize(function, arguments));
-  return outcome.isRefused() ? outcome.getRefusal().emit() : success();
+Outcome<> tir::checkBoundsWith(func::FuncOp function,
+                               ArrayRef<Array> arguments) {
+  return checkBounds(*specialize(function, arguments));
 }

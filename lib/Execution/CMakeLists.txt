@@ -4,6 +4,7 @@ tir_add_library(TirExecution
   Benchmark.cpp
   Executable.cpp
   Npy.cpp
+  Program.cpp
   LINK TirPipelines
 )
 find_library(TIR_RUNNER_UTILS_LIBRARY mlir_runner_utils HINTS "${LLVM_LIBRARY_DIR}")

@@ -17,6 +17,7 @@
 
 #include <chrono>
 #include <cstring>
+#include <list>
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -77,14 +78,14 @@ static LogicalResult lower(ModuleOp module, const CompileOptions &options) {
     pipeline.schedule = options.schedule;
   }
   PassManager passes(module.getContext());
-  buildToLLVMPipeline(passes, pipeline);
+  buildPreparedToLLVMPipeline(passes, pipeline);
   return passes.run(module);
 }
 
-std::unique_ptr<Executable> Executable::compile(func::FuncOp function,
+std::unique_ptr<Executable> Executable::compile(const Program &program,
                                                 const CompileOptions &options) {
-  OwningOpRef<ModuleOp> module = function->getParentOfType<ModuleOp>().clone();
-  module->lookupSymbol<func::FuncOp>(function.getName()).setPublic();
+  func::FuncOp function = program.entry;
+  OwningOpRef<ModuleOp> module = program.module.get().clone();
   if (failed(lower(*module, options)))
     return nullptr;
   FailureOr<Cpu> cpu = Cpu::of(*module);
@@ -143,43 +144,85 @@ void Executable::setThreads(unsigned count) const {
 // Calling
 //===----------------------------------------------------------------------===//
 
+using Slots = SmallVector<int64_t, 16>;
+
 static size_t countSlots(Type type) {
-  auto buffer = dyn_cast<MemRefType>(type);
-  return buffer ? 3 + 2 * buffer.getRank() : 1;
+  auto buffer = dyn_cast<BaseMemRefType>(type);
+  return !buffer ? 1 : buffer.hasRank() ? 3 + 2 * buffer.getRank() : 2;
 }
 
-static void addSlots(SmallVectorImpl<int64_t> &slots, Type type,
-                     const Array &array) {
-  if (!isa<MemRefType>(type)) {
-    std::memcpy(&slots.emplace_back(), array.getData(), array.getNumBytes());
-    return;
-  }
-  auto address = reinterpret_cast<int64_t>(array.getData());
-  slots.append({address, address, 0});
+static int64_t toSlot(const void *pointer) {
+  return llvm::bit_cast<int64_t>(pointer);
+}
+
+template <typename T>
+static T *toPointer(int64_t slot) {
+  return llvm::bit_cast<T *>(slot);
+}
+
+static Slots describe(const Array &array) {
+  Slots slots = {toSlot(array.getData()), toSlot(array.getData()), 0};
   llvm::append_range(slots, array.getShape());
   llvm::append_range(slots, computeSuffixProduct(array.getShape()));
+  return slots;
 }
 
-static char *toPointer(int64_t slot) { return llvm::bit_cast<char *>(slot); }
-
-static llvm::Expected<Array> readResult(Type type, ArrayRef<int64_t> slots) {
-  auto buffer = dyn_cast<MemRefType>(type);
-  llvm::Expected<Array> array = Array::createZeros(
-      getElementTypeOrSelf(type),
-      buffer ? slots.slice(3, buffer.getRank()) : ArrayRef<int64_t>());
-  if (array)
-    std::memcpy(array->getData(),
-                buffer ? toPointer(slots[1])
-                       : static_cast<const void *>(slots.data()),
-                array->getNumBytes());
+/// A copy of the buffer that `descriptor` describes. One that was unranked may
+/// have any strides.
+static llvm::Expected<Array> readBuffer(Type element,
+                                        ArrayRef<int64_t> descriptor) {
+  size_t rank = (descriptor.size() - 3) / 2;
+  ArrayRef<int64_t> shape = descriptor.slice(3, rank);
+  ArrayRef<int64_t> strides = descriptor.take_back(rank);
+  llvm::Expected<Array> array = Array::createZeros(element, shape);
+  if (!array || array->getNumElements() == 0)
+    return array;
+  int64_t bytes = array->getElementBytes();
+  const char *data = toPointer<char>(descriptor[1]) + descriptor[2] * bytes;
+  SmallVector<int64_t> dense = computeSuffixProduct(shape);
+  if (strides == ArrayRef(dense))
+    std::memcpy(array->getData(), data, array->getNumBytes());
+  else
+    for (int64_t i : llvm::seq(array->getNumElements()))
+      std::memcpy(array->getData() + i * bytes,
+                  data + linearize(delinearize(i, dense), strides) * bytes,
+                  bytes);
   return array;
+}
+
+/// Reads a result, and adds what the caller may have to free to `owned`.
+static llvm::Expected<Array> readResult(Type type, ArrayRef<int64_t> slots,
+                                        llvm::SmallPtrSetImpl<void *> &owned) {
+  if (!isa<BaseMemRefType>(type)) {
+    llvm::Expected<Array> scalar = Array::createZeros(type, {});
+    if (scalar)
+      std::memcpy(scalar->getData(), slots.data(), scalar->getNumBytes());
+    return scalar;
+  }
+  if (isa<UnrankedMemRefType>(type)) {
+    owned.insert(toPointer<void>(slots[1]));
+    slots = ArrayRef(toPointer<int64_t>(slots[1]), 3 + 2 * slots[0]);
+  }
+  // Upstream marks a global with this address.
+  constexpr int64_t kGlobal = 0xdeadbeef;
+  if (slots[0] != kGlobal)
+    owned.insert(toPointer<void>(slots[0]));
+  return readBuffer(getElementTypeOrSelf(type), slots);
 }
 
 llvm::Expected<std::vector<Array>> Executable::call(ArrayRef<Array> arguments,
                                                     double *seconds) const {
   SmallVector<int64_t, 64> slots;
-  for (auto [parameter, array] : llvm::zip_equal(type.getInputs(), arguments))
-    addSlots(slots, parameter, array);
+  std::list<Slots> unranked;
+  for (auto [parameter, array] : llvm::zip_equal(type.getInputs(), arguments)) {
+    if (isa<MemRefType>(parameter))
+      slots.append(describe(array));
+    else if (isa<UnrankedMemRefType>(parameter))
+      slots.append({static_cast<int64_t>(array.getShape().size()),
+                    toSlot(unranked.emplace_back(describe(array)).data())});
+    else
+      std::memcpy(&slots.emplace_back(), array.getData(), array.getNumBytes());
+  }
   size_t next = slots.size();
   for (Type result : type.getResults())
     slots.append(countSlots(result), 0);
@@ -194,22 +237,17 @@ llvm::Expected<std::vector<Array>> Executable::call(ArrayRef<Array> arguments,
   if (status != 0)
     return llvm::createStringError(StringRef(message));
 
-  // A result is ours to free unless it is an argument, or a global, which
-  // upstream marks with this address.
-  constexpr int64_t kGlobal = 0xdeadbeef;
-  llvm::SmallPtrSet<char *, 4> owned;
+  llvm::SmallPtrSet<void *, 4> owned;
   llvm::scope_exit release([&] {
     for (const Array &argument : arguments)
       owned.erase(argument.getData());
-    for (char *pointer : owned)
+    for (void *pointer : owned)
       std::free(pointer);
   });
   std::vector<Array> results;
   for (Type result : type.getResults()) {
-    if (isa<MemRefType>(result) && slots[next] != kGlobal)
-      owned.insert(toPointer(slots[next]));
-    llvm::Expected<Array> array =
-        readResult(result, ArrayRef(slots).drop_front(next));
+    llvm::Expected<Array> array = readResult(
+        result, ArrayRef(slots).slice(next, countSlots(result)), owned);
     if (!array)
       return llvm::createStringError("error: " + toString(array.takeError()));
     results.push_back(std::move(*array));

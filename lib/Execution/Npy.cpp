@@ -173,9 +173,10 @@ static void copyElements(const Header &header, const char *bytes,
 }
 
 llvm::Expected<Array> tir::readNpy(StringRef path, Type element,
-                                   ArrayRef<int64_t> shape, StringRef purpose) {
+                                   std::optional<ArrayRef<int64_t>> shape,
+                                   StringRef purpose) {
   std::string needs = (purpose + " needs " + getTypeName(getTypeCode(element)) +
-                       " of shape " + formatShape(shape))
+                       (shape ? " of shape " + formatShape(*shape) : ""))
                           .str();
   auto fail = [&](const Twine &problem) {
     return llvm::createStringError("'" + path + "' " + problem + "; " + needs);
@@ -211,7 +212,7 @@ llvm::Expected<Array> tir::readNpy(StringRef path, Type element,
   std::string holds =
       getTypeName(header->code) + " of shape " + formatShape(header->shape);
   if (header->code != getTypeCode(element) ||
-      failed(verifyCompatibleShape(header->shape, shape)))
+      (shape && failed(verifyCompatibleShape(header->shape, *shape))))
     return fail("holds " + holds);
   uint64_t needed = getStorageBytes(element).value_or(1);
   for (int64_t size : header->shape)

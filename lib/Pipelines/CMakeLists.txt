@@ -1,5 +1,5 @@
 tir_add_library(TirPipelines
   InitAll.cpp
   Pipelines.cpp
-  LINK TirConversion
+  LINK TirConversion TirShapeTransforms
 )

@@ -3,6 +3,7 @@
 #include "tir/InitAll.h"
 
 #include "tir/Conversion/Passes.h"
+#include "tir/Dialect/Shape/Transforms/Passes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
 #include "tir/Dialect/Tir/Transforms/Passes.h"
@@ -39,6 +40,7 @@ void tir::registerAllDialects(DialectRegistry &registry) {
 }
 
 void tir::registerAllPasses() {
+  registerTirShapePasses();
   registerTirPasses();
   registerTirConversionPasses();
   registerPipelines();

@@ -3,6 +3,7 @@
 #include "tir/Pipelines/Pipelines.h"
 
 #include "tir/Conversion/Passes.h"
+#include "tir/Dialect/Shape/Transforms/Passes.h"
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
 #include "mlir/Conversion/Passes.h"
@@ -15,6 +16,24 @@
 
 using namespace mlir;
 using namespace mlir::tir;
+
+void tir::buildPreparePipeline(OpPassManager &pm,
+                               const PrepareOptions &options) {
+  // Shapes go first: most other passes would run their folders, which crash on
+  // some programs and fold others wrongly.
+  bool assumes = options.shapeChecks == ShapeChecks::Assume;
+  if (assumes)
+    pm.addPass(tir::createRemoveShapeConstraintsPass(
+        {/*keepFacts=*/true, options.shapeRemarks}));
+  else
+    pm.addPass(createProveShapeConstraintsPass(
+        {options.shapeChecks == ShapeChecks::Prove, options.shapeRemarks}));
+  pm.addPass(createLowerShapePass());
+  if (!assumes)
+    pm.addPass(createCheckOperandSizesPass());
+  pm.addPass(createSimplifyChecksPass());
+  pm.addPass(createBufferizePass());
+}
 
 static void addScheduling(OpPassManager &pm, const ToLLVMOptions &options) {
   pm.addPass(createSetTargetPass({options.cpu}));
@@ -81,13 +100,23 @@ static void addUpstreamLowering(OpPassManager &pm) {
   pm.addPass(createLowerChecksPass());
 }
 
-void tir::buildToLLVMPipeline(OpPassManager &pm, const ToLLVMOptions &options) {
+void tir::buildPreparedToLLVMPipeline(OpPassManager &pm,
+                                      const ToLLVMOptions &options) {
   addScheduling(pm, options);
   addTirLowering(pm, options);
   addUpstreamLowering(pm);
 }
 
+void tir::buildToLLVMPipeline(OpPassManager &pm, const ToLLVMOptions &options) {
+  buildPreparePipeline(pm, options);
+  buildPreparedToLLVMPipeline(pm, options);
+}
+
 void tir::registerPipelines() {
+  PassPipelineRegistration<PrepareOptions>(
+      "tir-prepare-pipeline",
+      "Lower shapes and tensors to the form that schedules work on",
+      buildPreparePipeline);
   PassPipelineRegistration<ToLLVMOptions>(
       "tir-to-llvm-pipeline", "Schedule tir, and lower it to LLVM for a CPU",
       buildToLLVMPipeline);

@@ -11,6 +11,9 @@
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
 #include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 using namespace mlir;
 using namespace mlir::tir;
 
@@ -212,9 +215,32 @@ Outcome<BlockOp> tir::cacheRead(RewriterBase &rewriter, BlockOp block,
                        << getBufferName(*buffer) << flow.value();
 }
 
+/// An op around `op`, or around a call that leads to it, whose threads the
+/// dependence analysis knows nothing of; or null.
+static Operation *findForeignThreads(Operation *op,
+                                     DenseSet<Operation *> &seen) {
+  for (; !isa<FunctionOpInterface>(op); op = op->getParentOp()) {
+    Operation *parent = op->getParentOp();
+    if (!isa<FunctionOpInterface, ForOp, BlockOp, InitOp, IfOp, scf::IfOp,
+             scf::ForOp, scf::WhileOp, scf::ExecuteRegionOp, scf::IndexSwitchOp,
+             affine::AffineForOp, affine::AffineIfOp>(parent))
+      return parent;
+  }
+  if (!op->getParentOp() || !seen.insert(op).second)
+    return nullptr;
+  if (auto uses = SymbolTable::getSymbolUses(op, op->getParentOp()))
+    for (const SymbolTable::SymbolUse &use : *uses)
+      if (Operation *found = isa<CallOpInterface>(use.getUser())
+                                 ? findForeignThreads(use.getUser(), seen)
+                                 : use.getUser())
+        return found;
+  return nullptr;
+}
+
 /// 1. The block writes such a buffer, and is inside `at`.
 /// 2. While the cache stands in, the buffer is used by plain loads and stores
 ///    alone. All of these, of any block, then use the cache.
+/// 3. If the writes leave gaps in their tile, no other thread may fill them.
 Outcome<BlockOp> tir::cacheWrite(RewriterBase &rewriter, BlockOp block,
                                  uint64_t index, Scope scope, ForOp at) {
   Outcome<Value> buffer = selectBuffer(block, index, /*isWrite=*/true);
@@ -261,6 +287,14 @@ Outcome<BlockOp> tir::cacheWrite(RewriterBase &rewriter, BlockOp block,
     return !access.isWrite && !isWrittenEarlier(access, writes, body);
   });
   if (!stage.isExact(writeBack, writes)) {
+    DenseSet<Operation *> seen;
+    if (Operation *threads = findForeignThreads(first, seen))
+      return refuse(block) << "writes only a part of a tile of "
+                           << getBufferName(*buffer)
+                           << ", and a cache would write all of it back"
+                           << Note{threads->getLoc(),
+                                   "under " + describe(threads) +
+                                       ", another thread may write the rest"};
     // It writes back more than was written, so all of that must be there.
     Accesses needed = accesses;
     needed.push_back({Footprint::ofIterators(writeBack, body), *buffer});

@@ -51,8 +51,8 @@ static void addGuard(Edit &edit, Block *body, const Condition &guard) {
 static void guardIfNeeded(Edit &edit, ForOp loop, const Condition &guard) {
   Operation *end = loop.getBody()->getTerminator();
   Condition stored = guard.with(edit.makeStorable(guard.expr, end));
-  if (!edit.getSpoiler() && !implies(Domain::of(end).getConditions(),
-                                     guard.with(resolve(guard.expr))))
+  if (!edit.getSpoiler() &&
+      !implies(Domain::of(end).getFacts(), guard.with(resolve(guard.expr))))
     addGuard(edit, loop.getBody(), stored);
 }
 
@@ -114,7 +114,7 @@ Outcome<Loops> tir::split(RewriterBase &rewriter, ForOp loop,
     return refuse(loop) << "cannot be split: the product of the factors "
                            "overflows 64 bits";
   if (numInferred == 0 &&
-      !implies(Domain::of(loop).getConditions(),
+      !implies(Domain::of(loop).getFacts(),
                Condition::lessEqual(resolve(extent), product)))
     return refuse(loop) << "may have more iterations than the "
                         << product.getOffset()

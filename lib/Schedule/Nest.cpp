@@ -43,7 +43,7 @@ SmallVector<Condition> tir::finishPredicate(Edit &edit,
   for (const Condition &condition : predicate)
     resolved.push_back(condition.with(resolve(condition.expr, within)));
   SmallVector<Condition> needed =
-      pruneImplied(resolved, Domain::of(point, within).getConditions());
+      pruneImplied(resolved, Domain::of(point, within).getFacts());
   for (Condition &condition : needed)
     condition.expr = edit.makeStorable(condition.expr, point);
   return needed;
@@ -76,7 +76,7 @@ bool tir::isHarmless(Operation *op) {
   WalkResult result = op->walk([](Operation *inner) {
     bool isSafe =
         isa_and_nonnull<TirDialect>(inner->getDialect())
-            ? !isa<CheckOp>(inner)
+            ? !isa<CheckOp, AssumeOp>(inner)
             : getBufferOperand(inner) || isSpeculatable(inner) ||
                   inner->hasTrait<OpTrait::HasRecursiveMemoryEffects>();
     return isSafe ? WalkResult::advance() : WalkResult::interrupt();

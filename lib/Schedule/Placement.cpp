@@ -53,17 +53,16 @@ static Outcome<> checkRepeatable(BlockOp block, const Relocation &relocation) {
   FootprintsByBuffer outputs = getOwnFootprints(block, /*isWrite=*/true);
   Accesses accesses = collectAccesses(block);
   for (const Access &access : accesses) {
-    if (access.isWrite && !access.isElement &&
-        !(access.buffer &&
-          isDefinedIn(getRootBuffer(access.buffer), block.getBody())))
+    Value root = access.buffer ? getRootBuffer(access.buffer) : nullptr;
+    if (root && isAllocation(root) && isDefinedIn(root, block.getBody()))
+      continue;
+    if (access.isWrite && !access.isElement)
       return refuse(block) << "cannot be recomputed or skipped"
                            << Note{access.op->getLoc(),
                                    describe(access.op) +
                                        " writes unknown elements"};
-    if (access.isWrite && access.isElement &&
-        !outputs.contains(access.buffer) &&
-        !isDefinedIn(getRootBuffer(access.buffer), block.getBody()))
-      return refuse(block) << "writes through a view that it makes itself";
+    if (access.isWrite && !outputs.contains(access.buffer))
+      return refuse(block) << "writes a view or a global that it gets itself";
     if (!access.isWrite && outputs.contains(access.buffer) &&
         !isWrittenEarlier(access, accesses, run))
       return refuse(block) << "cannot be recomputed: it reads old values of "

@@ -9,7 +9,7 @@ import sys
 
 import numpy as np
 import pytest
-from harness import BIN, EXAMPLES, ROOT, integers, run, tool
+from harness import BIN, EXAMPLES, ROOT, Failed, expect, integers, run, tool
 
 
 @pytest.mark.parametrize("schedule", [None, "tutorial", "tuned"])
@@ -63,6 +63,46 @@ def test_the_tuned_schedules_suit_dynamic_sizes(name, sizes):
     np.testing.assert_array_equal(c, np.maximum(a @ b, 0) if name == "mm_relu" else a @ b)
 
 
+@pytest.mark.parametrize("checks", ["runtime", "assume"])
+@pytest.mark.parametrize("schedule", ["tutorial", "tuned"])
+@pytest.mark.parametrize("sizes", [(128, 128, 128), (7, 3, 50), (0, 3, 5), (4, 3, 0)])
+def test_mm_relu_of_any_size(sizes, schedule, checks):
+    text = (EXAMPLES / "mm_relu.dynamic.mlir").read_text()
+    flags = ["--schedule", EXAMPLES / f"mm_relu.{schedule}.mlir", f"--shape-checks={checks}"]
+    a, b = integers(*sizes[:2], dtype=np.float32), integers(*sizes[1:], dtype=np.float32)
+    (c,) = run(text, [a, b], flags=[*flags, "--check"])
+    np.testing.assert_array_equal(c, np.maximum(a @ b, 0))
+
+
+@pytest.mark.parametrize(
+    ("shapes", "message"),
+    [
+        ([(3, 4), (2, 6)], "B must be K x N: shapes are not equal: [2, 6] and [4, 6]"),
+        ([(3, 4), (4, 6), (2, 6)], "C must be M x N: shapes are not equal: [2, 6] and [3, 6]"),
+    ],
+)
+def test_mm_relu_of_sizes_that_do_not_fit(shapes, message):
+    text = (EXAMPLES / "mm_relu.dynamic.mlir").read_text() + with_registers("mm_relu", 2)
+    with pytest.raises(Failed, match=re.escape(message)):
+        run(text, [np.ones(shape, np.float32) for shape in shapes])
+
+
+@pytest.mark.parametrize(
+    "shapes", [((2, 3), (2, 3)), ((4, 1), (1, 5)), ((1, 1), (3, 2)), ((0, 1), (1, 3))]
+)
+def test_broadcast_add(shapes):
+    a, b = (integers(*shape, dtype=np.float32, seed=i) for i, shape in enumerate(shapes))
+    expect((EXAMPLES / "broadcast_add.mlir").read_text(), [a, b], None, a + b)
+
+
+def test_broadcast_add_of_shapes_that_do_not_fit():
+    with pytest.raises(Failed, match=r"mlir:6:11: error: .* broadcast: \[2, 3\] and \[0, 3\]"):
+        run(
+            (EXAMPLES / "broadcast_add.mlir").read_text(),
+            [np.ones((2, 3), np.float32), np.ones((0, 3), np.float32)],
+        )
+
+
 def test_demo():
     command = [sys.executable, ROOT / "tools/bench/bench.py", "demo", "--rounds", "1"]
     table = subprocess.run(command, capture_output=True, text=True, check=True).stdout
@@ -70,11 +110,12 @@ def test_demo():
         assert re.search(rf"^  {row} .* us .*x", table, re.MULTILINE)
 
 
-def test_tutorial(tmp_path):
+@pytest.mark.parametrize("name", ["tutorial", "shapes"])
+def test_manual(name, tmp_path):
     """Each `console` block prints the lines that it shows. `...` stands for anything."""
     (tmp_path / "docs").symlink_to(ROOT / "docs")
     path = os.pathsep.join([str(BIN), os.path.dirname(sys.executable), os.environ["PATH"]])
-    page = (ROOT / "docs/tutorial.md").read_text()
+    page = (ROOT / "docs" / f"{name}.md").read_text()
     blocks = re.findall(r"```console\n(.*?)```", page, re.DOTALL)
     commands = [part for block in blocks for part in re.split(r"(?m)^\$ ", block)[1:]]
     assert len(commands) > 5

@@ -158,8 +158,8 @@ def test_choosing_the_entry(folder):
         run(two + constant("@c", 3))
     with pytest.raises(Failed, match="there is no function to run"):
         run("")
-    with pytest.raises(Failed, match="cannot pass 'tensor<f32>'"):
-        run("func.func @f(%x: tensor<f32>) { return }")
+    with pytest.raises(Failed, match="cannot pass 'vector<4xf32>'"):
+        run("func.func @f(%x: vector<4xf32>) { return }")
     with pytest.raises(Failed, match="the program needs 'nowhere', which it does not define"):
         run(
             "func.func private @nowhere()\nfunc.func @f() { call @nowhere() : () -> ()\nreturn }",

@@ -27,6 +27,30 @@ BARE = function(
     copy("%A[%i, %j + 1]", "%A[%i + 1, %j]"),
     "}}",
 )
+HASH = """%k = arith.constant -7046029254386353131 : index
+  %h = arith.muli %vi, %k : index
+  %coin = arith.cmpi sgt, %h, %c0 : index"""
+WRITES_GLOBAL = 'memref.global "private" @g : memref<8xi32> = dense<0>\n' + stages(
+    nest(
+        "P",
+        {"i": 8},
+        copy("%X[%vi]", "%T[%vi]")
+        + "\n%g = memref.get_global @g : memref<8xi32>\ntir.store %x, %g[%vi] : memref<8xi32>",
+    ),
+    CONSUME,
+)
+INTERLEAVED = function(
+    {"X": "8", "Y": "8"},
+    "scf.forall (%p) in (2) {",
+    nest("B", {"i": 4}, copy("%X[%vi]", "%Y[%vi * 2 + %p]")),
+    "}",
+)
+WRITTEN_IN_ONE_ARM = stages(
+    "tir.for %i in 8 { tir.if (%i mod 2 == 0) { tir.store %zero, %T[0] }",
+    "else { tir.store %zero, %T[1] }",
+    copy("%T[0]", "%Y[%i]"),
+    "}",
+)
 
 CASES = [
     # Look-ups and handles.
@@ -164,6 +188,14 @@ CASES = [
     (BARE, "parallel $i", "loop 'i' cannot run in parallel"),
     (one_block(copy("%X[%vi]", "%Y[%vi floordiv 2]")), "parallel $i", "writes Y[0] at i = 0"),
     (chain(), "parallel $i; vectorize $i", "loop 'i' is already parallel"),
+    (
+        one_block(f"{HASH}\nscf.if %coin {{ {copy('%X[%vi]', '%Y[0]')} }}"),
+        "vectorize $i",
+        "writes Y[0]",
+    ),
+    (WRITTEN_IN_ONE_ARM, "parallel $i", "not proved that each iteration writes T before reading"),
+    (WRITES_GLOBAL, "compute_at @P at $j", "writes a view or a global that it gets itself"),
+    (INTERLEAVED, "cache_write @B[0] local", "under 'scf.forall', another thread may write"),
     (chain(257), "vectorize $i", "257 lanes are more than the limit of 256"),
     (chain(), "split $i by [?, 2]; vectorize $i_1; vectorize $i_0", "is vectorized too"),
     (chain(), "split $i by [?, 2]; vectorize $i_0; parallel $i_1", "inside it is parallel"),

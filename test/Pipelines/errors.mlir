@@ -1,7 +1,7 @@
 // RUN: tir-opt %s --split-input-file --verify-diagnostics --tir-to-llvm-pipeline
 
-// expected-error @below {{'func.func' cannot be lowered to LLVM with the type '(tensor<4xf32>) -> ()'}}
-func.func @tensors(%x: tensor<4xf32>) {
+// expected-error @below {{'func.func' cannot be lowered to LLVM with the type '(tuple<f32>) -> ()'}}
+func.func @tuples(%x: tuple<f32>) {
   return
 }
 

@@ -51,12 +51,12 @@ static void testHandles(ModuleOp original) {
   printAsScript(schedule.getTrace(), original.getContext(), llvm::outs());
 }
 
-/// Calls a function that fails after it has allocated, again and again.
-static void testFailures(ModuleOp module) {
-  func::FuncOp function = selectEntry(module, "fails");
-  std::unique_ptr<Executable> executable = Executable::compile(function, {});
+/// Calls a function that allocates, and may then fail, again and again.
+static void testLeaks(ModuleOp module, StringRef name) {
+  std::optional<Program> program = Program::prepare(module.clone(), name, {});
+  std::unique_ptr<Executable> executable = Executable::compile(*program, {});
   executable->setThreads(2);
-  FailureOr<std::vector<Array>> arguments = makeArguments(function, {});
+  FailureOr<std::vector<Array>> arguments = makeArguments(program->entry, {});
   auto getLiveBytes = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
   llvm::outs() << toString(executable->call(*arguments).takeError()) << '\n';
   size_t before = getLiveBytes();
@@ -76,6 +76,9 @@ int main(int argc, char **argv) {
   if (argc != 3)
     return EXIT_FAILURE;
   testHandles(*loadModule(argv[1], firstSources, &context));
-  testFailures(*loadModule(argv[2], secondSources, &context));
+  OwningOpRef<ModuleOp> module = loadModule(argv[2], secondSources, &context);
+  for (auto function : module->getOps<func::FuncOp>())
+    if (function.isPublic())
+      testLeaks(*module, function.getName());
   return EXIT_SUCCESS;
 }

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import shapes
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "docs" / "examples"
@@ -49,6 +50,7 @@ class Contender:
     schedule: str | None = None
     threads: int = 1
     is_numpy: bool = False
+    is_dynamic: bool = False
     reports: list[dict[str, float]] = field(default_factory=list)
     library: str = ""
 
@@ -57,7 +59,8 @@ class Contender:
         if self.is_numpy:
             peer = Path(__file__).with_name("peer.py")
             return [sys.executable, peer, self.work.name, a, b, str(self.threads)]
-        command: list[str | Path] = [TIR_RUN, EXAMPLES / f"{self.work.name}.mlir"]
+        program = f"{self.work.name}{'.dynamic' * self.is_dynamic}.mlir"
+        command: list[str | Path] = [TIR_RUN, EXAMPLES / program]
         if self.schedule:
             command += ["--schedule", EXAMPLES / f"{self.work.name}.{self.schedule}.mlir"]
         return [*command, "--input", a, "--input", b, f"--threads={self.threads}"]
@@ -162,6 +165,10 @@ def main() -> None:
         ("mm_relu, tutorial over plain loops", tutorial, plain, 3.5),
         ("mm_relu, tuned over NumPy", tuned, numpy, 1.0),
     ]
+    if not is_demo:
+        dynamic = Contender(small, "tuned, any size", "tuned", is_dynamic=True)
+        tables[0].append(dynamic)
+        ratios.append(("mm_relu, any size over static sizes", dynamic, tuned, 0.85))
     for threads in [] if is_demo else [1, 2]:
         peer = Contender(large, "NumPy", threads=threads, is_numpy=True)
         ours = Contender(large, "tuned schedule", "tuned", threads)
@@ -175,6 +182,7 @@ def main() -> None:
         print_table(table)
     if not is_demo:
         print_targets(ratios)
+        shapes.report(TIR_RUN.parent, EXAMPLES)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 #include "Crash.h"
 #include "Report.h"
 
-#include "tir/Dialect/Tir/IR/Tir.h"
+#include "tir/Dialect/Tir/Analysis/Access.h"
 #include "tir/Execution/Arguments.h"
 #include "tir/Execution/Npy.h"
 #include "tir/InitAll.h"
@@ -59,6 +59,12 @@ struct Flags {
   cl::opt<unsigned> threads{"threads", cl::cat(group), cl::value_desc("n"),
                             cl::desc("Threads for parallel loops (default: "
                                      "OMP_NUM_THREADS, else all cores)")};
+  cl::opt<ShapeChecks> shapeChecks{
+      "shape-checks", cl::cat(group), getShapeChecksNames(),
+      cl::desc("What to do with a shape constraint that is not proved")};
+  cl::opt<bool> shapeRemarks{
+      "shape-remarks", cl::cat(group),
+      cl::desc("Say what became of each shape constraint")};
   cl::opt<bool> sanitize{
       "sanitize", cl::cat(group),
       cl::desc("Check every access, and fill temporaries with poison")};
@@ -119,22 +125,22 @@ static FailureOr<Run> runOnCopies(const Executable &executable,
   return run;
 }
 
-static std::vector<Output> getOutputs(func::FuncOp function, const Run &run) {
+static std::vector<Output> getOutputs(const Program &program, const Run &run) {
   std::vector<Output> outputs;
   for (auto [position, result] : llvm::enumerate(run.results))
     outputs.push_back({"result " + std::to_string(position), &result});
-  for (unsigned position : getWrittenArguments(function))
-    outputs.push_back({getBufferName(function.getArgument(position)),
+  for (unsigned position : program.written)
+    outputs.push_back({getBufferName(program.getArgument(position)),
                        &run.arguments[position]});
   return outputs;
 }
 
-static FailureOr<Run> runPlainLoops(func::FuncOp function,
+static FailureOr<Run> runPlainLoops(const Program &program,
                                     ArrayRef<Array> arguments) {
   exitOnCrash(kWhileCompiling);
   CompileOptions options;
   options.sanitize = options.plainLoops = true;
-  std::unique_ptr<Executable> plain = Executable::compile(function, options);
+  std::unique_ptr<Executable> plain = Executable::compile(program, options);
   if (!plain)
     return failure();
   return runOnCopies(*plain, arguments);
@@ -164,9 +170,9 @@ static FailureOr<double> compareOutputs(ArrayRef<Output> outputs,
 }
 
 static LogicalResult checkOutputFlags(const Flags &flags,
-                                      func::FuncOp function) {
-  size_t count =
-      function.getNumResults() + getWrittenArguments(function).size();
+                                      const Program &program) {
+  func::FuncOp function = program.entry;
+  size_t count = function.getNumResults() + program.written.size();
   if (flags.outputs.size() > count)
     return emitError(function.getLoc())
            << "there are " << flags.outputs.size() << " output files, but @"
@@ -201,17 +207,38 @@ static LogicalResult finish(const Flags &flags, const Report &report) {
   return success();
 }
 
-static LogicalResult run(const Flags &flags, func::FuncOp function,
+/// Refuses `arguments` on which an access is proved to be out of bounds.
+static LogicalResult checkArguments(const Program &program,
+                                    ArrayRef<Array> arguments) {
+  Outcome<> outcome = checkBoundsWith(program.entry, arguments);
+  if (!outcome.isRefused())
+    return success();
+  // A check may stop the call first, and then says more. The sanitized run
+  // finds out which comes first, safely.
+  Block &body = func::FuncOp(program.entry).front();
+  if (findCheck(&body.front(), &body.back()))
+    return runPlainLoops(program, arguments);
+  return outcome.getRefusal().emit();
+}
+
+static LogicalResult run(const Flags &flags, OwningOpRef<ModuleOp> module,
                          unsigned threads) {
-  if (failed(checkOutputFlags(flags, function)))
+  auto start = std::chrono::steady_clock::now();
+  PrepareOptions preparation;
+  preparation.shapeChecks = flags.shapeChecks.getValue();
+  preparation.shapeRemarks = flags.shapeRemarks.getValue();
+  std::optional<Program> prepared =
+      Program::prepare(std::move(module), flags.entry, preparation);
+  if (!prepared || failed(checkOutputFlags(flags, *prepared)))
     return failure();
+  const Program &program = *prepared;
+  func::FuncOp function = program.entry;
   Report report;
   report.entry = function.getName();
   report.threads = threads;
 
-  auto start = std::chrono::steady_clock::now();
-  std::unique_ptr<Executable> executable = Executable::compile(
-      function, {flags.schedule, flags.cpu, flags.sanitize});
+  std::unique_ptr<Executable> executable =
+      Executable::compile(program, {flags.schedule, flags.cpu, flags.sanitize});
   if (!executable)
     return failure();
   report.compileSeconds =
@@ -221,28 +248,28 @@ static LogicalResult run(const Flags &flags, func::FuncOp function,
 
   FailureOr<std::vector<Array>> arguments =
       makeArguments(function, flags.inputs);
-  if (failed(arguments) || failed(checkBoundsWith(function, *arguments)))
+  if (failed(arguments) || failed(checkArguments(program, *arguments)))
     return failure();
   // The sanitized run goes first: it says where the other would just crash.
   FailureOr<Run> plain =
-      flags.check ? runPlainLoops(function, *arguments) : Run();
+      flags.check ? runPlainLoops(program, *arguments) : Run();
   if (failed(plain))
     return failure();
   FailureOr<Run> actual = runOnCopies(*executable, *arguments);
   if (failed(actual))
     return failure();
-  report.outputs = getOutputs(function, *actual);
+  report.outputs = getOutputs(program, *actual);
   report.timing = {actual->seconds, actual->seconds, 1};
 
   if (flags.check) {
     report.difference =
-        compareOutputs(report.outputs, getOutputs(function, *plain));
+        compareOutputs(report.outputs, getOutputs(program, *plain));
     if (!report.difference)
       return failure();
   }
   if (flags.bench) {
-    llvm::Expected<Timing> timing = benchmark(
-        *executable, *arguments, getWrittenArguments(function), kBenchSeconds);
+    llvm::Expected<Timing> timing =
+        benchmark(*executable, *arguments, program.written, kBenchSeconds);
     if (!timing)
       return relay(timing.takeError());
     report.timing = *timing;
@@ -283,7 +310,7 @@ int main(int argc, char **argv) {
   llvm::SourceMgr sources;
   SourceMgrDiagnosticHandler diagnostics(sources, &context);
   OwningOpRef<ModuleOp> module = loadModule(flags.file, sources, &context);
-  func::FuncOp function = module ? selectEntry(*module, flags.entry) : nullptr;
-  return function && succeeded(run(flags, function, *threads)) ? EXIT_SUCCESS
-                                                               : EXIT_FAILURE;
+  return module && succeeded(run(flags, std::move(module), *threads))
+             ? EXIT_SUCCESS
+             : EXIT_FAILURE;
 }

@@ -14,7 +14,8 @@ namespace mlir::tir {
 /// `slots` holds the arguments and then room for the results, in 8-byte slots.
 /// A scalar takes one, with its value at the start. A memref of rank r takes
 /// 3 + 2r: the allocated and the aligned pointer, the offset, the sizes and the
-/// strides.
+/// strides. An unranked one takes two: its rank, and the address of those
+/// 3 + 2r slots, which for a result the caller must free.
 ///
 /// Returns 0 on success. Otherwise it has freed what the call allocated, and
 /// written why to `message`, which must have room for `kMessageBytes`.

@@ -5,6 +5,17 @@
 
 include "mlir/Pass/PassBase.td"
 
+def BufferizePass : Pass<"tir-bufferize", "::mlir::ModuleOp"> {
+  let summary = "Turn tensors into buffers, and free those buffers";
+  let description = [{
+    Runs upstream's one-shot bufferization and ownership-based deallocation.
+    Signatures get memrefs with no layout. A public function never writes a
+    tensor argument, and its caller owns each tensor result. Memrefs that the
+    program had before stay the program's to free, and a function without
+    tensors is left as it is.
+  }];
+}
+
 def AddEntryPointsPass : Pass<"tir-add-entry-points", "::mlir::ModuleOp"> {
   let summary = "Give public functions a checked entry point";
   let description = [{
@@ -13,7 +24,10 @@ def AddEntryPointsPass : Pass<"tir-add-entry-points", "::mlir::ModuleOp"> {
     memrefs with no layout get one. The pass also marks the arguments that are
     known not to overlap, for `--tir-annotate-functions`.
   }];
-  let dependentDialects = ["::mlir::func::FuncDialect", "::mlir::tir::TirDialect"];
+  let dependentDialects = [
+    "::mlir::func::FuncDialect", "::mlir::scf::SCFDialect",
+    "::mlir::tir::TirDialect"
+  ];
 }
 
 def ConvertToSCFPass : Pass<"tir-to-scf", "::mlir::ModuleOp"> {
@@ -41,7 +55,8 @@ def LegalizeFloatsPass : Pass<"tir-legalize-floats", "::mlir::ModuleOp"> {
     lose all precision near 0. A truncation to `bf16` goes through `f32`, since
     libgcc may lack the routine that LLVM would call. Truncations lose their
     fast-math flags, which upstream's emulation of `f16` and `bf16` sets, and
-    which would let the rounding between two ops be folded away.
+    which would let the rounding between two ops be folded away. `math.clampf`
+    becomes a minimum and a maximum, since upstream's expansion swaps them.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",

@@ -5,9 +5,7 @@
 
 #include "tir/Conversion/EntryPoint.h"
 #include "tir/Execution/Array.h"
-
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/IR/BuiltinOps.h"
+#include "tir/Execution/Program.h"
 
 #include <vector>
 
@@ -28,9 +26,9 @@ struct CompileOptions {
 
 class Executable {
 public:
-  /// Compiles `function`, on a copy of its module. Reports errors to the
-  /// context, and then returns null.
-  static std::unique_ptr<Executable> compile(func::FuncOp function,
+  /// Compiles a copy of `program`. Reports errors to the context, and then
+  /// returns null.
+  static std::unique_ptr<Executable> compile(const Program &program,
                                              const CompileOptions &options);
   ~Executable();
 

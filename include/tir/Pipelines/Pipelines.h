@@ -8,7 +8,29 @@
 
 namespace mlir::tir {
 
-struct ToLLVMOptions : PassPipelineOptions<ToLLVMOptions> {
+/// The fate of a shape constraint that is not proved.
+enum class ShapeChecks : uint8_t { Runtime, Prove, Assume };
+
+/// The names of those, for a command-line option.
+inline llvm::cl::ValuesClass getShapeChecksNames() {
+  return llvm::cl::values(
+      clEnumValN(ShapeChecks::Runtime, "runtime", "Check it when it runs"),
+      clEnumValN(ShapeChecks::Prove, "prove", "Refuse the program"),
+      clEnumValN(ShapeChecks::Assume, "assume", "Take it for true"));
+}
+
+struct PrepareOptions : PassPipelineOptions<PrepareOptions> {
+  Option<ShapeChecks> shapeChecks{
+      *this, "shape-checks",
+      llvm::cl::desc("What to do with a shape constraint that is not proved"),
+      llvm::cl::init(ShapeChecks::Runtime), getShapeChecksNames()};
+  Option<bool> shapeRemarks{
+      *this, "shape-remarks",
+      llvm::cl::desc("Say what became of each shape constraint"),
+      llvm::cl::init(false)};
+};
+
+struct ToLLVMOptions : PrepareOptions {
   Option<std::string> schedule{
       *this, "schedule",
       llvm::cl::desc("A file that holds a transform script")};
@@ -22,10 +44,17 @@ struct ToLLVMOptions : PassPipelineOptions<ToLLVMOptions> {
       llvm::cl::init(false)};
 };
 
-/// Schedules a module, and lowers it to the LLVM and OpenMP dialects.
+/// Lowers shapes and tensors, which leaves the form that schedules work on.
+void buildPreparePipeline(OpPassManager &pm, const PrepareOptions &options);
+
+/// Schedules a prepared module, and lowers it to the LLVM and OpenMP dialects.
+void buildPreparedToLLVMPipeline(OpPassManager &pm,
+                                 const ToLLVMOptions &options);
+
+/// Both of those.
 void buildToLLVMPipeline(OpPassManager &pm, const ToLLVMOptions &options);
 
-/// Registers `--tir-to-llvm-pipeline`.
+/// Registers `--tir-prepare-pipeline` and `--tir-to-llvm-pipeline`.
 void registerPipelines();
 
 } // namespace mlir::tir

@@ -13,6 +13,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace mlir::tir {
 #define GEN_PASS_DEF_ADDENTRYPOINTSPASS
@@ -23,9 +24,11 @@ using namespace mlir;
 using namespace mlir::tir;
 
 bool tir::isEntryPointType(Type type) {
-  if (auto buffer = dyn_cast<MemRefType>(type))
-    return buffer.getLayout().isIdentity() && !buffer.getMemorySpace() &&
-           isElementType(buffer.getElementType());
+  if (auto ranked = dyn_cast<MemRefType>(type);
+      ranked && !ranked.getLayout().isIdentity())
+    return false;
+  if (auto buffer = dyn_cast<BaseMemRefType>(type))
+    return !buffer.getMemorySpace() && isElementType(buffer.getElementType());
   return isElementType(type);
 }
 
@@ -48,6 +51,25 @@ static void markDistinctArguments(func::FuncOp function) {
                       Builder(function).getDenseI64ArrayAttr(pointers));
 }
 
+static IndexExpr countElements(OpBuilder &builder, Value buffer) {
+  IndexExpr count = 1;
+  if (isa<MemRefType>(buffer.getType())) {
+    for (const IndexExpr &extent : getShape(buffer))
+      count = count * extent;
+    return count;
+  }
+  ImplicitLocOpBuilder b(buffer.getLoc(), builder);
+  Value zero = arith::ConstantIndexOp::create(b, 0);
+  Value one = arith::ConstantIndexOp::create(b, 1);
+  auto loop =
+      scf::ForOp::create(b, zero, memref::RankOp::create(b, buffer), one, one);
+  b.setInsertionPointToStart(loop.getBody());
+  Value size = memref::DimOp::create(b, buffer, loop.getInductionVar());
+  scf::YieldOp::create(
+      b, Value(arith::MulIOp::create(b, loop.getRegionIterArg(0), size)));
+  return IndexExpr(loop.getResult(0));
+}
+
 /// Checks, before `call`, that no written argument overlaps another.
 static void checkOverlaps(func::FuncOp function, func::CallOp call) {
   struct Bytes {
@@ -60,14 +82,13 @@ static void checkOverlaps(func::FuncOp function, func::CallOp call) {
   SmallVector<Bytes, 0> buffers;
   for (auto [operand, argument] :
        llvm::zip_equal(call.getOperands(), function.getArguments())) {
-    if (!isa<MemRefType>(operand.getType()))
+    if (!isa<BaseMemRefType>(operand.getType()))
       continue;
     IndexExpr begin(
         memref::ExtractAlignedPointerAsIndexOp::create(builder, loc, operand)
             .getResult());
-    IndexExpr size = getStorageBytes(getElementTypeOrSelf(operand)).value_or(1);
-    for (const IndexExpr &extent : getShape(operand))
-      size = size * extent;
+    IndexExpr size = countElements(builder, operand) *
+                     getStorageBytes(getElementTypeOrSelf(operand)).value_or(1);
     if (size.isValid())
       buffers.push_back(
           {begin, begin + size, argument, mayBeWritten(argument)});

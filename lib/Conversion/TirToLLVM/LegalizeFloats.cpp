@@ -31,9 +31,17 @@ static void truncateThroughF32(arith::TruncFOp op) {
       arith::TruncFOp::create(builder, op.getLoc(), middle, op.getIn()));
 }
 
+static void expandClamp(math::ClampFOp op) {
+  IRRewriter rewriter(op);
+  Value below = arith::MinimumFOp::create(rewriter, op.getLoc(), op.getValue(),
+                                          op.getMax());
+  rewriter.replaceOpWithNewOp<arith::MaximumFOp>(op, below, op.getMin());
+}
+
 namespace {
 struct LegalizeFloats : tir::impl::LegalizeFloatsPassBase<LegalizeFloats> {
   void runOnOperation() override {
+    getOperation().walk(expandClamp);
     getOperation().walk(truncateThroughF32);
     getOperation().walk([](arith::TruncFOp op) { op.removeFastmathAttr(); });
 

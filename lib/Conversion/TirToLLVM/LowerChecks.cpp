@@ -23,27 +23,6 @@ using namespace mlir::tir;
 static constexpr StringLiteral kAlloc = "_mlir_memref_to_llvm_alloc";
 static constexpr StringLiteral kFree = "_mlir_memref_to_llvm_free";
 
-/// `file:line:column: error: ` and the message, as a format for snprintf.
-static std::string getFormat(CheckOp check) {
-  std::string format;
-  auto addText = [&](StringRef text) {
-    for (char character : text)
-      format.append(character == '%' ? 2 : 1, character ? character : ' ');
-  };
-  if (auto place = check.getLoc()->findInstanceOf<FileLineColLoc>())
-    addText((place.getFilename().getValue() + ":" + Twine(place.getLine()) +
-             ":" + Twine(place.getColumn()) + ": ")
-                .str());
-  addText("error: ");
-  SmallVector<std::string> pieces = check.getMessagePieces();
-  for (auto [piece, type] : llvm::zip(pieces, check.getValues().getTypes())) {
-    addText(piece);
-    format += type.isF64() ? "%g" : "%lld";
-  }
-  addText(pieces.back());
-  return format;
-}
-
 namespace {
 
 /// Rewrites the body of a function that has been given a context.
@@ -63,8 +42,7 @@ public:
     for (int64_t field : {0, 1})
       arguments.push_back(
           LLVM::ExtractValueOp::create(builder, loc, place, field));
-    arguments.push_back(support.getString(builder, loc, getFormat(check)));
-    llvm::append_range(arguments, check.getValues());
+    arguments.append(formatMessage(support, builder, check));
     support.call(builder, loc, "snprintf", arguments);
     check.erase();
   }

@@ -3,6 +3,8 @@
 #ifndef TIR_LIB_CONVERSION_TIRTOLLVM_SUPPORT_H
 #define TIR_LIB_CONVERSION_TIRTOLLVM_SUPPORT_H
 
+#include "tir/Dialect/Tir/IR/Tir.h"
+
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -36,6 +38,11 @@ private:
   DenseSet<StringAttr> imported;
   llvm::StringMap<LLVM::GlobalOp> strings;
 };
+
+/// A format for snprintf and its arguments, which print the place of `check`
+/// and its message.
+SmallVector<Value> formatMessage(Support &support, OpBuilder &builder,
+                                 CheckOp check);
 
 /// Gives `function`, whose body has moved to `inner`, a body that calls `inner`
 /// and exits if that fails.

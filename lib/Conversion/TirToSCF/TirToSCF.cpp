@@ -55,6 +55,10 @@ static void widenValues(IRRewriter &rewriter, CheckOp check) {
     Type type = value.getType();
     if (type.isIndex())
       operand.set(arith::IndexCastOp::create(rewriter, loc, i64, value));
+    else if (auto list = dyn_cast<VectorType>(type);
+             list && list.getElementType().isIndex())
+      operand.set(
+          arith::IndexCastOp::create(rewriter, loc, list.clone(i64), value));
     else if (type.isInteger(1))
       operand.set(arith::ExtUIOp::create(rewriter, loc, i64, value));
     else if (type.isInteger() && type != i64)
@@ -87,6 +91,8 @@ static void lower(Operation *op) {
     lowerLoop(rewriter, loop, emitter);
   else if (auto check = dyn_cast<CheckOp>(op))
     widenValues(rewriter, check);
+  else if (isa<AssumeOp>(op))
+    rewriter.eraseOp(op);
 }
 
 namespace {

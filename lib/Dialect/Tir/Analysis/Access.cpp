@@ -6,14 +6,20 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::tir;
+
+static bool isCheck(Operation *op) {
+  return isa<CheckOp, AssumeOp, cf::AssertOp>(op);
+}
 
 //===----------------------------------------------------------------------===//
 // Domains
@@ -35,8 +41,12 @@ static bool addBranchConditions(Value flag, bool truth,
         addBranchConditions(op->getOperand(1), truth, conditions, depth + 1);
     return lhs && rhs;
   }
+  if (isa<arith::XOrIOp>(op) && matchPattern(op->getOperand(1), m_One()))
+    return addBranchConditions(op->getOperand(0), !truth, conditions,
+                               depth + 1);
   auto compare = dyn_cast<arith::CmpIOp>(op);
-  if (!compare || !compare.getLhs().getType().isIndex())
+  if (!compare || !compare.getLhs().getType().isIndex() ||
+      llvm::any_of(compare.getOperands(), mayWrap))
     return false;
   IndexExpr lhs(compare.getLhs()), rhs(compare.getRhs());
   using Predicate = arith::CmpIPredicate;
@@ -102,8 +112,10 @@ Domain Domain::of(Operation *op, Block *within) {
           {loop, loop.getInductionVar(), resolve(loop.getExtent(), within)});
     else if (!addGuards(region, domain.guards) && !domain.uncertain)
       domain.uncertain = region;
-    if (parent->hasTrait<OpTrait::IsIsolatedFromAbove>())
+    if (parent->hasTrait<OpTrait::IsIsolatedFromAbove>()) {
+      domain.outermost = region->findAncestorOpInRegion(*op);
       break;
+    }
   }
   std::reverse(domain.loops.begin(), domain.loops.end());
   for (Condition &guard : domain.guards)
@@ -120,6 +132,26 @@ SmallVector<Condition> Domain::getConditions() const {
   }
   conditions.append(guards);
   return conditions;
+}
+
+SmallVector<Condition> Domain::getFacts() const {
+  // Bounds on the work, since this is asked for nearly every question.
+  constexpr size_t kMaxOps = 512, kMaxFacts = 32;
+  SmallVector<Condition> given;
+  size_t seen = 0;
+  if (outermost)
+    for (Operation &op : outermost->getParentRegion()->front()) {
+      if (&op == outermost || isa<ForOp, BlockOp>(op) || ++seen > kMaxOps ||
+          given.size() >= kMaxFacts)
+        break;
+      if (isCheck(&op))
+        addBranchConditions(op.getOperand(0), true, given);
+    }
+  SmallVector<Condition> facts = getConditions();
+  for (const Condition &condition : given)
+    if (IndexExpr resolved = resolve(condition.expr); resolved.isValid())
+      facts.push_back(condition.with(resolved));
+  return facts;
 }
 
 const Domain::Loop *Domain::findLoop(Value variable) const {
@@ -222,11 +254,31 @@ static Operation *findReduction(Operation *op) {
 // Collecting
 //===----------------------------------------------------------------------===//
 
-static bool isCheck(Operation *op) { return isa<CheckOp, cf::AssertOp>(op); }
+/// Whether `op` calls a function that only computes, such as a scalar helper.
+static bool isPureCall(Operation *op, unsigned &budget) {
+  auto call = dyn_cast<func::CallOp>(op);
+  auto callee = dyn_cast_if_present<func::FuncOp>(call ? call.resolveCallable()
+                                                       : nullptr);
+  if (!callee || callee.isExternal() || budget == 0)
+    return false;
+  --budget;
+  return !callee.getBody()
+              .walk([&](Operation *inner) {
+                return inner->hasTrait<OpTrait::HasRecursiveMemoryEffects>() ||
+                               isMemoryEffectFree(inner) ||
+                               isPureCall(inner, budget)
+                           ? WalkResult::advance()
+                           : WalkResult::interrupt();
+              })
+              .wasInterrupted();
+}
 
-static bool declaresNoEffects(Operation *op) {
+static bool mayDoAnything(Operation *op) {
+  // Calls to follow, which also ends recursion.
+  unsigned budget = 64;
   return !isa<MemoryEffectOpInterface>(op) &&
-         !op->hasTrait<OpTrait::HasRecursiveMemoryEffects>();
+         !op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() &&
+         !isPureCall(op, budget);
 }
 
 /// Appends the accesses of `op` itself, not of the ops in its regions.
@@ -242,7 +294,7 @@ static void addAccesses(Operation *op, Block *within, Accesses &accesses) {
     access.reduction = findReduction(op);
     return;
   }
-  if (declaresNoEffects(op))
+  if (mayDoAnything(op))
     add(nullptr, true);
   auto effectful = dyn_cast<MemoryEffectOpInterface>(op);
   if (!effectful || isCheck(op))
@@ -291,7 +343,7 @@ Operation *tir::findCheck(Operation *first, Operation *last) {
   Operation *found = nullptr;
   for (Operation &sibling : getSiblings(first, last))
     sibling.walk([&](Operation *op) {
-      if (!found && (isCheck(op) || declaresNoEffects(op)))
+      if (!found && (isCheck(op) || mayDoAnything(op)))
         found = op;
     });
   return found;

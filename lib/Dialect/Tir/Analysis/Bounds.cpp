@@ -17,7 +17,7 @@ static SmallVector<Condition, 2> getRangeConditions(const IndexExpr &index,
 bool tir::staysInBounds(const Access &access) {
   if (!access.isElement)
     return false;
-  SmallVector<Condition> facts = access.domain.getConditions();
+  SmallVector<Condition> facts = access.domain.getFacts();
   for (auto [index, size] :
        llvm::zip_equal(access.indices, getShape(access.buffer)))
     for (const Condition &condition : getRangeConditions(index, size))

@@ -12,6 +12,8 @@
 #include "tir/Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Solver.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 using namespace mlir;
 using namespace mlir::tir;
 
@@ -193,24 +195,38 @@ static bool comesFirst(const Witness &witness, const Footprint &source,
   return standsBefore(source.op, target.op) || !solve(facts).mayExist();
 }
 
-static bool coversWith(const Footprint &source, const Footprint &target,
-                       ArrayRef<Domain::Loop> free, bool mustBeEarlier) {
+/// What would have to hold, beyond the domain of `target`, for the guessed run
+/// of `source` to get to its point. Nothing if that is more than `maxGaps`
+/// conditions, or if none would do.
+static std::optional<SmallVector<Condition>>
+findGaps(const Footprint &source, const Footprint &target,
+         ArrayRef<Domain::Loop> free, bool mustBeEarlier, size_t maxGaps) {
   if (!isPredictable(source, target, free))
-    return false;
+    return std::nullopt;
   Witness witness(source, target, free);
-  SmallVector<Condition> facts = target.domain.getConditions();
+  SmallVector<Condition> needed, gaps, facts = target.domain.getFacts();
   for (auto [index, point] : llvm::zip_equal(source.indices, target.indices))
-    if (!implies(facts,
-                 Condition::equal(simplify(witness.apply(index) - point), 0)))
-      return false;
+    needed.push_back(
+        Condition::equal(simplify(witness.apply(index) - point), 0));
   for (const Condition &condition : source.domain.getConditions())
-    if (!implies(facts, condition.with(witness.apply(condition.expr))))
-      return false;
-  return !mustBeEarlier || comesFirst(witness, source, target, free, facts);
+    needed.push_back(condition.with(witness.apply(condition.expr)));
+  for (const Condition &condition : needed) {
+    if (implies(facts, condition))
+      continue;
+    if (gaps.size() == maxGaps)
+      return std::nullopt;
+    gaps.push_back(condition);
+    facts.push_back(condition);
+  }
+  if (mustBeEarlier && !comesFirst(witness, source, target, free, facts))
+    return std::nullopt;
+  return gaps;
 }
 
-static bool coversIn(const Footprint &source, const Footprint &target,
-                     Block *scope, bool mustBeEarlier) {
+/// The sets of loops of `source` to guess at, the likelier first: most often it
+/// gets to the point in the same iteration of the loops that the two share.
+static SmallVector<ArrayRef<Domain::Loop>, 2>
+getFreeLoops(const Footprint &source, const Footprint &target, Block *scope) {
   ArrayRef<Domain::Loop> inner =
       ArrayRef(source.domain.loops).drop_until([&](const Domain::Loop &loop) {
         return variesIn(loop.variable, scope);
@@ -218,10 +234,17 @@ static bool coversIn(const Footprint &source, const Footprint &target,
   ArrayRef<Domain::Loop> own = inner.drop_while([&](const Domain::Loop &loop) {
     return target.domain.findLoop(loop.variable);
   });
-  // Most often the source gets there in the same iteration of the shared loops.
-  return coversWith(source, target, own, mustBeEarlier) ||
-         (own.size() != inner.size() &&
-          coversWith(source, target, inner, mustBeEarlier));
+  if (own.size() == inner.size())
+    return {own};
+  return {own, inner};
+}
+
+static bool coversIn(const Footprint &source, const Footprint &target,
+                     Block *scope, bool mustBeEarlier) {
+  return llvm::any_of(
+      getFreeLoops(source, target, scope), [&](ArrayRef<Domain::Loop> free) {
+        return findGaps(source, target, free, mustBeEarlier, 0).has_value();
+      });
 }
 
 bool tir::covers(const Footprint &source, const Footprint &target,
@@ -234,12 +257,77 @@ bool tir::coversEarlier(const Footprint &source, const Footprint &target,
   return coversIn(source, target, scope, /*mustBeEarlier=*/true);
 }
 
+/// Adds, for each branch whose two arms write the same element, a write that is
+/// under neither.
+static void joinBranches(SmallVectorImpl<Footprint> &writes) {
+  SmallVector<Block *> places = llvm::map_to_vector(
+      writes, [](const Footprint &write) { return write.op->getBlock(); });
+  for (size_t later = 1; later < writes.size(); ++later) {
+    Operation *branch = places[later]->getParentOp();
+    if (!isa<IfOp, scf::IfOp>(branch))
+      continue;
+    for (size_t earlier = 0; earlier < later; ++earlier) {
+      if (places[earlier] == places[later] ||
+          places[earlier]->getParentOp() != branch ||
+          writes[earlier].indices != writes[later].indices)
+        continue;
+      bool isEarlierLast = standsBefore(writes[later].op, writes[earlier].op);
+      Footprint joined = writes[isEarlierLast ? earlier : later];
+      ArrayRef<Condition> others =
+          writes[isEarlierLast ? later : earlier].domain.guards;
+      llvm::erase_if(joined.domain.guards, [&](const Condition &guard) {
+        return !llvm::is_contained(others, guard);
+      });
+      joined.domain.uncertain = Domain::of(branch).uncertain;
+      writes.push_back(std::move(joined));
+      places.push_back(branch->getBlock());
+      break;
+    }
+  }
+}
+
+/// Whether `writes` cover `read` between them: one covers a part, and the
+/// others cover each piece that it leaves.
+static bool coverTogether(ArrayRef<Footprint> writes, const Footprint &read,
+                          Block *scope, unsigned &budget) {
+  constexpr size_t kMaxGaps = 4;
+  if (llvm::any_of(writes, [&](const Footprint &write) {
+        return coversEarlier(write, read, scope);
+      }))
+    return true;
+  for (; writes.size() > 1; writes = writes.drop_front()) {
+    for (ArrayRef<Domain::Loop> free :
+         getFreeLoops(writes.front(), read, scope)) {
+      if (budget == 0)
+        return false;
+      --budget;
+      std::optional<SmallVector<Condition>> gaps = findGaps(
+          writes.front(), read, free, /*mustBeEarlier=*/true, kMaxGaps);
+      auto isFilled = [&](const Condition &missed) {
+        Footprint rest = read;
+        rest.domain.guards.push_back(missed);
+        return !solve(rest.domain.getFacts()).mayExist() ||
+               coverTogether(writes.drop_front(), rest, scope, budget);
+      };
+      if (gaps && llvm::all_of(*gaps, [&](const Condition &gap) {
+            return llvm::all_of(gap.negate(), isFilled);
+          }))
+        return true;
+    }
+  }
+  return false;
+}
+
 bool tir::isWrittenEarlier(const Access &read, ArrayRef<Access> accesses,
                            Block *scope) {
-  return read.isElement && llvm::any_of(accesses, [&](const Access &write) {
-           return write.isWrite && write.isElement &&
-                  write.buffer == read.buffer &&
-                  scope->findAncestorOpInBlock(*write.op) &&
-                  coversEarlier(write, read, scope);
-         });
+  if (!read.isElement)
+    return false;
+  SmallVector<Footprint, 0> writes;
+  for (const Access &write : accesses)
+    if (write.isWrite && write.isElement && write.buffer == read.buffer &&
+        scope->findAncestorOpInBlock(*write.op))
+      writes.push_back(write);
+  joinBranches(writes);
+  unsigned budget = 16;
+  return coverTogether(writes, read, scope, budget);
 }

@@ -8,6 +8,7 @@
 #include "tir/Dialect/Tir/Analysis/Privacy.h"
 #include "tir/Dialect/Tir/Analysis/Solver.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -30,7 +31,7 @@ struct Order {
 class RunPair {
 public:
   RunPair(const Footprint &first, const Footprint &second, Block *scope)
-      : scope(scope), conditions(first.domain.getConditions()) {
+      : scope(scope), conditions(first.domain.getFacts()) {
     for (const Condition &condition : second.domain.getConditions())
       conditions.push_back(condition.with(inSecond(condition.expr)));
   }
@@ -69,6 +70,30 @@ private:
   SmallVector<Condition> conditions;
 };
 
+/// An element, in terms of the buffer under any subviews.
+struct Element {
+  explicit Element(const Access &access)
+      : buffer(access.buffer), indices(access.indices) {
+    while (auto view = buffer.getDefiningOp<memref::SubViewOp>()) {
+      auto toExpr = [](OpFoldResult part) {
+        std::optional<int64_t> constant = getConstantIntValue(part);
+        return constant ? *constant : resolve(IndexExpr(cast<Value>(part)));
+      };
+      llvm::SmallBitVector dropped = view.getDroppedDims();
+      SmallVector<IndexExpr, 0> inner = std::exchange(indices, {});
+      const IndexExpr *next = inner.begin();
+      for (auto [dim, offset, stride] :
+           llvm::enumerate(view.getMixedOffsets(), view.getMixedStrides()))
+        indices.push_back(toExpr(offset) +
+                          toExpr(stride) * (dropped[dim] ? 0 : *next++));
+      buffer = view.getSource();
+    }
+  }
+
+  Value buffer;
+  SmallVector<IndexExpr, 0> indices;
+};
+
 /// Two runs that touch one element.
 class Conflict : public RunPair {
 public:
@@ -81,12 +106,18 @@ public:
     if (isAllocation(root) && root == getRootBuffer(second.buffer))
       for (const Domain::Loop &loop : Domain::of(root.getDefiningOp()).loops)
         requireEqual(IndexExpr(loop.variable), IndexExpr(loop.variable));
-    comparesIndices =
-        first.isElement && second.isElement && first.buffer == second.buffer &&
-        hasDistinctElements(first.buffer) &&
-        (isAllocation(first.buffer) || !variesIn(first.buffer, scope));
+    if (!first.isElement || !second.isElement)
+      return;
+    auto canCompare = [&](Value lhs, Value rhs) {
+      return lhs == rhs && hasDistinctElements(lhs) &&
+             (isAllocation(lhs) || !variesIn(lhs, scope));
+    };
+    comparesIndices = canCompare(first.buffer, second.buffer);
     if (comparesIndices)
       requireEqual(first.indices, second.indices);
+    else if (Element lhs(first), rhs(second);
+             canCompare(lhs.buffer, rhs.buffer))
+      requireEqual(lhs.indices, rhs.indices);
   }
 
   Dependence find(const Order &order) const {
@@ -142,6 +173,10 @@ private:
 
     std::string text = opening + getBufferName(first.buffer) + middle +
                        getBufferName(second.buffer);
+    if (Value root = getRootBuffer(first.buffer);
+        !comparesIndices && root == getRootBuffer(second.buffer) &&
+        (root != first.buffer || root != second.buffer))
+      return text + ", through views that may overlap";
     if (first.buffer != second.buffer)
       return text + ", which may be the same memory";
     if (solution.kind == Solution::Kind::GaveUp)
@@ -195,8 +230,14 @@ findAmongPairs(Aliasing &aliasing, ForOp loop,
       if (!mayConflict(aliasing, first, second))
         continue;
       Dependence dependence = find(first, second);
-      if (dependence && !privacy.isPrivate(first.buffer, loop))
-        return dependence;
+      if (!dependence || privacy.isPrivate(first.buffer, loop))
+        continue;
+      if (first.buffer && isPlainTemporary(first.buffer) &&
+          llvm::all_of(first.buffer.getUsers(),
+                       [&](Operation *user) { return loop->isAncestor(user); }))
+        dependence->text += "; it is not proved that each iteration writes " +
+                            getBufferName(first.buffer) + " before reading it";
+      return dependence;
     }
   }
   return std::nullopt;

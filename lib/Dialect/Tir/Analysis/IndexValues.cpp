@@ -53,7 +53,9 @@ static std::optional<IndexExpr> getDefinition(Operation *op) {
           [&](Operation *) -> Result {
             // These round toward zero: the same only if nothing is negative.
             Value dividend = op->getOperand(0);
-            if (!hasPositiveDivisor() || !isa<BlockArgument>(dividend) ||
+            if (!hasPositiveDivisor() ||
+                !(isa<BlockArgument>(dividend) ||
+                  dividend.getDefiningOp<memref::DimOp>()) ||
                 !isNonNegative(operand(0)))
               return std::nullopt;
             return isa<arith::DivSIOp, arith::DivUIOp>(op)
@@ -86,6 +88,45 @@ static std::optional<IndexExpr> getDefinition(Value value, Block *within) {
       .front();
 }
 
+/// Whether `op` is defined to wrap, unlike an index expression.
+static bool wraps(Operation *op) {
+  return isa_and_nonnull<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op) &&
+         !cast<arith::ArithIntegerOverflowFlagsInterface>(op).hasNoSignedWrap();
+}
+
+static constexpr double kOverflow = 0x1p63;
+
+/// The greatest magnitude of the resolved `expr`, if sizes and the variables of
+/// loops of unknown extent are below `size`, and other unknowns below `other`.
+static double getMagnitude(const IndexExpr &expr, double size, double other) {
+  auto ofAtom = [&](const Atom &atom) {
+    if (!atom.isLeaf()) {
+      double lhs = getMagnitude(atom.getLhs(), size, other);
+      double rhs = getMagnitude(atom.getRhs(), size, other);
+      return atom.getKind() == Atom::Kind::Mul   ? lhs * rhs
+             : atom.getKind() == Atom::Kind::Mod ? rhs
+                                                 : lhs;
+    }
+    if (ForOp loop = ForOp::getOwner(atom.getValue())) {
+      std::optional<int64_t> extent = loop.getExtent().asConstant();
+      return extent ? std::abs(static_cast<double>(*extent)) : size;
+    }
+    if (atom.getKind() == Atom::Kind::Dim)
+      return size;
+    return wraps(atom.getValue().getDefiningOp()) ? kOverflow : other;
+  };
+  double sum = std::abs(static_cast<double>(expr.getOffset()));
+  for (const auto &[coefficient, atom] : expr.getTerms())
+    sum += std::abs(static_cast<double>(coefficient)) * ofAtom(atom);
+  return sum;
+}
+
+bool tir::mayWrap(Value value) {
+  IndexExpr resolved = resolve(IndexExpr(value));
+  return !resolved.asAtom() &&
+         getMagnitude(resolved, 0x1p48, kOverflow) >= kOverflow;
+}
+
 static IndexExpr resolveSteps(const IndexExpr &expr, Block *within,
                               unsigned &steps) {
   return expr.mapLeaves([&](const Atom &leaf) -> IndexExpr {
@@ -100,7 +141,11 @@ static IndexExpr resolveSteps(const IndexExpr &expr, Block *within,
     if (!value.getDefiningOp() && ++steps > 16 * kMaxSteps)
       return IndexExpr::invalid();
     IndexExpr resolved = resolveSteps(*definition, within, steps);
-    // Arithmetic that wraps, as a hash's does, is an opaque value.
+    // Arithmetic that wraps on modest inputs, as a hash's does, is opaque.
+    constexpr double kModest = 0x1p20;
+    if (wraps(value.getDefiningOp()) &&
+        getMagnitude(resolved, kModest, kModest) >= kOverflow)
+      return leaf;
     return resolved.isValid() || !value.getDefiningOp() ? resolved : leaf;
   });
 }
@@ -168,6 +213,11 @@ static Interval boundVariable(Value value, unsigned &steps) {
     return {std::min(lhs.min, rhs.min), lhs.max && rhs.max
                                             ? std::min(lhs.max, rhs.max)
                                             : std::max(lhs.max, rhs.max)};
+  }
+  if (wraps(op)) {
+    IndexExpr resolved = resolveSteps(IndexExpr(value), nullptr, steps);
+    return resolved.asVariable() == value ? Interval()
+                                          : boundSum(resolved, steps);
   }
   if (std::optional<IndexExpr> definition = getDefinition(value, nullptr))
     return boundSum(*definition, steps);

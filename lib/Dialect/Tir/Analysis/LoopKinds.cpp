@@ -7,6 +7,7 @@
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/SetVector.h"
@@ -146,6 +147,10 @@ static uint64_t getUnrolledSize(Operation *op) {
     for (Operation &inner : region.getOps())
       if (!isa<YieldOp>(inner))
         size = llvm::SaturatingAdd(size, getUnrolledSize(&inner));
+  // Most of these become a call for each lane.
+  if (isa_and_nonnull<math::MathDialect>(op->getDialect()) &&
+      !isa<math::FmaOp, math::AbsFOp, math::SqrtOp>(op))
+    return limits::kLanesPerUnrolledOp;
   return llvm::SaturatingMultiply(std::max<uint64_t>(size, 1), getCopies(op));
 }
 

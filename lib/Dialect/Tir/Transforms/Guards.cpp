@@ -87,7 +87,7 @@ static std::optional<SmallVector<Condition>> reduceConditions(IfOp branch,
   if (!useSolver || open.empty())
     return open;
 
-  SmallVector<Condition> facts = Domain::of(branch).getConditions();
+  SmallVector<Condition> facts = Domain::of(branch).getFacts();
   SmallVector<Condition> all = facts, needed;
   llvm::append_range(all, llvm::map_range(open, resolved));
   if (!solve(all).mayExist())

@@ -72,7 +72,7 @@ struct Window {
 /// The least or greatest of `candidates`, computed just before `loop`.
 static IndexExpr pick(SmallVector<IndexExpr> candidates, bool least,
                       ForOp loop) {
-  SmallVector<Condition> facts = Domain::of(loop).getConditions();
+  SmallVector<Condition> facts = Domain::of(loop).getFacts();
   IndexExpr best = candidates.pop_back_val();
   for (const IndexExpr &other : candidates) {
     IndexExpr lead = resolve(least ? other - best : best - other);

@@ -34,7 +34,7 @@ func.func @view(%B: memref<9xi32>) {
   // expected-error @below {{loop 'i' cannot run in parallel}}
   tir.for parallel %i in 8 {
     %x = tir.load %B[%i] : memref<9xi32>
-    // expected-note @below {{which may be the same memory}}
+    // expected-note @below {{through views that may overlap}}
     tir.store %x, %V[%i] : memref<8xi32, strided<[1], offset: 1>>
   }
   return

@@ -29,12 +29,17 @@ struct Domain {
   /// The innermost region around the op that may run more or less often than
   /// `loops` and `guards` say, or null.
   Region *uncertain = nullptr;
+  /// The op, directly in the function, that is or holds the op.
+  Operation *outermost = nullptr;
 
   /// The domain of `op`. `within` is as for `resolve`.
   static Domain of(Operation *op, Block *within = nullptr);
 
   /// The bounds of the loops, and the guards.
   SmallVector<Condition> getConditions() const;
+  /// The conditions, and what the function checks or assumes before its first
+  /// loop. They hold whenever the op runs, but do not decide whether it does.
+  SmallVector<Condition> getFacts() const;
   /// The entry of `loops` that has `variable`, or null.
   const Loop *findLoop(Value variable) const;
 };

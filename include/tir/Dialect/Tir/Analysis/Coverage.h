@@ -15,7 +15,7 @@ bool covers(const Footprint &source, const Footprint &target, Block *scope);
 bool coversEarlier(const Footprint &source, const Footprint &target,
                    Block *scope);
 
-/// Whether one of the writes among `accesses` is proved to store to each
+/// Whether the writes among `accesses` are proved to store to each
 /// element that `read` touches, earlier in the same run of `scope`.
 bool isWrittenEarlier(const Access &read, ArrayRef<Access> accesses,
                       Block *scope);

@@ -12,6 +12,10 @@ namespace mlir::tir {
 /// the iterators of blocks outside it stay.
 IndexExpr resolve(const IndexExpr &expr, Block *within = nullptr);
 
+/// Whether the arithmetic that `resolve` sees in `value` may wrap for some
+/// input. A size, and the count of a loop, are taken to be below 2^48.
+bool mayWrap(Value value);
+
 /// The resolved size of each dimension of `buffer`.
 SmallVector<IndexExpr> getShape(Value buffer);
 

@@ -16,7 +16,7 @@ inline constexpr unsigned kExprSize = 1024;
 /// Iterations of a vectorized loop whose extent is constant.
 inline constexpr int64_t kVectorLanes = 256;
 /// Ops that one unrolled loop expands to. A vector op counts once for every
-/// `kLanesPerUnrolledOp` lanes.
+/// `kLanesPerUnrolledOp` lanes, and a math function as that many ops.
 inline constexpr int64_t kUnrolledOps = 8192;
 inline constexpr int64_t kLanesPerUnrolledOp = 16;
 

@@ -12,6 +12,7 @@ include "tir/Dialect/Tir/IR/TirDialect.td"
 def Tir_Element : Type<CPred<"::mlir::tir::isElementType($_self)">,
                        "f16, bf16, f32, f64, i1, i8, i16, i32, i64 or index">;
 def Tir_Buffer : MemRefOf<[Tir_Element]>;
+def Tir_List : FixedVectorOfRankAndType<[1], [Index, I64]>;
 
 class Tir_Op<string mnemonic, list<Trait> traits = []>
     : Op<Tir_Dialect, mnemonic, traits>;
@@ -187,7 +188,7 @@ def Tir_AllocBufferOp : Tir_Op<"alloc_buffer", [
                        DefaultValuedAttr<Tir_Scope, "Scope::Global">:$scope,
                        Variadic<Index>:$dynamic_sizes);
   let results = (outs Res<Tir_Buffer, "",
-      [MemAlloc<DefaultResource, 0, FullEffect>]>:$buffer);
+      [MemAlloc<AutomaticAllocationScopeResource, 0, FullEffect>]>:$buffer);
   let assemblyFormat = [{
     $buffer_name ($scope^)? (` ` `(` $dynamic_sizes^ `)`)? attr-dict
     `:` type($buffer)
@@ -254,11 +255,15 @@ def Tir_CheckOp : Tir_Op<"check", [MemoryEffects<[MemWrite]>]> {
     tir.check %ok, "row {} is not below {}" (%row, %n : index, index)
     ```
 
+    A value of the type `vector<Nxindex>` shows a list such as `[2, 3]`. Its
+    first lane is the list's length, and the others are its first items.
+
     When several iterations would fail, a schedule may change which one is
-    reported, and how much of the output had been written by then.
+    reported, and how much of the output had been written by then. So a check
+    protects what follows it in its own iteration, and not later iterations.
   }];
   let arguments = (ins I1:$condition, StrAttr:$message,
-                       Variadic<Tir_Element>:$values);
+                       Variadic<AnyTypeOf<[Tir_Element, Tir_List]>>:$values);
   let assemblyFormat = [{
     $condition `,` $message (` ` `(` $values^ `:` type($values) `)`)? attr-dict
   }];
@@ -270,6 +275,20 @@ def Tir_CheckOp : Tir_Op<"check", [MemoryEffects<[MemWrite]>]> {
     /// A message that shows `text` as it is.
     static std::string escape(StringRef text);
   }];
+}
+
+def Tir_AssumeOp : Tir_Op<"assume", [MemoryEffects<[MemWrite]>]> {
+  let summary = "A condition that is promised, and not checked";
+  let description = [{
+    Gives the analyses the same fact as a `tir.check` would, and generates no
+    code. If the condition is false, the program's behavior is undefined.
+
+    ```mlir
+    tir.assume %same
+    ```
+  }];
+  let arguments = (ins I1:$condition);
+  let assemblyFormat = "$condition attr-dict";
 }
 
 #endif // TIR_DIALECT_TIR_IR_TIROPS_TD

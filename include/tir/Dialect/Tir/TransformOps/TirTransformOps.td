@@ -257,6 +257,9 @@ def CacheWriteOp : Tir_CacheOp<"cache_write"> {
     1. The block is inside the loop.
     2. While the cache stands in, the buffer is used by plain loads and stores
        alone, and not through a view or a call.
+    3. If the block writes only some elements of its tile, the others are read
+       and written back unchanged. That is refused under threads that are not
+       tir's, such as those of `scf.forall`.
 
     ```mlir
     %store = transform.tir.cache_write %Y[0] local at %i1

@@ -1,0 +1,35 @@
+//===- Program.h - A module with a function to call -------------*- C++ -*-===//
+
+#ifndef TIR_EXECUTION_PROGRAM_H
+#define TIR_EXECUTION_PROGRAM_H
+
+#include "tir/Pipelines/Pipelines.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+
+namespace mlir::tir {
+
+/// A module after `buildPreparePipeline`, and its entry.
+struct Program {
+  /// The entry is the function called `name`; or, if that is empty, the only
+  /// public function, or else `main`. Reports errors to the context.
+  static std::optional<Program> prepare(OwningOpRef<ModuleOp> module,
+                                        StringRef name,
+                                        const PrepareOptions &options);
+
+  BlockArgument getArgument(unsigned position) const {
+    return func::FuncOp(entry).getArgument(position);
+  }
+
+  OwningOpRef<ModuleOp> module;
+  /// Takes and returns only what a checked entry point can.
+  func::FuncOp entry;
+  /// The positions of the arguments that a call may write.
+  SmallVector<unsigned> written;
+};
+
+} // namespace mlir::tir
+
+#endif // TIR_EXECUTION_PROGRAM_H

@@ -1,0 +1,174 @@
+//===- Bufferize.cpp - Tensors as buffers ---------------------------------===//
+
+#include "tir/Conversion/Passes.h"
+
+#include "FreeBuffers.h"
+
+#include "mlir/Conversion/Passes.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
+#include "mlir/Dialect/Bufferization/Transforms/OneShotModuleBufferize.h"
+#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/DialectConversion.h"
+#include "mlir/Transforms/Passes.h"
+
+namespace mlir::tir {
+#define GEN_PASS_DEF_BUFFERIZEPASS
+#include "tir/Conversion/Passes.h.inc"
+} // namespace mlir::tir
+
+using namespace mlir;
+using namespace mlir::tir;
+using namespace mlir::bufferization;
+
+static bool hasTensors(func::FuncOp function) {
+  auto anyTensor = [](TypeRange types) {
+    return llvm::any_of(types, llvm::IsaPred<TensorType>);
+  };
+  return anyTensor(function.getArgumentTypes()) ||
+         anyTensor(function.getResultTypes()) ||
+         function
+             .walk([&](Operation *op) {
+               return anyTensor(op->getResultTypes()) ? WalkResult::interrupt()
+                                                      : WalkResult::advance();
+             })
+             .wasInterrupted();
+}
+
+/// Upstream's pass for this also takes a select on a scalar, and so reads past
+/// the end of an operand that is smaller than the other.
+static LogicalResult convertElementwise(func::FuncOp function) {
+  RewritePatternSet patterns(function.getContext());
+  linalg::populateElementwiseToLinalgConversionPatterns(patterns);
+  ConversionTarget target(*function.getContext());
+  target.markUnknownOpDynamicallyLegal([](Operation *op) {
+    return !OpTrait::hasElementwiseMappableTraits(op) ||
+           op->getNumOperands() == 0 ||
+           !isa<RankedTensorType>(op->getOperand(0).getType());
+  });
+  return applyPartialConversion(function, target, std::move(patterns));
+}
+
+/// Gives a buffer to each tensor whose contents are undefined.
+static void allocateUndefined(func::FuncOp function) {
+  function.walk([](Operation *op) {
+    if (!isa<tensor::EmptyOp, ub::PoisonOp>(op) ||
+        !isa<TensorType>(op->getResult(0).getType()))
+      return;
+    ImplicitLocOpBuilder builder(op->getLoc(), op);
+    auto type = cast<TensorType>(op->getResult(0).getType());
+    auto ranked = type.hasRank()
+                      ? cast<RankedTensorType>(type)
+                      : RankedTensorType::get({}, type.getElementType());
+    SmallVector<Value> sizes(op->getOperands());
+    while (sizes.size() < ranked.getNumDynamicDims())
+      sizes.push_back(arith::ConstantIndexOp::create(builder, 0));
+    Value tensor = AllocTensorOp::create(builder, ranked, sizes);
+    op->getResult(0).replaceAllUsesWith(
+        builder.createOrFold<tensor::CastOp>(type, tensor));
+    op->erase();
+  });
+}
+
+/// A `memref.copy` with strides would call upstream's runtime library.
+static LogicalResult copyBuffer(OpBuilder &builder, Location loc, Value from,
+                                Value to) {
+  auto isDense = [](Value buffer) {
+    auto type = dyn_cast<MemRefType>(buffer.getType());
+    return !type || type.getLayout().isIdentity();
+  };
+  if (isDense(from) && isDense(to))
+    memref::CopyOp::create(builder, loc, from, to);
+  else
+    linalg::CopyOp::create(builder, loc, from, to);
+  return success();
+}
+
+static LogicalResult runOneShot(ModuleOp module) {
+  OneShotBufferizationOptions options;
+  options.bufferizeFunctionBoundaries = true;
+  options.setFunctionBoundaryTypeConversion(LayoutMapOption::IdentityLayoutMap);
+  options.allowReturnAllocsFromLoops = true;
+  options.memCpyFn = copyBuffer;
+  BufferizationState state;
+  return runOneShotModuleBufferize(module, options, state);
+}
+
+namespace {
+struct Bufferize : tir::impl::BufferizePassBase<Bufferize> {
+  static OpPassManager getPreparation() {
+    OpPassManager pm(func::FuncOp::getOperationName());
+    // Neither bufferization nor deallocation takes loops made of branches.
+    pm.addPass(createLiftControlFlowToSCFPass());
+    return pm;
+  }
+
+  /// As upstream's deallocation pipeline, but for the step that needs a module.
+  static OpPassManager getSimplification() {
+    OpPassManager pm(func::FuncOp::getOperationName());
+    pm.addPass(createCanonicalizerPass());
+    pm.addPass(createBufferDeallocationSimplificationPass());
+    pm.addPass(createCSEPass());
+    pm.addPass(createCanonicalizerPass());
+    return pm;
+  }
+
+  static OpPassManager getLowering() {
+    OpPassManager pm(ModuleOp::getOperationName());
+    pm.addPass(createLowerDeallocationsPass());
+    pm.addPass(createConvertBufferizationToMemRefPass());
+    return pm;
+  }
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.insert<BufferizationDialect, linalg::LinalgDialect,
+                    tensor::TensorDialect>();
+    getPreparation().getDependentDialects(registry);
+    getSimplification().getDependentDialects(registry);
+    getLowering().getDependentDialects(registry);
+  }
+
+  LogicalResult bufferize(ModuleOp module) {
+    SmallVector<func::FuncOp> functions(
+        llvm::make_filter_range(module.getOps<func::FuncOp>(), hasTensors));
+    if (functions.empty())
+      return success();
+    llvm::erase_if(functions, std::mem_fn(&func::FuncOp::isExternal));
+
+    OpPassManager preparation = getPreparation();
+    for (func::FuncOp function : functions) {
+      if (failed(convertElementwise(function)) ||
+          failed(runPipeline(preparation, function)))
+        return failure();
+      allocateUndefined(function);
+      markOwnMemRefs(function);
+      for (BlockArgument argument : function.getArguments())
+        if (function.isPublic() && isa<TensorType>(argument.getType()))
+          function.setArgAttr(argument.getArgNumber(),
+                              BufferizationDialect::kWritableAttrName,
+                              BoolAttr::get(&getContext(), false));
+    }
+    if (failed(runOneShot(module)))
+      return failure();
+
+    OpPassManager simplification = getSimplification();
+    SymbolTableCollection tables;
+    for (func::FuncOp function : functions)
+      if (failed(freeBuffers(function, tables)) ||
+          failed(runPipeline(simplification, function)))
+        return failure();
+    OpPassManager lowering = getLowering();
+    return runPipeline(lowering, module);
+  }
+
+  void runOnOperation() override {
+    if (failed(bufferize(getOperation())))
+      signalPassFailure();
+  }
+};
+} // namespace

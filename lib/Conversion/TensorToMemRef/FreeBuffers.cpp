@@ -1,0 +1,88 @@
+//===- FreeBuffers.cpp - Freeing what bufferization made ------------------===//
+//
+// Upstream's deallocation wants to own every buffer: it frees what a call
+// returns, and copies a result that the function does not own. Memrefs that
+// the program had all along keep their meaning, so they are hidden from it.
+//
+//===----------------------------------------------------------------------===//
+
+#include "FreeBuffers.h"
+
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+using bufferization::BufferizationDialect;
+
+/// On a cast that leaves its operand as it is.
+static constexpr StringLiteral kOwnMark = "tir.own";
+
+static UnrealizedConversionCastOp addMark(OpBuilder &builder, Value buffer) {
+  auto mark = UnrealizedConversionCastOp::create(builder, buffer.getLoc(),
+                                                 buffer.getType(), buffer);
+  mark->setAttr(kOwnMark, builder.getUnitAttr());
+  return mark;
+}
+
+void tir::markOwnMemRefs(func::FuncOp function) {
+  OpBuilder builder(function);
+  // A view of a tensor would be freed with it, so upstream must see it leave.
+  bool viewsTensors = function
+                          .walk([](bufferization::ToBufferOp) {
+                            return WalkResult::interrupt();
+                          })
+                          .wasInterrupted();
+  function.walk([&](Operation *op) {
+    if (isa<memref::AllocOp, memref::DeallocOp>(op))
+      op->setAttr(BufferizationDialect::kManualDeallocation,
+                  builder.getUnitAttr());
+    if (isa<func::ReturnOp>(op) && !viewsTensors)
+      for (OpOperand &result : op->getOpOperands()) {
+        builder.setInsertionPoint(op);
+        if (isa<BaseMemRefType>(result.get().getType()))
+          result.set(addMark(builder, result.get()).getResult(0));
+      }
+    if (isa<CallOpInterface>(op))
+      for (Value result : op->getResults()) {
+        builder.setInsertionPointAfter(op);
+        if (!isa<BaseMemRefType>(result.getType()))
+          continue;
+        UnrealizedConversionCastOp mark = addMark(builder, result);
+        result.replaceAllUsesExcept(mark.getResult(0), mark);
+      }
+  });
+}
+
+LogicalResult tir::freeBuffers(func::FuncOp function,
+                               SymbolTableCollection &tables) {
+  // Gives the call's or the return's side of each mark another type.
+  SmallVector<std::pair<Value, Type>> hidden;
+  Type disguise = NoneType::get(function.getContext());
+  function.walk([&](UnrealizedConversionCastOp mark) {
+    if (!mark->hasAttr(kOwnMark))
+      return;
+    Value side = mark.getOperand(0).getDefiningOp<CallOpInterface>()
+                     ? mark.getOperand(0)
+                     : mark.getResult(0);
+    hidden.emplace_back(side, side.getType());
+    side.setType(disguise);
+  });
+  FunctionType type = function.getFunctionType();
+  LogicalResult status =
+      bufferization::deallocateBuffersOwnershipBased(function, {}, tables);
+  function.setFunctionType(type);
+  for (auto [value, original] : hidden)
+    value.setType(original);
+
+  function.walk([](Operation *op) {
+    op->removeAttr(BufferizationDialect::kManualDeallocation);
+    if (!op->hasAttr(kOwnMark))
+      return;
+    op->replaceAllUsesWith(op->getOperands());
+    op->erase();
+  });
+  return status;
+}
