@@ -18,7 +18,7 @@ PATTERNS: dict[str, Callable[[int], tuple[str, int, int]]] = {
     "a chain of equal shapes": lambda i: ("eq", i, i + 1),
     "a chain of broadcasts": lambda i: ("broadcastable", i, i + 1),
     "broadcasts with one shape": lambda i: ("broadcastable", 0, i + 1),
-    "half follow from the rest": lambda i: (
+    "equal and broadcast in turn": lambda i: (
         ("broadcastable", 0, i + 1) if i % 2 else ("eq", i, i + 2)
     ),
 }

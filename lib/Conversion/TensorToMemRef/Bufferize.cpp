@@ -89,6 +89,19 @@ static LogicalResult copyBuffer(OpBuilder &builder, Location loc, Value from,
   return success();
 }
 
+static void protectArguments(func::FuncOp function) {
+  Builder builder(function);
+  SmallVector<DictionaryAttr> all;
+  for (auto [position, type] : llvm::enumerate(function.getArgumentTypes())) {
+    NamedAttrList attributes(function.getArgAttrDict(position));
+    if (isa<TensorType>(type))
+      attributes.set(BufferizationDialect::kWritableAttrName,
+                     builder.getBoolAttr(false));
+    all.push_back(attributes.getDictionary(builder.getContext()));
+  }
+  function.setAllArgAttrs(all);
+}
+
 static LogicalResult runOneShot(ModuleOp module) {
   OneShotBufferizationOptions options;
   options.bufferizeFunctionBoundaries = true;
@@ -147,11 +160,8 @@ struct Bufferize : tir::impl::BufferizePassBase<Bufferize> {
         return failure();
       allocateUndefined(function);
       markOwnMemRefs(function);
-      for (BlockArgument argument : function.getArguments())
-        if (function.isPublic() && isa<TensorType>(argument.getType()))
-          function.setArgAttr(argument.getArgNumber(),
-                              BufferizationDialect::kWritableAttrName,
-                              BoolAttr::get(&getContext(), false));
+      if (function.isPublic())
+        protectArguments(function);
     }
     if (failed(runOneShot(module)))
       return failure();

@@ -21,11 +21,19 @@ static void addNoAlias(LLVM::LLVMFuncOp function) {
       function->removeAttr(kNoAliasMark));
   if (!positions)
     return;
-  for (int64_t position : positions.asArrayRef())
-    if (position >= 0 && position < function.getNumArguments() &&
-        isa<LLVM::LLVMPointerType>(function.getArgumentTypes()[position]))
-      function.setArgAttr(position, LLVM::LLVMDialect::getNoAliasAttrName(),
-                          UnitAttr::get(function.getContext()));
+  // All at once: setting one copies the whole list.
+  SmallVector<DictionaryAttr> all;
+  function.getAllArgAttrs(all);
+  for (int64_t position : positions.asArrayRef()) {
+    if (position < 0 || position >= function.getNumArguments() ||
+        !isa<LLVM::LLVMPointerType>(function.getArgumentTypes()[position]))
+      continue;
+    NamedAttrList attributes(all[position]);
+    attributes.set(LLVM::LLVMDialect::getNoAliasAttrName(),
+                   UnitAttr::get(function.getContext()));
+    all[position] = attributes.getDictionary(function.getContext());
+  }
+  function.setAllArgAttrs(all);
 }
 
 namespace {

@@ -40,6 +40,10 @@ Polynomial Facts::simplify(const Polynomial &polynomial) const {
 }
 
 Formula Facts::simplify(Formula formula) {
+  if (llvm::all_of(logic.getSymbols(formula), [&](Symbol symbol) {
+        return getMember(symbol).parent == symbol;
+      }))
+    return formula;
   return logic.substitute(formula, [&](Symbol symbol) { return find(symbol); });
 }
 

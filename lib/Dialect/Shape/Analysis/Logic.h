@@ -7,6 +7,7 @@
 
 #include <deque>
 #include <map>
+#include <unordered_map>
 
 namespace mlir::tir {
 
@@ -24,8 +25,8 @@ public:
     Polynomial subject;
     SmallVector<Formula, 2> parts;
 
-    bool operator<(const Node &other) const {
-      return std::tie(kind, subject, parts) <
+    bool operator==(const Node &other) const {
+      return std::tie(kind, subject, parts) ==
              std::tie(other.kind, other.subject, other.parts);
     }
   };
@@ -75,6 +76,12 @@ private:
     unsigned size;
     std::optional<Formula> negation;
   };
+  struct NodeHash {
+    size_t operator()(const Node &node) const {
+      return llvm::hash_combine(node.kind, node.subject.getHash(),
+                                ArrayRef(node.parts));
+    }
+  };
   struct SymbolInfo {
     bool isNonNegative;
     Formula definition = Formula::True;
@@ -86,7 +93,7 @@ private:
   Formula intern(Node node, unsigned size = 1);
   Formula join(Kind kind, ArrayRef<Formula> parts);
 
-  std::map<Node, Formula> numbers;
+  std::unordered_map<Node, Formula, NodeHash> numbers;
   std::deque<Entry> entries;
   std::vector<SymbolInfo> symbols;
 };

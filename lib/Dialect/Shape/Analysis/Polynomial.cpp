@@ -81,6 +81,13 @@ Polynomial Polynomial::operator*(const Polynomial &other) const {
   return product;
 }
 
+llvm::hash_code Polynomial::getHash() const {
+  llvm::hash_code hash = llvm::hash_value(offset);
+  for (const auto &[monomial, coefficient] : terms)
+    hash = llvm::hash_combine(hash, ArrayRef(monomial), coefficient);
+  return hash;
+}
+
 int64_t Polynomial::getTermGcd() const {
   int64_t gcd = 0;
   for (const Term &term : terms)

@@ -9,6 +9,7 @@
 #define TIR_LIB_DIALECT_SHAPE_ANALYSIS_POLYNOMIAL_H
 
 #include "mlir/Support/LLVM.h"
+#include "llvm/ADT/Hashing.h"
 #include "llvm/ADT/SmallVector.h"
 
 #include <optional>
@@ -54,6 +55,10 @@ public:
   bool operator<(const Polynomial &other) const {
     return std::tie(offset, terms) < std::tie(other.offset, other.terms);
   }
+  bool operator==(const Polynomial &other) const {
+    return offset == other.offset && terms == other.terms;
+  }
+  llvm::hash_code getHash() const;
 
 private:
   void addTerm(const Monomial &monomial, std::optional<int64_t> coefficient);
