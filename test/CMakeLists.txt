@@ -2,19 +2,15 @@ tir_add_tool(tir-api-test Schedule/ApiTest.cpp LINK TirExecution)
 set_target_properties(tir-api-test PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
-if(NOT Python3_EXECUTABLE AND EXISTS "${PROJECT_SOURCE_DIR}/.venv/bin/python")
-  set(Python3_EXECUTABLE "${PROJECT_SOURCE_DIR}/.venv/bin/python")
-endif()
-find_package(Python3 QUIET COMPONENTS Interpreter)
 # LLVM_DEFAULT_EXTERNAL_LIT names a file that the packages do not have.
 find_program(TIR_LIT NAMES llvm-lit lit HINTS "${LLVM_TOOLS_BINARY_DIR}")
 find_program(TIR_FILECHECK FileCheck HINTS "${LLVM_TOOLS_BINARY_DIR}")
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 
-if(TIR_LIT AND TIR_FILECHECK AND Python3_FOUND)
+if(TIR_LIT AND TIR_FILECHECK AND Python_Interpreter_FOUND)
   add_custom_target(check-tir
     COMMAND "${TIR_LIT}" -sv "${CMAKE_CURRENT_BINARY_DIR}"
-    DEPENDS tir-api-test tir-opt tir-run
+    DEPENDS tir-api-test tir-opt tir-run tir-translate ${TIR_PYTHON_TARGETS}
     USES_TERMINAL)
 else()
   add_custom_target(check-tir

@@ -30,11 +30,16 @@ config.substitutions += [
 if platform.machine() == "x86_64":
     config.available_features.add("x86")
 
-probe = [config.python, "-c", "import ml_dtypes, numpy, pytest, threadpoolctl"]
-if subprocess.run(probe, capture_output=True, check=False).returncode == 0:
-    config.available_features.add("numpy")
-else:
-    lit_config.warning(
-        f"{config.python} lacks numpy, ml_dtypes, pytest or threadpoolctl, so the tests in "
-        "Integration/ are skipped. `tools/dev test` installs them."
-    )
+config.environment["PYTHONPATH"] = config.python_package_dir
+for folder, modules in [
+    ("Integration", "ml_dtypes, numpy, pytest, threadpoolctl"),
+    ("python", "hypothesis, IPython, pytest, tir_mlir"),
+]:
+    probe = [config.python, "-c", f"import {modules}"]
+    if subprocess.run(probe, env=config.environment, capture_output=True).returncode == 0:
+        config.available_features.add(folder)
+    else:
+        lit_config.warning(
+            f"{config.python} cannot import one of {modules}, so the tests in {folder}/ are "
+            "skipped. `tools/dev test` installs them."
+        )

@@ -18,6 +18,8 @@ func.func @mm_relu(%A: memref<?x?xf32>, %B: memref<?x?xf32>, %C: memref<?x?xf32>
 
   shape.assuming %all_fit {
     %zero = arith.constant 0.0 : f32
+    // With K = 0 the block "Y" never runs, and neither does its init.
+    %has_terms = arith.cmpi sgt, %K, %c0 : index
     %Y = tir.alloc_buffer "Y" (%M, %N) : memref<?x?xf32>
     tir.for %i in %M {
       tir.for %j in %N {
@@ -41,7 +43,8 @@ func.func @mm_relu(%A: memref<?x?xf32>, %B: memref<?x?xf32>, %C: memref<?x?xf32>
       tir.for %j in %N {
         tir.block "C" (spatial %vi in %M = %i, spatial %vj in %N = %j) {
           %y = tir.load %Y[%vi, %vj] : memref<?x?xf32>
-          %relu = arith.maximumf %y, %zero : f32
+          %sum = arith.select %has_terms, %y, %zero : f32
+          %relu = arith.maximumf %sum, %zero : f32
           tir.store %relu, %C[%vi, %vj] : memref<?x?xf32>
         }
       }

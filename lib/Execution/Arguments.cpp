@@ -107,8 +107,8 @@ FailureOr<std::vector<Array>> tir::makeArguments(func::FuncOp function,
     unsigned position = argument.getArgNumber();
     Type element = getElementTypeOrSelf(argument);
     std::string purpose = "argument " + std::to_string(position + 1);
-    if (auto named = dyn_cast<NameLoc>(argument.getLoc()))
-      purpose += " (" + named.getName().str() + ")";
+    if (isa<NameLoc>(argument.getLoc()) || getArgumentAttr(argument, kNameAttr))
+      purpose += " (" + getBufferName(argument) + ")";
     auto add = [&](llvm::Expected<Array> array) -> LogicalResult {
       if (!array)
         return emitError(argument.getLoc(), toString(array.takeError()));

@@ -5,7 +5,7 @@ tir_add_library(TirExecution
   Executable.cpp
   Npy.cpp
   Program.cpp
-  LINK TirPipelines
+  LINK TirPipelines ${CMAKE_DL_LIBS}
 )
 find_library(TIR_RUNNER_UTILS_LIBRARY mlir_runner_utils HINTS "${LLVM_LIBRARY_DIR}")
 find_library(TIR_C_RUNNER_UTILS_LIBRARY mlir_c_runner_utils HINTS "${LLVM_LIBRARY_DIR}")

@@ -13,33 +13,34 @@
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/Object/ObjectFile.h"
-#include "llvm/Support/DynamicLibrary.h"
 
 #include <chrono>
 #include <cstring>
+#include <dlfcn.h>
 #include <list>
 
 using namespace mlir;
 using namespace mlir::tir;
 
-Executable::Executable() = default;
-Executable::~Executable() = default;
-
 //===----------------------------------------------------------------------===//
 // Compiling
 //===----------------------------------------------------------------------===//
 
-/// Looks in the process, then in OpenMP and upstream's runner libraries. These
-/// are loaded only for code that needs them.
+/// Looks in the process, and then in upstream's runner libraries, which are
+/// loaded only for code that needs them. OpenMP always comes from LLVM's own
+/// library, and stays out of sight: the process may hold another, as PyTorch's.
 static void *findSymbol(const char *name) {
   static constexpr const char *kLibraries[] = {
-      nullptr,
 #include "tir/Execution/Libraries.inc"
   };
-  for (const char *path : kLibraries)
-    if (void *address = llvm::sys::DynamicLibrary::getPermanentLibrary(path)
-                            .getAddressOfSymbol(name))
+  StringRef text(name);
+  if (!text.starts_with("__kmpc_") && !text.starts_with("omp_"))
+    if (void *address = dlsym(RTLD_DEFAULT, name))
       return address;
+  for (const char *path : kLibraries)
+    if (void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL))
+      if (void *address = dlsym(library, name))
+        return address;
   return nullptr;
 }
 
@@ -71,9 +72,13 @@ static LogicalResult lower(ModuleOp module, const CompileOptions &options) {
   ToLLVMOptions pipeline;
   pipeline.cpu = options.cpu;
   pipeline.sanitize = options.sanitize;
+  pipeline.checkUnproved = options.checkUnproved;
   if (options.plainLoops) {
     extractScript(module);
-    module.walk([](ForOp loop) { loop.setKind(LoopKind::Serial); });
+    module.walk([](ForOp loop) {
+      loop.removeThreadAttr();
+      loop.setKind(LoopKind::Serial);
+    });
   } else {
     pipeline.schedule = options.schedule;
   }
@@ -82,29 +87,51 @@ static LogicalResult lower(ModuleOp module, const CompileOptions &options) {
   return passes.run(module);
 }
 
-std::unique_ptr<Executable> Executable::compile(const Program &program,
-                                                const CompileOptions &options) {
-  func::FuncOp function = program.entry;
-  OwningOpRef<ModuleOp> module = program.module.get().clone();
-  if (failed(lower(*module, options)))
-    return nullptr;
-  FailureOr<Cpu> cpu = Cpu::of(*module);
+/// The module of `functions`, lowered.
+static OwningOpRef<ModuleOp> lowerCopy(ArrayRef<func::FuncOp> functions,
+                                       const CompileOptions &options) {
+  OwningOpRef<ModuleOp> module =
+      functions[0]->getParentOfType<ModuleOp>().clone();
+  return failed(lower(*module, options)) ? nullptr : std::move(module);
+}
+
+static SmallVector<std::string>
+getEntryPointNames(ArrayRef<func::FuncOp> functions) {
+  return llvm::map_to_vector(functions, [](func::FuncOp function) {
+    return getEntryPointName(function.getName());
+  });
+}
+
+std::unique_ptr<llvm::MemoryBuffer>
+tir::compileCode(ArrayRef<func::FuncOp> functions,
+                 const CompileOptions &options, CodeFormat format) {
+  OwningOpRef<ModuleOp> module = lowerCopy(functions, options);
+  FailureOr<Cpu> cpu = module ? Cpu::of(*module) : FailureOr<Cpu>();
   if (failed(cpu))
     return nullptr;
-  auto fail = [&](const Twine &message) {
-    emitError(function.getLoc(), message);
-    return nullptr;
+  return generateCode(*module, *cpu, getEntryPointNames(functions), format);
+}
+
+FailureOr<std::vector<Executable>>
+Executable::compileAll(ArrayRef<func::FuncOp> functions,
+                       const CompileOptions &options) {
+  OwningOpRef<ModuleOp> module = lowerCopy(functions, options);
+  FailureOr<Cpu> cpu = module ? Cpu::of(*module) : FailureOr<Cpu>();
+  if (failed(cpu))
+    return failure();
+  auto fail = [&](const Twine &message) -> LogicalResult {
+    return emitError(functions[0]->getLoc(), message);
   };
   if (std::vector<std::string> missing = cpu->getFeaturesMissingOnHost();
       !missing.empty())
     return fail("code for CPU '" + cpu->name +
                 "' cannot run on this machine, which lacks " +
                 llvm::join(missing, ", "));
-  std::string name = getEntryPointName(function.getName());
+  SmallVector<std::string> names = getEntryPointNames(functions);
   std::unique_ptr<llvm::MemoryBuffer> object =
-      compileToObject(*module, *cpu, name);
+      generateCode(*module, *cpu, names);
   if (!object)
-    return nullptr;
+    return failure();
 
   auto jit = llvm::orc::LLJITBuilder()
                  .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
@@ -121,18 +148,28 @@ std::unique_ptr<Executable> Executable::compile(const Program &program,
                                llvm::orc::absoluteSymbols(std::move(*imports))),
                            (*jit)->addObjectFile(std::move(object))))
     return fail(toString(std::move(error)));
-  auto address = (*jit)->lookup(name);
-  if (!address)
-    return fail(toString(address.takeError()));
 
-  std::unique_ptr<Executable> executable(new Executable());
-  executable->jit = std::move(*jit);
-  executable->type = function.getFunctionType();
-  executable->entry = address->toPtr<EntryPoint>();
+  Executable shared;
+  shared.jit = std::move(*jit);
   if (hasThreads)
-    executable->setOpenMPThreads =
+    shared.setOpenMPThreads =
         reinterpret_cast<void (*)(int)>(findSymbol("omp_set_num_threads"));
-  return executable;
+  std::vector<Executable> all(functions.size(), shared);
+  for (auto [executable, function, name] :
+       llvm::zip_equal(all, functions, names)) {
+    auto address = shared.jit->lookup(name);
+    if (!address)
+      return fail(toString(address.takeError()));
+    executable.type = func::FuncOp(function).getFunctionType();
+    executable.entry = address->toPtr<EntryPoint>();
+  }
+  return all;
+}
+
+std::unique_ptr<Executable> Executable::compile(const Program &program,
+                                                const CompileOptions &options) {
+  FailureOr<std::vector<Executable>> all = compileAll(program.entry, options);
+  return failed(all) ? nullptr : std::make_unique<Executable>(all->front());
 }
 
 void Executable::setThreads(unsigned count) const {
@@ -160,11 +197,13 @@ static T *toPointer(int64_t slot) {
   return llvm::bit_cast<T *>(slot);
 }
 
-static Slots describe(const Array &array) {
-  Slots slots = {toSlot(array.getData()), toSlot(array.getData()), 0};
-  llvm::append_range(slots, array.getShape());
-  llvm::append_range(slots, computeSuffixProduct(array.getShape()));
-  return slots;
+static void describe(const ArrayView &array, SmallVectorImpl<int64_t> &slots) {
+  slots.append({toSlot(array.data), toSlot(array.data), 0});
+  llvm::append_range(slots, array.shape);
+  slots.append(array.shape.size(), 1);
+  for (size_t back = 1; back < array.shape.size(); ++back)
+    slots.rbegin()[back] =
+        slots.rbegin()[back - 1] * array.shape.rbegin()[back - 1];
 }
 
 /// A copy of the buffer that `descriptor` describes. One that was unranked may
@@ -212,35 +251,47 @@ static llvm::Expected<Array> readResult(Type type, ArrayRef<int64_t> slots,
 
 llvm::Expected<std::vector<Array>> Executable::call(ArrayRef<Array> arguments,
                                                     double *seconds) const {
+  return call(llvm::map_to_vector(arguments,
+                                  [](const Array &array) {
+                                    return ArrayView{array.getData(),
+                                                     array.getShape()};
+                                  }),
+              seconds);
+}
+
+llvm::Expected<std::vector<Array>>
+Executable::call(ArrayRef<ArrayView> arguments, double *seconds) const {
   SmallVector<int64_t, 64> slots;
   std::list<Slots> unranked;
   for (auto [parameter, array] : llvm::zip_equal(type.getInputs(), arguments)) {
-    if (isa<MemRefType>(parameter))
-      slots.append(describe(array));
-    else if (isa<UnrankedMemRefType>(parameter))
-      slots.append({static_cast<int64_t>(array.getShape().size()),
-                    toSlot(unranked.emplace_back(describe(array)).data())});
-    else
-      std::memcpy(&slots.emplace_back(), array.getData(), array.getNumBytes());
+    if (isa<MemRefType>(parameter)) {
+      describe(array, slots);
+    } else if (isa<UnrankedMemRefType>(parameter)) {
+      describe(array, unranked.emplace_back());
+      slots.append({static_cast<int64_t>(array.shape.size()),
+                    toSlot(unranked.back().data())});
+    } else {
+      std::memcpy(&slots.emplace_back(), array.data,
+                  *getStorageBytes(parameter));
+    }
   }
   size_t next = slots.size();
   for (Type result : type.getResults())
     slots.append(countSlots(result), 0);
 
   char message[kMessageBytes];
-  auto start = std::chrono::steady_clock::now();
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start = seconds ? Clock::now() : Clock::time_point();
   int32_t status = entry(slots.data(), message);
   if (seconds)
-    *seconds =
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
-            .count();
+    *seconds = std::chrono::duration<double>(Clock::now() - start).count();
   if (status != 0)
     return llvm::createStringError(StringRef(message));
 
   llvm::SmallPtrSet<void *, 4> owned;
   llvm::scope_exit release([&] {
-    for (const Array &argument : arguments)
-      owned.erase(argument.getData());
+    for (const ArrayView &argument : arguments)
+      owned.erase(argument.data);
     for (void *pointer : owned)
       std::free(pointer);
   });

@@ -6,6 +6,7 @@
 #include "tir/Dialect/Shape/Transforms/Passes.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
+#include "tir/Dialect/Tir/Transforms/Passes.h"
 
 #include "mlir/Dialect/Shape/IR/Shape.h"
 #include "llvm/ADT/StringExtras.h"
@@ -89,13 +90,13 @@ static Value toPlain(ImplicitLocOpBuilder &builder, Value value) {
 
 /// Puts a function on arrays in the place of one on shapes. An array holds no
 /// error value, so one that is returned fails the call.
-static func::FuncOp hideShapeTypes(func::FuncOp function) {
+static void hideShapeTypes(func::FuncOp function) {
   ImplicitLocOpBuilder builder(function.getLoc(), function);
   FunctionType type = builder.getFunctionType(
       llvm::map_to_vector(function.getArgumentTypes(), getPlainType),
       llvm::map_to_vector(function.getResultTypes(), getPlainType));
   if (type == function.getFunctionType())
-    return function;
+    return;
   StringAttr name = function.getNameAttr();
   (void)SymbolTable(function->getParentOp()).renameToUnique(function, {});
   auto outer = func::FuncOp::create(builder, name, type);
@@ -112,14 +113,37 @@ static func::FuncOp hideShapeTypes(func::FuncOp function) {
        func::CallOp::create(builder, function, arguments).getResults())
     results.push_back(toPlain(builder, result));
   func::ReturnOp::create(builder, results);
-  return outer;
+  function.setPrivate();
+}
+
+static void convertFunctions(ModuleOp module) {
+  module.getContext()->loadDialect<func::FuncDialect, TirDialect>();
+  lowerShapeFunctions(module);
+}
+
+LogicalResult tir::prepareModule(ModuleOp module,
+                                 const PrepareOptions &options) {
+  convertFunctions(module);
+  for (auto function : llvm::to_vector(module.getOps<func::FuncOp>()))
+    if (function.isPublic() && !function.isExternal() &&
+        llvm::all_of(function.getArgumentTypes(), canPass) &&
+        llvm::all_of(function.getResultTypes(), canPass))
+      hideShapeTypes(function);
+  PassManager passes(module.getContext());
+  buildPreparePipeline(passes, options);
+  return passes.run(module);
+}
+
+LogicalResult tir::applyOwnScript(ModuleOp module) {
+  PassManager passes(module.getContext());
+  passes.addPass(createApplySchedulePass());
+  return passes.run(module);
 }
 
 std::optional<Program> Program::prepare(OwningOpRef<ModuleOp> module,
                                         StringRef name,
                                         const PrepareOptions &options) {
-  module->getContext()->loadDialect<func::FuncDialect, TirDialect>();
-  lowerShapeFunctions(*module);
+  convertFunctions(*module);
   func::FuncOp entry = selectEntry(*module, name);
   if (!entry)
     return std::nullopt;
@@ -135,19 +159,14 @@ std::optional<Program> Program::prepare(OwningOpRef<ModuleOp> module,
         << "shapes and sizes";
     return std::nullopt;
   }
-  entry = hideShapeTypes(entry);
   entry.setPublic();
-
   StringAttr symbol = entry.getNameAttr();
-  PassManager passes(module->getContext());
-  buildPreparePipeline(passes, options);
-  if (failed(passes.run(*module)))
+  if (failed(prepareModule(*module, options)))
     return std::nullopt;
   entry = module->lookupSymbol<func::FuncOp>(symbol);
   Program program = {std::move(module), entry, {}};
-  for (auto [position, parameter] : llvm::enumerate(type.getInputs()))
-    if (isa<BaseMemRefType>(parameter) &&
-        mayBeWritten(entry.getArgument(position)))
-      program.written.push_back(position);
+  for (BlockArgument argument : entry.getArguments())
+    if (isa<BaseMemRefType>(argument.getType()) && mayBeWritten(argument))
+      program.written.push_back(argument.getArgNumber());
   return program;
 }

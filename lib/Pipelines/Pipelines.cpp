@@ -48,12 +48,15 @@ static void addTirLowering(OpPassManager &pm, const ToLLVMOptions &options) {
   // Structured ops become loads and stores, which the sanitizer can check.
   pm.addPass(createConvertLinalgToLoopsPass());
   // Before compaction, so that a message shows the user's own subscripts.
-  if (options.sanitize)
-    pm.addPass(createCheckAccessesPass());
+  // The sanitizer leaves out nothing for being proved: it tests the proofs.
+  if (options.sanitize || options.checkUnproved)
+    pm.addPass(createCheckAccessesPass(
+        {/*onlyTemporaries=*/false, /*onlyUnproved=*/!options.sanitize}));
   pm.addPass(createLowerBlocksPass());
   pm.addPass(createCompactBuffersPass());
   if (options.sanitize) {
-    pm.addPass(createCheckAccessesPass({/*onlyTemporaries=*/true}));
+    pm.addPass(createCheckAccessesPass(
+        {/*onlyTemporaries=*/true, /*onlyUnproved=*/false}));
     pm.addPass(createPoisonBuffersPass());
   }
   // Before vectorization: a guard left in a hot loop would mask every load.

@@ -17,10 +17,7 @@
 using namespace mlir;
 using namespace mlir::tir;
 
-/// The `index`th buffer that `block` reads or writes, in the order of the text.
-/// As in TVM, what an `init` starts does not count as read.
-static Outcome<Value> selectBuffer(BlockOp block, uint64_t index,
-                                   bool isWrite) {
+SmallVector<Value> tir::getBuffers(BlockOp block, bool isWrite) {
   SetVector<Value> buffers;
   for (const Access &access : collectAccesses(block))
     if (access.isElement && access.isWrite == isWrite &&
@@ -30,7 +27,12 @@ static Outcome<Value> selectBuffer(BlockOp block, uint64_t index,
     for (const Access &access : collectAccesses(init))
       if (access.isWrite)
         buffers.remove(access.buffer);
+  return SmallVector<Value>(buffers.getArrayRef());
+}
 
+static Outcome<Value> selectBuffer(BlockOp block, uint64_t index,
+                                   bool isWrite) {
+  SmallVector<Value> buffers = getBuffers(block, isWrite);
   if (index >= buffers.size()) {
     std::string list;
     for (auto [i, buffer] : llvm::enumerate(buffers))

@@ -115,6 +115,7 @@ Outcome<BlockOp> tir::decomposeReduction(RewriterBase &rewriter, BlockOp block,
     auto again = edit.create<ForOp>(
         point, old.getLoc(), (old.getLoopName() + "_init").str(),
         edit.makeStorable(extent, point), old.getKind());
+    again.setThreadAttr(old.getThreadAttr());
     variable = again.getInductionVar();
     point = again.getBody()->getTerminator();
   }

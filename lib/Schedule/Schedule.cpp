@@ -2,6 +2,8 @@
 
 #include "tir/Schedule/Schedule.h"
 
+#include "mlir/IR/IRMapping.h"
+
 using namespace mlir;
 using namespace mlir::tir;
 
@@ -10,6 +12,17 @@ class Schedule::State {
 public:
   explicit State(Operation *root) : rewriter(root->getContext()), ops{root} {}
 
+  State(const State &other, const IRMapping &mapping)
+      : State(mapping.lookup(other.ops[Trace::kRoot])) {
+    trace = other.trace;
+    owners = other.owners;
+    for (Operation *op : llvm::drop_begin(other.ops)) {
+      if (op)
+        ids[mapping.lookup(op)].push_back(ops.size());
+      ops.push_back(op ? mapping.lookup(op) : nullptr);
+    }
+  }
+
   /// A new handle to a loop or block.
   unsigned add(Operation *op) {
     auto block = dyn_cast<BlockOp>(op);
@@ -17,6 +30,7 @@ public:
         (block ? block.getBlockName() : cast<ForOp>(op).getLoopName()).str());
     ids[op].push_back(ops.size());
     ops.push_back(op);
+    owners.push_back(identity);
     return ops.size() - 1;
   }
 
@@ -48,7 +62,7 @@ public:
   template <typename OpTy>
   Outcome<OpTy> get(const Handle<OpTy> &handle) const {
     Location loc = ops[Trace::kRoot]->getLoc();
-    if (handle.owner != identity)
+    if (handle.id >= owners.size() || handle.owner != owners[handle.id])
       return Refusal(loc) << "the handle belongs to another schedule";
     if (!ops[handle.id])
       return Refusal(loc) << "the handle to '" << trace.names[handle.id]
@@ -64,6 +78,8 @@ public:
   DenseMap<Operation *, SmallVector<unsigned, 1>> ids;
   /// Kept alive by handles, so that no later schedule gets its address.
   std::shared_ptr<const void> identity = std::make_shared<char>();
+  /// By handle: the identity of the schedule that made it.
+  std::vector<std::shared_ptr<const void>> owners = {identity};
 };
 
 /// One call of a primitive: opens its handles, then runs and records it.
@@ -134,6 +150,8 @@ private:
 };
 
 Schedule::Schedule(Operation *root) : state(std::make_unique<State>(root)) {}
+Schedule::Schedule(const Schedule &other, const IRMapping &mapping)
+    : state(std::make_unique<State>(*other.state, mapping)) {}
 Schedule::~Schedule() = default;
 
 const Trace &Schedule::getTrace() const { return state->trace; }
@@ -143,11 +161,13 @@ void Schedule::setListener(OpBuilder::Listener *listener) {
 }
 
 LoopHandle Schedule::getHandle(ForOp loop) {
-  return {state->identity, state->find(loop)};
+  unsigned id = state->find(loop);
+  return {state->owners[id], id};
 }
 
 BlockHandle Schedule::getHandle(BlockOp block) {
-  return {state->identity, state->find(block)};
+  unsigned id = state->find(block);
+  return {state->owners[id], id};
 }
 
 Outcome<ForOp> Schedule::get(const LoopHandle &loop) const {

@@ -45,18 +45,12 @@ struct Problem {
 };
 } // namespace
 
-static std::unique_ptr<llvm::MemoryBuffer> read(StringRef path,
-                                                Problem &problem) {
-  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
-  if (!file) {
-    problem = {
-        ("cannot read '" + path + "': " + file.getError().message()).str()};
-    return nullptr;
-  }
-  if (isBytecode(**file))
-    return std::move(*file);
+static std::unique_ptr<llvm::MemoryBuffer>
+decode(std::unique_ptr<llvm::MemoryBuffer> file, Problem &problem) {
+  if (isBytecode(*file))
+    return file;
 
-  StringRef text = (*file)->getBuffer();
+  StringRef text = file->getBuffer();
   std::string converted;
   if (ArrayRef<char> bytes(text.data(), text.size());
       llvm::hasUTF16ByteOrderMark(bytes) &&
@@ -71,10 +65,21 @@ static std::unique_ptr<llvm::MemoryBuffer> read(StringRef path,
                static_cast<unsigned>(*offset - before.rfind('\n'))};
     return nullptr;
   }
-  if (text == (*file)->getBuffer())
-    return std::move(*file);
+  if (text == file->getBuffer())
+    return file;
   return llvm::MemoryBuffer::getMemBufferCopy(text,
-                                              (*file)->getBufferIdentifier());
+                                              file->getBufferIdentifier());
+}
+
+static std::unique_ptr<llvm::MemoryBuffer> read(StringRef path,
+                                                Problem &problem) {
+  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
+  if (!file) {
+    problem = {
+        ("cannot read '" + path + "': " + file.getError().message()).str()};
+    return nullptr;
+  }
+  return decode(std::move(*file), problem);
 }
 
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
@@ -90,10 +95,10 @@ tir::readSource(StringRef path) {
   return llvm::createStringError(place + "error: " + problem.text);
 }
 
-OwningOpRef<ModuleOp> tir::loadModule(StringRef path, llvm::SourceMgr &sources,
-                                      MLIRContext *context) {
-  Problem problem;
-  std::unique_ptr<llvm::MemoryBuffer> buffer = read(path, problem);
+static OwningOpRef<ModuleOp> parse(std::unique_ptr<llvm::MemoryBuffer> buffer,
+                                   StringRef path, const Problem &problem,
+                                   llvm::SourceMgr &sources,
+                                   MLIRContext *context) {
   if (!buffer) {
     Location loc = UnknownLoc::get(context);
     if (problem.line)
@@ -103,4 +108,19 @@ OwningOpRef<ModuleOp> tir::loadModule(StringRef path, llvm::SourceMgr &sources,
   }
   sources.AddNewSourceBuffer(std::move(buffer), SMLoc());
   return parseSourceFile<ModuleOp>(sources, context);
+}
+
+OwningOpRef<ModuleOp> tir::loadModule(StringRef path, llvm::SourceMgr &sources,
+                                      MLIRContext *context) {
+  Problem problem;
+  return parse(read(path, problem), path, problem, sources, context);
+}
+
+OwningOpRef<ModuleOp>
+tir::loadModule(std::unique_ptr<llvm::MemoryBuffer> contents,
+                llvm::SourceMgr &sources, MLIRContext *context) {
+  Problem problem;
+  std::string name = contents->getBufferIdentifier().str();
+  return parse(decode(std::move(contents), problem), name, problem, sources,
+               context);
 }

@@ -3,6 +3,7 @@
 #include "tir/Target/Object.h"
 
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -14,9 +15,11 @@ using namespace mlir::tir;
 
 /// Hides all definitions but `exported`, so that unused ones are not compiled.
 /// They are renamed too, or LLVM would take a user's `expf` for the library's.
-static void hideDefinitions(llvm::Module &module, StringRef exported) {
+static void hideDefinitions(llvm::Module &module,
+                            ArrayRef<std::string> exported) {
+  llvm::StringSet<> kept(llvm::from_range, exported);
   for (llvm::GlobalObject &global : module.global_objects()) {
-    if (global.isDeclaration() || global.getName() == exported ||
+    if (global.isDeclaration() || kept.contains(global.getName()) ||
         global.getName().starts_with("llvm."))
       continue;
     global.setLinkage(llvm::GlobalValue::InternalLinkage);
@@ -42,7 +45,8 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
 }
 
 std::unique_ptr<llvm::MemoryBuffer>
-tir::compileToObject(ModuleOp module, const Cpu &cpu, StringRef exported) {
+tir::generateCode(ModuleOp module, const Cpu &cpu,
+                  ArrayRef<std::string> exported, CodeFormat format) {
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> translated =
       translateModuleToLLVMIR(module, context);
@@ -57,8 +61,13 @@ tir::compileToObject(ModuleOp module, const Cpu &cpu, StringRef exported) {
   SmallVector<char, 0> bytes;
   llvm::raw_svector_ostream stream(bytes);
   llvm::legacy::PassManager passes;
-  if (machine->addPassesToEmitFile(passes, stream, nullptr,
-                                   llvm::CodeGenFileType::ObjectFile)) {
+  if (format == CodeFormat::LLVMIR) {
+    translated->print(stream, nullptr);
+  } else if (machine->addPassesToEmitFile(
+                 passes, stream, nullptr,
+                 format == CodeFormat::Object
+                     ? llvm::CodeGenFileType::ObjectFile
+                     : llvm::CodeGenFileType::AssemblyFile)) {
     emitError(module.getLoc(), "LLVM cannot emit objects for this target");
     return nullptr;
   }

@@ -65,12 +65,12 @@ def test_the_tuned_schedules_suit_dynamic_sizes(name, sizes):
 
 @pytest.mark.parametrize("checks", ["runtime", "assume"])
 @pytest.mark.parametrize("schedule", ["tutorial", "tuned"])
-@pytest.mark.parametrize("sizes", [(128, 128, 128), (7, 3, 50), (0, 3, 5), (4, 3, 0)])
+@pytest.mark.parametrize("sizes", [(128, 128, 128), (7, 3, 50), (0, 3, 5), (4, 3, 0), (9, 0, 40)])
 def test_mm_relu_of_any_size(sizes, schedule, checks):
     text = (EXAMPLES / "mm_relu.dynamic.mlir").read_text()
     flags = ["--schedule", EXAMPLES / f"mm_relu.{schedule}.mlir", f"--shape-checks={checks}"]
     a, b = integers(*sizes[:2], dtype=np.float32), integers(*sizes[1:], dtype=np.float32)
-    (c,) = run(text, [a, b], flags=[*flags, "--check"])
+    (c,) = run(text, [a, b], flags=[*flags, "--sanitize"])
     np.testing.assert_array_equal(c, np.maximum(a @ b, 0))
 
 

@@ -33,6 +33,54 @@ CAST = main(
     "%r = tensor.cast %x : tensor<*xi32> to tensor<?x2xi32>\nreturn %r : tensor<?x2xi32>",
 )
 ADD = main(f"(%a: {V}, %b: {V}) -> {V}", f"%r = arith.addi %a, %b : {V}\nreturn %r : {V}")
+FLIPPED = main(
+    f"(%x: {V}, %w: {V}, %y: {V}) -> {V}",
+    f"""%r = linalg.generic {{iterator_types = ["parallel", "reduction"], indexing_maps = [
+        affine_map<(i, j) -> (i - j + 2)>, affine_map<(i, j) -> (j)>, affine_map<(i, j) -> (i)>]}}
+        ins(%x, %w : {V}, {V}) outs(%y : {V}) {{
+      ^bb0(%a: i32, %b: i32, %c: i32): linalg.yield %a : i32
+    }} -> {V}
+    return %r : {V}""",
+)
+
+
+def on_two(op, result=V):
+    """`op` of the vectors %a and %b, whose sizes are %m and %n."""
+    sizes = f"%m = tensor.dim %a, %c0 : {V}\n%n = tensor.dim %b, %c0 : {V}"
+    return main(f"(%a: {V}, %b: {V}) -> {result}", f"{sizes}\n{op}\nreturn %r : {result}")
+
+
+INSERT = on_two(f"%r = tensor.insert_slice %a into %b[1] [%m] [1] : {V} into {V}")
+EXPAND = on_two(
+    f"%r = tensor.expand_shape %a [[0, 1]] output_shape [%n, 2] : {V} into tensor<?x2xi32>",
+    "tensor<?x2xi32>",
+)
+RESHAPE = on_two(
+    f"""%sizes = tensor.from_elements %n, %n : tensor<2xindex>
+    %shape = tensor.cast %sizes : tensor<2xindex> to tensor<?xindex>
+    %big = arith.cmpi sgt, %m, %c1 : index
+    %r = scf.if %big -> tensor<*xi32> {{
+      %square = tensor.reshape %a(%shape) : ({V}, tensor<?xindex>) -> tensor<*xi32>
+      scf.yield %square : tensor<*xi32>
+    }} else {{
+      %same = tensor.cast %a : {V} to tensor<*xi32>
+      scf.yield %same : tensor<*xi32>
+    }}""",
+    "tensor<*xi32>",
+)
+CONCAT = main(
+    f"(%a: {M}, %b: {M}) -> {M}",
+    f"%r = tensor.concat dim(0) %a, %b : ({M}, {M}) -> {M}\nreturn %r : {M}",
+)
+
+
+def test_sizes_that_fit():
+    a, b = integers(4), integers(5)
+    expect(INSERT, [a, b], None, [b[0], *a])
+    expect(EXPAND, [a, b[:2]], None, a.reshape(2, 2))
+    expect(RESHAPE, [a, b[:2]], None, a.reshape(2, 2))
+    expect(FLIPPED, [b, a[:3], a[:3]], None, b[:3])
+    expect(CONCAT, [a[None], a[None]], None, [a, a])
 
 
 @pytest.mark.parametrize("sizes", [(3, 5, 7), (0, 2, 3), (2, 0, 3)])
@@ -54,8 +102,13 @@ def test_convolution_on_memrefs():
         (ADD, [(3,), (2,)], "arith.addi do not fit: [3] and [2]"),
         (CAST, [(4, 3)], "a shape does not fit tensor<?x2xi32>: [4, 3]"),
         (CAST, [()], "a shape does not fit tensor<?x2xi32>: []"),
+        (FLIPPED, [(3,), (3,), (3,)], "linalg.generic do not fit"),
+        (INSERT, [(3,), (3,)], "a slice is out of bounds: [3] at [1] of [3]"),
+        (EXPAND, [(8,), (3,)], "cannot be reshaped: [8] to [3, 2]"),
+        (RESHAPE, [(4,), (3,)], "cannot be reshaped: [4] to [3, 3]"),
+        (CONCAT, [(1, 2), (2, 3)], "tensor.concat do not fit: [1, 2] and [2, 3]"),
     ],
-    ids=["matmul", "convolution", "add", "cast", "rank"],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
 def test_sizes_that_do_not_fit(program, shapes, message):
     with pytest.raises(Failed) as failure:

@@ -6,6 +6,7 @@
 #include "tir/Conversion/EntryPoint.h"
 #include "tir/Execution/Array.h"
 #include "tir/Execution/Program.h"
+#include "tir/Target/Object.h"
 
 #include <vector>
 
@@ -18,11 +19,23 @@ namespace mlir::tir {
 struct CompileOptions {
   /// As the options of --tir-to-llvm-pipeline.
   std::string schedule, cpu;
-  bool sanitize = false;
+  bool sanitize = false, checkUnproved = false;
   /// Compile the program as it was before any schedule: with no script, and
   /// with every loop serial.
   bool plainLoops = false;
 };
+
+/// The memory of a dense, row-major argument. A scalar has rank 0.
+struct ArrayView {
+  void *data;
+  ArrayRef<int64_t> shape;
+};
+
+/// The code for the entry points of `functions`, which are in one prepared
+/// module. Reports errors to the context, and then returns null.
+std::unique_ptr<llvm::MemoryBuffer>
+compileCode(ArrayRef<func::FuncOp> functions, const CompileOptions &options,
+            CodeFormat format);
 
 class Executable {
 public:
@@ -30,7 +43,10 @@ public:
   /// returns null.
   static std::unique_ptr<Executable> compile(const Program &program,
                                              const CompileOptions &options);
-  ~Executable();
+  /// The same for several functions of one prepared module, of which there must
+  /// be at least one.
+  static FailureOr<std::vector<Executable>>
+  compileAll(ArrayRef<func::FuncOp> functions, const CompileOptions &options);
 
   /// Sets how many threads parallel loops get when the calling thread calls.
   void setThreads(unsigned count) const;
@@ -40,11 +56,13 @@ public:
   /// time of the call alone.
   llvm::Expected<std::vector<Array>> call(ArrayRef<Array> arguments,
                                           double *seconds = nullptr) const;
+  llvm::Expected<std::vector<Array>> call(ArrayRef<ArrayView> arguments,
+                                          double *seconds = nullptr) const;
 
 private:
-  Executable();
+  Executable() = default;
 
-  std::unique_ptr<llvm::orc::LLJIT> jit;
+  std::shared_ptr<llvm::orc::LLJIT> jit;
   FunctionType type;
   EntryPoint entry = nullptr;
   void (*setOpenMPThreads)(int) = nullptr;

@@ -11,6 +11,13 @@
 
 namespace mlir::tir {
 
+/// Runs `buildPreparePipeline`, after giving each public function on shapes a
+/// signature of arrays. Reports errors to the context.
+LogicalResult prepareModule(ModuleOp module, const PrepareOptions &options);
+
+/// Runs and removes the transform script that `module` holds, if any.
+LogicalResult applyOwnScript(ModuleOp module);
+
 /// A module after `buildPreparePipeline`, and its entry.
 struct Program {
   /// The entry is the function called `name`; or, if that is empty, the only

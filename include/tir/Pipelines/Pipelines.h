@@ -42,6 +42,10 @@ struct ToLLVMOptions : PrepareOptions {
       *this, "sanitize",
       llvm::cl::desc("Check every access, and fill temporaries with poison"),
       llvm::cl::init(false)};
+  Option<bool> checkUnproved{
+      *this, "check-unproved",
+      llvm::cl::desc("Check each access and division that is not proved safe"),
+      llvm::cl::init(false)};
 };
 
 /// Lowers shapes and tensors, which leaves the form that schedules work on.

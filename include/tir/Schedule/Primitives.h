@@ -62,6 +62,10 @@ Outcome<> computeAt(RewriterBase &rewriter, BlockOp block, ForOp loop,
 Outcome<> reverseComputeAt(RewriterBase &rewriter, BlockOp block, ForOp loop,
                            bool preserveUnitLoops = false);
 
+/// The buffers that `block` reads, or writes, in the order that `cacheRead` and
+/// `cacheWrite` count them. As in TVM, what an `init` starts is not read.
+SmallVector<Value> getBuffers(BlockOp block, bool isWrite);
+
 /// Makes `block` read a copy of its `index`th input. With `at`, each iteration
 /// of that loop copies its own tile. Returns the block that copies.
 Outcome<BlockOp> cacheRead(RewriterBase &rewriter, BlockOp block,

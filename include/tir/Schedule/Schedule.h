@@ -32,6 +32,9 @@ using LoopHandles = SmallVector<LoopHandle>;
 class Schedule {
 public:
   explicit Schedule(Operation *root);
+  /// Goes on from where `other` is, on the copy of its root that `mapping`
+  /// describes. The handles that `other` has made so far work in both.
+  Schedule(const Schedule &other, const IRMapping &mapping);
   Schedule(const Schedule &) = delete;
   Schedule &operator=(const Schedule &) = delete;
   ~Schedule();

@@ -22,6 +22,11 @@ llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readSource(StringRef path);
 OwningOpRef<ModuleOp> loadModule(StringRef path, llvm::SourceMgr &sources,
                                  MLIRContext *context);
 
+/// The same for contents that are in memory.
+OwningOpRef<ModuleOp> loadModule(std::unique_ptr<llvm::MemoryBuffer> contents,
+                                 llvm::SourceMgr &sources,
+                                 MLIRContext *context);
+
 } // namespace mlir::tir
 
 #endif // TIR_SUPPORT_SOURCE_H

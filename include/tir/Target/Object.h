@@ -10,11 +10,14 @@
 
 namespace mlir::tir {
 
-/// Translates, optimizes and compiles the lowered `module` into an object file
-/// in which only `exported` is visible. Reports errors to the context, and then
-/// returns null.
+enum class CodeFormat : uint8_t { Object, Assembly, LLVMIR };
+
+/// Translates, optimizes and compiles the lowered `module` into a file in which
+/// only `exported` are visible. Reports errors to the context, and then returns
+/// null.
 std::unique_ptr<llvm::MemoryBuffer>
-compileToObject(ModuleOp module, const Cpu &cpu, StringRef exported);
+generateCode(ModuleOp module, const Cpu &cpu, ArrayRef<std::string> exported,
+             CodeFormat format = CodeFormat::Object);
 
 } // namespace mlir::tir
 

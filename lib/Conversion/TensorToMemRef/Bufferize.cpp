@@ -4,6 +4,8 @@
 
 #include "FreeBuffers.h"
 
+#include "tir/Dialect/Tir/IR/Tir.h"
+
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
@@ -94,9 +96,11 @@ static void protectArguments(func::FuncOp function) {
   SmallVector<DictionaryAttr> all;
   for (auto [position, type] : llvm::enumerate(function.getArgumentTypes())) {
     NamedAttrList attributes(function.getArgAttrDict(position));
-    if (isa<TensorType>(type))
+    if (isa<TensorType>(type)) {
       attributes.set(BufferizationDialect::kWritableAttrName,
                      builder.getBoolAttr(false));
+      attributes.set(kReadOnlyAttr, builder.getUnitAttr());
+    }
     all.push_back(attributes.getDictionary(builder.getContext()));
   }
   function.setAllArgAttrs(all);

@@ -68,6 +68,18 @@ static void widenValues(IRRewriter &rewriter, CheckOp check) {
   }
 }
 
+/// Upstream lowers this to several blocks while it is still inside `scf.if` or
+/// `scf.for`, which hold only one.
+static void isolateReshape(IRRewriter &rewriter, memref::ReshapeOp op) {
+  auto region =
+      scf::ExecuteRegionOp::create(rewriter, op.getLoc(), op.getType());
+  region.setNoInline(true);
+  op->replaceAllUsesWith(region);
+  Block *body = rewriter.createBlock(&region.getRegion());
+  op->moveBefore(body, body->end());
+  scf::YieldOp::create(rewriter, op.getLoc(), op.getResult());
+}
+
 static void lower(Operation *op) {
   IRRewriter rewriter(op);
   IndexEmitter emitter = {rewriter, op->getLoc(), rewriter.getIndexType(),
@@ -93,6 +105,9 @@ static void lower(Operation *op) {
     widenValues(rewriter, check);
   else if (isa<AssumeOp>(op))
     rewriter.eraseOp(op);
+  else if (auto reshape = dyn_cast<memref::ReshapeOp>(op);
+           reshape && isa<UnrankedMemRefType>(reshape.getType()))
+    isolateReshape(rewriter, reshape);
 }
 
 namespace {

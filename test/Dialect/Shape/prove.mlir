@@ -126,6 +126,34 @@ func.func @hoisting(%flag: memref<i1>, %n: index, %a: i1, %b: i1, %c: i1) {
 
 // -----
 
+// CHECK-LABEL: @guards
+// CHECK:         cf.assert
+// CHECK:         shape.assuming
+// CHECK-NEXT:      arith.remsi
+// CHECK:         scf.if
+// CHECK:           shape.cstr_require %{{.*}}, "raised"
+func.func @guards(%n: index, %m: index, %ok: i1, %w: !shape.witness) {
+  cf.assert %ok, "first"
+  // expected-remark @below {{proved, and dropped}}
+  %0 = shape.cstr_require %ok, "second"
+  shape.assuming %w {
+    %rest = arith.remsi %n, %m : index
+    %whole = arith.cmpi eq, %rest, %n : index
+    // expected-remark @below {{not proved}}
+    %1 = shape.cstr_require %whole, "divides"
+  }
+  %same = arith.cmpi eq, %n, %m : index
+  scf.if %same {
+    %no = arith.constant false
+    // expected-warning @below {{this fails whenever it runs: raised}}
+    // expected-remark @below {{not proved}}
+    %2 = shape.cstr_require %no, "raised"
+  }
+  return
+}
+
+// -----
+
 func.func @false(%t: tensor<?x3xf32>, %u: tensor<?x4xf32>) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

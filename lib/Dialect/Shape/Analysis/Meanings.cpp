@@ -6,6 +6,7 @@
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
@@ -93,6 +94,30 @@ Polynomial Meanings::getSize(Value shaped, int64_t position) {
   return place->second;
 }
 
+Integer Meanings::getElement(Value tensor, int64_t position) {
+  auto widthOf = [](Value value) {
+    return getWidth(getElementTypeOrSelf(value));
+  };
+  while (isa_and_nonnull<tensor::CastOp, arith::IndexCastOp>(
+      tensor.getDefiningOp())) {
+    Value source = tensor.getDefiningOp()->getOperand(0);
+    if (!isInteger(getElementTypeOrSelf(source)) ||
+        widthOf(source) > widthOf(tensor))
+      break;
+    tensor = source;
+  }
+  if (auto list = tensor.getDefiningOp<tensor::FromElementsOp>();
+      list && position < list->getNumOperands())
+    return getInteger(list->getOperand(position));
+  if (DenseIntElementsAttr constant;
+      matchPattern(tensor, m_Constant(&constant)) && position < constant.size())
+    return {constant.getValues<APInt>()[position].getSExtValue()};
+  auto [place, isNew] = elements.try_emplace({tensor, position});
+  if (isNew)
+    place->second = integers.addUnknown(widthOf(tensor));
+  return {place->second};
+}
+
 //===----------------------------------------------------------------------===//
 // Evaluating
 //===----------------------------------------------------------------------===//
@@ -122,7 +147,8 @@ std::optional<Integer> Meanings::evaluateInteger(Operation *op) {
   auto compute = [&](auto combine) -> Result {
     if (!isWide)
       return std::nullopt;
-    if (cast<arith::ArithIntegerOverflowFlagsInterface>(op).hasNoSignedWrap())
+    if (auto flags = dyn_cast<arith::ArithIntegerOverflowFlagsInterface>(op);
+        flags && flags.hasNoSignedWrap())
       return integers.trust(
           combine(integers.settle(operand(0)), integers.settle(operand(1))));
     return integers.wrap(combine(operand(0).polynomial, operand(1).polynomial));
@@ -145,9 +171,12 @@ std::optional<Integer> Meanings::evaluateInteger(Operation *op) {
     return Integer{constant.getSExtValue()};
 
   return llvm::TypeSwitch<Operation *, Result>(op)
-      .Case([&](arith::AddIOp) { return compute(std::plus<>()); })
-      .Case([&](arith::SubIOp) { return compute(std::minus<>()); })
-      .Case([&](arith::MulIOp) { return compute(std::multiplies<>()); })
+      .Case<arith::AddIOp, index::AddOp>(
+          [&](Operation *) { return compute(std::plus<>()); })
+      .Case<arith::SubIOp, index::SubOp>(
+          [&](Operation *) { return compute(std::minus<>()); })
+      .Case<arith::MulIOp, index::MulOp>(
+          [&](Operation *) { return compute(std::multiplies<>()); })
       .Case<arith::FloorDivSIOp, arith::CeilDivSIOp, arith::CeilDivUIOp,
             arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(
           [&](Operation *) { return isWide ? evaluateDivision(op) : Result(); })
@@ -201,11 +230,7 @@ std::optional<Integer> Meanings::evaluateInteger(Operation *op) {
                                : -1;
         if (position < 0)
           return std::nullopt;
-        auto [place, isNew] =
-            elements.try_emplace({extract.getTensor(), position});
-        if (isNew)
-          place->second = integers.addUnknown(getWidth(extract.getType()));
-        return Integer{place->second};
+        return getElement(extract.getTensor(), position);
       })
       .Default(std::nullopt);
 }
@@ -283,6 +308,11 @@ std::optional<Polynomial> Meanings::evaluateSize(OpResult shaped,
         for (int64_t from : group)
           product = product * getSize(join.getSrc(), from);
         return product;
+      })
+      .Case([&](tensor::ReshapeOp reshape) -> Result {
+        if (!isInteger(getElementTypeOrSelf(reshape.getShape())))
+          return std::nullopt;
+        return integers.settle(getElement(reshape.getShape(), position));
       })
       .Case([&](tensor::PadOp pad) {
         return ofOperand(0) + getPolynomial(pad.getMixedLowPad()[position]) +

@@ -41,6 +41,8 @@ private:
   std::optional<Integer> evaluateDivision(Operation *op);
   std::optional<Formula> evaluateFormula(Operation *op);
   std::optional<Polynomial> evaluateSize(OpResult shaped, int64_t position);
+  /// Of a 1-D tensor of integers.
+  Integer getElement(Value tensor, int64_t position);
   Polynomial getPolynomial(const Atom &atom);
 
   DenseMap<Value, Integer> values;

@@ -26,8 +26,13 @@ struct Verdict {
 
 /// A verdict on each constraint that can run, in the order of the text. Emits
 /// an error for each that is false, and for each `shape.assuming` of a false
-/// witness, and then fails.
-FailureOr<SmallVector<Verdict, 0>> judgeConstraints(ModuleOp module);
+/// witness, and then fails. With `mayRaise`, one that may not run gets a
+/// warning instead, and counts as open: it is how a program raises an error.
+FailureOr<SmallVector<Verdict, 0>> judgeConstraints(ModuleOp module,
+                                                    bool mayRaise);
+
+/// Whether `op` is in no branch, and in no loop that may be empty.
+bool alwaysRuns(Operation *op);
 
 /// Moves each constraint as early as is safe. Returns those that moved.
 DenseSet<Operation *> hoistConstraints(ModuleOp module);

@@ -174,6 +174,7 @@ ExtentBuilder::fold(Value count, ValueRange state,
       current = step(index(i), current);
     return current;
   }
+  functionsWithLoops.insert(entry->getParentOp());
   auto loop = scf::ForOp::create(*this, index(0), count, index(1), state);
   InsertionGuard guard(*this);
   setInsertionPointToStart(loop.getBody());

@@ -10,6 +10,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Builders.h"
+#include "llvm/ADT/SetVector.h"
 
 #include <variant>
 
@@ -59,6 +60,11 @@ public:
   void moveTo(Operation *op);
   /// Erases those of the ops built under `root` that nothing needs.
   void eraseUnused(Operation *root);
+  /// Counts `op` among those.
+  void adopt(Operation *op) { recorder.built.insert(op); }
+  ArrayRef<Operation *> getFunctionsWithLoops() const {
+    return functionsWithLoops.getArrayRef();
+  }
 
   // Scalars, folded where they can be.
   Value index(int64_t value) { return constant(getIndexAttr(value)); }
@@ -129,6 +135,7 @@ private:
   Value toList(const Extents &extents, Value isNeedless);
 
   Recorder recorder;
+  SetVector<Operation *> functionsWithLoops;
   /// Where constants go: the entry of the function being built in.
   Block *entry = nullptr;
   DenseMap<std::pair<Block *, Attribute>, Value> constants;

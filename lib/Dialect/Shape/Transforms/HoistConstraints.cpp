@@ -7,6 +7,8 @@
 
 #include "Constraints.h"
 
+#include "Dialect/Shape/Analysis/Reasoner.h"
+
 #include "tir/Dialect/Tir/IR/Tir.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -33,6 +35,19 @@ static bool alwaysEnters(Operation *op) {
   return isa<shape::AssumingOp>(op);
 }
 
+/// Whether `op` divides by something that may be 0. Some such ops call
+/// themselves pure.
+static bool mayTrap(Operation *op) {
+  if (auto map = op->getAttrOfType<AffineMapAttr>("map");
+      map && !isa<IndexOp>(op))
+    return !llvm::all_of(map.getValue().getResults(),
+                         std::mem_fn(&AffineExpr::isPureAffine));
+  if (isa<affine::AffineDelinearizeIndexOp>(op))
+    return true;
+  return isa<arith::RemSIOp, arith::RemUIOp, arith::FloorDivSIOp>(op) &&
+         getConstantIntValue(op->getOperand(1)).value_or(0) < 1;
+}
+
 /// Whether `op` is cheap, and as safe to run earlier as where it stands.
 static bool canMove(Operation *op) {
   if (op->getNumRegions() != 0 || op->hasTrait<OpTrait::IsTerminator>())
@@ -42,7 +57,7 @@ static bool canMove(Operation *op) {
   // Not `tensor.cast` or `tensor.extract`, which call themselves pure though a
   // constraint may be what makes them safe.
   auto isShaped = llvm::IsaPred<ShapedType>;
-  return isPure(op) &&
+  return isPure(op) && !mayTrap(op) &&
          (isa<tensor::DimOp, tensor::RankOp, tensor::FromElementsOp,
               memref::DimOp, memref::RankOp, IndexOp>(op) ||
           op->hasTrait<OpTrait::ConstantLike>() ||
@@ -75,8 +90,13 @@ public:
         earliest[argument] = start;
       if (!floor.block || !alwaysEnters(region.getParentOp()))
         floor = start;
-      for (Operation &op : block)
+      for (Operation &op : block) {
+        // An assertion may be what proves a constraint, or guards its operands.
+        unsigned before = assertions;
         plan(&op, floor);
+        if (assertions != before)
+          floor = {clock, &block, &op};
+      }
     }
   }
 
@@ -112,6 +132,7 @@ private:
   void plan(Operation *op, Place floor) {
     for (Region &region : op->getRegions())
       plan(region, floor);
+    assertions += getAssertedCondition(op) != nullptr;
     Place place = {++clock, op->getBlock(), op};
     if (isConstraint(op) || canMove(op)) {
       place = floor;
@@ -123,12 +144,22 @@ private:
       earliest[result] = place;
   }
 
-  unsigned clock = 0;
+  unsigned clock = 0, assertions = 0;
   DenseMap<Value, Place> earliest;
   SmallVector<std::pair<Operation *, Place>> moves;
 };
 
 } // namespace
+
+bool tir::alwaysRuns(Operation *op) {
+  for (; op->getBlock()->isEntryBlock(); op = op->getParentOp()) {
+    if (isa<FunctionOpInterface>(op->getParentOp()))
+      return true;
+    if (!alwaysEnters(op->getParentOp()))
+      break;
+  }
+  return false;
+}
 
 DenseSet<Operation *> tir::hoistConstraints(ModuleOp module) {
   Hoister hoister;

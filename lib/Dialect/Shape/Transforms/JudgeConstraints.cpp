@@ -184,7 +184,8 @@ static void judge(FunctionOpInterface function, const Annotations &annotations,
   });
 }
 
-FailureOr<SmallVector<Verdict, 0>> tir::judgeConstraints(ModuleOp module) {
+FailureOr<SmallVector<Verdict, 0>> tir::judgeConstraints(ModuleOp module,
+                                                         bool mayRaise) {
   SmallVector<Verdict, 0> verdicts;
   module.walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (isConstraint(op) || isa<shape::AssumingOp>(op))
@@ -218,9 +219,15 @@ FailureOr<SmallVector<Verdict, 0>> tir::judgeConstraints(ModuleOp module) {
   });
 
   bool isAnyFalse = false;
-  for (const Verdict &verdict : verdicts) {
+  for (Verdict &verdict : verdicts) {
     if (verdict.kind != Kind::False)
       continue;
+    if (mayRaise && !alwaysRuns(verdict.op)) {
+      verdict.kind = Kind::Open;
+      emitWarning(verdict.op->getLoc())
+          << "this fails whenever it runs: " << verdict.message;
+      continue;
+    }
     isAnyFalse = true;
     emitError(verdict.op->getLoc())
         << (isConstraint(verdict.op) ? "this constraint can never hold: " : "")

@@ -323,9 +323,10 @@ void ShapeLowering::updateSignatures() {
 LogicalResult ShapeLowering::run() {
   if (failed(lowerRegion(module.getBodyRegion())))
     return failure();
-  SetVector<Operation *> functions;
   for (Operation *op : lowered) {
-    functions.insert(op->getParentOfType<FunctionOpInterface>());
+    for (Value operand : op->getOperands())
+      if (auto list = operand.getDefiningOp<tensor::FromElementsOp>())
+        builder.adopt(list);
     op->dropAllReferences();
   }
   for (Operation *op : lowered)
@@ -341,7 +342,7 @@ LogicalResult ShapeLowering::run() {
   // they check the same value, which shows the second check to be needless.
   IRRewriter rewriter(module);
   DominanceInfo dominance;
-  for (Operation *function : functions)
+  for (Operation *function : builder.getFunctionsWithLoops())
     eliminateCommonSubExpressions(rewriter, dominance, function);
   return flattenBundles(module);
 }

@@ -67,7 +67,8 @@ struct ProveConstraints
       return markAllAnalysesPreserved();
     // First, so that a constraint is also a fact for those that it overtakes.
     DenseSet<Operation *> moved = hoistConstraints(module);
-    FailureOr<SmallVector<Verdict, 0>> verdicts = judgeConstraints(module);
+    FailureOr<SmallVector<Verdict, 0>> verdicts =
+        judgeConstraints(module, /*mayRaise=*/!requireProof);
     if (failed(verdicts))
       return signalPassFailure();
     for (const Verdict &verdict : *verdicts) {

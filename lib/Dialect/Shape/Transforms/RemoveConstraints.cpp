@@ -46,7 +46,7 @@ struct RemoveConstraints
     if (!getContext().getLoadedDialect<shape::ShapeDialect>())
       return markAllAnalysesPreserved();
     FailureOr<SmallVector<Verdict, 0>> verdicts =
-        judgeConstraints(getOperation());
+        judgeConstraints(getOperation(), /*mayRaise=*/false);
     if (failed(verdicts))
       return signalPassFailure();
     for (const Verdict &verdict : *verdicts) {

@@ -74,7 +74,7 @@ bool tir::hasDistinctElements(Value buffer) {
 
 /// `visited` ends recursion through calls.
 static bool mayBeWritten(Value buffer, DenseSet<Value> &visited) {
-  if (!visited.insert(buffer).second)
+  if (!visited.insert(buffer).second || getArgumentAttr(buffer, kReadOnlyAttr))
     return false;
   return llvm::any_of(buffer.getUses(), [&](OpOperand &use) {
     Operation *user = use.getOwner();

@@ -70,8 +70,14 @@ ParseResult ForOp::parse(OpAsmParser &parser, OperationState &result) {
   if (!kind)
     return parser.emitError(loc)
            << "unknown loop kind '" << keyword
-           << "'; expected serial, parallel, vectorized or unrolled";
+           << "'; expected serial, parallel, vectorized, unrolled or bound";
   properties.kind = LoopKindAttr::get(parser.getContext(), *kind);
+  if (kind == LoopKind::Bound) {
+    std::string thread;
+    if (parser.parseString(&thread))
+      return failure();
+    properties.thread = parser.getBuilder().getStringAttr(thread);
+  }
 
   OpAsmParser::Argument variable;
   std::string name;
@@ -90,6 +96,8 @@ void ForOp::print(OpAsmPrinter &printer) {
   printer << ' ';
   if (getKind() != LoopKind::Serial)
     printer << stringifyLoopKind(getKind()) << ' ';
+  if (getThread())
+    printer << getThreadAttr() << ' ';
   printVariable(printer, getInductionVar(), getLoopName());
   printer << " in ";
   printExpr(printer, getExtent());

@@ -21,6 +21,17 @@ bool tir::isElementType(Type type) {
       type);
 }
 
+Attribute tir::getArgumentAttr(Value value, StringRef name) {
+  auto argument = dyn_cast<BlockArgument>(value);
+  if (!argument || !argument.getOwner()->getParent() ||
+      !argument.getOwner()->isEntryBlock())
+    return nullptr;
+  auto function = dyn_cast_if_present<FunctionOpInterface>(
+      argument.getOwner()->getParentOp());
+  return function ? function.getArgAttr(argument.getArgNumber(), name)
+                  : nullptr;
+}
+
 std::string tir::getBufferName(Value buffer) {
   while (auto view = buffer.getDefiningOp<ViewLikeOpInterface>())
     buffer = view.getViewSource();
@@ -28,6 +39,9 @@ std::string tir::getBufferName(Value buffer) {
     return alloc.getBufferName().str();
   if (auto global = buffer.getDefiningOp<memref::GetGlobalOp>())
     return global.getName().str();
+  if (auto name =
+          dyn_cast_if_present<StringAttr>(getArgumentAttr(buffer, kNameAttr)))
+    return name.str();
   if (auto named = dyn_cast<NameLoc>(buffer.getLoc()))
     return named.getName().str();
   if (auto argument = dyn_cast<BlockArgument>(buffer))

@@ -52,6 +52,12 @@ LogicalResult tir::detail::verifyIndexedOp(Operation *op) {
   return success();
 }
 
+bool tir::isThreadName(StringRef name) {
+  auto [family, axis] = name.split('.');
+  return llvm::is_contained({"blockIdx", "threadIdx", "vthread"}, family) &&
+         llvm::is_contained({"x", "y", "z"}, axis);
+}
+
 static LogicalResult verifyExprCount(IndexedOpInterface op, size_t expected) {
   if (op.getMap().getNumResults() == expected)
     return success();
@@ -75,6 +81,12 @@ static LogicalResult verifyBody(Operation *op, unsigned numArguments) {
 }
 
 LogicalResult ForOp::verify() {
+  if (getThread().has_value() != (getKind() == LoopKind::Bound))
+    return emitOpError("needs a thread exactly if it is bound");
+  if (getThread() && !isThreadName(*getThread()))
+    return emitOpError() << "is bound to " << getThreadAttr()
+                         << "; expected blockIdx, threadIdx or vthread, with "
+                            ".x, .y or .z";
   return success(succeeded(verifyExprCount(*this, 1)) &&
                  succeeded(verifyBody(*this, 1)));
 }

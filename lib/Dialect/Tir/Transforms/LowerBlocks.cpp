@@ -81,6 +81,10 @@ static void foldArithmetic(IndexedOpInterface op) {
 }
 
 void tir::lowerBlocks(Operation *root) {
+  root->walk([](ForOp loop) {
+    if (loop.removeThreadAttr())
+      loop.setKind(LoopKind::Serial);
+  });
   root->walk(adopt);
   root->walk(lowerBlock);
   root->walk(foldArithmetic);

@@ -5,6 +5,7 @@
 #include "Lowering.h"
 
 #include "tir/Dialect/Tir/Analysis/Access.h"
+#include "tir/Dialect/Tir/Analysis/Claims.h"
 #include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -19,7 +20,6 @@ namespace mlir::tir {
 using namespace mlir;
 using namespace mlir::tir;
 
-/// Nothing is left out for being provable: this is what tests the proofs.
 static void checkAccess(Operation *op) {
   OpOperand *buffer = getBufferOperand(op);
   OpBuilder builder(op);
@@ -46,6 +46,33 @@ static void checkAccess(Operation *op) {
       llvm::join(holes, "x");
   indices.append(sizes);
   CheckOp::create(builder, loc, inside, message, indices);
+}
+
+/// Hardware traps on these divisions.
+static void checkDivision(Operation *op) {
+  bool isSigned = isa<arith::DivSIOp, arith::RemSIOp, arith::FloorDivSIOp,
+                      arith::CeilDivSIOp>(op);
+  if (!isSigned && !isa<arith::DivUIOp, arith::RemUIOp, arith::CeilDivUIOp>(op))
+    return;
+  Value lhs = op->getOperand(0), rhs = op->getOperand(1);
+  Type type = lhs.getType();
+  if (!isElementType(type) || getConstantIntValue(rhs).value_or(0) > 0)
+    return;
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  unsigned width = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
+  auto differs = [&](Value value, const APInt &number) -> Value {
+    return arith::CmpIOp::create(
+        builder, arith::CmpIPredicate::ne, value,
+        arith::ConstantOp::create(builder, IntegerAttr::get(type, number)));
+  };
+  Value isDefined = differs(rhs, APInt::getZero(width));
+  if (isSigned)
+    isDefined = arith::AndIOp::create(
+        builder, isDefined,
+        arith::OrIOp::create(builder, differs(rhs, APInt::getAllOnes(width)),
+                             differs(lhs, APInt::getSignedMinValue(width))));
+  CheckOp::create(builder, isDefined, "cannot divide {} by {}",
+                  ValueRange{lhs, rhs});
 }
 
 static TypedAttr getPoison(Type type) {
@@ -79,8 +106,12 @@ struct CheckAccesses : tir::impl::CheckAccessesPassBase<CheckAccesses> {
   void runOnOperation() override {
     getOperation().walk([&](Operation *op) {
       OpOperand *buffer = getBufferOperand(op);
-      if (buffer &&
-          (!onlyTemporaries || buffer->get().getDefiningOp<AllocBufferOp>()))
+      if (onlyTemporaries &&
+          !(buffer && buffer->get().getDefiningOp<AllocBufferOp>()))
+        return;
+      if (!buffer)
+        checkDivision(op);
+      else if (!onlyUnproved || !staysInBounds(collectAccesses(op).front()))
         checkAccess(op);
     });
   }

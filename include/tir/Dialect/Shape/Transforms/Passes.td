@@ -18,11 +18,13 @@ def ProveShapeConstraintsPass : Shape_Pass<"tir-prove-shape-constraints"> {
   let description = [{
     First moves each `shape.cstr_*` as early as its operands allow, together
     with the pure ops that compute them. It leaves `shape.assuming`, and a loop
-    that is known to run, but never a branch or any other loop.
+    that is known to run, but never a branch or any other loop, and it does not
+    pass an assertion.
 
     Then a constraint that repeats an earlier one is replaced by that one's
     witness, and one that is proved by `shape.const_witness true`. One that is
-    proved false is an error, unless it is also proved never to run.
+    proved false is an error. If it may not run, it is kept with a warning
+    instead.
   }];
   let options = [
     Option<"requireProof", "require-proof", "bool", "false",
@@ -64,7 +66,8 @@ def CheckOperandSizesPass : Shape_Pass<"tir-check-operand-sizes"> {
     Adds a `tir.check` that the operands of a structured `linalg` op agree on
     the extent of each loop and hold all that it touches, that those of an
     elementwise op or a copy have one shape, and that a `tensor.cast` or
-    `memref.cast` is true.
+    `memref.cast` is true. On tensors, it also checks that slices are inside,
+    and that the sizes of a concatenation or a reshape fit.
   }];
 }
 

@@ -25,6 +25,19 @@ struct Iterator {
   IndexExpr binding;
 };
 
+/// The attributes that the dialect's description lists.
+inline constexpr StringLiteral kNameAttr = "tir.name";
+inline constexpr StringLiteral kSizeNamesAttr = "tir.size_names";
+inline constexpr StringLiteral kReadOnlyAttr = "tir.read_only";
+inline constexpr StringLiteral kFunctionAttrs = "tir.attrs";
+inline constexpr StringLiteral kAnnotationsAttr = "tir.annotations";
+
+/// The attribute `name` of `value`, if that is a function's argument; or null.
+Attribute getArgumentAttr(Value value, StringRef name);
+
+/// Whether a loop can be bound to `name`, such as "threadIdx.x".
+bool isThreadName(StringRef name);
+
 /// Whether tir's loads, stores and buffers take `type` as an element.
 bool isElementType(Type type);
 

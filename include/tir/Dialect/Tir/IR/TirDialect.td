@@ -24,6 +24,16 @@ def Tir_Dialect : Dialect {
 
     Elements are `f16`, `bf16`, `f32`, `f64`, `i1`, `i8`, `i16`, `i32`, `i64`
     or `index`.
+
+    These attributes carry what a front end knows, and change no result:
+
+    | Attribute | On | Holds |
+    |---|---|---|
+    | `tir.name` | an argument | its name, for messages and TVMScript |
+    | `tir.size_names` | an argument | a name for each of its sizes |
+    | `tir.read_only` | an argument | that it was a tensor, and is never written |
+    | `tir.attrs` | a function | the dictionary of `T.func_attr` |
+    | `tir.annotations` | a loop, a block, or a function for its root block | a dictionary |
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect"
@@ -36,7 +46,8 @@ def Tir_LoopKind : I32EnumAttr<"LoopKind", "how a loop runs", [
     I32EnumAttrCase<"Serial", 0, "serial">,
     I32EnumAttrCase<"Parallel", 1, "parallel">,
     I32EnumAttrCase<"Vectorized", 2, "vectorized">,
-    I32EnumAttrCase<"Unrolled", 3, "unrolled">]> {
+    I32EnumAttrCase<"Unrolled", 3, "unrolled">,
+    I32EnumAttrCase<"Bound", 4, "bound">]> {
   let cppNamespace = "::mlir::tir";
 }
 

@@ -44,9 +44,10 @@ def Tir_ForOp : Tir_IndexedOp<"for", Tir_RegionTraits # [
     less than 1. The loop takes the name of its variable; `named "i"` after the
     variable gives another.
 
-    The kind is `serial` (the default), `parallel`, `vectorized` or `unrolled`.
-    It never changes what the loop means: it is a claim, and lowering refuses a
-    claim that it cannot prove.
+    The kind is `serial` (the default), `parallel`, `vectorized`, `unrolled`, or
+    `bound "threadIdx.x"` with a GPU index. It never changes what the loop
+    means: it is a claim, and lowering refuses a claim that it cannot prove. On
+    a CPU, a bound loop runs in order.
 
     ```mlir
     tir.for parallel %i in %n ceildiv 8 {
@@ -54,7 +55,8 @@ def Tir_ForOp : Tir_IndexedOp<"for", Tir_RegionTraits # [
     }
     ```
   }];
-  let arguments = !con((ins StrAttr:$loop_name, Tir_LoopKind:$kind),
+  let arguments = !con((ins StrAttr:$loop_name, Tir_LoopKind:$kind,
+                            OptionalAttr<StrAttr>:$thread),
                        indexArguments);
   let regions = (region SizedRegion<1>:$region);
   let skipDefaultBuilders = 1;

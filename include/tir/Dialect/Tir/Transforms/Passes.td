@@ -64,16 +64,21 @@ def LowerBlocksPass : Tir_Pass<"tir-lower-blocks"> {
   let summary = "Replace blocks by their bodies";
   let description = [{
     Iterators become their bindings, and predicates and `init`s become `tir.if`.
-    Index arithmetic is folded into the ops that use it, and `cf.assert` becomes
-    `tir.check`.
+    Index arithmetic is folded into the ops that use it, `cf.assert` becomes
+    `tir.check`, and bound loops become serial.
   }];
 }
 
 def CheckAccessesPass : Tir_Pass<"tir-check-accesses"> {
   let summary = "Check the subscripts of every load and store at run time";
+  let description = [{
+    The divisors of integer divisions are checked too.
+  }];
   let options = [
     Option<"onlyTemporaries", "only-temporaries", "bool", "false",
-           "Check only the accesses to tir.alloc_buffer">
+           "Check only the accesses to tir.alloc_buffer">,
+    Option<"onlyUnproved", "only-unproved", "bool", "false",
+           "Check only the accesses that are not proved to be in bounds">
   ];
 }
 

@@ -1,0 +1,34 @@
+nanobind_add_module(TirPython NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS
+  bindings/Arrays.cpp
+  bindings/Core.cpp
+  bindings/Function.cpp
+  bindings/Modules.cpp
+  bindings/Schedule.cpp
+  bindings/Session.cpp
+)
+# Errors reach Python as exceptions. None is thrown through MLIR's frames.
+target_compile_options(TirPython PRIVATE -fexceptions -frtti)
+target_compile_options(nanobind-static PRIVATE -fexceptions -frtti -DNDEBUG)
+target_link_libraries(TirPython PRIVATE TirExecution TirTVMScript)
+target_precompile_headers(TirPython PRIVATE bindings/Precompiled.h)
+# MLIR tells types apart by symbols that must stay visible.
+set_target_properties(TirPython PROPERTIES
+  OUTPUT_NAME _core
+  CXX_VISIBILITY_PRESET default
+  LIBRARY_OUTPUT_DIRECTORY "${TIR_PYTHON_PACKAGE_DIR}/tir_mlir")
+
+# The build folder holds a package of links to the sources, beside the module.
+file(MAKE_DIRECTORY "${TIR_PYTHON_PACKAGE_DIR}/tir_mlir")
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" tir_mlir/*)
+list(FILTER entries EXCLUDE REGEX __pycache__)
+foreach(entry IN LISTS entries)
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/${entry}"
+    "${TIR_PYTHON_PACKAGE_DIR}/${entry}" SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  set(tools tir-opt tir-run tir-translate)
+  set_target_properties(TirPython ${tools} PROPERTIES INSTALL_RPATH "${LLVM_LIBRARY_DIR}")
+  install(TARGETS TirPython LIBRARY DESTINATION tir_mlir)
+  install(TARGETS ${tools} RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+endif()

@@ -1,0 +1,187 @@
+//===- Arrays.cpp - Borrowing the memory of Python's arrays ---------------===//
+
+#include "Arrays.h"
+
+using namespace mlir;
+using namespace mlir::tir::python;
+using namespace nb::literals;
+
+// The layouts of DLPack 1. Packaged headers may predate its versioned tensors.
+
+struct BorrowedArray::Tensor {
+  void *data;
+  int32_t deviceType, deviceId, rank;
+  uint8_t code, bits;
+  uint16_t lanes;
+  int64_t *shape, *strides;
+  uint64_t byteOffset;
+};
+
+struct BorrowedArray::Versioned {
+  uint32_t major, minor;
+  void *manager;
+  void (*deleter)(Versioned *);
+  uint64_t flags;
+  Tensor tensor;
+};
+
+/// The start of the table that a type offers as `__dlpack_c_exchange_api__`.
+struct BorrowedArray::Exchange {
+  uint32_t major, minor;
+  void *previous, *allocate;
+  int (*fromObject)(void *object, Versioned **out);
+};
+
+Dtype Dtype::of(Type element) {
+  auto bits = static_cast<uint8_t>(*tir::getStorageBytes(element) * 8);
+  if (element.isInteger(1))
+    return {Bool, bits};
+  return {element.isBF16() ? BFloat : element.isFloat() ? Float : Int, bits};
+}
+
+std::string Dtype::getName() const {
+  static constexpr const char *kNames[] = {"int",   "uint",   "float",
+                                           nullptr, "bfloat", "complex"};
+  if (code == Bool)
+    return "bool";
+  if (code >= std::size(kNames) || !kNames[code])
+    return "another type or byte order";
+  return kNames[code] + std::to_string(bits);
+}
+
+/// Whether `strides` are those of a dense array, in units of `unit`.
+template <typename Strides>
+static bool areDense(ArrayRef<int64_t> shape, const Strides *strides,
+                     int64_t unit) {
+  if (!strides || llvm::is_contained(shape, 0))
+    return true;
+  for (size_t dim = shape.size(); dim-- > 0; unit *= shape[dim])
+    if (shape[dim] != 1 && strides[dim] != unit)
+      return false;
+  return true;
+}
+
+static uint8_t getCode(StringRef format) {
+  constexpr bool kIsLittle =
+      llvm::endianness::native == llvm::endianness::little;
+  format = format.ltrim(kIsLittle ? "@=<" : "@=>");
+  if (format.size() != 1)
+    return format.starts_with("Z") ? Dtype::Complex : Dtype::Other;
+  if (StringRef("efd").contains(format[0]))
+    return Dtype::Float;
+  if (StringRef("bhilqn").contains(format[0]))
+    return Dtype::Int;
+  if (StringRef("BHILQN").contains(format[0]))
+    return Dtype::UInt;
+  return format == "?" ? Dtype::Bool : Dtype::Other;
+}
+
+BorrowedArray::~BorrowedArray() {
+  if (buffer)
+    PyBuffer_Release(&*buffer);
+  if (owned && owned->deleter)
+    owned->deleter(owned);
+}
+
+bool BorrowedArray::borrowBuffer(nb::handle object) {
+  if (!PyObject_CheckBuffer(object.ptr()))
+    return false;
+  if (PyObject_GetBuffer(object.ptr(), &buffer.emplace(), PyBUF_RECORDS_RO)) {
+    buffer.reset();
+    PyErr_Clear();
+    return false;
+  }
+  data = static_cast<char *>(buffer->buf);
+  shape.assign(buffer->shape, buffer->shape + buffer->ndim);
+  dtype = {buffer->format ? getCode(buffer->format) : uint8_t(Dtype::UInt),
+           static_cast<uint8_t>(buffer->itemsize * 8)};
+  isDense = areDense(shape, buffer->strides, buffer->itemsize);
+  isReadOnly = buffer->readonly != 0;
+  return true;
+}
+
+void BorrowedArray::describe(const Tensor &tensor) {
+  // Plain memory, and memory that CUDA or ROCm have pinned.
+  isOnCpu = llvm::is_contained({1, 3, 11}, tensor.deviceType);
+  data = static_cast<char *>(tensor.data) + tensor.byteOffset;
+  shape.assign(tensor.shape, tensor.shape + tensor.rank);
+  dtype = {tensor.lanes == 1 ? tensor.code : uint8_t(Dtype::Other),
+           tensor.bits};
+  isDense = areDense(shape, tensor.strides, 1);
+}
+
+void BorrowedArray::describe(const Versioned &tensor) {
+  if (tensor.major != 1)
+    throw nb::type_error("only version 1 of DLPack is understood");
+  describe(tensor.tensor);
+  // To write to a copy would be to lose the result.
+  constexpr uint64_t kReadOnly = 1, kCopied = 2;
+  isReadOnly = (tensor.flags & (kReadOnly | kCopied)) != 0;
+}
+
+bool BorrowedArray::borrowByExchange(nb::handle object) {
+  static PyObject *name =
+      PyUnicode_InternFromString("__dlpack_c_exchange_api__");
+  nb::object table = nb::getattr(object.type(), nb::handle(name), nb::none());
+  constexpr const char *kCapsuleName = "dlpack_exchange_api";
+  if (!PyCapsule_IsValid(table.ptr(), kCapsuleName))
+    return false;
+  auto *exchange =
+      static_cast<Exchange *>(PyCapsule_GetPointer(table.ptr(), kCapsuleName));
+  if (exchange->major != 1)
+    return false;
+  if (exchange->fromObject(object.ptr(), &owned) != 0) {
+    // `__dlpack__` says better what is wrong.
+    owned = nullptr;
+    PyErr_Clear();
+    return false;
+  }
+  describe(*owned);
+  return true;
+}
+
+void BorrowedArray::borrowByCapsule(nb::handle object) {
+  try {
+    capsule = object.attr("__dlpack__")("max_version"_a = nb::make_tuple(1, 0));
+  } catch (nb::python_error &error) {
+    if (!error.matches(PyExc_TypeError))
+      throw;
+    capsule = object.attr("__dlpack__")();
+  }
+  // The capsule is left unconsumed, so it goes on owning the tensor.
+  auto open = [&](const char *name) {
+    return PyCapsule_IsValid(capsule.ptr(), name)
+               ? PyCapsule_GetPointer(capsule.ptr(), name)
+               : nullptr;
+  };
+  if (void *versioned = open("dltensor_versioned"))
+    describe(*static_cast<Versioned *>(versioned));
+  else if (void *plain = open("dltensor"))
+    describe(*static_cast<Tensor *>(plain));
+  else
+    throw nb::type_error("__dlpack__ did not return a DLPack capsule");
+}
+
+bool BorrowedArray::borrow(nb::handle object) {
+  if (borrowBuffer(object))
+    return true;
+  if (ArrayHolder *holder = nullptr;
+      nb::try_cast(object, holder, /*convert=*/false) && holder) {
+    object = holder->array;
+    if (borrowBuffer(object))
+      return true;
+  }
+  if (borrowByExchange(object))
+    return true;
+  // NumPy exports ml_dtypes' bfloat16 by neither protocol.
+  if (PyObject_CheckBuffer(object.ptr()) && nb::hasattr(object, "dtype") &&
+      nb::str(nb::object(object.attr("dtype"))).equal(nb::str("bfloat16")) &&
+      borrowBuffer(object.attr("view")("uint16"))) {
+    dtype.code = Dtype::BFloat;
+    return true;
+  }
+  if (!nb::hasattr(object, "__dlpack__"))
+    return false;
+  borrowByCapsule(object);
+  return true;
+}

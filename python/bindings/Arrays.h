@@ -1,0 +1,74 @@
+//===- Arrays.h - Borrowing the memory of Python's arrays -------*- C++ -*-===//
+
+#ifndef TIR_PYTHON_BINDINGS_ARRAYS_H
+#define TIR_PYTHON_BINDINGS_ARRAYS_H
+
+#include "Session.h"
+
+namespace mlir::tir::python {
+
+/// An element type, as DLPack numbers it.
+struct Dtype {
+  enum Code : uint8_t {
+    Int,
+    UInt,
+    Float,
+    BFloat = 4,
+    Complex,
+    Bool,
+    Other = 255
+  };
+
+  static Dtype of(Type element);
+  /// As NumPy spells it.
+  std::string getName() const;
+  bool operator==(const Dtype &other) const {
+    return code == other.code && bits == other.bits;
+  }
+
+  uint8_t code = Other, bits = 0;
+};
+
+/// The memory of an array, which stays valid while this lives. It must be made
+/// and destroyed with the GIL.
+class BorrowedArray {
+public:
+  BorrowedArray() = default;
+  BorrowedArray(const BorrowedArray &) = delete;
+  BorrowedArray &operator=(const BorrowedArray &) = delete;
+  ~BorrowedArray();
+
+  /// Takes the buffer protocol or DLPack. False if `object` offers neither.
+  bool borrow(nb::handle object);
+
+  char *data = nullptr;
+  SmallVector<int64_t, 6> shape;
+  Dtype dtype;
+  bool isOnCpu = true, isDense = true, isReadOnly = false;
+
+private:
+  struct Tensor;
+  struct Versioned;
+  struct Exchange;
+
+  bool borrowBuffer(nb::handle object);
+  bool borrowByExchange(nb::handle object);
+  void borrowByCapsule(nb::handle object);
+  void describe(const Tensor &tensor);
+  void describe(const Versioned &tensor);
+
+  std::optional<Py_buffer> buffer;
+  Versioned *owned = nullptr;
+  /// A capsule that frees its tensor when it goes.
+  nb::object capsule;
+};
+
+/// The base of `tir_mlir.nd.NDArray`, through which a call finds the NumPy
+/// array inside with no Python code.
+struct ArrayHolder {
+  nb::object array;
+};
+
+} // namespace mlir::tir::python
+
+#endif // TIR_PYTHON_BINDINGS_ARRAYS_H

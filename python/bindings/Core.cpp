@@ -1,0 +1,14 @@
+//===- Core.cpp - The module tir_mlir._core -------------------------------===//
+
+#include "Session.h"
+
+using namespace mlir::tir::python;
+
+NB_MODULE(_core, module) {
+  module.doc() = "The compiler. This module is private to tir_mlir.";
+  // Objects that a program keeps until it exits are no leak.
+  nb::set_leak_warnings(false);
+  bindModules(module);
+  bindSchedule(module);
+  bindFunctions(module);
+}

@@ -1,0 +1,328 @@
+//===- Function.cpp - Compiling functions, and calling them ---------------===//
+
+#include "Arrays.h"
+
+#include "tir/Dialect/Tir/Analysis/Aliasing.h"
+#include "tir/Execution/Executable.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+#include <chrono>
+
+using namespace mlir;
+using namespace mlir::tir;
+using namespace mlir::tir::python;
+using namespace nb::literals;
+
+/// As NumPy prints it, with `?` for a size that may be any.
+static std::string formatShape(ArrayRef<int64_t> shape) {
+  std::string text;
+  for (int64_t size : shape)
+    text += (text.empty() ? "" : ", ") +
+            (ShapedType::isDynamic(size) ? "?" : std::to_string(size));
+  return "(" + text + (shape.size() == 1 ? ",)" : ")");
+}
+
+namespace {
+
+struct Parameter {
+  explicit Parameter(BlockArgument argument)
+      : name(getBufferName(argument)),
+        buffer(dyn_cast<BaseMemRefType>(argument.getType())),
+        element(getElementTypeOrSelf(argument)), dtype(Dtype::of(element)),
+        isWritten(buffer && mayBeWritten(argument)) {
+    if (buffer && buffer.hasRank())
+      shape = buffer.getShape();
+  }
+
+  [[noreturn]] void refuse(PyObject *type, const Twine &problem) const {
+    PyErr_SetObject(
+        type, toPython(("parameter " + name + " " + problem).str()).ptr());
+    throw nb::python_error();
+  }
+
+  void borrow(nb::handle object, BorrowedArray &array) const;
+  int64_t convert(nb::handle object) const;
+
+  std::string name;
+  /// Null for a scalar.
+  BaseMemRefType buffer;
+  std::optional<ArrayRef<int64_t>> shape;
+  Type element;
+  Dtype dtype;
+  bool isWritten;
+};
+
+/// The arguments of one call.
+class Arguments {
+public:
+  Arguments(ArrayRef<Parameter> parameters, const nb::args &given);
+
+  SmallVector<ArrayView, 8> views;
+
+private:
+  struct Slot {
+    BorrowedArray array;
+    int64_t scalar = 0;
+  };
+
+  void checkOverlaps(ArrayRef<Parameter> parameters) const;
+
+  std::unique_ptr<Slot[]> slots;
+};
+
+class Function {
+public:
+  Function(std::shared_ptr<Session> session, func::FuncOp function,
+           Executable executable)
+      : session(std::move(session)), executable(std::move(executable)),
+        name(function.getName()) {
+    for (BlockArgument argument : function.getArguments())
+      parameters.emplace_back(argument);
+  }
+
+  nb::object call(const nb::args &given) const;
+  /// The seconds that `count` calls take in all.
+  double time(size_t count, const nb::args &given) const;
+
+  /// Holds the types that the others refer to.
+  std::shared_ptr<Session> session;
+  Executable executable;
+  std::string name;
+  std::vector<Parameter> parameters;
+
+private:
+  void checkCount(const nb::args &given) const;
+};
+
+} // namespace
+
+void Parameter::borrow(nb::handle object, BorrowedArray &array) const {
+  bool isArray = false;
+  try {
+    isArray = array.borrow(object);
+  } catch (nb::python_error &error) {
+    nb::raise_from(error, PyExc_ValueError,
+                   "parameter %s cannot use this array: %S", name.c_str(),
+                   error.value().ptr());
+  }
+  if (!isArray)
+    refuse(PyExc_TypeError,
+           Twine("needs an array, and got ") + nb::inst_name(object).c_str());
+  if (!array.isOnCpu)
+    refuse(PyExc_ValueError, "needs an array on the CPU, and got one on "
+                             "another device");
+  if (!(array.dtype == dtype))
+    refuse(PyExc_TypeError, "needs an array of " + dtype.getName() +
+                                ", and got one of " + array.dtype.getName());
+  if (shape && !std::equal(shape->begin(), shape->end(), array.shape.begin(),
+                           array.shape.end(), [](int64_t wanted, int64_t size) {
+                             return wanted == size ||
+                                    ShapedType::isDynamic(wanted);
+                           }))
+    refuse(PyExc_ValueError, "needs the shape " + formatShape(*shape) +
+                                 ", and got " + formatShape(array.shape));
+  if (!array.isDense)
+    refuse(PyExc_ValueError,
+           "needs a C-contiguous array, and got one with other strides");
+  if (llvm::is_contained(array.shape, 0))
+    return;
+  if (!array.data || llvm::bit_cast<uintptr_t>(array.data) % (dtype.bits / 8))
+    refuse(
+        PyExc_ValueError,
+        "needs an array whose memory exists, and is aligned to its elements");
+  if (isWritten && array.isReadOnly)
+    refuse(PyExc_ValueError, "is written, and got a read-only array");
+}
+
+/// The bytes of the scalar `object`.
+int64_t Parameter::convert(nb::handle object) const {
+  auto refuseType = [&] {
+    PyErr_Clear();
+    refuse(PyExc_TypeError, "needs a scalar of " + dtype.getName() +
+                                ", and got " + nb::inst_name(object).c_str());
+  };
+  if (auto real = dyn_cast<FloatType>(element)) {
+    APFloat value(PyFloat_AsDouble(object.ptr()));
+    if (PyErr_Occurred())
+      refuseType();
+    bool losesInfo = false;
+    value.convert(real.getFloatSemantics(), APFloat::rmNearestTiesToEven,
+                  &losesInfo);
+    return static_cast<int64_t>(value.bitcastToAPInt().getZExtValue());
+  }
+  if (dtype.code == Dtype::Bool && !PyIndex_Check(object.ptr()))
+    if (BorrowedArray flag; flag.borrow(object) && flag.dtype == dtype &&
+                            flag.shape.empty() && flag.isOnCpu)
+      return *flag.data != 0;
+  int overflows = 0;
+  int64_t value = PyLong_AsLongLongAndOverflow(object.ptr(), &overflows);
+  if (PyErr_Occurred())
+    refuseType();
+  if (overflows ||
+      !(dtype.code == Dtype::Bool ? llvm::isUIntN(1, value)
+                                  : llvm::isIntN(dtype.bits, value)))
+    refuse(PyExc_ValueError,
+           "got a number outside the range of " + dtype.getName());
+  return value;
+}
+
+Arguments::Arguments(ArrayRef<Parameter> parameters, const nb::args &given)
+    : slots(new Slot[parameters.size()]) {
+  // Scalars first: converting one may run code that resizes an array.
+  for (auto [i, parameter] : llvm::enumerate(parameters))
+    if (!parameter.buffer)
+      slots[i].scalar = parameter.convert(given[i]);
+  for (auto [i, parameter] : llvm::enumerate(parameters)) {
+    BorrowedArray &array = slots[i].array;
+    if (parameter.buffer)
+      parameter.borrow(given[i], array);
+    views.push_back(parameter.buffer ? ArrayView{array.data, array.shape}
+                                     : ArrayView{&slots[i].scalar, {}});
+  }
+  checkOverlaps(parameters);
+}
+
+/// The entry point checks this too, but cannot raise a ValueError.
+void Arguments::checkOverlaps(ArrayRef<Parameter> parameters) const {
+  auto getEnd = [](const BorrowedArray &array) {
+    int64_t bytes = array.dtype.bits / 8;
+    for (int64_t size : array.shape)
+      bytes *= size;
+    return array.data + bytes;
+  };
+  for (auto [i, written] : llvm::enumerate(parameters))
+    for (size_t j = 0; written.isWritten && j < parameters.size(); ++j)
+      if (const BorrowedArray &first = slots[i].array, &second = slots[j].array;
+          i != j && std::max(first.data, second.data) <
+                        std::min(getEnd(first), getEnd(second)))
+        written.refuse(PyExc_ValueError, "is written, and overlaps parameter " +
+                                             parameters[j].name);
+}
+
+void Function::checkCount(const nb::args &given) const {
+  if (given.size() == parameters.size())
+    return;
+  std::string names;
+  for (const Parameter &parameter : parameters)
+    names += (names.empty() ? "" : ", ") + parameter.name;
+  PyErr_SetObject(
+      PyExc_TypeError,
+      toPython((name + "(" + names + ") takes " + Twine(parameters.size()) +
+                " argument(s), and got " + Twine(given.size()))
+                   .str())
+          .ptr());
+  throw nb::python_error();
+}
+
+[[noreturn]] static void raiseFailure(llvm::Error error) {
+  nb::str text = toPython(toString(std::move(error)));
+  nb::object type = nb::module_::import_("tir_mlir.error").attr("CheckError");
+  PyErr_SetObject(type.ptr(), type.attr("_from_text")(text).ptr());
+  throw nb::python_error();
+}
+
+nb::object Function::call(const nb::args &given) const {
+  checkCount(given);
+  Arguments arguments(parameters, given);
+  llvm::Expected<std::vector<Array>> results = [&] {
+    nb::gil_scoped_release unlocked;
+    return executable.call(arguments.views);
+  }();
+  if (!results)
+    raiseFailure(results.takeError());
+  if (results->empty())
+    return nb::none();
+  nb::list parts;
+  for (const Array &result : *results)
+    parts.append(nb::make_tuple(
+        nb::bytearray(result.getData(), result.getNumBytes()),
+        Dtype::of(result.getElementType()).getName(), result.getShape().vec()));
+  return nb::module_::import_("tir_mlir.runtime").attr("_wrap_results")(parts);
+}
+
+double Function::time(size_t count, const nb::args &given) const {
+  checkCount(given);
+  Arguments arguments(parameters, given);
+  llvm::Expected<double> seconds = [&]() -> llvm::Expected<double> {
+    nb::gil_scoped_release unlocked;
+    auto start = std::chrono::steady_clock::now();
+    for (size_t i = 0; i < count; ++i)
+      if (auto results = executable.call(arguments.views); !results)
+        return results.takeError();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() -
+                                         start)
+        .count();
+  }();
+  if (!seconds)
+    raiseFailure(seconds.takeError());
+  return *seconds;
+}
+
+/// The functions of `module` that can be called. In a module with no public
+/// function, private ones can.
+static SmallVector<func::FuncOp> getEntries(ModuleOp module) {
+  SmallVector<func::FuncOp> entries;
+  for (auto function : module.getOps<func::FuncOp>())
+    if (!function.isExternal() &&
+        llvm::all_of(function.getArgumentTypes(), isEntryPointType) &&
+        llvm::all_of(function.getResultTypes(), isEntryPointType))
+      entries.push_back(function);
+  if (llvm::any_of(entries, std::mem_fn(&func::FuncOp::isPublic)))
+    llvm::erase_if(entries, std::mem_fn(&func::FuncOp::isPrivate));
+  if (entries.empty())
+    throw nb::value_error("the module has no function that Python can call");
+  for (func::FuncOp entry : entries)
+    entry.setPublic();
+  return entries;
+}
+
+static CompileOptions getOptions(const std::string &cpu, bool sanitize) {
+  return {"", cpu, sanitize, /*checkUnproved=*/true};
+}
+
+static std::vector<Function> compile(const nb::bytes &contents,
+                                     const std::string &cpu, bool sanitize) {
+  auto session = std::make_shared<Session>();
+  OwningOpRef<ModuleOp> module = session->open(contents);
+  SmallVector<func::FuncOp> entries = getEntries(*module);
+  FailureOr<std::vector<Executable>> executables = [&] {
+    nb::gil_scoped_release unlocked;
+    return Executable::compileAll(entries, getOptions(cpu, sanitize));
+  }();
+  session->require(executables);
+  std::vector<Function> functions;
+  for (auto [entry, executable] : llvm::zip_equal(entries, *executables))
+    functions.emplace_back(session, entry, executable);
+  return functions;
+}
+
+static nb::str getSource(const nb::bytes &contents, const std::string &cpu,
+                         bool sanitize, bool isAssembly) {
+  Session session;
+  OwningOpRef<ModuleOp> module = session.open(contents);
+  std::unique_ptr<llvm::MemoryBuffer> code =
+      compileCode(getEntries(*module), getOptions(cpu, sanitize),
+                  isAssembly ? CodeFormat::Assembly : CodeFormat::LLVMIR);
+  session.require(success(code != nullptr));
+  return toPython(code->getBuffer());
+}
+
+void python::bindFunctions(nb::module_ &module) {
+  nb::class_<ArrayHolder>(module, "ArrayHolder")
+      .def(nb::init<nb::object>())
+      .def_ro("_array", &ArrayHolder::array);
+  nb::class_<Function>(module, "Function", "A compiled function.")
+      .def("__call__", &Function::call,
+           nb::sig("def __call__(self, *args: object) -> typing.Any"))
+      .def("_time", &Function::time,
+           nb::sig("def _time(self, count: int, /, *args: object) -> float"))
+      .def_prop_ro("name",
+                   [](const Function &self) { return toPython(self.name); })
+      .def("__repr__", [](const Function &self) {
+        return toPython("<tir_mlir function " + self.name + ">");
+      });
+  module.def("compile", compile, "module"_a, "cpu"_a, "sanitize"_a);
+  module.def("get_source", getSource, "module"_a, "cpu"_a, "sanitize"_a,
+             "is_assembly"_a);
+}

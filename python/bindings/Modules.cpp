@@ -1,0 +1,178 @@
+//===- Modules.cpp - Reading, printing and joining modules ----------------===//
+
+#include "Session.h"
+
+#include "tir/Execution/Program.h"
+#include "tir/Target/TVMScript.h"
+
+#include "mlir/AsmParser/AsmParser.h"
+#include "mlir/IR/SymbolTable.h"
+#include "llvm/ADT/StringSet.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+using namespace mlir::tir::python;
+using namespace nb::literals;
+
+using Name = std::optional<std::string>;
+
+/// The function called `name`, or the module if there is no name.
+static Operation *lookUp(ModuleOp module, const Name &name) {
+  if (!name)
+    return module;
+  if (auto function = module.lookupSymbol<func::FuncOp>(*name))
+    return function;
+  throw nb::key_error(name->c_str());
+}
+
+static nb::bytes readModule(const nb::bytes &contents, const std::string &file,
+                            bool isGenerated) {
+  Session session;
+  OwningOpRef<ModuleOp> module =
+      session.open(StringRef(contents.c_str(), contents.size()), file);
+  session.require(prepareModule(*module, {}));
+  session.require(isGenerated ? checkDeclaredRegions(*module)
+                              : applyOwnScript(*module));
+  // Text keeps attributes, and drops the locations that hold these names.
+  module->walk([](func::FuncOp function) {
+    for (BlockArgument argument : function.getArguments())
+      if (auto named = dyn_cast<NameLoc>(argument.getLoc());
+          named && !getArgumentAttr(argument, kNameAttr))
+        function.setArgAttr(argument.getArgNumber(), kNameAttr,
+                            named.getName());
+  });
+  session.warn();
+  return session.save(*module);
+}
+
+static nb::str printMlir(const nb::bytes &contents) {
+  Session session;
+  std::string text;
+  llvm::raw_string_ostream(text) << *session.open(contents) << '\n';
+  return toPython(text);
+}
+
+static nb::str printScript(const nb::bytes &contents, const Name &function,
+                           bool canonical) {
+  Session session;
+  OwningOpRef<ModuleOp> module = session.open(contents);
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  session.require(
+      printTVMScript(lookUp(*module, function), stream, {canonical}));
+  return toPython(text);
+}
+
+static std::vector<std::string> getFunctionNames(const nb::bytes &contents) {
+  Session session;
+  OwningOpRef<ModuleOp> module = session.open(contents);
+  std::vector<std::string> names;
+  for (auto function : module->getOps<func::FuncOp>())
+    if (!function.isExternal())
+      names.push_back(function.getName().str());
+  return names;
+}
+
+/// A module of one function, and of the symbols that it needs as private ones.
+static nb::bytes extract(const nb::bytes &contents, const std::string &name) {
+  Session session;
+  OwningOpRef<ModuleOp> module = session.open(contents);
+  SymbolTable symbols(*module);
+  SetVector<Operation *> needed;
+  needed.insert(lookUp(*module, name));
+  for (size_t next = 0; next < needed.size(); ++next)
+    if (auto uses = SymbolTable::getSymbolUses(needed[next]))
+      for (const SymbolTable::SymbolUse &use : *uses)
+        if (Operation *op =
+                symbols.lookup(use.getSymbolRef().getRootReference()))
+          needed.insert(op);
+  for (Operation &op : llvm::make_early_inc_range(*module->getBody())) {
+    if (&op != needed.front() && isa<func::FuncOp>(op))
+      cast<func::FuncOp>(op).setPrivate();
+    if (!needed.contains(&op) && isa<SymbolOpInterface>(op))
+      op.erase();
+  }
+  return session.save(*module);
+}
+
+/// Each part is a new name, a module, and the name of a function in it.
+static nb::bytes linkModules(
+    const std::vector<std::tuple<std::string, nb::bytes, std::string>> &parts) {
+  Session session;
+  OwningOpRef<ModuleOp> whole =
+      ModuleOp::create(UnknownLoc::get(&session.context));
+  SymbolTable symbols(*whole);
+  llvm::StringSet<> reserved;
+  for (const auto &part : parts)
+    reserved.insert(std::get<0>(part));
+
+  for (const auto &[key, contents, name] : parts) {
+    OwningOpRef<ModuleOp> module = session.open(contents);
+    Operation *main = lookUp(*module, name);
+    SymbolTable own(*module);
+    auto ops = llvm::to_vector(llvm::make_pointer_range(*module->getBody()));
+    for (Operation *op : ops) {
+      auto symbol = dyn_cast<SymbolOpInterface>(op);
+      // A declaration names something outside, and so keeps its name.
+      if (!symbol || op == main || symbol.isDeclaration())
+        continue;
+      std::string fresh = symbol.getName().str();
+      for (unsigned number = 1;
+           reserved.contains(fresh) ||
+           (fresh != symbol.getName() && own.lookup(fresh));
+           ++number)
+        fresh = (symbol.getName() + "_" + Twine(number)).str();
+      reserved.insert(fresh);
+      if (fresh != symbol.getName())
+        session.require(own.rename(op, fresh));
+    }
+    if (key != name && own.lookup(key))
+      throw nb::value_error(("the name '" + key + "' is taken").c_str());
+    if (key != name)
+      session.require(own.rename(main, key));
+    for (Operation *op : ops) {
+      auto symbol = dyn_cast<SymbolOpInterface>(op);
+      if (!symbol || symbols.lookup(symbol.getName()))
+        continue;
+      op->remove();
+      symbols.insert(op);
+    }
+  }
+  nb::bytes bytes = session.save(*whole);
+  session.open(bytes); // Verifies it.
+  return bytes;
+}
+
+static nb::dict getAttributes(const nb::bytes &contents,
+                              const std::string &function) {
+  Session session;
+  OwningOpRef<ModuleOp> module = session.open(contents);
+  auto attributes =
+      lookUp(*module, function)->getAttrOfType<DictionaryAttr>(kFunctionAttrs);
+  return attributes ? nb::cast<nb::dict>(toPython(attributes)) : nb::dict();
+}
+
+/// `dictionary` is in MLIR's syntax.
+static nb::bytes setAttributes(const nb::bytes &contents,
+                               const std::string &function,
+                               const std::string &dictionary) {
+  Session session;
+  OwningOpRef<ModuleOp> module = session.open(contents);
+  Attribute attributes = parseAttribute(dictionary, &session.context);
+  session.require(success(attributes != nullptr));
+  lookUp(*module, function)->setAttr(kFunctionAttrs, attributes);
+  return session.save(*module);
+}
+
+void python::bindModules(nb::module_ &module) {
+  module.def("read", readModule, "contents"_a, "file"_a, "is_generated"_a);
+  module.def("print_mlir", printMlir, "module"_a);
+  module.def("print_script", printScript, "module"_a, "function"_a.none(),
+             "canonical"_a);
+  module.def("function_names", getFunctionNames, "module"_a);
+  module.def("extract", extract, "module"_a, "function"_a);
+  module.def("link", linkModules, "parts"_a);
+  module.def("get_attributes", getAttributes, "module"_a, "function"_a);
+  module.def("set_attributes", setAttributes, "module"_a, "function"_a,
+             "dictionary"_a);
+}

@@ -1,0 +1,75 @@
+//===- Session.h - A context, and its errors as exceptions ------*- C++ -*-===//
+//
+// Python holds modules as bytecode, and each call opens one in a context of its
+// own. So no Python object points into IR that another can change or free, and
+// what a context never frees goes with it.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TIR_PYTHON_BINDINGS_SESSION_H
+#define TIR_PYTHON_BINDINGS_SESSION_H
+
+#include "Precompiled.h"
+
+#include "tir/Dialect/Tir/Analysis/Refusal.h"
+
+namespace mlir::tir::python {
+
+namespace nb = nanobind;
+
+class Session {
+public:
+  /// `errorName` is the class, in `tir_mlir.error`, that `raise` raises.
+  explicit Session(const char *errorName = "DiagnosticError");
+  Session(const Session &) = delete;
+  Session &operator=(const Session &) = delete;
+
+  /// Reads text or bytecode.
+  OwningOpRef<ModuleOp> open(StringRef contents, StringRef name = "<module>");
+  OwningOpRef<ModuleOp> open(const nb::bytes &contents) {
+    return open(StringRef(contents.c_str(), contents.size()));
+  }
+  nb::bytes save(ModuleOp module);
+
+  /// Raises what was reported. Call it with the GIL, and from no MLIR frame.
+  [[noreturn]] void raise();
+  void require(LogicalResult result) {
+    if (failed(result))
+      raise();
+  }
+  template <typename T>
+  T require(Outcome<T> outcome) {
+    if (outcome.isRefused())
+      require(outcome.getRefusal().emit());
+    return *outcome;
+  }
+  /// Turns the warnings that were reported into Python's.
+  void warn();
+
+  MLIRContext context;
+
+private:
+  struct Message {
+    std::string severity, text, file;
+    unsigned line = 0, column = 0;
+  };
+
+  nb::list takeMessages();
+
+  const char *errorName;
+  std::vector<Message> messages;
+};
+
+/// Bytes that are not UTF-8 are replaced.
+nb::str toPython(StringRef text);
+
+/// Strings, numbers, lists and dictionaries as Python's; others as their text.
+nb::object toPython(Attribute attribute);
+
+void bindModules(nb::module_ &module);
+void bindSchedule(nb::module_ &module);
+void bindFunctions(nb::module_ &module);
+
+} // namespace mlir::tir::python
+
+#endif // TIR_PYTHON_BINDINGS_SESSION_H

@@ -1,0 +1,43 @@
+"""TensorIR on MLIR, under TVM's names: `import tir_mlir as tvm`."""
+
+import sys
+
+try:
+    from . import _core as _core
+except ImportError as _error:
+    raise ImportError(
+        f"tir_mlir cannot load its compiler: {_error}. It needs the shared libraries of MLIR 22 "
+        "and LLVM's OpenMP (on Debian: apt-get install libmlir-22 libomp5)."
+    ) from _error
+
+from . import error, ir, nd, runtime, script, target, te, testing, tir
+from ._build import build, compile
+from .error import TVMError
+from .ir import IRModule
+from .runtime import cpu, cuda, device
+
+# Newer versions of TVM split `tir` in two.
+s_tir = tirx = tir
+sys.modules.update({f"{__name__}.s_tir": tir, f"{__name__}.tirx": tir})
+
+__version__ = "0.1.0"
+__all__ = [
+    "IRModule",
+    "TVMError",
+    "build",
+    "compile",
+    "cpu",
+    "cuda",
+    "device",
+    "error",
+    "ir",
+    "nd",
+    "runtime",
+    "s_tir",
+    "script",
+    "target",
+    "te",
+    "testing",
+    "tir",
+    "tirx",
+]

@@ -1,0 +1,288 @@
+"""Expressions as MLIR ops. lib/Target/TVMScript prints each form back."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .._source import Location
+from ..error import DiagnosticError
+from . import dtypes
+from .expr import COMPARISONS, Buffer, Const, Kind, Load, PrimExpr, Var, as_int
+
+# The op for integers, and that for floats. What is not here is the math op of its own name.
+OPS = {
+    "add": ("arith.addi", "arith.addf"),
+    "sub": ("arith.subi", "arith.subf"),
+    "mul": ("arith.muli", "arith.mulf"),
+    "min": ("arith.minsi", "arith.minimumf"),
+    "max": ("arith.maxsi", "arith.maximumf"),
+    "abs": ("math.absi", "math.absf"),
+    "div": ("", "arith.divf"),
+    "neg": ("", "arith.negf"),
+    "pow": ("", "math.powf"),
+    "fmod": ("", "arith.remf"),
+    "fmax": ("", "arith.maxnumf"),
+    "fmin": ("", "arith.minnumf"),
+    "floordiv": ("arith.floordivsi", ""),
+    "ceildiv": ("arith.ceildivsi", ""),
+    "truncdiv": ("arith.divsi", ""),
+    "truncmod": ("arith.remsi", ""),
+    "bitand": ("arith.andi", ""),
+    "bitor": ("arith.ori", ""),
+    "bitxor": ("arith.xori", ""),
+    "shl": ("arith.shli", ""),
+    "shr": ("arith.shrsi", ""),
+}
+INDEX_SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "indexdiv": "floordiv", "indexmod": "mod"}
+DIVISION_SYMBOLS = {"floordiv": "floordiv", "floormod": "mod", "ceildiv": "ceildiv"}
+RELATIONS = {"eq": "==", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+# Parts of one index expression. Larger ones are computed in pieces.
+MAX_INDEX_SIZE = 200
+
+
+def memref_type(buffer: Buffer) -> str:
+    sizes = "".join(f"{size if isinstance(size, int) else '?'}x" for size in buffer.shape)
+    return f"memref<{sizes}{dtypes.MLIR_TYPES[buffer.dtype]}>"
+
+
+def locate(place: Location) -> str:
+    return f"loc({dtypes.quote(place.file)}:{place.line}:{place.column})"
+
+
+class Emitter:
+    """Appends the ops of expressions to `lines`."""
+
+    def __init__(self, place: Location) -> None:
+        self.place = place
+        # What the function starts with, so that nothing stands between its loops.
+        self.preamble: list[str] = []
+        self.lines: list[str] = []
+        # The value of each variable and buffer that is in scope.
+        self.values: dict[int, str] = {}
+        # Variables that were used and never defined. Each must turn out to be a size.
+        self.sizes: dict[int, tuple[Var, Location]] = {}
+        # The scalar parameters that are also the size of a buffer.
+        self.size_parameters: set[int] = set()
+        self._defined: list[object] = []
+        self._known: set[int] = set()
+        self._shared: dict[str, str] = {}
+        self._computed: dict[tuple[int, bool], str] = {}
+        self._count = 0
+
+    def error(self, text: str, place: Location | None = None) -> DiagnosticError:
+        return DiagnosticError((place or self.place).render("error", text))
+
+    def fresh(self) -> str:
+        self._count += 1
+        return f"%v{self._count}"
+
+    def define(self, subject: Var | Buffer, value: str | None = None) -> str:
+        # Kept alive, or its id could come back as another's.
+        self._defined.append(subject)
+        self._known.add(id(subject))
+        self.values[id(subject)] = value or self.fresh()
+        return self.values[id(subject)]
+
+    def look_up(self, subject: Var | Buffer) -> str:
+        if id(subject) in self.values:
+            return self.values[id(subject)]
+        if id(subject) in self._known or isinstance(subject, Buffer) or subject.kind != Kind.INDEX:
+            raise self.error(f"{subject.name} is not defined at this point of the function")
+        self.sizes.setdefault(id(subject), (subject, self.place))
+        return f"%size{list(self.sizes).index(id(subject))}"
+
+    @contextmanager
+    def into(self, lines: list[str]) -> Iterator[None]:
+        """Append to `lines` for a while. What is computed there is not used afterwards."""
+        outer, computed = self.lines, self._computed
+        self.lines, self._computed = lines, {}
+        try:
+            yield
+        finally:
+            self.lines, self._computed = outer, computed
+
+    def begin_statement(self) -> None:
+        self._computed = {}
+
+    def emit(self, text: str, place: Location | None = None) -> str:
+        name = self.fresh()
+        self.lines.append(f"{name} = {text} {locate(place or self.place)}")
+        return name
+
+    def share(self, text: str) -> str:
+        """The value of an op that needs nothing but parameters."""
+        if text not in self._shared:
+            with self.into(self.preamble):
+                self._shared[text] = self.emit(text)
+        return self._shared[text]
+
+    def _is_positive_where_used(self, divisor: PrimExpr) -> bool:
+        """Whether tir's division, which takes a divisor below 1 for 1, serves."""
+        number = as_int(divisor)
+        if number is not None:
+            return number > 0
+        if divisor.op in ("mul", "add", *DIVISION_SYMBOLS):
+            return all(map(self._is_positive_where_used, divisor.operands))
+        return isinstance(divisor, Var) and (
+            id(divisor) not in self._known or id(divisor) in self.size_parameters
+        )
+
+    def index(self, expr: PrimExpr) -> str:
+        """`expr` as an index expression of tir."""
+        if isinstance(expr, Const) and expr.value > -(2**63):
+            return f"({expr.value})"
+        if expr.kind == Kind.DATA or expr.size > MAX_INDEX_SIZE:
+            return self.index_value(expr)
+        return self._index_of_parts(expr) or self.index_value(expr)
+
+    def _index_of_parts(self, expr: PrimExpr) -> str | None:
+        if expr.op == "cast":
+            return self.index(expr.operands[0])
+        symbol = INDEX_SYMBOLS.get(expr.op)
+        if expr.op in DIVISION_SYMBOLS and self._is_positive_where_used(expr.operands[1]):
+            symbol = DIVISION_SYMBOLS[expr.op]
+        return symbol and "(" + f" {symbol} ".join(map(self.index, expr.operands)) + ")"
+
+    def conditions(self, expr: PrimExpr) -> list[str] | None:
+        """`expr` as conditions of tir, if it compares indices and nothing else."""
+        parts, pending = [], [expr]
+        while pending:
+            part = pending.pop()
+            if part.op == "bitand":
+                pending += reversed(part.operands)
+            elif part.op in RELATIONS and max(x.kind for x in part.operands) == Kind.INDEX:
+                parts.append(part)
+            else:
+                return None
+        return [f" {RELATIONS[p.op]} ".join(map(self.index, p.operands)) for p in parts]
+
+    def index_value(self, expr: PrimExpr) -> str:
+        """`expr` as a value of the type `index`."""
+        return self._compute(expr, as_index=True)
+
+    def value(self, expr: PrimExpr) -> str:
+        """`expr` as a value of its dtype."""
+        return self._compute(expr, as_index=False)
+
+    def subscripts(self, element: Load) -> str:
+        indices = ", ".join(map(self.index, element.operands))
+        return f"{self.look_up(element.buffer)}[{indices}] : {memref_type(element.buffer)}"
+
+    def _compute(self, expr: PrimExpr, as_index: bool) -> str:
+        key = (id(expr), as_index)
+        if key in self._computed:
+            return self._computed[key]
+        self._defined.append(expr)
+        # A long sum leans to the left. Its start comes first, to keep this recursion shallow.
+        spine = [expr]
+        while spine[-1].op in OPS and (spine[-1].kind == Kind.DATA) != as_index:
+            spine.append(spine[-1].operands[0])
+        for part in reversed(spine[64:-1:64]):
+            self._compute(part, as_index)
+
+        outer, self.place = self.place, expr.location or self.place
+        try:
+            result = self._compute_index(expr) if as_index else self._compute_typed(expr)
+        finally:
+            self.place = outer
+        # Integers that hold no data are cheap, and sharing them would give them a name in print.
+        if expr.kind == Kind.DATA or expr.size > 32:
+            self._computed[key] = result
+        return result
+
+    def _to_index(self, expr: PrimExpr) -> str:
+        if expr.kind == Kind.INDEX:
+            return self.index_value(expr)
+        if dtypes.is_float(expr.dtype):
+            raise self.error(f"a {expr.dtype} cannot be an index")
+        op = "index_castui" if expr.dtype == "bool" else "index_cast"
+        text = f"arith.{op} {self.value(expr)} : {dtypes.MLIR_TYPES[expr.dtype]} to index"
+        is_parameter = isinstance(expr, Var) and expr.kind == Kind.PLAIN
+        return self.share(text) if is_parameter else self.emit(text)
+
+    def _compute_index(self, expr: PrimExpr) -> str:
+        if isinstance(expr, Const):
+            return self.share(f"arith.constant {expr.value} : index")
+        if isinstance(expr, Var):
+            return self.look_up(expr) if expr.kind == Kind.INDEX else self._to_index(expr)
+        if expr.kind == Kind.DATA or expr.op == "to_index":
+            return self._to_index(expr.operands[0] if expr.op == "to_index" else expr)
+        parts = self._index_of_parts(expr)
+        return self.emit(f"tir.index {parts}") if parts else self._operate(expr, "index")
+
+    def _compute_typed(self, expr: PrimExpr) -> str:
+        type_ = dtypes.MLIR_TYPES[expr.dtype]
+        if expr.kind == Kind.INDEX:
+            return self.emit(f"arith.index_cast {self.index_value(expr)} : index to {type_}")
+        if isinstance(expr, Const):
+            return self.share(f"arith.constant {dtypes.literal(expr.value, expr.dtype)}")
+        if isinstance(expr, Var):
+            return self.look_up(expr)
+        if isinstance(expr, Load):
+            return self.emit(f"tir.load {self.subscripts(expr)}")
+        if expr.op == "cast":
+            return self._cast(expr.operands[0], expr.dtype)
+        if expr.op == "bitcast":
+            source = dtypes.MLIR_TYPES[expr.operands[0].dtype]
+            return self.emit(f"arith.bitcast {self.value(expr.operands[0])} : {source} to {type_}")
+        if expr.op in COMPARISONS or expr.op == "isnan":
+            return self._compare(expr)
+        return self._operate(expr, type_)
+
+    def _cast(self, source: PrimExpr, dtype: str) -> str:
+        to, from_ = dtypes.MLIR_TYPES[dtype], source.dtype
+        if source.kind == Kind.INDEX:
+            from_ = dtype if dtypes.is_integer(dtype) else "int64"
+            type_ = dtypes.MLIR_TYPES[from_]
+            value = self.emit(f"arith.index_cast {self.index_value(source)} : index to {type_}")
+        else:
+            value = self.value(source)
+        if from_ == dtype:
+            return value
+        if {from_, dtype} == {"float16", "bfloat16"}:
+            value = self.emit(f"arith.extf {value} : {dtypes.MLIR_TYPES[from_]} to f32")
+            from_ = "float32"
+        sign, widens = "u" if from_ == "bool" else "s", dtypes.bits(dtype) > dtypes.bits(from_)
+        if dtypes.is_float(from_):
+            op = ("extf" if widens else "truncf") if dtypes.is_float(dtype) else "fptosi"
+        else:
+            op = f"{sign}itofp" if dtypes.is_float(dtype) else f"ext{sign}i" if widens else "trunci"
+        return self.emit(f"arith.{op} {value} : {dtypes.MLIR_TYPES[from_]} to {to}")
+
+    def _compare(self, expr: PrimExpr) -> str:
+        as_index = max(operand.kind for operand in expr.operands) == Kind.INDEX
+        dtype = expr.operands[0].dtype
+        values = [self._compute(operand, as_index) for operand in expr.operands]
+        if expr.op == "isnan":
+            op = "cmpf uno"
+        elif dtypes.is_float(dtype):
+            op = "cmpf une" if expr.op == "ne" else f"cmpf o{expr.op}"
+        else:
+            op = f"cmpi {expr.op}" if expr.op in ("eq", "ne") else f"cmpi s{expr.op}"
+        type_ = "index" if as_index else dtypes.MLIR_TYPES[dtype]
+        return self.emit(f"arith.{op}, {values[0]}, {values[-1]} : {type_}")
+
+    def _operate(self, expr: PrimExpr, type_: str) -> str:
+        def get(operand: PrimExpr) -> str:
+            return self._compute(operand, type_ == "index")
+
+        if expr.op == "select":
+            flag, *sides = expr.operands
+            listed = ", ".join([self.value(flag), *map(get, sides)])
+            return self.emit(f"arith.select {listed} : {type_}")
+        if expr.op == "if":
+            condition, arms = self.value(expr.operands[0]), []
+            for side in expr.operands[1:]:
+                with self.into([]):
+                    result = get(side)
+                    arms.append("\n".join([*self.lines, f"scf.yield {result} : {type_}"]))
+            return self.emit(
+                f"scf.if {condition} -> {type_} {{\n{arms[0]}\n}} else {{\n{arms[1]}\n}}"
+            )
+        values = [get(operand) for operand in expr.operands]
+        if expr.op == "floormod":
+            a, b = values
+            quotient = self.emit(f"arith.floordivsi {a}, {b} : {type_}")
+            product = self.emit(f"arith.muli {quotient}, {b} : {type_}")
+            return self.emit(f"arith.subi {a}, {product} : {type_}")
+        name = OPS[expr.op][dtypes.is_float(expr.dtype)] if expr.op in OPS else f"math.{expr.op}"
+        return self.emit(f"{name} {', '.join(values)} : {type_}")

@@ -1,0 +1,96 @@
+"""A module of functions."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from .. import _core, _source
+from ._printable import Printable
+from .function import PrimFunc
+
+
+class IRModule(Printable):
+    """Functions by their names."""
+
+    def __init__(self, functions: Mapping[str, PrimFunc] | None = None) -> None:
+        parts = []
+        for name, function in (functions or {}).items():
+            if not isinstance(name, str) or not name or not isinstance(function, PrimFunc):
+                raise TypeError(
+                    f"expected a name and a PrimFunc, and got {name!r}: {type(function)}"
+                )
+            parts.append((name, function._bytecode, function._function))
+        self._bytecode = _core.link(parts)
+
+    @classmethod
+    def _from_bytecode(cls, bytecode: bytes) -> IRModule:
+        module = cls.__new__(cls)
+        module._bytecode = bytecode
+        return module
+
+    @classmethod
+    def from_mlir(cls, text: str | bytes | os.PathLike[str]) -> IRModule:
+        """Read whatever `tir-run` takes: text, bytecode, or the path of either.
+
+        Shapes and tensors are lowered, and a transform script in the text is applied.
+        """
+        if isinstance(text, os.PathLike):
+            contents, name = Path(text).read_bytes(), os.fspath(text)
+        elif isinstance(text, str):
+            contents, name = text.encode(), _source.remember(text, "mlir")
+        else:
+            contents, name = text, "<mlir>"
+        return cls._from_bytecode(_core.read(contents, name, False))
+
+    @classmethod
+    def from_expr(cls, expr: PrimFunc) -> IRModule:
+        """A module of one function, under its `global_symbol` or else as "main"."""
+        return cls({expr.attrs.get("global_symbol", "main"): expr})
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_core.function_names(self._bytecode))
+
+    def __contains__(self, name: object) -> bool:
+        return name in list(self)
+
+    def __getitem__(self, name: str) -> PrimFunc:
+        if name not in self:
+            raise KeyError(f"no function is named {name!r}; there are: {', '.join(self)}")
+        return PrimFunc(_core.extract(self._bytecode, name), name)
+
+    def __getattr__(self, name: str) -> PrimFunc:
+        if name.startswith("_") or name not in self:
+            raise AttributeError(f"the module has no function or attribute {name!r}")
+        return self[name]
+
+    def __setitem__(self, name: str, function: PrimFunc) -> None:
+        self.update({name: function})
+
+    @property
+    def functions(self) -> dict[str, PrimFunc]:
+        return {name: self[name] for name in self}
+
+    def functions_items(self) -> list[tuple[str, PrimFunc]]:
+        return list(self.functions.items())
+
+    def update(self, other: IRModule | Mapping[str, PrimFunc]) -> None:
+        """Add the functions of `other`, in place of any with the same names."""
+        added = other.functions if isinstance(other, IRModule) else dict(other)
+        self._bytecode = IRModule(self.functions | added)._bytecode
+
+    def update_func(self, var: str, func: PrimFunc) -> None:
+        self[var] = func
+
+    def clone(self) -> IRModule:
+        return self._from_bytecode(self._bytecode)
+
+
+def _as_module(value: object) -> IRModule:
+    """`value`, or a module that holds it as "main"."""
+    if isinstance(value, PrimFunc):
+        return IRModule({"main": value})
+    if not isinstance(value, IRModule):
+        raise TypeError(f"expected an IRModule or a PrimFunc, and got {type(value).__name__}")
+    return value

@@ -1,0 +1,15 @@
+"""Help for tests."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+__all__ = ["assert_allclose"]
+
+
+def assert_allclose(
+    actual: ArrayLike, desired: ArrayLike, rtol: float = 1e-7, atol: float = 1e-7
+) -> None:
+    """Like NumPy's, but the shapes must be equal, and `atol` is not 0."""
+    first, second = np.asarray(actual), np.asarray(desired)
+    np.testing.assert_equal(first.shape, second.shape)
+    np.testing.assert_allclose(first, second, rtol=rtol, atol=atol)

@@ -1,0 +1,49 @@
+//===- tir-translate.cpp - Prints tir in other languages ------------------===//
+
+#include "tir/Execution/Program.h"
+#include "tir/InitAll.h"
+#include "tir/Support/Files.h"
+#include "tir/Support/Source.h"
+#include "tir/Target/TVMScript.h"
+
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+namespace cl = llvm::cl;
+
+int main(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv);
+  cl::OptionCategory group("tir-translate options");
+  cl::opt<std::string> input(cl::Positional, cl::init("-"), cl::cat(group),
+                             cl::desc("<file.mlir>"));
+  cl::opt<std::string> output("o", cl::init("-"), cl::cat(group),
+                              cl::value_desc("file"),
+                              cl::desc("Where to write"));
+  cl::opt<bool> toScript("tir-to-tvmscript", cl::Required, cl::cat(group),
+                         cl::desc("Print the module as TVMScript"));
+  cl::HideUnrelatedOptions(group);
+  cl::ParseCommandLineOptions(argc, argv, "Prints tir in other languages\n");
+
+  DialectRegistry registry;
+  tir::registerAllDialects(registry);
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  context.printOpOnDiagnostic(false);
+  llvm::SourceMgr sources;
+  SourceMgrDiagnosticHandler diagnostics(sources, &context);
+  OwningOpRef<ModuleOp> module = loadModule(input, sources, &context);
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  if (!module || failed(prepareModule(*module, {})) ||
+      failed(applyOwnScript(*module)) ||
+      failed(printTVMScript(*module, stream)))
+    return EXIT_FAILURE;
+  if (llvm::Error error = writeFiles(
+          OutputFile{output, [&](raw_ostream &file) { file << text; }})) {
+    llvm::WithColor::error() << toString(std::move(error)) << '\n';
+    return EXIT_FAILURE;
+  }
+  return EXIT_SUCCESS;
+}
