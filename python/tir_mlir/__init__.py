@@ -7,7 +7,7 @@ try:
 except ImportError as _error:
     raise ImportError(
         f"tir_mlir cannot load its compiler: {_error}. It needs the shared libraries of MLIR 22 "
-        "and LLVM's OpenMP (on Debian: apt-get install libmlir-22 libomp5)."
+        "and LLVM's OpenMP (on Debian: apt-get install libmlir-22 libomp-22-dev)."
     ) from _error
 
 from . import error, ir, nd, runtime, script, target, te, testing, tir

@@ -174,8 +174,8 @@ def _extreme(sign: int) -> Callable[[str], Any]:
 
 
 sum = _also_pairwise(lambda a, b: a + b, lambda _: 0, "sum")
-max = _also_pairwise(_functions.max, _extreme(-1), "max")  # type: ignore[assignment]
-min = _also_pairwise(_functions.min, _extreme(1), "min")  # type: ignore[assignment]
+max = _also_pairwise(_functions.max, _extreme(-1), "max")
+min = _also_pairwise(_functions.min, _extreme(1), "min")
 
 
 def compute(

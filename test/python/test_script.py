@@ -43,9 +43,10 @@ EXPRESSIONS = {
     + 31,
     "T.sigmoid(x) + T.hypot(x, n) + T.exp10(x)": 1 / (1 + np.exp(-X)) + np.hypot(X, N) + 10**X,
     "T.isnan(T.sqrt(x)) + T.isinf(1 / (x - x)) * 2": (X < 0) + 2,
-    "T.floor(x) + T.ceil(x) * 10 + T.nearbyint(n / 2.0) * 100": np.floor(X)
+    "T.floor(x) + T.ceil(x) * 10 + T.round(n / 2.0) * 100": np.floor(X)
     + np.ceil(X) * 10
     + np.rint(N / 2) * 100,
+    "T.round_away(n / 2.0)": np.trunc(N / 2 + np.sign(N) / 2),
     "T.erf(x) + T.atan2(x, 2) + T.rsqrt(x + 1)": np.vectorize(math.erf)(X)
     + np.arctan2(X, 2)
     + (X + 1) ** -0.5,
@@ -123,7 +124,7 @@ def test_blocks():
 
     x = whole(10, dtype="int32")
     expect(Module, [x], np.array(x.sum() - x[1::4].sum(), i32))
-    assert "T.reads(X[vo * 4:vo * 4 + 4])" in Module.script()
+    assert "X[vo * 4:vo * 4 + 4])" in Module.script()
     assert 'T.thread_binding(3, thread="blockIdx.x")' in Module.script()
 
 

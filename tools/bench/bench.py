@@ -12,6 +12,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import calls
 import numpy as np
 import shapes
 
@@ -183,6 +184,7 @@ def main() -> None:
     if not is_demo:
         print_targets(ratios)
         shapes.report(TIR_RUN.parent, EXAMPLES)
+        calls.report()
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ def time_empty_call(tools: Path, examples: Path, checks: str) -> float:
     with tempfile.TemporaryDirectory() as name:
         empty = Path(name, "empty.npy")
         np.save(empty, np.zeros((0, 0), np.float32))
-        command = [
+        command: list[str | Path] = [
             tools / "tir-run",
             examples / "mm_relu.dynamic.mlir",
             f"--schedule={examples / 'mm_relu.tuned.mlir'}",
@@ -53,7 +53,11 @@ def write_constraints(pattern: Callable[[int], tuple[str, int, int]], count: int
 
 def time_prover(tools: Path, program: str) -> float:
     """Seconds in the pass alone, without parsing or printing."""
-    command = [tools / "tir-opt", "--tir-prove-shape-constraints", "--mlir-timing"]
+    command: list[str | Path] = [
+        tools / "tir-opt",
+        "--tir-prove-shape-constraints",
+        "--mlir-timing",
+    ]
     done = subprocess.run(command, input=program, capture_output=True, text=True, check=True)
     return float(re.findall(r"([\d.]+) \([ \d.]+%\) +ProveShapeConstraints", done.stderr)[0])
 

@@ -71,8 +71,8 @@ static void widenValues(IRRewriter &rewriter, CheckOp check) {
 /// Upstream lowers this to several blocks while it is still inside `scf.if` or
 /// `scf.for`, which hold only one.
 static void isolateReshape(IRRewriter &rewriter, memref::ReshapeOp op) {
-  auto region =
-      scf::ExecuteRegionOp::create(rewriter, op.getLoc(), op.getType());
+  auto region = scf::ExecuteRegionOp::create(rewriter, op.getLoc(),
+                                             op.getResult().getType());
   region.setNoInline(true);
   op->replaceAllUsesWith(region);
   Block *body = rewriter.createBlock(&region.getRegion());
@@ -106,7 +106,7 @@ static void lower(Operation *op) {
   else if (isa<AssumeOp>(op))
     rewriter.eraseOp(op);
   else if (auto reshape = dyn_cast<memref::ReshapeOp>(op);
-           reshape && isa<UnrankedMemRefType>(reshape.getType()))
+           reshape && !reshape.getResult().getType().hasRank())
     isolateReshape(rewriter, reshape);
 }
 

@@ -405,7 +405,7 @@ static std::optional<std::pair<StringRef, P>> getOperator(StringRef name) {
 static StringRef getFunction(StringRef name) {
   static constexpr StringLiteral kSameName =
       " acos acosh asin asinh atan atan2 atanh ceil copysign cos cosh erf exp "
-      "exp2 expm1 floor fma log log10 log1p log2 round rsqrt sin sinh sqrt tan "
+      "exp2 expm1 floor fma log log10 log1p log2 rsqrt sin sinh sqrt tan "
       "tanh trunc ";
   if (StringRef function = name;
       function.consume_front("math.") &&
@@ -422,7 +422,8 @@ static StringRef getFunction(StringRef name) {
       .Case("arith.remf", "fmod")
       .Cases({"math.absf", "math.absi"}, "abs")
       .Case("math.powf", "pow")
-      .Case("math.roundeven", "nearbyint")
+      .Case("math.roundeven", "round")
+      .Case("math.round", "round_away")
       .Case("math.ctpop", "popcount")
       .Case("math.ctlz", "clz")
       .Default("");

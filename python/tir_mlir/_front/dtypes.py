@@ -34,7 +34,8 @@ def normalize(dtype: object) -> str:
 
 
 def to_numpy(dtype: Any) -> np.dtype[Any]:
-    return np.dtype(ml_dtypes.bfloat16 if dtype == "bfloat16" else dtype)
+    known: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16 if dtype == "bfloat16" else dtype)
+    return known
 
 
 def is_float(dtype: str) -> bool:
@@ -52,7 +53,7 @@ def bits(dtype: str) -> int:
 def limits(dtype: str) -> tuple[float, float]:
     """The least and the greatest finite value."""
     if is_float(dtype):
-        greatest = float(ml_dtypes.finfo(to_numpy(dtype)).max)
+        greatest = float(ml_dtypes.finfo(to_numpy(dtype)).max)  # type: ignore[no-untyped-call]
         return -greatest, greatest
     half = 1 << (bits(dtype) - 1)
     return (0, 1) if dtype == "bool" else (-half, half - 1)

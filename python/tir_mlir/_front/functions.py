@@ -75,6 +75,7 @@ __all__ = [
     "power",
     "reinterpret",
     "round",
+    "round_away",
     "rsqrt",
     "shift_left",
     "shift_right",
@@ -137,8 +138,10 @@ log, log2, log10, log1p = map(_unary, ["log", "log2", "log10", "log1p"])
 sin, cos, tan, asin, acos, atan = map(_unary, ["sin", "cos", "tan", "asin", "acos", "atan"])
 sinh, cosh, tanh = map(_unary, ["sinh", "cosh", "tanh"])
 asinh, acosh, atanh = map(_unary, ["asinh", "acosh", "atanh"])
-floor, ceil, trunc, round = map(_rounding, ["floor", "ceil", "trunc", "round"])
-nearbyint = _rounding("roundeven")
+floor, ceil, trunc = map(_rounding, ["floor", "ceil", "trunc"])
+# A tie goes to the even side, as in NumPy; or else away from zero, as in C.
+round = nearbyint = _rounding("roundeven")
+round_away = _rounding("round")
 popcount, clz = _on_bits("ctpop"), _on_bits("ctlz")
 atan2, copysign = _binary("atan2", _on_floats), _binary("copysign", _on_floats)
 fmax, fmin = _binary("fmax", _on_floats), _binary("fmin", _on_floats)

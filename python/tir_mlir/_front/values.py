@@ -204,8 +204,12 @@ class Emitter:
             return self.share(f"arith.constant {expr.value} : index")
         if isinstance(expr, Var):
             return self.look_up(expr) if expr.kind == Kind.INDEX else self._to_index(expr)
-        if expr.kind == Kind.DATA or expr.op == "to_index":
-            return self._to_index(expr.operands[0] if expr.op == "to_index" else expr)
+        if expr.kind == Kind.DATA:
+            return self._to_index(expr)
+        if expr.op == "to_index":
+            (source,) = expr.operands
+            is_number = isinstance(source, Const) and source.kind == Kind.PLAIN
+            return self.index_value(source) if is_number else self._to_index(source)
         parts = self._index_of_parts(expr)
         return self.emit(f"tir.index {parts}") if parts else self._operate(expr, "index")
 

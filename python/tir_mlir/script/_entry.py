@@ -157,7 +157,7 @@ def _run(statements: list[ast.stmt], file: str, names: ChainMap[str, Any]) -> An
             elif isinstance(node, ast.ClassDef):
                 members = names.new_child()
                 _run(node.body, file, members)
-                value = type(node.name, (), members.maps[0])
+                value = type(node.name, (), dict(members.maps[0]))
             else:
                 _execute(node, file, names)
                 continue

@@ -5,7 +5,7 @@ import builtins
 import functools
 import operator
 from collections import ChainMap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -161,7 +161,7 @@ class Evaluator:
         return value
 
     @staticmethod
-    def _join(is_and: bool, parts: list[Callable[[], Any]]) -> Any:
+    def _join(is_and: bool, parts: Sequence[Callable[[], Any]]) -> Any:
         value = parts[0]()
         for part in parts[1:]:
             if isinstance(value, PrimExpr):

@@ -33,7 +33,7 @@ _KEYWORDS = {
 
 def _to_keywords(primitive: str, attributes: dict[str, Any]) -> dict[str, Any]:
     """The attributes of a transform op as the arguments of a method."""
-    keywords = {}
+    keywords: dict[str, Any] = {}
     for name, value in attributes.items():
         if name == "factors":
             keywords[name] = [None if factor == _INFERRED_FACTOR else factor for factor in value]
