@@ -1,10 +1,11 @@
 nanobind_add_module(TirPython NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS
   bindings/Arrays.cpp
   bindings/Core.cpp
+  bindings/Descriptions.cpp
   bindings/Function.cpp
   bindings/Modules.cpp
   bindings/Schedule.cpp
-  bindings/Session.cpp
+  bindings/Workspace.cpp
 )
 # Errors reach Python as exceptions. None is thrown through MLIR's frames.
 target_compile_options(TirPython PRIVATE -fexceptions -frtti)

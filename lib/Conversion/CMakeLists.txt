@@ -11,6 +11,7 @@ tir_add_library(TirConversion
   TirToLLVM/AddEntryPoints.cpp
   TirToLLVM/AnnotateFunctions.cpp
   TirToLLVM/AnnotateLoops.cpp
+  TirToLLVM/FreezeValues.cpp
   TirToLLVM/HoistThreadBuffers.cpp
   TirToLLVM/LegalizeFloats.cpp
   TirToLLVM/LowerChecks.cpp

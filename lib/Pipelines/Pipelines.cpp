@@ -54,11 +54,16 @@ static void addTirLowering(OpPassManager &pm, const ToLLVMOptions &options) {
         {/*onlyTemporaries=*/false, /*onlyUnproved=*/!options.sanitize}));
   pm.addPass(createLowerBlocksPass());
   pm.addPass(createCompactBuffersPass());
-  if (options.sanitize) {
+  if (options.sanitize)
     pm.addPass(createCheckAccessesPass(
         {/*onlyTemporaries=*/true, /*onlyUnproved=*/false}));
-    pm.addPass(createPoisonBuffersPass());
-  }
+  // LLVM takes a check on a value that was never written to be unreachable.
+  if (options.sanitize || options.checkUnproved)
+    pm.addPass(createPoisonBuffersPass({/*onlyUnproved=*/!options.sanitize}));
+  // After compaction, which cannot see through the views that this makes. The
+  // sanitizer's checks are inside the description, so it keeps that.
+  if (!options.sanitize)
+    pm.addPass(createLowerIntrinsicsPass());
   // Before vectorization: a guard left in a hot loop would mask every load.
   pm.addPass(createPartitionLoopsPass());
   // Also before it: each copy of a last tile then has its own constant width.
@@ -99,6 +104,7 @@ static void addUpstreamLowering(OpPassManager &pm) {
   pm.addPass(createConvertToLLVMPass());
   pm.addPass(createReconcileUnrealizedCastsPass());
   pm.addPass(createAnnotateFunctionsPass());
+  pm.addPass(createFreezeValuesPass());
   // Last: leaving a loop early takes unstructured control flow.
   pm.addPass(createLowerChecksPass());
 }

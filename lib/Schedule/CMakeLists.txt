@@ -1,13 +1,24 @@
 tir_add_library(TirSchedule
+  Annotations.cpp
+  Blockize.cpp
   Caches.cpp
+  Combiner.cpp
   Edit.cpp
+  Inlining.cpp
+  Layouts.cpp
   LookUp.cpp
+  LoopSequences.cpp
   LoopKinds.cpp
   Loops.cpp
   Nest.cpp
+  Padding.cpp
   Placement.cpp
+  RFactor.cpp
+  Reindex.cpp
   Reductions.cpp
   Relocation.cpp
+  Sampling.cpp
   Schedule.cpp
+  Steps.cpp
   LINK TirAnalysis
 )

@@ -30,8 +30,7 @@ SmallVector<Value> tir::getBuffers(BlockOp block, bool isWrite) {
   return SmallVector<Value>(buffers.getArrayRef());
 }
 
-static Outcome<Value> selectBuffer(BlockOp block, uint64_t index,
-                                   bool isWrite) {
+Outcome<Value> tir::selectBuffer(BlockOp block, uint64_t index, bool isWrite) {
   SmallVector<Value> buffers = getBuffers(block, isWrite);
   if (index >= buffers.size()) {
     std::string list;

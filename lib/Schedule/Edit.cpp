@@ -4,6 +4,7 @@
 
 #include "tir/Dialect/Tir/Analysis/Claims.h"
 #include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "tir/Dialect/Tir/Analysis/Intrinsic.h"
 #include "tir/Dialect/Tir/IR/Limits.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -71,6 +72,10 @@ void Edit::modify(Operation *op, function_ref<void()> change) {
                      attributes = op->getAttrDictionary()] {
     rewriter.modifyOpInPlace(op, [&] {
       op->setOperands(operands);
+      // Setting them all would keep an optional one that was absent.
+      for (NamedAttribute added : op->getAttrDictionary())
+        if (!attributes.contains(added.getName()))
+          op->removeAttr(added.getName());
       op->setAttrs(attributes);
     });
   });
@@ -92,6 +97,34 @@ void Edit::erase(Operation *op) {
   });
   erased.push_back(op);
   op->remove();
+}
+
+void Edit::perform(Operation *op, function_ref<void()> change,
+                   std::function<void()> restore) {
+  touch(op);
+  undo.push_back(std::move(restore));
+  change();
+}
+
+void Edit::become(BlockOp block, BlockOp other) {
+  auto swapBodies = [block, other]() mutable {
+    Region held;
+    held.takeBody(block.getRegion());
+    block.getRegion().takeBody(other.getRegion());
+    other.getRegion().takeBody(held);
+  };
+  modify(block, [&] {
+    block->setOperands(other->getOperands());
+    block.getProperties() = other.getProperties();
+  });
+  perform(block, swapBodies, swapBodies);
+  erase(other);
+}
+
+void Edit::replace(Value old, Value replacement) {
+  for (Operation *user :
+       SetVector<Operation *>(llvm::from_range, old.getUsers()))
+    modify(user, [&] { user->replaceUsesOfWith(old, replacement); });
 }
 
 void Edit::makeAvailable(Value value, Operation *point) {
@@ -210,7 +243,18 @@ Outcome<> Edit::commit(StringRef preface) {
                              << limits::kRegionDepth << " regions";
     if (Outcome<> kinds = checkLoopKinds(aliasing, nest); kinds.isRefused())
       return std::move(kinds.getRefusal()).withPreface(preface);
+    if (Outcome<> matched = checkIntrinsics(nest); matched.isRefused())
+      return std::move(matched.getRefusal())
+          .withPreface("after this step, the tensorized ");
   }
+  for (Operation *op : erased)
+    if (op->walk([](ForOp loop) {
+            return getAnnotation(loop, Intrinsic::kKey)
+                       ? WalkResult::interrupt()
+                       : WalkResult::advance();
+          }).wasInterrupted())
+      return refuse(subject) << "cannot be changed in this way: a tensorized "
+                                "loop would be replaced";
 
   undo.clear();
   for (Operation *op : erased)

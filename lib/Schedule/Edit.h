@@ -42,6 +42,15 @@ public:
   /// Nothing outside `op` may use a value that it defines.
   void erase(Operation *op);
 
+  /// Runs `change` now, and `restore` if the edit is undone.
+  void perform(Operation *op, function_ref<void()> change,
+               std::function<void()> restore);
+  /// Gives `block` the signature and body of `other`, which is then erased. So
+  /// the number of its iterators can change, and its handles live on.
+  void become(BlockOp block, BlockOp other);
+  /// Replaces the uses of `old`.
+  void replace(Value old, Value replacement);
+
   /// Hoists the definition of `value` above `point` if need be. If it cannot be
   /// hoisted, the edit is spoilt.
   void makeAvailable(Value value, Operation *point);

@@ -1,8 +1,11 @@
-//===- LookUp.cpp - get_block, get_loop and get_loops ---------------------===//
+//===- LookUp.cpp - Finding blocks and loops ------------------------------===//
 
 #include "tir/Schedule/Primitives.h"
 
-#include "mlir/Interfaces/FunctionInterfaces.h"
+#include "tir/Dialect/Tir/Analysis/Access.h"
+#include "tir/Dialect/Tir/Analysis/Aliasing.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
@@ -11,7 +14,8 @@ using namespace mlir::tir;
 static StringRef getName(Operation *op) {
   if (auto block = dyn_cast<BlockOp>(op))
     return block.getBlockName();
-  return cast<ForOp>(op).getLoopName();
+  auto loop = dyn_cast<ForOp>(op);
+  return loop ? loop.getLoopName() : "root";
 }
 
 static std::optional<StringRef> getFunctionName(Operation *op) {
@@ -65,12 +69,33 @@ Outcome<BlockOp> tir::getBlock(Operation *root, const Query &query) {
   return find<BlockOp>(root, query, "block");
 }
 
+Outcome<Operation *> tir::getBlockOrRoot(Operation *root, const Query &query) {
+  Outcome<BlockOp> block = getBlock(root, query);
+  if (!block.isRefused())
+    return block->getOperation();
+  if (query.name != "root")
+    return block.getRefusal();
+  SmallVector<Operation *> functions;
+  root->walk([&](func::FuncOp function) {
+    if (!function.isExternal() &&
+        query.function.value_or(function.getName()) == function.getName())
+      functions.push_back(function);
+  });
+  if (functions.size() == 1)
+    return functions.front();
+  return Refusal(root->getLoc())
+         << "the name \"root\" fits " << functions.size()
+         << " functions; choose one by its name";
+}
+
 Outcome<ForOp> tir::getLoop(Operation *root, const Query &query) {
   return find<ForOp>(root, query, "loop");
 }
 
 Query tir::getQuery(Operation *root, Operation *op) {
   Query query = {getName(op)};
+  if (auto function = dyn_cast<FunctionOpInterface>(op))
+    return {query.name, function.getName()};
   SmallVector<Operation *> matches;
   root->walk<WalkOrder::PreOrder>([&](Operation *other) {
     if (other->getName() == op->getName() && getName(other) == query.name)
@@ -87,6 +112,54 @@ Query tir::getQuery(Operation *root, Operation *op) {
   if (matches.size() > 1)
     query.nth = llvm::find(matches, op) - matches.begin();
   return query;
+}
+
+Blocks tir::getChildBlocks(Operation *op) {
+  Blocks blocks;
+  op->walk<WalkOrder::PreOrder>([&](BlockOp block) {
+    if (block == op)
+      return WalkResult::advance();
+    blocks.push_back(block);
+    return WalkResult::skip();
+  });
+  return blocks;
+}
+
+/// Whether `writer` writes a buffer that `user` reads or writes.
+static bool feeds(BlockOp writer, BlockOp user) {
+  Accesses uses = collectAccesses(user);
+  return llvm::any_of(getBuffers(writer, /*isWrite=*/true), [&](Value buffer) {
+    return llvm::any_of(
+        uses, [&](const Access &use) { return use.buffer == buffer; });
+  });
+}
+
+static Blocks getSiblings(BlockOp block) {
+  Operation *parent = block->getParentOfType<BlockOp>();
+  return getChildBlocks(
+      parent ? parent
+             : block->getParentWithTrait<OpTrait::IsIsolatedFromAbove>());
+}
+
+Blocks tir::getProducers(BlockOp block) {
+  return llvm::filter_to_vector(getSiblings(block), [&](BlockOp other) {
+    return standsBefore(other, block) && feeds(other, block);
+  });
+}
+
+Blocks tir::getConsumers(BlockOp block) {
+  return llvm::filter_to_vector(getSiblings(block), [&](BlockOp other) {
+    return standsBefore(block, other) && feeds(block, other);
+  });
+}
+
+Blocks tir::getOutputBlocks(Operation *op) {
+  return llvm::filter_to_vector(getChildBlocks(op), [&](BlockOp block) {
+    return llvm::any_of(getBuffers(block, /*isWrite=*/true), [&](Value buffer) {
+      Operation *source = getRootBuffer(buffer).getDefiningOp<AllocBufferOp>();
+      return !source || !op->isAncestor(source);
+    });
+  });
 }
 
 Loops tir::getLoops(BlockOp block) {

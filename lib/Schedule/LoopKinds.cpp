@@ -1,4 +1,4 @@
-//===- LoopKinds.cpp - parallel, vectorize and unroll ---------------------===//
+//===- LoopKinds.cpp - parallel, vectorize, unroll and bind ---------------===//
 
 #include "Edit.h"
 
@@ -9,11 +9,15 @@ using namespace mlir::tir;
 
 /// 1. The loop is serial.
 /// 2. The new kind is true, as `checkLoopKinds` judges it.
-static Outcome<> setKind(RewriterBase &rewriter, ForOp loop, LoopKind kind) {
+static Outcome<> setKind(RewriterBase &rewriter, ForOp loop, LoopKind kind,
+                         std::optional<StringRef> thread = {}) {
   if (loop.getKind() != LoopKind::Serial)
     return refuse(loop) << "is already " << loop.getKind();
   Edit edit(rewriter, loop);
-  edit.modify(loop, [&] { loop.setKind(kind); });
+  edit.modify(loop, [&] {
+    loop.setKind(kind);
+    loop.setThread(thread);
+  });
   return edit.commit(/*preface=*/"");
 }
 
@@ -23,6 +27,14 @@ Outcome<> tir::parallel(RewriterBase &rewriter, ForOp loop) {
 
 Outcome<> tir::vectorize(RewriterBase &rewriter, ForOp loop) {
   return setKind(rewriter, loop, LoopKind::Vectorized);
+}
+
+Outcome<> tir::bind(RewriterBase &rewriter, ForOp loop, StringRef thread) {
+  if (!isThreadName(thread))
+    return refuse(loop)
+           << "cannot be bound to \"" << thread
+           << "\": expected blockIdx, threadIdx or vthread, with .x, .y or .z";
+  return setKind(rewriter, loop, LoopKind::Bound, thread);
 }
 
 Outcome<> tir::unroll(RewriterBase &rewriter, ForOp loop) {

@@ -8,6 +8,8 @@
 
 #include "llvm/ADT/StringSet.h"
 
+#include "mlir/Transforms/RegionUtils.h"
+
 using namespace mlir;
 using namespace mlir::tir;
 
@@ -60,6 +62,140 @@ Outcome<Loops> tir::getLoopsInside(Operation *op, Block *scope) {
     loops.insert(loops.begin(), loop);
   }
   return loops;
+}
+
+Loops tir::getOwnLoops(Operation *op) {
+  Loops loops;
+  while (auto loop = dyn_cast<ForOp>(op->getParentOp())) {
+    if (!llvm::hasSingleElement(loop.getBody()->without_terminator()))
+      break;
+    loops.insert(loops.begin(), loop);
+    op = loop;
+  }
+  return loops;
+}
+
+void tir::eraseUnused(Edit &edit, ValueRange values) {
+  for (SmallVector<Value> pending(values); !pending.empty();) {
+    Operation *op = pending.pop_back_val().getDefiningOp();
+    if (!op || !op->getBlock() || !isOpTriviallyDead(op))
+      continue;
+    op->walk([&](Operation *inner) {
+      for (Value operand : inner->getOperands())
+        if (!op->isProperAncestor(operand.getParentBlock()->getParentOp()) &&
+            operand.getParentBlock()->getParentOp() != op)
+          pending.push_back(operand);
+    });
+    edit.erase(op);
+  }
+}
+
+void tir::eraseWithLoops(Edit &edit, Operation *op) {
+  Loops loops = getOwnLoops(op);
+  edit.erase(loops.empty() ? op : loops.front());
+}
+
+AllocBufferOp tir::createBuffer(Edit &edit, Operation *point, const Twine &name,
+                                ArrayRef<IndexExpr> shape, Type element,
+                                Scope scope) {
+  SmallVector<int64_t> sizes;
+  SmallVector<Value> dynamicSizes;
+  int64_t bytes = getStorageBytes(element).value_or(1);
+  for (const IndexExpr &extent : shape) {
+    IndexExpr size = resolve(extent, point->getBlock());
+    // A type cannot hold a size that overflows, but a check can refuse it.
+    if (std::optional<int64_t> constant = size.asConstant();
+        constant &&
+        !llvm::MulOverflow(bytes, std::max<int64_t>(*constant, 1), bytes)) {
+      sizes.push_back(std::max<int64_t>(*constant, 0));
+      continue;
+    }
+    sizes.push_back(ShapedType::kDynamic);
+    IndexExpr stored = edit.makeStorable(size, point);
+    Value value = stored.asVariable()
+                      ? stored.asVariable()
+                      : edit.create<IndexOp>(point, point->getLoc(), stored);
+    if (!isNonNegative(size))
+      value = edit.create<arith::MaxSIOp>(
+          point, point->getLoc(), value,
+          edit.create<arith::ConstantIndexOp>(point, point->getLoc(), 0));
+    dynamicSizes.push_back(value);
+  }
+  return edit.create<AllocBufferOp>(point, point->getLoc(),
+                                    MemRefType::get(sizes, element), name.str(),
+                                    scope, dynamicSizes);
+}
+
+BlockOp tir::createSweep(Edit &edit, Operation *point, const Twine &name,
+                         ArrayRef<IndexExpr> extents) {
+  std::string fresh = getFreshBlockName(point, name);
+  Nest nest = buildNest(edit, point, point->getLoc(),
+                        llvm::map_to_vector<0>(extents, Span::whole),
+                        /*preserveUnitLoops=*/true);
+  SmallVector<Iterator> iterators;
+  for (auto [dim, extent] : llvm::enumerate(extents))
+    iterators.push_back({"v" + std::to_string(dim), false,
+                         edit.makeStorable(extent, nest.point),
+                         nest.indices[dim]});
+  return edit.create<BlockOp>(nest.point, point->getLoc(), fresh, iterators);
+}
+
+SmallVector<IndexExpr> tir::getVariables(BlockOp block) {
+  return llvm::map_to_vector(
+      block.getBody()->getArguments(),
+      [](Value iterator) { return IndexExpr(iterator); });
+}
+
+IndexExpr tir::substituteAll(const IndexExpr &expr, ValueRange variables,
+                             ArrayRef<IndexExpr> replacements) {
+  return expr.mapLeaves([&](const Atom &leaf) -> IndexExpr {
+    auto found = llvm::find(variables, leaf.getValue());
+    return found == variables.end() ? leaf
+                                    : replacements[found - variables.begin()];
+  });
+}
+
+void tir::restrictBlock(Edit &edit, BlockOp block,
+                        ArrayRef<Condition> conditions) {
+  SmallVector<Iterator> iterators = block.getIterators();
+  SmallVector<IndexExpr> bindings = llvm::map_to_vector(
+      iterators, [](const Iterator &iterator) { return iterator.binding; });
+  SmallVector<Condition> predicate = block.getPredicate();
+  for (const Condition &condition : conditions)
+    predicate.push_back(condition.with(
+        substituteAll(resolve(condition.expr, block.getBody()),
+                      block.getBody()->getArguments(), bindings)));
+  predicate = finishPredicate(edit, predicate, block);
+  edit.modify(block, [&] { block.setSignature(iterators, predicate); });
+}
+
+void tir::cloneWith(Edit &edit, iterator_range<Block::iterator> ops,
+                    Operation *point, ValueRange variables,
+                    ArrayRef<IndexExpr> replacements, IRMapping &mapping) {
+  // Stand-ins first, since a mapping holds values and not expressions.
+  SmallVector<Value> standIns;
+  for (Value variable : variables) {
+    standIns.push_back(edit.create<IndexOp>(point, point->getLoc(), 0));
+    mapping.map(variable, standIns.back());
+  }
+  for (Operation *op : llvm::to_vector(llvm::make_pointer_range(ops))) {
+    SetVector<Value> captured(llvm::from_range, op->getOperands());
+    getUsedValuesDefinedAbove(op->getRegions(), captured);
+    for (Value value : captured)
+      if (!mapping.contains(value))
+        edit.makeAvailable(value, point);
+    edit.clone(op, point, mapping);
+  }
+  edit.substitute(standIns, replacements);
+  for (Value standIn : standIns)
+    edit.erase(standIn.getDefiningOp());
+}
+
+bool tir::bypassesIterators(BlockOp block, Block *scope) {
+  SetVector<Value> captured;
+  getUsedValuesDefinedAbove(block.getRegion(), block.getRegion(), captured);
+  return llvm::any_of(captured,
+                      [&](Value value) { return variesIn(value, scope); });
 }
 
 std::string tir::getFreshBlockName(Operation *op, const Twine &name) {

@@ -32,6 +32,47 @@ finishPredicate(Edit &edit, ArrayRef<Condition> predicate, Operation *point);
 /// else is in between.
 Outcome<Loops> getLoopsInside(Operation *op, Block *scope);
 
+/// The loops that hold `op` and nothing else, outermost first.
+Loops getOwnLoops(Operation *op);
+
+/// Erases `op`, the loops that it leaves empty, and what only they used.
+void eraseWithLoops(Edit &edit, Operation *op);
+
+/// Erases what `values` come from, if nothing uses that and it only reads.
+void eraseUnused(Edit &edit, ValueRange values);
+
+/// A temporary, just before `point`.
+AllocBufferOp createBuffer(Edit &edit, Operation *point, const Twine &name,
+                           ArrayRef<IndexExpr> shape, Type element,
+                           Scope scope = Scope::Global);
+
+/// A block of spatial iterators `v0`, `v1`, ... in new loops over `extents`,
+/// just before `point`.
+BlockOp createSweep(Edit &edit, Operation *point, const Twine &name,
+                    ArrayRef<IndexExpr> extents);
+
+/// The iterators of `block`, as they are seen inside it.
+SmallVector<IndexExpr> getVariables(BlockOp block);
+
+/// `expr` with each of `variables` replaced, all at once.
+IndexExpr substituteAll(const IndexExpr &expr, ValueRange variables,
+                        ArrayRef<IndexExpr> replacements);
+
+/// Adds `conditions`, on the iterators of `block`, to its predicate.
+void restrictBlock(Edit &edit, BlockOp block, ArrayRef<Condition> conditions);
+
+/// Copies `ops` to just before `point`, with `replacements` for `variables`.
+void cloneWith(Edit &edit, iterator_range<Block::iterator> ops,
+               Operation *point, ValueRange variables,
+               ArrayRef<IndexExpr> replacements, IRMapping &mapping);
+
+/// Whether the body of `block` uses a value that changes during a run of
+/// `scope`, other than through its iterators.
+bool bypassesIterators(BlockOp block, Block *scope);
+
+/// The `index`th of `getBuffers(block, isWrite)`.
+Outcome<Value> selectBuffer(BlockOp block, uint64_t index, bool isWrite);
+
 /// `name`, with a number after it if a block in the function of `op` has it.
 std::string getFreshBlockName(Operation *op, const Twine &name);
 

@@ -74,8 +74,8 @@ static Outcome<> checkRepeatable(BlockOp block, const Relocation &relocation) {
 
 /// The reads of what `block` writes to `buffer`, all of which must be in
 /// `loop`.
-static Outcome<Accesses> getConsumers(BlockOp block, Value buffer, ForOp loop,
-                                      Block *scope) {
+static Outcome<Accesses> getReads(BlockOp block, Value buffer, ForOp loop,
+                                  Block *scope) {
   std::string name = getBufferName(buffer);
   if (!isPlainTemporary(buffer))
     return refuse(block)
@@ -115,6 +115,18 @@ static bool supplies(BlockOp block, const Relocation &relocation,
          });
 }
 
+/// The variables of the loops around `point` whose threads share `buffer`.
+static SmallVector<Value> getSharers(Value buffer, Operation *point) {
+  SmallVector<Value> variables;
+  auto alloc = buffer.getDefiningOp<AllocBufferOp>();
+  if (alloc && alloc.getScope() == Scope::Shared)
+    for (const Domain::Loop &loop : Domain::of(point).loops)
+      if (std::optional<StringRef> thread = ForOp(loop.op).getThread();
+          thread && !thread->starts_with("blockIdx"))
+        variables.push_back(loop.variable);
+  return variables;
+}
+
 /// 1. The rules of `Relocation::plan`.
 /// 2. The block writes temporaries that nothing else writes, and does not read
 ///    what they held before.
@@ -132,7 +144,7 @@ Outcome<> tir::computeAt(RewriterBase &rewriter, BlockOp block, ForOp loop,
   FootprintsByBuffer outputs = getOwnFootprints(block, /*isWrite=*/true);
   Accesses reads;
   for (Value buffer : outputs.keys()) {
-    Outcome<Accesses> consumers = getConsumers(block, buffer, loop, scope);
+    Outcome<Accesses> consumers = getReads(block, buffer, loop, scope);
     if (consumers.isRefused())
       return consumers.getRefusal();
     llvm::append_range(reads, *consumers);
@@ -168,8 +180,9 @@ Outcome<> tir::computeAt(RewriterBase &rewriter, BlockOp block, ForOp loop,
   for (const Access &read : reads)
     if (read.buffer == buffer)
       consumed.push_back(read);
-  relocation->fitTo(computeBox(consumed, point, getShape(buffer)),
-                    outputs[buffer], buffer, Relocation::Fit::Overlap);
+  relocation->fitTo(
+      computeBox(consumed, point, getShape(buffer), getSharers(buffer, point)),
+      outputs[buffer], buffer, Relocation::Fit::Overlap);
 
   Footprint before = relocation->getSpatialPoints();
   if (Outcome<> moved = relocation->move(point, {}, preserveUnitLoops);

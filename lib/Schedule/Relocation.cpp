@@ -218,6 +218,7 @@ Outcome<> Relocation::move(Operation *point, ArrayRef<Condition> guards,
         nest.point, loop.getLoc(), loop.getLoopName(),
         edit->makeStorable(copy(loop.getExtent()), nest.point),
         loop.getKind()));
+    again.setThreadAttr(loop.getThreadAttr());
     copies[loop.getInductionVar()] = again.getInductionVar();
     nest.point = again.getBody()->getTerminator();
   }

@@ -3,7 +3,7 @@
 #ifndef TIR_PYTHON_BINDINGS_ARRAYS_H
 #define TIR_PYTHON_BINDINGS_ARRAYS_H
 
-#include "Session.h"
+#include "Workspace.h"
 
 namespace mlir::tir::python {
 

@@ -1,6 +1,6 @@
 //===- Core.cpp - The module tir_mlir._core -------------------------------===//
 
-#include "Session.h"
+#include "Workspace.h"
 
 using namespace mlir::tir::python;
 

@@ -73,9 +73,9 @@ private:
 
 class Function {
 public:
-  Function(std::shared_ptr<Session> session, func::FuncOp function,
+  Function(std::shared_ptr<Workspace> workspace, func::FuncOp function,
            Executable executable)
-      : session(std::move(session)), executable(std::move(executable)),
+      : workspace(std::move(workspace)), executable(std::move(executable)),
         name(function.getName()) {
     for (BlockArgument argument : function.getArguments())
       parameters.emplace_back(argument);
@@ -86,7 +86,7 @@ public:
   double time(size_t count, const nb::args &given) const;
 
   /// Holds the types that the others refer to.
-  std::shared_ptr<Session> session;
+  std::shared_ptr<Workspace> workspace;
   Executable executable;
   std::string name;
   std::vector<Parameter> parameters;
@@ -283,28 +283,28 @@ static CompileOptions getOptions(const std::string &cpu, bool sanitize) {
 
 static std::vector<Function> compile(const nb::bytes &contents,
                                      const std::string &cpu, bool sanitize) {
-  auto session = std::make_shared<Session>();
-  OwningOpRef<ModuleOp> module = session->open(contents);
+  auto workspace = std::make_shared<Workspace>();
+  OwningOpRef<ModuleOp> module = workspace->open(contents);
   SmallVector<func::FuncOp> entries = getEntries(*module);
   FailureOr<std::vector<Executable>> executables = [&] {
     nb::gil_scoped_release unlocked;
     return Executable::compileAll(entries, getOptions(cpu, sanitize));
   }();
-  session->require(executables);
+  workspace->require(executables);
   std::vector<Function> functions;
   for (auto [entry, executable] : llvm::zip_equal(entries, *executables))
-    functions.emplace_back(session, entry, executable);
+    functions.emplace_back(workspace, entry, executable);
   return functions;
 }
 
 static nb::str getSource(const nb::bytes &contents, const std::string &cpu,
                          bool sanitize, bool isAssembly) {
-  Session session;
-  OwningOpRef<ModuleOp> module = session.open(contents);
+  Workspace workspace;
+  OwningOpRef<ModuleOp> module = workspace.open(contents);
   std::unique_ptr<llvm::MemoryBuffer> code =
       compileCode(getEntries(*module), getOptions(cpu, sanitize),
                   isAssembly ? CodeFormat::Assembly : CodeFormat::LLVMIR);
-  session.require(success(code != nullptr));
+  workspace.require(success(code != nullptr));
   return toPython(code->getBuffer());
 }
 

@@ -1,6 +1,6 @@
 //===- Modules.cpp - Reading, printing and joining modules ----------------===//
 
-#include "Session.h"
+#include "Workspace.h"
 
 #include "tir/Execution/Program.h"
 #include "tir/Target/TVMScript.h"
@@ -27,12 +27,12 @@ static Operation *lookUp(ModuleOp module, const Name &name) {
 
 static nb::bytes readModule(const nb::bytes &contents, const std::string &file,
                             bool isGenerated) {
-  Session session;
+  Workspace workspace;
   OwningOpRef<ModuleOp> module =
-      session.open(StringRef(contents.c_str(), contents.size()), file);
-  session.require(prepareModule(*module, {}));
-  session.require(isGenerated ? checkDeclaredRegions(*module)
-                              : applyOwnScript(*module));
+      workspace.open(StringRef(contents.c_str(), contents.size()), file);
+  workspace.require(prepareModule(*module, {}));
+  workspace.require(isGenerated ? checkDeclaredRegions(*module)
+                                : applyOwnScript(*module));
   // Text keeps attributes, and drops the locations that hold these names.
   module->walk([](func::FuncOp function) {
     for (BlockArgument argument : function.getArguments())
@@ -41,31 +41,31 @@ static nb::bytes readModule(const nb::bytes &contents, const std::string &file,
         function.setArgAttr(argument.getArgNumber(), kNameAttr,
                             named.getName());
   });
-  session.warn();
-  return session.save(*module);
+  workspace.warn();
+  return workspace.save(*module);
 }
 
 static nb::str printMlir(const nb::bytes &contents) {
-  Session session;
+  Workspace workspace;
   std::string text;
-  llvm::raw_string_ostream(text) << *session.open(contents) << '\n';
+  llvm::raw_string_ostream(text) << *workspace.open(contents) << '\n';
   return toPython(text);
 }
 
 static nb::str printScript(const nb::bytes &contents, const Name &function,
                            bool canonical) {
-  Session session;
-  OwningOpRef<ModuleOp> module = session.open(contents);
+  Workspace workspace;
+  OwningOpRef<ModuleOp> module = workspace.open(contents);
   std::string text;
   llvm::raw_string_ostream stream(text);
-  session.require(
+  workspace.require(
       printTVMScript(lookUp(*module, function), stream, {canonical}));
   return toPython(text);
 }
 
 static std::vector<std::string> getFunctionNames(const nb::bytes &contents) {
-  Session session;
-  OwningOpRef<ModuleOp> module = session.open(contents);
+  Workspace workspace;
+  OwningOpRef<ModuleOp> module = workspace.open(contents);
   std::vector<std::string> names;
   for (auto function : module->getOps<func::FuncOp>())
     if (!function.isExternal())
@@ -75,8 +75,8 @@ static std::vector<std::string> getFunctionNames(const nb::bytes &contents) {
 
 /// A module of one function, and of the symbols that it needs as private ones.
 static nb::bytes extract(const nb::bytes &contents, const std::string &name) {
-  Session session;
-  OwningOpRef<ModuleOp> module = session.open(contents);
+  Workspace workspace;
+  OwningOpRef<ModuleOp> module = workspace.open(contents);
   SymbolTable symbols(*module);
   SetVector<Operation *> needed;
   needed.insert(lookUp(*module, name));
@@ -92,22 +92,22 @@ static nb::bytes extract(const nb::bytes &contents, const std::string &name) {
     if (!needed.contains(&op) && isa<SymbolOpInterface>(op))
       op.erase();
   }
-  return session.save(*module);
+  return workspace.save(*module);
 }
 
 /// Each part is a new name, a module, and the name of a function in it.
 static nb::bytes linkModules(
     const std::vector<std::tuple<std::string, nb::bytes, std::string>> &parts) {
-  Session session;
+  Workspace workspace;
   OwningOpRef<ModuleOp> whole =
-      ModuleOp::create(UnknownLoc::get(&session.context));
+      ModuleOp::create(UnknownLoc::get(&workspace.context));
   SymbolTable symbols(*whole);
   llvm::StringSet<> reserved;
   for (const auto &part : parts)
     reserved.insert(std::get<0>(part));
 
   for (const auto &[key, contents, name] : parts) {
-    OwningOpRef<ModuleOp> module = session.open(contents);
+    OwningOpRef<ModuleOp> module = workspace.open(contents);
     Operation *main = lookUp(*module, name);
     SymbolTable own(*module);
     auto ops = llvm::to_vector(llvm::make_pointer_range(*module->getBody()));
@@ -124,12 +124,12 @@ static nb::bytes linkModules(
         fresh = (symbol.getName() + "_" + Twine(number)).str();
       reserved.insert(fresh);
       if (fresh != symbol.getName())
-        session.require(own.rename(op, fresh));
+        workspace.require(own.rename(op, fresh));
     }
     if (key != name && own.lookup(key))
       throw nb::value_error(("the name '" + key + "' is taken").c_str());
     if (key != name)
-      session.require(own.rename(main, key));
+      workspace.require(own.rename(main, key));
     for (Operation *op : ops) {
       auto symbol = dyn_cast<SymbolOpInterface>(op);
       if (!symbol || symbols.lookup(symbol.getName()))
@@ -138,15 +138,15 @@ static nb::bytes linkModules(
       symbols.insert(op);
     }
   }
-  nb::bytes bytes = session.save(*whole);
-  session.open(bytes); // Verifies it.
+  nb::bytes bytes = workspace.save(*whole);
+  workspace.open(bytes); // Verifies it.
   return bytes;
 }
 
 static nb::dict getAttributes(const nb::bytes &contents,
                               const std::string &function) {
-  Session session;
-  OwningOpRef<ModuleOp> module = session.open(contents);
+  Workspace workspace;
+  OwningOpRef<ModuleOp> module = workspace.open(contents);
   auto attributes =
       lookUp(*module, function)->getAttrOfType<DictionaryAttr>(kFunctionAttrs);
   return attributes ? nb::cast<nb::dict>(toPython(attributes)) : nb::dict();
@@ -156,12 +156,12 @@ static nb::dict getAttributes(const nb::bytes &contents,
 static nb::bytes setAttributes(const nb::bytes &contents,
                                const std::string &function,
                                const std::string &dictionary) {
-  Session session;
-  OwningOpRef<ModuleOp> module = session.open(contents);
-  Attribute attributes = parseAttribute(dictionary, &session.context);
-  session.require(success(attributes != nullptr));
+  Workspace workspace;
+  OwningOpRef<ModuleOp> module = workspace.open(contents);
+  Attribute attributes = parseAttribute(dictionary, &workspace.context);
+  workspace.require(success(attributes != nullptr));
   lookUp(*module, function)->setAttr(kFunctionAttrs, attributes);
-  return session.save(*module);
+  return workspace.save(*module);
 }
 
 void python::bindModules(nb::module_ &module) {

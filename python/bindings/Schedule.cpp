@@ -1,10 +1,12 @@
 //===- Schedule.cpp - The schedule, for Python ----------------------------===//
 
-#include "Session.h"
+#include "Workspace.h"
 
+#include "tir/Dialect/Tir/Analysis/Intrinsic.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
 #include "tir/Schedule/Schedule.h"
 
+#include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -14,40 +16,68 @@ using namespace mlir::tir::python;
 using namespace nb::literals;
 
 using Name = std::optional<std::string>;
-using LoopList = std::vector<LoopHandle>;
 
 namespace {
 /// A schedule with its own module. Copies share the context, which is safe
 /// because no method lets go of the GIL.
 struct OwnedSchedule {
   explicit OwnedSchedule(const nb::bytes &contents)
-      : session(std::make_shared<Session>("ScheduleError")),
-        module(session->open(contents)),
+      : workspace(std::make_shared<Workspace>("ScheduleError")),
+        module(workspace->open(contents)),
         schedule(std::make_unique<Schedule>(*module)) {}
 
-  OwnedSchedule(const OwnedSchedule &other) : session(other.session) {
+  OwnedSchedule(const OwnedSchedule &other) : workspace(other.workspace) {
     IRMapping mapping;
     module = cast<ModuleOp>(other.module.get()->clone(mapping));
     schedule = std::make_unique<Schedule>(*other.schedule, mapping);
   }
 
-  std::shared_ptr<Session> session;
+  std::shared_ptr<Workspace> workspace;
   OwningOpRef<ModuleOp> module;
   std::unique_ptr<Schedule> schedule;
 };
 
-/// The type in which Python passes or gets a `T`.
+/// The type in which Python passes a `T`, and the way from that to one.
 template <typename T>
-struct ForPython {
+struct Argument {
   using Type = T;
+  static const T &get(Workspace &, const T &given) { return given; }
+};
+
+template <typename T, typename Held>
+struct Converted {
+  using Type = Held;
+  static T get(Workspace &, const Held &given) { return given; }
 };
 template <typename T>
-struct ForPython<ArrayRef<T>> {
-  using Type = std::vector<T>;
+struct Argument<ArrayRef<T>> : Converted<ArrayRef<T>, std::vector<T>> {};
+template <>
+struct Argument<StringRef> : Converted<StringRef, std::string> {};
+template <>
+struct Argument<std::optional<ArrayRef<int64_t>>>
+    : Converted<std::optional<ArrayRef<int64_t>>,
+                std::optional<std::vector<int64_t>>> {};
+
+/// In MLIR's syntax. The empty text is a null attribute.
+template <>
+struct Argument<Attribute> {
+  using Type = std::string;
+  static Attribute get(Workspace &workspace, const std::string &text) {
+    if (text.empty())
+      return nullptr;
+    Attribute parsed = parseAttribute(text, &workspace.context);
+    workspace.require(success(parsed != nullptr));
+    return parsed;
+  }
 };
 template <>
-struct ForPython<LoopHandles> {
-  using Type = LoopList;
+struct Argument<AffineMap> {
+  using Type = std::string;
+  static AffineMap get(Workspace &workspace, const std::string &text) {
+    return cast<AffineMapAttr>(
+               Argument<Attribute>::get(workspace, "affine_map<" + text + ">"))
+        .getValue();
+  }
 };
 } // namespace
 
@@ -55,12 +85,14 @@ struct ForPython<LoopHandles> {
 template <typename Result, typename... Parameters>
 static auto wrap(Outcome<Result> (Schedule::*method)(Parameters...)) {
   return [method](OwnedSchedule &self,
-                  const typename ForPython<std::decay_t<Parameters>>::Type
+                  const typename Argument<std::decay_t<Parameters>>::Type
                       &...arguments) {
-    Result result =
-        self.session->require((*self.schedule.*method)(arguments...));
-    if constexpr (std::is_same_v<Result, LoopHandles>)
-      return LoopList(result.begin(), result.end());
+    Result result = self.workspace->require(
+        (*self.schedule.*method)(Argument<std::decay_t<Parameters>>::get(
+            *self.workspace, arguments)...));
+    if constexpr (llvm::is_one_of<Result, LoopHandles, BlockHandles,
+                                  Numbers>::value)
+      return ArrayRef(result).vec();
     else if constexpr (!std::is_same_v<Result, std::monostate>)
       return result;
   };
@@ -73,17 +105,12 @@ static auto wrapLookUp(Outcome<Result> (Schedule::*method)(const Query &)) {
     Query query = {name, std::nullopt, nth};
     if (function)
       query.function = *function;
-    return self.session->require((*self.schedule.*method)(query));
+    return self.workspace->require((*self.schedule.*method)(query));
   };
 }
 
-static std::vector<std::string>
-getBufferNames(OwnedSchedule &self, const BlockHandle &block, bool isWrite) {
-  std::vector<std::string> names;
-  for (Value buffer :
-       getBuffers(self.session->require(self.schedule->get(block)), isWrite))
-    names.push_back(getBufferName(buffer));
-  return names;
+static nb::dict describeHandle(OwnedSchedule &self, const AnyHandle &handle) {
+  return describeOp(self.workspace->require(self.schedule->get(handle)));
 }
 
 using Step = std::tuple<std::string, std::vector<unsigned>, nb::dict,
@@ -102,17 +129,34 @@ static std::vector<Step> getSteps(OwnedSchedule &self) {
   return steps;
 }
 
+/// For each handle, what its name starts with in a printed trace.
+static std::string getHandleLetters(OwnedSchedule &self) {
+  std::string letters;
+  for (const Trace::Result &result : self.schedule->getTrace().results)
+    letters += "blv"[llvm::to_underlying(result.kind)];
+  return letters;
+}
+
 static nb::str printTrace(OwnedSchedule &self) {
-  self.session->context.loadDialect<transform::TransformDialect>();
+  self.workspace->context.loadDialect<transform::TransformDialect>();
   std::string text;
   llvm::raw_string_ostream stream(text);
-  printAsScript(self.schedule->getTrace(), &self.session->context, stream);
+  printAsScript(self.schedule->getTrace(), &self.workspace->context, stream);
   return toPython(text);
 }
 
 void python::bindSchedule(nb::module_ &module) {
-  nb::class_<BlockHandle> block(module, "BlockRV", "A block of a schedule.");
-  nb::class_<LoopHandle> loop(module, "LoopRV", "A loop of a schedule.");
+  nb::class_<AnyHandle> any(module, "AnyRV");
+  nb::class_<Number>(module, "Number")
+      .def(nb::init<int64_t>())
+      .def_prop_ro("value", &Number::getValue);
+  module.def("get_built_in_intrinsic", [](const std::string &name) {
+    return Intrinsic::getBuiltIn(name);
+  });
+  nb::class_<BlockHandle, AnyHandle> block(module, "BlockRV",
+                                           "A block of a schedule.");
+  nb::class_<LoopHandle, AnyHandle> loop(module, "LoopRV",
+                                         "A loop of a schedule.");
   nb::enum_<Scope>(module, "Scope")
       .value("GLOBAL", Scope::Global)
       .value("SHARED", Scope::Shared)
@@ -123,10 +167,13 @@ void python::bindSchedule(nb::module_ &module) {
       .def("copy",
            [](const OwnedSchedule &self) { return OwnedSchedule(self); })
       .def("save",
-           [](OwnedSchedule &self) { return self.session->save(*self.module); })
+           [](OwnedSchedule &self) {
+             return self.workspace->save(*self.module);
+           })
       .def("steps", getSteps)
+      .def("handle_letters", getHandleLetters)
       .def("print_trace", printTrace)
-      .def("buffer_names", getBufferNames)
+      .def("describe", describeHandle)
       .def("get_block", wrapLookUp(&Schedule::getBlock), "name"_a,
            "function"_a.none(), "nth"_a.none())
       .def("get_loop", wrapLookUp(&Schedule::getLoop), "name"_a,
@@ -142,6 +189,41 @@ void python::bindSchedule(nb::module_ &module) {
       .def("cache_write", wrap(&Schedule::cacheWrite), "block"_a, "index"_a,
            "scope"_a, "at"_a.none())
       .def("decompose_reduction", wrap(&Schedule::decomposeReduction))
+      .def("get_child_blocks", wrap(&Schedule::getChildBlocks))
+      .def("get_producers", wrap(&Schedule::getProducers))
+      .def("get_consumers", wrap(&Schedule::getConsumers))
+      .def("get_output_blocks", wrap(&Schedule::getOutputBlocks))
+      .def("merge", wrap(&Schedule::merge))
+      .def("loop_partition", wrap(&Schedule::loopPartition))
+      .def("add_unit_loop", wrap(&Schedule::addUnitLoop))
+      .def("reorder_block_iter_var", wrap(&Schedule::reorderBlockIterVar))
+      .def("bind", wrap(&Schedule::bind))
+      .def("compute_inline", wrap(&Schedule::computeInline))
+      .def("reverse_compute_inline", wrap(&Schedule::reverseComputeInline))
+      .def("fuse_reduction_epilogue", wrap(&Schedule::fuseReductionEpilogue))
+      .def("reindex", wrap(&Schedule::reindex))
+      .def("set_scope", wrap(&Schedule::setScope))
+      .def("storage_align", wrap(&Schedule::storageAlign))
+      .def("rfactor", wrap(&Schedule::rfactor))
+      .def("transform_layout", wrap(&Schedule::transformLayout))
+      .def("transform_block_layout", wrap(&Schedule::transformBlockLayout))
+      .def("pad_einsum", wrap(&Schedule::padEinsum))
+      .def("decompose_padding", wrap(&Schedule::decomposePadding))
+      .def("blockize", wrap(&Schedule::blockize))
+      .def("tensorize", wrap(&Schedule::tensorize))
+      .def("annotate", wrap(&Schedule::annotate))
+      .def("annotate_with_number", wrap(&Schedule::annotateWithNumber))
+      .def("unannotate", wrap(&Schedule::unannotate))
+      .def("seed", [](OwnedSchedule &self,
+                      uint64_t seed) { self.schedule->seed(seed); })
+      .def("fork_seed",
+           [](OwnedSchedule &self) { return self.schedule->forkSeed(); })
+      .def("sample_perfect_tile", wrap(&Schedule::samplePerfectTile), "loop"_a,
+           "count"_a, "most"_a, "decision"_a.none())
+      .def("sample_categorical", wrap(&Schedule::sampleCategorical),
+           "candidates"_a, "weights"_a, "decision"_a.none())
+      .def("sample_compute_location", wrap(&Schedule::sampleComputeLocation),
+           "block"_a, "decision"_a.none())
       .def("parallel", wrap(&Schedule::parallel))
       .def("vectorize", wrap(&Schedule::vectorize))
       .def("unroll", wrap(&Schedule::unroll));

@@ -94,6 +94,23 @@ class Tensor(_expr.Buffer):
     def __call__(self, *indices: object) -> Any:
         return self[indices]
 
+    def __getitem__(self, key: Any) -> Any:
+        return _Rows(self, [])[key]
+
+
+@dataclass(eq=False)
+class _Rows:
+    """The `A[i]` of `A[i][j]`."""
+
+    tensor: Tensor
+    indices: list[object]
+
+    def __getitem__(self, key: Any) -> Any:
+        indices = self.indices + _as_list(key)
+        if len(indices) < self.tensor.ndim:
+            return _Rows(self.tensor, indices)
+        return _expr.Buffer.__getitem__(self.tensor, indices)
+
 
 def _as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
@@ -239,8 +256,10 @@ def _build(builder: _Builder, operation: _Operation, name: str) -> None:
     axes += [(axis.var, axis.extent) for axis in reduction.axes] if reduction else []
     with contextlib.ExitStack() as scopes:
         loops = [Var(f"i{depth}") for depth in range(len(axes))]
-        for loop, (_, extent) in zip(loops, axes, strict=True):
+        for loop, (variable, extent) in zip(loops, axes, strict=True):
             scopes.enter_context(builder.loop(loop, _expr.convert(extent)))
+            # The extent of a later axis may use it.
+            builder.define(variable, builder.look_up(loop))
         block = scopes.enter_context(builder.block(name))
         block.annotations |= operation.attrs
         for depth, (variable, extent) in enumerate(axes):
@@ -290,5 +309,8 @@ def create_prim_func(ops: Sequence[Tensor | Var], index_dtype_override: object =
             number += 1
             name = f"{operation.name}_{number}"
         taken.add(name)
-        _build(builder, operation, name)
+        try:
+            _build(builder, operation, name)
+        except RecursionError:
+            raise builder.error(f"{name} is nested too deeply: use several computes") from None
     return builder.finish("main")

@@ -77,6 +77,14 @@ def AnnotateFunctionsPass : Pass<"tir-annotate-functions", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }
 
+def FreezeValuesPass : Pass<"tir-freeze-values", "::mlir::ModuleOp"> {
+  let summary = "Give an overlong shift or an overflowing cast some fixed value";
+  let description = [{
+    To LLVM these are poison, and a branch or a check on poison may do anything.
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+}
+
 def LowerChecksPass : Pass<"tir-lower-checks", "::mlir::ModuleOp"> {
   let summary = "Lower tir.check, in a module that is otherwise LLVM";
   let description = [{

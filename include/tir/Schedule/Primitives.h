@@ -16,9 +16,15 @@
 
 #include "mlir/IR/PatternMatch.h"
 
+#include <random>
+
 namespace mlir::tir {
 
 using Loops = SmallVector<ForOp>;
+using Blocks = SmallVector<BlockOp>;
+
+/// In a list of integers, the factor that is left to be inferred.
+inline constexpr int64_t kInferredFactor = -1;
 
 /// Which block or loop to look for.
 struct Query {
@@ -32,10 +38,13 @@ struct Query {
 /// The one block in `root` that `query` describes.
 Outcome<BlockOp> getBlock(Operation *root, const Query &query);
 
+/// The same, but "root" is the function, as in TVM, if no block has that name.
+Outcome<Operation *> getBlockOrRoot(Operation *root, const Query &query);
+
 /// The one loop in `root` that `query` describes.
 Outcome<ForOp> getLoop(Operation *root, const Query &query);
 
-/// A query that finds the block or loop `op` in `root`.
+/// A query that finds the block, loop or function `op` in `root`.
 Query getQuery(Operation *root, Operation *op);
 
 /// The loops around `block`, outermost first, up to the block around it.
@@ -90,6 +99,131 @@ Outcome<> vectorize(RewriterBase &rewriter, ForOp loop);
 
 /// Runs `loop` as copies of its body.
 Outcome<> unroll(RewriterBase &rewriter, ForOp loop);
+
+/// Gives the iterations of `loop` to the GPU index `thread`, as "threadIdx.x".
+Outcome<> bind(RewriterBase &rewriter, ForOp loop, StringRef thread);
+
+/// The outermost blocks inside `op`.
+Blocks getChildBlocks(Operation *op);
+
+/// The earlier blocks beside `block` that write a buffer which it uses.
+Blocks getProducers(BlockOp block);
+
+/// The later blocks beside `block` that use a buffer which it writes.
+Blocks getConsumers(BlockOp block);
+
+/// The child blocks of `op` that write a buffer from outside it.
+Blocks getOutputBlocks(Operation *op);
+
+/// Replaces `loops`, which have one extent, by one loop. So it does with the
+/// loops around each, up to those that they share.
+Outcome<ForOp> merge(RewriterBase &rewriter, ArrayRef<ForOp> loops);
+
+/// Replaces `loop` by one loop for each of `lengths`, one after the other. One
+/// length may be absent, and takes the rest; otherwise a further loop does.
+Outcome<Loops> loopPartition(RewriterBase &rewriter, ForOp loop,
+                             ArrayRef<std::optional<int64_t>> lengths);
+
+/// Puts a loop of one iteration around the loop or block `op`.
+Outcome<ForOp> addUnitLoop(RewriterBase &rewriter, Operation *op);
+
+/// Makes iterator `order[i]` of `block` its `i`th.
+Outcome<> reorderBlockIterVar(RewriterBase &rewriter, BlockOp block,
+                              ArrayRef<int64_t> order);
+
+/// Computes the value that `block` stores at each place that loads it, and
+/// erases the block.
+Outcome<> computeInline(RewriterBase &rewriter, BlockOp block);
+
+/// Does what `block` does in its one producer, and erases the block.
+Outcome<> reverseComputeInline(RewriterBase &rewriter, BlockOp block);
+
+/// Does what `epilogue` does in the last step of `reduction`, and erases it.
+Outcome<> fuseReductionEpilogue(RewriterBase &rewriter, BlockOp reduction,
+                                BlockOp epilogue);
+
+/// Makes `block` use a temporary that its iterators index directly, in place of
+/// its `index`th input or output. Returns the block that copies.
+Outcome<BlockOp> reindex(RewriterBase &rewriter, BlockOp block, uint64_t index,
+                         bool isWrite);
+
+/// Moves the `index`th output of `block`, a temporary, to `scope`.
+Outcome<> setScope(RewriterBase &rewriter, BlockOp block, uint64_t index,
+                   Scope scope);
+
+/// Pads that temporary, so that `stride[axis] % factor == offset`.
+Outcome<> storageAlign(RewriterBase &rewriter, BlockOp block, uint64_t index,
+                       int64_t axis, int64_t factor, int64_t offset);
+
+/// Gives each iteration of the reduce `loop` a partial result, in a temporary
+/// whose dimension `axis` is that loop. The block under the loop goes on to
+/// join them. Returns the block that computes them.
+Outcome<BlockOp> rfactor(RewriterBase &rewriter, ForOp loop, int64_t axis);
+
+/// Keeps element `i` of an input or output of `block` at `map(i)`, in all of
+/// the function. Other elements are set to `padding`, if that is not null.
+Outcome<> transformLayout(RewriterBase &rewriter, BlockOp block, uint64_t index,
+                          bool isWrite, AffineMap map,
+                          Attribute padding = nullptr);
+
+/// Gives `block` the iterators `map(iterators)`, and a new loop for each.
+Outcome<> transformBlockLayout(RewriterBase &rewriter, BlockOp block,
+                               AffineMap map);
+
+/// Rounds the extent of each iterator up to a multiple of its entry in
+/// `multiples`, with padded copies of the buffers.
+Outcome<> padEinsum(RewriterBase &rewriter, BlockOp block,
+                    ArrayRef<int64_t> multiples);
+
+/// Splits `B[i] = condition ? value : constant` into a block that stores the
+/// constant, just before `loop`, and one under the condition. Returns the
+/// first.
+Outcome<BlockOp> decomposePadding(RewriterBase &rewriter, BlockOp block,
+                                  ForOp loop);
+
+/// Puts a block around one loop, with iterators that count its tiles; or around
+/// the nests of some blocks.
+Outcome<BlockOp> blockize(RewriterBase &rewriter,
+                          ArrayRef<Operation *> targets);
+
+/// Makes lowering use an intrinsic for the loop or block `op`. `intrinsic` is
+/// as for `Intrinsic::parse`. Its implementation is trusted.
+Outcome<> tensorize(RewriterBase &rewriter, Operation *op, StringRef intrinsic);
+
+/// Sets an annotation of a loop, a block or a function; or, if `value` is null,
+/// removes it.
+Outcome<> annotate(RewriterBase &rewriter, Operation *op, StringRef key,
+                   Attribute value);
+
+/// The same seed gives the same draws on every machine.
+using Random = std::mt19937_64;
+
+/// `count` factors whose product is the extent of `loop`. If that is not a
+/// positive constant, the first is `kInferredFactor`. A `decision` stands in
+/// for the draw, and is fitted to the extent.
+Outcome<SmallVector<int64_t>>
+samplePerfectTile(Random &random, ForOp loop, int64_t count,
+                  int64_t maxInnermost,
+                  std::optional<ArrayRef<int64_t>> decision = {});
+
+/// The position of one of `weights`, drawn in proportion to them.
+Outcome<int64_t> sampleCategorical(Random &random, Location loc,
+                                   ArrayRef<double> weights,
+                                   std::optional<int64_t> decision = {});
+
+/// Where a producer is computed. The decision is the depth of a loop around its
+/// first consumer, or one of the two constants.
+struct ComputeLocation {
+  static constexpr int64_t kRoot = -1, kInline = -2;
+  int64_t decision;
+  /// The loop, the function for `kRoot`, or the block itself for `kInline`.
+  Operation *op;
+};
+
+/// One of the places that `block` is proved to be able to go to.
+Outcome<ComputeLocation>
+sampleComputeLocation(Random &random, BlockOp block,
+                      std::optional<int64_t> decision = {});
 
 } // namespace mlir::tir
 

@@ -15,8 +15,6 @@ namespace mlir::tir {
 struct Trace {
   /// The handle of the op that is being scheduled.
   static constexpr unsigned kRoot = 0;
-  /// How a split's `factors` show the one that is inferred.
-  static constexpr int64_t kInferredFactor = -1;
 
   /// One call, with the name, operands and attributes of its transform op.
   struct Step {
@@ -27,8 +25,15 @@ struct Trace {
   };
 
   std::vector<Step> steps;
-  /// For each handle, the name that its loop or block had at first.
-  std::vector<std::string> names = {"root"};
+  /// What a step gives, or the root.
+  struct Result {
+    enum class Kind : uint8_t { Block, Loop, Number };
+    Kind kind;
+    /// The one that its loop or block had at first.
+    std::string name;
+  };
+  /// By handle.
+  std::vector<Result> results = {{Result::Kind::Block, "root"}};
 };
 
 } // namespace mlir::tir

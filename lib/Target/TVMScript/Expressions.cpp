@@ -135,8 +135,10 @@ Text Expressions::printAtom(const Atom &atom, bool isWhole) {
   }
 
   Value value = atom.getValue();
-  if (atom.getKind() == Atom::Kind::Variable && getParameter(value))
-    return {names.lookup({getParameter(value), 0})};
+  if (atom.getKind() == Atom::Kind::Variable && getParameter(value)) {
+    Text name = {names.lookup({getParameter(value), 0})};
+    return widensParameters ? castTo("index", name) : name;
+  }
   Operation *op = value.getDefiningOp();
   auto known = names.find(getKey(atom));
   if (known != names.end() && !op)
@@ -185,6 +187,18 @@ Text Expressions::printSum(const IndexExpr &expr, bool isWhole) {
                P::Sum);
 }
 
+/// `expr` where it is no subscript or extent. The parser would compute it in
+/// the type of its parameters, if it has nothing else.
+Text Expressions::printComputed(const IndexExpr &expr) {
+  bool isName = expr.asAtom() && expr.asAtom()->isLeaf();
+  llvm::SaveAndRestore widens(
+      widensParameters, !isName && !expr.anyAtom([](const Atom &atom) {
+        return atom.isLeaf() && (atom.getKind() == Atom::Kind::Dim ||
+                                 !getParameter(atom.getValue()));
+      }));
+  return printSum(expr);
+}
+
 Text Expressions::print(const IndexExpr &expr) {
   IndexExpr normal = signature.normalize(expr);
   return printSum(normal.isValid() ? normal : expr, /*isWhole=*/true);
@@ -216,15 +230,17 @@ Text Expressions::print(const Condition &condition, StringRef equality) {
     if (left.asConstant() || (isCanonical && !otherLeft.asConstant() &&
                               printSum(otherLeft).code < printSum(left).code))
       std::tie(left, right) = std::pair(otherLeft, otherRight);
-    return infix(printSum(left), equality, printSum(right), P::Compare);
+    return infix(printComputed(left), equality, printComputed(right),
+                 P::Compare);
   }
   if (left.asConstant())
     return infix(printSum(-IndexExpr(expr.getOffset())),
-                 "<=", printSum(right - expr.getOffset()), P::Compare);
+                 "<=", printComputed(right - expr.getOffset()), P::Compare);
   bool isStrict = (right + 1).isValid() &&
                   (expr.getOffset() != 0 || right.asConstant().has_value());
-  return infix(printSum(left),
-               isStrict ? "<" : "<=", printSum(right + isStrict), P::Compare);
+  return infix(printComputed(left),
+               isStrict ? "<" : "<=", printComputed(right + isStrict),
+               P::Compare);
 }
 
 Text Expressions::print(ArrayRef<Condition> conditions) {
@@ -289,7 +305,7 @@ Text Expressions::printStored(Value value) {
 
 Text Expressions::print(Value value) {
   if (value.getType().isIndex())
-    return printSum(signature.normalize(IndexExpr(value)));
+    return printComputed(signature.normalize(IndexExpr(value)));
   if (auto known = names.find({value, 0}); known != names.end())
     return {known->second};
   Operation *op = value.getDefiningOp();
@@ -462,7 +478,7 @@ Text Expressions::printDefinition(Operation *op) {
                  printOperand(select.getTrueValue(), select.getFalseValue()),
                  printOperand(select.getFalseValue(), select.getTrueValue())});
   if (auto index = dyn_cast<IndexOp>(op))
-    return printSum(index.getExpr());
+    return printComputed(index.getExpr());
 
   StringRef name = op->getName().getStringRef(), function = getFunction(name);
   std::optional<std::pair<StringRef, P>> symbol = getOperator(name);

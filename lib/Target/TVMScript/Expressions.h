@@ -63,6 +63,7 @@ private:
   Text printLogic(Operation *op);
   Text printConditional(Operation *op);
   Text printSum(const IndexExpr &expr, bool isWhole = false);
+  Text printComputed(const IndexExpr &expr);
   Text printAtom(const Atom &atom, bool isWhole);
   Text print(const Condition &condition, StringRef equality = "==");
   bool isIndexLike(Value value, unsigned depth = 0);
@@ -72,6 +73,7 @@ private:
   /// A size is at its position plus 1.
   DenseMap<std::pair<Value, unsigned>, std::string> names;
   size_t depth = 0, work = 0;
+  bool widensParameters = false;
 };
 
 } // namespace mlir::tir::tvmscript

@@ -235,8 +235,8 @@ class Builder(Emitter):
             for number, (size, place) in enumerate(self.sizes.values()):
                 if id(size) not in sources:
                     raise self.error(
-                        f"nothing gives {size!r} its value: it must be a parameter, or a whole "
-                        "size of a parameter's buffer",
+                        f"nothing gives {size!r} its value: it must be a parameter, a whole "
+                        "size of a parameter's buffer, or an axis that is reduced over",
                         place,
                     )
                 buffer, dim = sources[id(size)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn, TypeAlias
@@ -85,16 +86,22 @@ class PrimExpr:
     __hash__ = object.__hash__
 
     def __neg__(self) -> PrimExpr:
-        return PrimExpr("neg", self.dtype, [self]) if dtypes.is_float(self.dtype) else 0 - self
+        return (
+            PrimExpr("neg", self.dtype, [self])
+            if dtypes.is_float(self.dtype)
+            else convert(0, self.dtype) - self
+        )
 
     def __pos__(self) -> PrimExpr:
         return self
 
     def __abs__(self) -> PrimExpr:
+        if self.kind == Kind.INDEX:
+            return apply("max", self, -self)
         return self if self.dtype == "bool" else PrimExpr("abs", self.dtype, [self])
 
     def __invert__(self) -> PrimExpr:
-        return self ^ (True if self.dtype == "bool" else -1)
+        return self ^ Const(-1, self.dtype)
 
     def __bool__(self) -> bool:
         raise TypeError(
@@ -287,13 +294,21 @@ def cast(value: object, dtype: object) -> PrimExpr:
     return PrimExpr("cast", dtype, [expr], Kind.PLAIN if is_same_index else Kind.DATA)
 
 
+def _convert_operand(value: object, like: str | None) -> PrimExpr:
+    """As in TVM, a Python int is at least an int32, and a float at least a float32."""
+    own = convert(value)
+    if like is None or isinstance(value, PrimExpr):
+        return own
+    return convert(value, dtypes.promote(like, own.dtype))
+
+
 def unify(*values: object, at_least: str | None = None) -> tuple[list[PrimExpr], str, Kind]:
     """`values` in one type, that type, and the kind of an index operation on them."""
     typed = [value.dtype for value in values if isinstance(value, PrimExpr)]
     like = None
     for dtype in typed:
         like = dtypes.promote(like or dtype, dtype)
-    exprs = [convert(value, like) for value in values]
+    exprs = [_convert_operand(value, like) for value in values]
     dtype = exprs[0].dtype
     for expr in exprs:
         dtype = dtypes.promote(dtype, expr.dtype)
@@ -309,11 +324,18 @@ COMPARISONS = {"eq", "ne", "lt", "le", "gt", "ge"}
 BITWISE = {"bitand", "bitor", "bitxor", "shl", "shr"}
 
 
+def _raise_integer(base: PrimExpr, exponent: int | None) -> PrimExpr:
+    if exponent is None or not 0 <= exponent <= 64:
+        raise TypeError("an integer's exponent must be a constant from 0 to 64: or cast to a float")
+    return functools.reduce(operator.mul, [base] * exponent) if exponent else convert(1)
+
+
 def apply(op: str, lhs: object, rhs: object) -> PrimExpr:
     """A binary operator, with TVM's rules for types."""
+    if op == "pow" and not dtypes.is_float(unify(lhs, rhs)[1]):
+        return _raise_integer(convert(lhs), as_int(convert(rhs)))
     takes_flags = op in ("eq", "ne", "bitand", "bitor", "bitxor")
-    least = "float32" if op == "pow" else None if takes_flags else "int32"
-    operands, dtype, kind = unify(lhs, rhs, at_least=least)
+    operands, dtype, kind = unify(lhs, rhs, at_least=None if takes_flags else "int32")
     if op in COMPARISONS:
         return PrimExpr(op, "bool", operands)
     if dtypes.is_float(dtype):

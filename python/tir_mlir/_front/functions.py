@@ -11,8 +11,14 @@ from .expr import Const, ExprLike, PrimExpr
 __all__ = [
     "And",
     "Cast",
+    "Div",
     "FloatImm",
+    "FloorDiv",
+    "FloorMod",
     "IntImm",
+    "Max",
+    "Min",
+    "Mod",
     "Not",
     "Or",
     "Select",
@@ -176,6 +182,9 @@ def div(a: ExprLike, b: ExprLike) -> PrimExpr:
     return expr.apply("div" if dtypes.is_float(dtype) else "truncdiv", a, b)
 
 
+Div, Mod, FloorDiv, FloorMod, Max, Min = div, truncmod, floordiv, floormod, max, min
+
+
 def indexdiv(a: ExprLike, b: ExprLike) -> PrimExpr:
     """`a // b` for a positive `b`. Any other counts as 1, and so it suits the analyses."""
     return expr.divide_indices("indexdiv", a, b)
@@ -191,7 +200,8 @@ def fma(a: ExprLike, b: ExprLike, c: ExprLike) -> PrimExpr:
 
 
 def exp10(x: ExprLike) -> PrimExpr:
-    return pow(10, x)
+    (exponent,), _, _ = expr.unify(x, at_least="float32")
+    return pow(10, exponent)
 
 
 def sigmoid(x: ExprLike, dtype: object = None) -> PrimExpr:

@@ -15,6 +15,8 @@ class IRModule(Printable):
     """Functions by their names."""
 
     def __init__(self, functions: Mapping[str, PrimFunc] | None = None) -> None:
+        if not isinstance(functions, Mapping | None):
+            raise TypeError('expected functions by their names, as in IRModule({"main": f})')
         parts = []
         for name, function in (functions or {}).items():
             if not isinstance(name, str) or not name or not isinstance(function, PrimFunc):
@@ -46,8 +48,8 @@ class IRModule(Printable):
 
     @classmethod
     def from_expr(cls, expr: PrimFunc) -> IRModule:
-        """A module of one function, under its `global_symbol` or else as "main"."""
-        return cls({expr.attrs.get("global_symbol", "main"): expr})
+        """A module of one function, under its `global_symbol` or else its own name."""
+        return cls({expr.attrs.get("global_symbol", expr._function): expr})
 
     def __iter__(self) -> Iterator[str]:
         return iter(_core.function_names(self._bytecode))

@@ -38,6 +38,8 @@ class Tensor(_core.ArrayHolder):
         """A copy."""
         return self._array.copy()
 
+    asnumpy = numpy
+
     def copyfrom(self, source_array: ArrayLike) -> Tensor:
         source = np.asarray(source_array)
         if source.shape != self.shape:

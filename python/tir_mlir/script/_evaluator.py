@@ -13,7 +13,7 @@ from .._front import expr, functions
 from .._front.expr import PrimExpr
 from .._source import Location
 from ..error import DiagnosticError
-from ._forms import Macro
+from ._forms import Ended, Macro
 
 
 def _comparison(op: str) -> Callable[[Any, Any], Any]:
@@ -64,9 +64,13 @@ class Evaluator:
         self,
         file: str,
         names: ChainMap[str, Any],
-        expand: Callable[[Macro, list[Any], dict[str, Any]], Any],
+        expand: Callable[[Macro, list[Any], dict[str, Any], bool], Any],
     ) -> None:
         self.file, self.names, self.expand = file, names, expand
+        # How many of the scopes in `names` are outside the function, or the macro.
+        self.outside = len(names.maps) - 1
+        # The call that is a whole statement, or all of its value.
+        self._whole: ast.expr | None = None
 
     def locate(self, node: ast.AST) -> Location:
         return Location(self.file, getattr(node, "lineno", 0), getattr(node, "col_offset", 0) + 1)
@@ -90,6 +94,11 @@ class Evaluator:
         with self.at(node):
             return self._mark(self._evaluate(node), node)
 
+    def evaluate_whole(self, node: ast.expr) -> Any:
+        """Only here may a macro add statements: no other part of this one could run earlier."""
+        self._whole = node
+        return self.evaluate(node)
+
     def _mark(self, value: Any, node: ast.expr) -> Any:
         if isinstance(value, PrimExpr) and value.operands and value.location is None:
             value.location = self.locate(node)
@@ -111,6 +120,8 @@ class Evaluator:
             case ast.Name(name):
                 if name not in self.names and not hasattr(builtins, name):
                     raise NameError(f"{name} is not defined")
+                if self.names.get(name) is Ended:
+                    raise NameError(f"{name} is not defined after its loop, branch or block")
                 return self.names[name] if name in self.names else getattr(builtins, name)
             case ast.Attribute():
                 return getattr(self.evaluate(node.value), node.attr)
@@ -148,7 +159,14 @@ class Evaluator:
             case ast.NamedExpr() | ast.Await() | ast.Yield() | ast.YieldFrom() | ast.Starred():
                 raise TypeError(f"`{ast.unparse(node)}` is not supported")
         # Comprehensions, lambdas, dicts and f-strings are left to Python.
-        return eval(compile(ast.Expression(node), self.file, "eval"), dict(self.names))
+        names = {
+            name: self._as_function(value) if isinstance(value, Macro) else value
+            for name, value in self.names.items()
+        }
+        return eval(compile(ast.Expression(node), self.file, "eval"), names)
+
+    def _as_function(self, macro: Macro) -> Callable[..., Any]:
+        return lambda *arguments, **keywords: self.expand(macro, [*arguments], keywords, False)
 
     def _operate(self, node: ast.BinOp) -> Any:
         # A long sum leans to the left, and is taken without recursion.
@@ -177,7 +195,7 @@ class Evaluator:
             value = self.evaluate(keyword.value)
             keywords |= {keyword.arg: value} if keyword.arg else value
         if isinstance(function, Macro):
-            return self.expand(function, arguments, keywords)
+            return self.expand(function, arguments, keywords, node is self._whole)
         if any(isinstance(argument, PrimExpr) for argument in arguments):
             if function is min or function is max:
                 return getattr(functions, function.__name__)(*arguments)

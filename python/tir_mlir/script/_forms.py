@@ -111,6 +111,10 @@ class Macro:
         raise TypeError("a macro can be called only from TVMScript")
 
 
+class Ended:
+    """Stands for a name whose loop, branch or block has ended."""
+
+
 @dataclass(eq=False)
 class Meta:
     value: Any

@@ -42,8 +42,11 @@ class Parser:
         self.handles: dict[forms.Handle, ast.arg] = {}
         # The range of each loop's variable, for T.axis.remap.
         self.ranges: dict[PrimExpr, tuple[PrimExpr, PrimExpr]] = {}
-        # The depth at which each value was given a name.
-        self.lets: dict[tuple[str, int], int] = {}
+        # The sizes that a shape has named in quotes, and no statement has yet.
+        self.quoted: set[str] = set()
+        # Whether this is the body of a macro whose call is a part of an expression.
+        self.is_in_expression = False
+        self.descending: set[PrimExpr] = set()
 
     def parse(self, is_private: bool) -> PrimFunc:
         arguments = self.node.args
@@ -78,7 +81,16 @@ class Parser:
         try:
             yield
         finally:
+            # Or a global of the same name would take its place.
+            for name in self.python.names.maps[0]:
+                if not self._is_local(name):
+                    outer[0][name] = forms.Ended
             self.python.names, self.block, self.depth = outer
+
+    def _is_local(self, name: str) -> bool:
+        """Whether a scope of this function or macro, but the innermost, has `name`."""
+        scopes = self.python.names.maps[1 : -self.python.outside]
+        return any(scope.get(name, forms.Ended) is not forms.Ended for scope in scopes)
 
     def _buffer(self, name: str, type_: forms.BufferType) -> Buffer:
         def read(size: Any) -> Any:
@@ -86,8 +98,13 @@ class Parser:
                 return size
             tree = ast.parse(size.strip(), mode="eval").body
             for part in ast.walk(tree):
-                if isinstance(part, ast.Name) and part.id not in self.python.names:
+                if not isinstance(part, ast.Name):
+                    continue
+                known = self.python.names.get(part.id)
+                is_own = part.id in self.python.names.maps[0] or isinstance(known, PrimExpr)
+                if known is None or (part is tree and not is_own):
                     self.python.names[part.id] = Var(part.id, "int64")
+                    self.quoted.add(part.id)
             return eval(compile(ast.Expression(tree), "<size>", "eval"), dict(self.python.names))
 
         return Buffer([read(size) for size in type_.shape], type_.dtype, name)
@@ -117,12 +134,14 @@ class Parser:
         evaluate = self.python.evaluate
         match node:
             case ast.Assign():
-                value = evaluate(node.value)
+                value = self.python.evaluate_whole(node.value)
+                if len(node.targets) > 1 and isinstance(value, PrimExpr):
+                    value = self._let("v", value)
                 for target in node.targets:
                     self._assign(target, value)
             case ast.AnnAssign() if node.value:
                 dtype = dtypes.normalize(evaluate(node.annotation))
-                value = expr.convert(evaluate(node.value), dtype)
+                value = expr.convert(self.python.evaluate_whole(node.value), dtype)
                 is_index = value.kind == Kind.INDEX and dtype in ("int32", "int64")
                 self._assign(node.target, value if is_index else expr.cast(value, dtype))
             case ast.AugAssign():
@@ -138,7 +157,7 @@ class Parser:
                 text = str(evaluate(node.msg)) if node.msg else f"assert {ast.unparse(node.test)}"
                 self.builder.check(expr.to_condition(evaluate(node.test)), text.replace("{", "{{"))
             case ast.Expr():
-                self._act(evaluate(node.value))
+                self._act(self.python.evaluate_whole(node.value))
             case ast.Pass():
                 pass
             case _:
@@ -186,7 +205,7 @@ class Parser:
                 raise ValueError(f"there are {len(target.elts)} name(s) for {len(items)} value(s)")
             if any(isinstance(part, ast.Subscript) for part in target.elts):
                 # As in Python, all are computed before any is stored.
-                items = [self.builder.let("v", x) if isinstance(x, PrimExpr) else x for x in items]
+                items = [self._let("v", x) if isinstance(x, PrimExpr) else x for x in items]
             for part, item in zip(target.elts, items, strict=True):
                 self._assign(part, forms.Meta(item) if is_meta else item)
         elif isinstance(target, ast.Subscript):
@@ -195,19 +214,19 @@ class Parser:
                 raise TypeError("only one element of a buffer can be assigned to")
             self.builder.store(element, value)
         elif isinstance(target, ast.Name):
-            self._check_shadowing(target.id)
+            if self._is_local(target.id) and not isinstance(value, forms.Axis | forms.Allocation):
+                # Python would carry the new value out of the loop or branch, and TVMScript not.
+                raise TypeError(
+                    f"{target.id} was defined further out, and cannot change here: keep it in a "
+                    "buffer, or use another name"
+                )
             self.python.names[target.id] = self._name(target.id, value)
         else:
             raise TypeError("only a name or an element of a buffer can be assigned to")
 
-    def _check_shadowing(self, name: str) -> None:
-        """Python would carry the new value out of the loop or branch, and TVMScript would not."""
-        for scope in self.python.names.maps[1:-1]:
-            if name in scope and self.lets.get((name, id(scope[name])), self.depth) < self.depth:
-                raise TypeError(
-                    f"{name} was defined further out, and cannot change here: keep it in a buffer, "
-                    "or use another name"
-                )
+    def _let(self, name: str, value: PrimExpr) -> PrimExpr:
+        # The expression around a macro may be lazy, so nothing is computed ahead of it.
+        return value if self.is_in_expression else self.builder.let(name, value)
 
     def _name(self, name: str, value: Any) -> Any:
         """What `name` stands for after `name = value`."""
@@ -227,14 +246,12 @@ class Parser:
                 self.builder.match(value.handle.position, buffer)
                 return buffer
             case Var(name=""):
-                # The shapes in the signature may have used it already.
-                earlier = self.python.names.maps[0].get(name)
                 value.name = name
-                return earlier if isinstance(earlier, Var) and earlier.kind == Kind.INDEX else value
+                if name in self.quoted:
+                    self.quoted.remove(name)
+                    return self.python.names[name]
             case PrimExpr():
-                value = self.builder.let(name, value)
-        if isinstance(value, PrimExpr | int | float):
-            self.lets[name, id(value)] = self.depth
+                return self._let(name, value)
         return value
 
     def _iterator(self, name: str, axis: forms.Axis) -> PrimExpr:
@@ -243,6 +260,8 @@ class Parser:
             if axis.binding not in self.ranges:
                 raise TypeError("T.axis.remap takes the variables of loops, and no expression")
             begin, end = self.ranges[axis.binding]
+        if axis.is_reduce and axis.binding in self.descending:
+            raise TypeError("a reduce iterator must count upward, or T.init would come last")
         variable = Var(name, dtypes.promote(end.dtype, "int32"))
         if expr.as_int(begin) == 0:
             self.builder.iterator(block, variable, axis.is_reduce, end, axis.binding)
@@ -290,6 +309,8 @@ class Parser:
             extent = expr.apply("ceildiv", distance, abs(loop.step)) if loop.step != 1 else distance
             value = variable * loop.step + begin
         scopes.enter_context(self.builder.loop(variable, extent, loop.kind, loop.annotations))
+        if loop.step < 0:
+            self.descending.add(value)
         self.ranges[value] = (begin, end) if loop.step > 0 else (end + 1, begin + 1)
         return value
 
@@ -322,22 +343,30 @@ class Parser:
             with self.builder.otherwise(), self._inside():
                 self._statements(node.orelse)
 
-    def _expand(self, macro: forms.Macro, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+    def _expand(
+        self, macro: forms.Macro, arguments: list[Any], keywords: dict[str, Any], is_whole: bool
+    ) -> Any:
         """Parse the body of `macro` here, and return what its last statement returns."""
         definition, caller, place = macro.definition, self.python, self.builder.place
         names = ChainMap(dict(definition.names)) if macro.is_hygienic else caller.names
         python = Evaluator(definition.file, names.new_child(), self._expand)
         python.names.update(_bind(definition.node.args, python, arguments, keywords))
         *body, last = definition.node.body
-        self.python = python
+        was_in_expression, count = self.is_in_expression, len(self.builder.lines)
+        self.python, self.is_in_expression = python, was_in_expression or not is_whole
         try:
-            if not isinstance(last, ast.Return):
-                self._statements([*body, last])
-                return None
-            self._statements(body)
-            return last.value and python.evaluate(last.value)
+            self._statements(body if isinstance(last, ast.Return) else [*body, last])
+            result = last.value if isinstance(last, ast.Return) else None
+            value = result and python.evaluate_whole(result)
+            if self.is_in_expression and len(self.builder.lines) > count:
+                raise TypeError(
+                    f"{definition.node.name} stores or loops, so it cannot be a part of an "
+                    "expression: give its value a name first"
+                )
+            return value
         finally:
             self.python, self.builder.place = caller, place
+            self.is_in_expression = was_in_expression
 
 
 def _bind(

@@ -43,6 +43,13 @@ bool = boolean = _Scalar("bool")
 handle = _forms.Handle
 
 
+class let:
+    """`x: T.let[T.int32] = value` is how TVM prints `x = value`."""
+
+    def __class_getitem__(cls, dtype: object) -> object:
+        return dtype
+
+
 def var(dtype: object, name: str = "") -> _expr.Var:
     """A size, which a buffer's shape defines."""
     return _expr.Var(name, dtype)
@@ -52,11 +59,20 @@ def _as_list(value: _Any) -> list[_Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
+def _is_open(value: _Any, usual_last: int) -> _builtins.bool:
+    *others, last = _as_list(value) or [None]
+    if isinstance(last, int | _expr.Const) and _operator.index(last) == usual_last:
+        last = _expr.Var("")
+    return _builtins.all(isinstance(part, _expr.Var) for part in [*others, last])
+
+
 def _refuse_layout(options: _Mapping[str, object]) -> None:
     for name, value in options.items():
         # These two promise something of the address, which nothing here relies on.
         is_default = value is None or (isinstance(value, list | tuple | str) and not value)
-        if name not in ("align", "offset_factor") and not is_default:
+        # A layout that is left open includes the dense one.
+        is_open = name in ("strides", "elem_offset") and _is_open(value, int(name == "strides"))
+        if name not in ("align", "offset_factor") and not is_default and not is_open:
             raise TypeError(f"{name}= is not supported: a buffer is dense and row-major")
 
 

@@ -96,8 +96,12 @@ namespace {
 
 class BoxBuilder {
 public:
-  BoxBuilder(ArrayRef<Footprint> footprints, Operation *point)
-      : footprints(footprints), point(point) {
+  BoxBuilder(ArrayRef<Footprint> footprints, Operation *point,
+             ArrayRef<Value> widened)
+      : footprints(footprints), isInner([point, widened](Value value) {
+          return llvm::is_contained(widened, value) ||
+                 !isAvailableAt(value, point);
+        }) {
     for (const Footprint &footprint : footprints)
       facts.push_back(footprint.domain.getConditions());
   }
@@ -161,18 +165,15 @@ private:
   }
 
   ArrayRef<Footprint> footprints;
-  Operation *point;
+  std::function<bool(Value)> isInner;
   SmallVector<SmallVector<Condition>, 0> facts;
-  std::function<bool(Value)> isInner = [at = point](Value value) {
-    return !isAvailableAt(value, at);
-  };
 };
 
 } // namespace
 
 Box tir::computeBox(ArrayRef<Footprint> footprints, Operation *point,
-                    ArrayRef<IndexExpr> shape) {
-  BoxBuilder builder(footprints, point);
+                    ArrayRef<IndexExpr> shape, ArrayRef<Value> widened) {
+  BoxBuilder builder(footprints, point, widened);
   Box box = {{}, builder.getConditions()};
   for (auto [dim, size] : llvm::enumerate(shape))
     box.spans.push_back(builder.getSpan(dim, size));

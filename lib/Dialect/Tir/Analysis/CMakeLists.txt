@@ -3,9 +3,11 @@ tir_add_library(TirAnalysis
   Aliasing.cpp
   Bounds.cpp
   Box.cpp
+  BuiltInIntrinsics.cpp
   Coverage.cpp
   Dependence.cpp
   IndexValues.cpp
+  Intrinsic.cpp
   LinearSystem.cpp
   LoopKinds.cpp
   Privacy.cpp

@@ -257,6 +257,16 @@ bool tir::coversEarlier(const Footprint &source, const Footprint &target,
   return coversIn(source, target, scope, /*mustBeEarlier=*/true);
 }
 
+SmallVector<IndexExpr> tir::guessInverse(const Footprint &source,
+                                         ArrayRef<IndexExpr> point) {
+  Witness witness(source, {nullptr, SmallVector<IndexExpr, 0>(point), {}},
+                  source.domain.loops);
+  return llvm::map_to_vector(source.domain.loops,
+                             [&](const Domain::Loop &loop) {
+                               return witness.apply(IndexExpr(loop.variable));
+                             });
+}
+
 /// Adds, for each branch whose two arms write the same element, a write that is
 /// under neither.
 static void joinBranches(SmallVectorImpl<Footprint> &writes) {

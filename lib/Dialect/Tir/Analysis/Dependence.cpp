@@ -4,6 +4,7 @@
 
 #include "Wording.h"
 
+#include "tir/Dialect/Tir/Analysis/Coverage.h"
 #include "tir/Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Privacy.h"
 #include "tir/Dialect/Tir/Analysis/Solver.h"
@@ -295,6 +296,79 @@ Dependence tir::findCarriedDependence(Aliasing &aliasing, ForOp loop) {
   return findAmongPairs(aliasing, loop, [&](const Access &a, const Access &b) {
     return findCarriedDependence(aliasing, a, b, loop);
   });
+}
+
+/// Whether all iterations of `loop` store the same values to `buffer`, and each
+/// reads only what it has stored itself.
+static bool isFilledAlike(Aliasing &aliasing, Value buffer, ForOp loop) {
+  Accesses accesses = collectAccesses(loop), writes;
+  llvm::copy_if(
+      accesses, std::back_inserter(writes), [&](const Access &access) {
+        return access.isWrite && aliasing.mayAlias(access.buffer, buffer);
+      });
+  if (writes.size() != 1 || !isa<StoreOp>(writes[0].op) ||
+      !hasDistinctElements(writes[0].buffer) ||
+      mayRepeat(writes[0], loop.getBody()))
+    return false;
+  auto differs = [&](const IndexExpr &expr) {
+    return resolve(expr).anyValue([&](Value value) {
+      return isDefinedIn(value, loop.getBody()) &&
+             (!ForOp::getOwner(value) || value == loop.getInductionVar());
+    });
+  };
+  Domain inner = writes[0].domain;
+  llvm::erase_if(inner.loops,
+                 [&](const Domain::Loop &each) { return each.op == loop; });
+  if (inner.uncertain != Domain::of(loop).uncertain ||
+      llvm::any_of(inner.getConditions(),
+                   [&](const Condition &c) { return differs(c.expr); }))
+    return false;
+
+  SetVector<Operation *> slice;
+  slice.insert(writes[0].op);
+  for (size_t next = 0; next < slice.size(); ++next) {
+    Operation *op = slice[next];
+    auto changes = [&](const Access &access) {
+      return access.isWrite &&
+             aliasing.mayAlias(access.buffer, op->getOperand(0));
+    };
+    if (next > 0 &&
+        (isa<LoadOp>(op) ? llvm::any_of(accesses, changes)
+                         : op->getNumRegions() != 0 || !isMemoryEffectFree(op)))
+      return false;
+    for (Value operand : op->getOperands()) {
+      if (operand.getType().isIndex() && differs(IndexExpr(operand)))
+        return false;
+      if (operand.getType().isIndex() || !isDefinedIn(operand, loop.getBody()))
+        continue;
+      if (!operand.getDefiningOp())
+        return false;
+      slice.insert(operand.getDefiningOp());
+    }
+  }
+  return llvm::all_of(accesses, [&](const Access &access) {
+    return access.isWrite || !aliasing.mayAlias(access.buffer, buffer) ||
+           isWrittenEarlier(access, writes, loop.getBody());
+  });
+}
+
+Dependence tir::findThreadDependence(Aliasing &aliasing, ForOp loop) {
+  auto starts = [](const Access &start, const Access &update) {
+    auto init = dyn_cast<InitOp>(start.op->getParentOp());
+    return init && start.isWrite && update.reduction &&
+           init->getParentOp()->isAncestor(update.op) &&
+           start.buffer == update.buffer && start.indices == update.indices;
+  };
+  return findAmongPairs(
+      aliasing, loop, [&](const Access &a, const Access &b) -> Dependence {
+        // Only an init that comes first: a later one would discard terms.
+        if ((a.reduction && a.reduction == b.reduction) || starts(a, b))
+          return std::nullopt;
+        Dependence dependence = findCarriedDependence(aliasing, a, b, loop);
+        return dependence && isFilledAlike(aliasing, a.buffer, loop)
+                   ? std::nullopt
+                   : dependence;
+      });
 }
 
 Dependence tir::findReversedDependence(Aliasing &aliasing,

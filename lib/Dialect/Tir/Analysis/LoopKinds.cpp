@@ -71,6 +71,8 @@ static StringRef findObstacle(Operation *op, ForOp loop) {
   if (auto inner = dyn_cast<ForOp>(op)) {
     if (inner.getKind() == LoopKind::Parallel)
       return "is parallel";
+    if (inner.getKind() == LoopKind::Bound)
+      return "is bound to threads";
     if (inner.getKind() == LoopKind::Vectorized)
       return "is vectorized too; fuse the two, or unroll the outer one";
     return differsByLane(resolve(inner.getExtent()), loop)
@@ -168,6 +170,50 @@ static Outcome<> checkUnrolled(ForOp loop) {
   return accepted();
 }
 
+//===----------------------------------------------------------------------===//
+// Bound loops
+//===----------------------------------------------------------------------===//
+
+/// Whether what `inner` does depends on the variable of `outer`.
+static bool dependsOn(ForOp inner, ForOp outer) {
+  return inner
+      .walk([&](Operation *op) {
+        return llvm::any_of(
+                   op->getOperands(),
+                   [&](Value operand) {
+                     return operand.getType().isIndex()
+                                ? resolve(IndexExpr(operand))
+                                      .anyValue([&](Value value) {
+                                        return value == outer.getInductionVar();
+                                      })
+                                : !isa<BaseMemRefType>(operand.getType()) &&
+                                      !isDefinedIn(operand, inner.getBody()) &&
+                                      differsByLane(IndexExpr(operand), outer);
+                   })
+                   ? WalkResult::interrupt()
+                   : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+static Outcome<> checkBound(Aliasing &aliasing, ForOp loop) {
+  StringRef thread = *loop.getThread();
+  std::string complaint = ("cannot be bound to " + thread).str();
+  for (const Domain::Loop &around : Domain::of(loop).loops)
+    if (ForOp outer = around.op;
+        outer.getThread() == thread && dependsOn(loop, outer))
+      return refuse(loop) << complaint
+                          << Note{outer.getLoc(),
+                                  describe(outer) +
+                                      " around it has that index already, and "
+                                      "is used inside it"};
+  if (!thread.starts_with("threadIdx"))
+    return checkIndependence(aliasing, loop, complaint);
+  if (Dependence dependence = findThreadDependence(aliasing, loop))
+    return refuse(loop) << complaint << *dependence;
+  return accepted();
+}
+
 Outcome<> tir::checkLoopForm(ForOp loop) {
   if (loop.getKind() == LoopKind::Vectorized)
     return checkVectorized(loop);
@@ -185,6 +231,8 @@ Outcome<> tir::checkLoopKinds(Aliasing &aliasing, Operation *root) {
       outcome = checkIndependence(aliasing, loop, "cannot run in parallel");
     else if (loop.getKind() == LoopKind::Vectorized)
       outcome = checkIndependence(aliasing, loop, "cannot be vectorized");
+    else if (loop.getKind() == LoopKind::Bound)
+      outcome = checkBound(aliasing, loop);
     return outcome.isRefused() ? WalkResult::interrupt()
                                : WalkResult::advance();
   });

@@ -22,6 +22,10 @@ using Case = SmallVector<Condition>;
 
 /// Tableau cells that one question may visit: some tens of milliseconds.
 static constexpr int64_t kBudget = 3'000'000;
+/// Those that the questions under a WorkLimit may visit: under a second.
+/// Setting a question up counts as so many cells for each part of its
+/// conditions.
+static constexpr int64_t kSharedBudget = 60'000'000, kCellsPerPart = 40;
 static constexpr unsigned kMaxCaseDepth = 16;
 
 namespace {
@@ -204,6 +208,7 @@ static Solution solveCases(ArrayRef<Condition> conditions,
     if (!condition.expr.isValid())
       return {Kind::GaveUp, {}};
     flattener.add(condition);
+    budget -= kCellsPerPart * (condition.expr.getSize() + 1);
   }
   LinearSystem::Answer answer = flattener.system.solve(budget);
   if (answer != LinearSystem::Answer::Point)
@@ -225,9 +230,25 @@ static Solution solveCases(ArrayRef<Condition> conditions,
   return {};
 }
 
+static thread_local WorkLimit *innermostLimit = nullptr;
+
+WorkLimit::WorkLimit()
+    : outer(std::exchange(innermostLimit, this)), remaining(kSharedBudget) {}
+
+WorkLimit::~WorkLimit() { innermostLimit = outer; }
+
 Solution tir::solve(ArrayRef<Condition> conditions) {
-  int64_t budget = kBudget;
-  return solveCases(conditions, getDivisionCases(conditions), 0, budget);
+  WorkLimit *limit = innermostLimit;
+  int64_t granted = limit ? std::min(kBudget, limit->remaining) : kBudget;
+  int64_t budget = granted;
+  Solution solution = {Kind::GaveUp, {}};
+  if (budget > 0)
+    solution = solveCases(conditions, getDivisionCases(conditions), 0, budget);
+  if (limit) {
+    limit->remaining -= granted - budget;
+    limit->hasGivenUp |= budget <= 0;
+  }
+  return solution;
 }
 
 int64_t Solution::evaluate(const IndexExpr &expr) const {

@@ -21,6 +21,11 @@ bool tir::isElementType(Type type) {
       type);
 }
 
+Attribute tir::getAnnotation(Operation *op, StringRef key) {
+  auto annotations = op->getAttrOfType<DictionaryAttr>(kAnnotationsAttr);
+  return annotations ? annotations.get(key) : nullptr;
+}
+
 Attribute tir::getArgumentAttr(Value value, StringRef name) {
   auto argument = dyn_cast<BlockArgument>(value);
   if (!argument || !argument.getOwner()->getParent() ||

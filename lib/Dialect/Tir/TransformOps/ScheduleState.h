@@ -17,6 +17,17 @@ struct ScheduleState : transform::TransformState::Extension {
       : Extension(state), schedule(schedule) {}
 
   Schedule &schedule;
+  /// The parameters that sampling ops gave.
+  DenseMap<Value, Number> drawn;
+};
+
+/// Without a shared schedule, each op has its own, which gets this seed.
+struct SeedState : transform::TransformState::Extension {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(SeedState)
+
+  explicit SeedState(transform::TransformState &state) : Extension(state) {}
+
+  Random random{0};
 };
 
 } // namespace mlir::tir

@@ -73,17 +73,23 @@ void tir::printAsScript(const Trace &trace, MLIRContext *context,
   Type type = builder.getType<transform::AnyOpType>();
   // The ops name their results after these locations.
   auto getLoc = [&](unsigned handle) {
-    return NameLoc::get(builder.getStringAttr(trace.names[handle]));
+    return NameLoc::get(builder.getStringAttr(trace.results[handle].name));
   };
   auto buildSteps = [&](OpBuilder &body, Location, BlockArgument root) {
-    SmallVector<Value> handles(trace.names.size());
+    SmallVector<Value> handles(trace.results.size());
     handles[Trace::kRoot] = root;
     for (const Trace::Step &step : trace.steps) {
       OperationState state(nowhere, "transform.tir." + step.primitive);
       for (unsigned input : step.inputs)
         state.addOperands(handles[input]);
       state.addAttributes(step.attributes);
-      state.types.append(step.outputs.size(), type);
+      for (unsigned output : step.outputs)
+        state.addTypes(
+            trace.results[output].kind == Trace::Result::Kind::Number
+                ? builder.getType<transform::ParamType>(builder.getI64Type())
+                : type);
+      if (step.primitive == "tensorize")
+        state.addRegion();
       Operation *op = body.create(state);
       SmallVector<Location> names =
           llvm::map_to_vector(step.outputs, [&](unsigned output) -> Location {

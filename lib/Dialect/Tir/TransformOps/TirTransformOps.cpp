@@ -3,7 +3,7 @@
 #include "tir/Dialect/Tir/TransformOps/TirTransformOps.h"
 
 #include "tir/Dialect/Tir/TransformOps/Script.h"
-#include "tir/Schedule/Trace.h"
+#include "tir/Schedule/Primitives.h"
 
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
 
@@ -20,39 +20,33 @@ static void nameResults(Operation *op, OpAsmSetValueNameFn setName) {
 }
 } // namespace mlir::tir::script
 
-#define GET_OP_CLASSES
-#include "tir/Dialect/Tir/TransformOps/TirTransformOps.cpp.inc"
-
-/// Resolves the one handle operand, and adds `numResults` handles.
-static ParseResult addHandles(OpAsmParser &parser, OperationState &result,
-                              OpAsmParser::UnresolvedOperand operand,
-                              size_t numResults) {
-  Type type = transform::AnyOpType::get(parser.getContext());
-  result.types.append(numResults, type);
-  return failure(parser.parseOptionalAttrDict(result.attributes) ||
-                 parser.resolveOperand(operand, type, result.operands));
+/// As many results as the text gives names to.
+static ParseResult parseResults(OpAsmParser &parser,
+                                SmallVectorImpl<Type> &types) {
+  types.append(parser.getNumResults(),
+               transform::AnyOpType::get(parser.getContext()));
+  return success();
 }
 
-ParseResult script::GetLoopsOp::parse(OpAsmParser &parser,
-                                      OperationState &result) {
-  OpAsmParser::UnresolvedOperand block;
-  return failure(parser.parseOperand(block) ||
-                 addHandles(parser, result, block, parser.getNumResults()));
+static ParseResult parseNumbers(OpAsmParser &parser,
+                                SmallVectorImpl<Type> &types) {
+  types.append(parser.getNumResults(),
+               transform::ParamType::get(parser.getContext(),
+                                         parser.getBuilder().getI64Type()));
+  return success();
 }
 
-void script::GetLoopsOp::print(OpAsmPrinter &printer) {
-  printer << ' ' << getBlock();
-  printer.printOptionalAttrDict((*this)->getAttrs());
-}
+static void printResults(OpAsmPrinter &, Operation *, TypeRange) {}
+static void printNumbers(OpAsmPrinter &, Operation *, TypeRange) {}
 
-ParseResult script::SplitOp::parse(OpAsmParser &parser,
-                                   OperationState &result) {
-  OpAsmParser::UnresolvedOperand loop;
-  SmallVector<OpAsmParser::UnresolvedOperand> parameters;
+static ParseResult
+parseFactors(OpAsmParser &parser, DenseI64ArrayAttr &attribute,
+             SmallVectorImpl<OpAsmParser::UnresolvedOperand> &parameters,
+             SmallVectorImpl<Type> &types) {
   SmallVector<int64_t> factors;
   auto parseFactor = [&]() -> ParseResult {
     SMLoc loc = parser.getCurrentLocation();
-    int64_t &factor = factors.emplace_back(Trace::kInferredFactor);
+    int64_t &factor = factors.emplace_back(kInferredFactor);
     if (succeeded(parser.parseOptionalQuestion()))
       return success();
     OpAsmParser::UnresolvedOperand parameter;
@@ -68,40 +62,63 @@ ParseResult script::SplitOp::parse(OpAsmParser &parser,
                               "expected a positive factor, a parameter or '?'");
     return *parsed;
   };
-  Builder &builder = parser.getBuilder();
-  if (parser.parseOperand(loop) || parser.parseKeyword("by") ||
-      parser.parseCommaSeparatedList(AsmParser::Delimiter::Square,
-                                     parseFactor) ||
-      addHandles(parser, result, loop, factors.size()))
+  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, parseFactor))
     return failure();
-  result.getOrAddProperties<Properties>().factors =
-      builder.getDenseI64ArrayAttr(factors);
-  return parser.resolveOperands(
-      parameters, builder.getType<transform::ParamType>(builder.getI64Type()),
-      result.operands);
+  attribute = parser.getBuilder().getDenseI64ArrayAttr(factors);
+  types.append(parser.getNumResults() ? parser.getNumResults() : factors.size(),
+               transform::AnyOpType::get(parser.getContext()));
+  return success();
 }
 
-void script::SplitOp::print(OpAsmPrinter &printer) {
-  printer << ' ' << getLoop() << " by [";
-  auto parameter = getParameters().begin();
-  llvm::interleaveComma(getFactors(), printer, [&](int64_t factor) {
+static void printFactors(OpAsmPrinter &printer, Operation *,
+                         ArrayRef<int64_t> factors, ValueRange parameters,
+                         TypeRange) {
+  printer << '[';
+  auto parameter = parameters.begin();
+  llvm::interleaveComma(factors, printer, [&](int64_t factor) {
     if (factor == ShapedType::kDynamic)
       printer << *parameter++;
-    else if (factor == Trace::kInferredFactor)
+    else if (factor == kInferredFactor)
       printer << '?';
     else
       printer << factor;
   });
   printer << ']';
-  printer.printOptionalAttrDict((*this)->getAttrs(), {getFactorsAttrName()});
+}
+
+#define GET_OP_CLASSES
+#include "tir/Dialect/Tir/TransformOps/TirTransformOps.cpp.inc"
+
+template <typename OpTy>
+static LogicalResult verifyParameters(OpTy op) {
+  if (llvm::count(op.getFactors(), ShapedType::kDynamic) !=
+      static_cast<ptrdiff_t>(op.getParameters().size()))
+    return op.emitOpError("needs one parameter for each dynamic factor");
+  return success();
 }
 
 LogicalResult script::SplitOp::verify() {
   if (getParts().size() != getFactors().size())
     return emitOpError("needs one result for each factor");
-  if (llvm::count(getFactors(), ShapedType::kDynamic) !=
-      static_cast<ptrdiff_t>(getParameters().size()))
-    return emitOpError("needs one parameter for each dynamic factor");
+  return verifyParameters(*this);
+}
+
+LogicalResult script::LoopPartitionOp::verify() {
+  return verifyParameters(*this);
+}
+
+LogicalResult script::TensorizeOp::verify() {
+  bool hasModule = llvm::hasSingleElement(getSource().getOps()) &&
+                   isa<ModuleOp>(*getSource().op_begin());
+  if (getTensorIntrin() ? !getSource().empty() : !hasModule)
+    return emitOpError(
+        "needs either a name, or a region that holds one module");
+  return success();
+}
+
+LogicalResult script::AnnotateOp::verify() {
+  if (getAnnVal().has_value() == static_cast<bool>(getParameter()))
+    return emitOpError("needs either a value or a parameter");
   return success();
 }
 

@@ -5,6 +5,7 @@ tir_add_library(TirTransforms
   Guards.cpp
   IndexCode.cpp
   LowerBlocks.cpp
+  LowerIntrinsics.cpp
   PartitionLoops.cpp
   PlaceBuffers.cpp
   Sanitize.cpp

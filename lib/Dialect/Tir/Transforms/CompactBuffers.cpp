@@ -48,6 +48,33 @@ static bool isWorthwhile(const Span &span, const IndexExpr &size) {
          !span.extent.anyValue(isLoop);
 }
 
+/// Grows `sizes` until the strides are as `storage_align` asked, where they are
+/// constant and that can be done.
+static void align(AllocBufferOp alloc, MutableArrayRef<int64_t> sizes) {
+  auto requests =
+      dyn_cast_if_present<ArrayAttr>(alloc->removeAttr(kAlignmentsMark));
+  // From the inside out, since inner sizes are part of outer strides.
+  for (size_t next = requests ? sizes.size() : 0; next-- > 1;) {
+    for (auto request : requests.getAsRange<ArrayAttr>()) {
+      auto get = [&](unsigned i) {
+        return cast<IntegerAttr>(request[i])
+            .getValue()
+            .getLimitedValue(1 << 20);
+      };
+      if (get(1) + 1 != next || get(2) == 0 ||
+          ShapedType::isDynamicShape(sizes.drop_front(next)))
+        continue;
+      uint64_t inner =
+          ShapedType::getNumElements(sizes.drop_front(next + 1)) % get(2);
+      for (uint64_t more = 0; more < get(2); ++more)
+        if ((sizes[next] + more) % get(2) * inner % get(2) == get(3)) {
+          sizes[next] += static_cast<int64_t>(more);
+          break;
+        }
+    }
+  }
+}
+
 static void compact(AllocBufferOp alloc) {
   if (!isPlainTemporary(alloc))
     return;
@@ -82,6 +109,7 @@ static void compact(AllocBufferOp alloc) {
       op.setExprs(indices);
     }
   }
+  align(alloc, sizes);
   alloc.getDynamicSizesMutable().assign(dynamicSizes);
   alloc.getBuffer().setType(type.clone(sizes));
 }

@@ -7,6 +7,7 @@
 #include "tir/Dialect/Tir/Analysis/Access.h"
 #include "tir/Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/IR/Limits.h"
+#include "tir/Schedule/Primitives.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -33,7 +34,33 @@ static void inlineGuarded(Operation *op, ArrayRef<Condition> conditions) {
   op->erase();
 }
 
+/// Hands what `storage_align` asked of `block` to its buffers.
+static void moveAlignments(BlockOp block) {
+  auto requests =
+      dyn_cast_if_present<ArrayAttr>(getAnnotation(block, kAlignKey));
+  SmallVector<Value> outputs =
+      requests ? getBuffers(block, /*isWrite=*/true) : SmallVector<Value>();
+  for (Attribute entry :
+       requests ? requests.getValue() : ArrayRef<Attribute>()) {
+    auto request = dyn_cast<ArrayAttr>(entry);
+    if (!request || request.size() != 4 ||
+        !llvm::all_of(request, llvm::IsaPred<IntegerAttr>))
+      continue;
+    uint64_t index = cast<IntegerAttr>(request[0]).getValue().getLimitedValue();
+    auto alloc = index < outputs.size()
+                     ? outputs[index].getDefiningOp<AllocBufferOp>()
+                     : nullptr;
+    if (!alloc)
+      continue;
+    SmallVector<Attribute> all = {request};
+    if (auto earlier = alloc->getAttrOfType<ArrayAttr>(kAlignmentsMark))
+      llvm::append_range(all, earlier);
+    alloc->setAttr(kAlignmentsMark, ArrayAttr::get(block.getContext(), all));
+  }
+}
+
 static void lowerBlock(BlockOp block) {
+  moveAlignments(block);
   if (InitOp init = block.getInit())
     inlineGuarded(init, init.getConditions());
   for (auto [variable, iterator] :

@@ -9,6 +9,9 @@
 
 namespace mlir::tir {
 
+/// On a `tir.alloc_buffer`: the entries of `kAlignKey` that are about it.
+inline constexpr StringLiteral kAlignmentsMark = "tir.alignments";
+
 //===----------------------------------------------------------------------===//
 // IndexCode.cpp
 //===----------------------------------------------------------------------===//

@@ -6,6 +6,7 @@
 
 #include "tir/Dialect/Tir/Analysis/Access.h"
 #include "tir/Dialect/Tir/Analysis/Claims.h"
+#include "tir/Dialect/Tir/Analysis/Coverage.h"
 #include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -83,6 +84,15 @@ static TypedAttr getPoison(Type type) {
                           APInt::getSplat(64, APInt(8, 0xA5)).trunc(width));
 }
 
+static bool isWrittenBeforeRead(AllocBufferOp alloc) {
+  Accesses accesses = collectAccessesTo(alloc);
+  return isPlainTemporary(alloc) &&
+         llvm::all_of(accesses, [&](const Access &access) {
+           return access.isWrite ||
+                  isWrittenEarlier(access, accesses, alloc->getBlock());
+         });
+}
+
 static void poison(AllocBufferOp alloc) {
   Operation *point = alloc->getNextNode();
   OpBuilder builder(point);
@@ -118,7 +128,14 @@ struct CheckAccesses : tir::impl::CheckAccessesPassBase<CheckAccesses> {
 };
 
 struct PoisonBuffers : tir::impl::PoisonBuffersPassBase<PoisonBuffers> {
-  void runOnOperation() override { getOperation().walk(poison); }
+  using Base::Base;
+
+  void runOnOperation() override {
+    getOperation().walk([&](AllocBufferOp alloc) {
+      if (!onlyUnproved || !isWrittenBeforeRead(alloc))
+        poison(alloc);
+    });
+  }
 };
 
 } // namespace

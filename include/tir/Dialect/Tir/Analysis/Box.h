@@ -27,9 +27,10 @@ struct Box {
 
 /// A box around the points that `footprints` touch as the loops at and after
 /// `point` run, in terms of the values that are available at `point`. A
-/// dimension that cannot be bounded gets its whole size from `shape`.
+/// dimension that cannot be bounded gets its whole size from `shape`. The loops
+/// whose variables are in `widened` run through all their iterations too.
 Box computeBox(ArrayRef<Footprint> footprints, Operation *point,
-               ArrayRef<IndexExpr> shape);
+               ArrayRef<IndexExpr> shape, ArrayRef<Value> widened = {});
 
 /// The least or greatest value of `expr` as the variables that `isInner`
 /// accepts run through their loops, in terms of the other variables. Invalid if

@@ -15,6 +15,11 @@ bool covers(const Footprint &source, const Footprint &target, Block *scope);
 bool coversEarlier(const Footprint &source, const Footprint &target,
                    Block *scope);
 
+/// A guess at the values of all the loops of `source` in the run that gets to
+/// `point`. It is for the caller to prove.
+SmallVector<IndexExpr> guessInverse(const Footprint &source,
+                                    ArrayRef<IndexExpr> point);
+
 /// Whether the writes among `accesses` are proved to store to each
 /// element that `read` touches, earlier in the same run of `scope`.
 bool isWrittenEarlier(const Access &read, ArrayRef<Access> accesses,

@@ -33,6 +33,10 @@ Dependence findCarriedDependence(Aliasing &aliasing, const Access &first,
 /// Any dependence between two iterations of `loop`, private temporaries aside.
 Dependence findCarriedDependence(Aliasing &aliasing, ForOp loop);
 
+/// The same among the threads of a GPU block. The terms of a recognised
+/// reduction do not count, nor does a store that each thread makes alike.
+Dependence findThreadDependence(Aliasing &aliasing, ForOp loop);
+
 /// A dependence that would be reversed if the perfect nest `loops` ran in the
 /// order `reordered`. Private temporaries and the terms of a recognised
 /// reduction do not count.

@@ -33,6 +33,25 @@ struct Solution {
 /// answer is the same on every machine.
 Solution solve(ArrayRef<Condition> conditions);
 
+/// While it lives, all the questions of this thread share one more budget. Past
+/// that, each gives up at once.
+class WorkLimit {
+public:
+  WorkLimit();
+  WorkLimit(const WorkLimit &) = delete;
+  WorkLimit &operator=(const WorkLimit &) = delete;
+  ~WorkLimit();
+
+  /// Whether any question has run out of this budget, or of its own.
+  bool wasReached() const { return hasGivenUp; }
+
+private:
+  friend Solution solve(ArrayRef<Condition> conditions);
+  WorkLimit *outer;
+  int64_t remaining;
+  bool hasGivenUp = false;
+};
+
 /// Whether `claim` is proved to hold wherever `facts` do.
 bool implies(ArrayRef<Condition> facts, const Condition &claim);
 

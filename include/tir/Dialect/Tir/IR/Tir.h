@@ -32,6 +32,14 @@ inline constexpr StringLiteral kReadOnlyAttr = "tir.read_only";
 inline constexpr StringLiteral kFunctionAttrs = "tir.attrs";
 inline constexpr StringLiteral kAnnotationsAttr = "tir.annotations";
 
+/// The annotation of `storage_align`, as in TVM: for each output that is
+/// padded,
+/// `[index, axis, factor, offset]`. Lowering moves it to the buffer.
+inline constexpr StringLiteral kAlignKey = "buffer_dim_align";
+
+/// The annotation `key` of `op`, or null.
+Attribute getAnnotation(Operation *op, StringRef key);
+
 /// The attribute `name` of `value`, if that is a function's argument; or null.
 Attribute getArgumentAttr(Value value, StringRef name);
 

@@ -87,14 +87,33 @@ def PoisonBuffersPass : Tir_Pass<"tir-poison-buffers"> {
   let description = [{
     Floats get NaN, and integers get 0xA5 in every byte.
   }];
+  let options = [
+    Option<"onlyUnproved", "only-unproved", "bool", "false",
+           "Leave out a temporary that is proved to be written before it is read">
+  ];
 }
 
 def CompactBuffersPass : Tir_Pass<"tir-compact-buffers"> {
   let summary = "Shrink each temporary to the tile that it holds";
   let description = [{
     The tile is what the accesses touch during one life of the buffer.
-    Subscripts become relative to its corner.
+    Subscripts become relative to its corner. A tile of constant size is padded
+    as `storage_align` asks.
   }];
+}
+
+def LowerIntrinsicsPass : Tir_Pass<"tir-lower-intrinsics"> {
+  let summary = "Replace tensorized loops by their intrinsics";
+  let description = [{
+    Until here a tensorized loop is its description, which the analyses
+    understand. A loop that does not match the description stays as it is, with
+    a warning.
+  }];
+  let dependentDialects = [
+    "::mlir::func::FuncDialect", "::mlir::LLVM::LLVMDialect", "::mlir::math::MathDialect",
+    "::mlir::scf::SCFDialect", "::mlir::tir::TirDialect", "::mlir::ub::UBDialect",
+    "::mlir::vector::VectorDialect"
+  ];
 }
 
 def PartitionLoopsPass : Tir_Pass<"tir-partition-loops"> {

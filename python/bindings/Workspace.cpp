@@ -1,6 +1,6 @@
-//===- Session.cpp - A context, and its errors as exceptions --------------===//
+//===- Workspace.cpp - A context, and its errors as exceptions ------------===//
 
-#include "Session.h"
+#include "Workspace.h"
 
 #include "tir/InitAll.h"
 #include "tir/Support/Source.h"
@@ -20,7 +20,7 @@ static const DialectRegistry &getRegistry() {
   return registry;
 }
 
-Session::Session(const char *errorName)
+Workspace::Workspace(const char *errorName)
     : context(getRegistry(), MLIRContext::Threading::DISABLED),
       errorName(errorName) {
   context.printOpOnDiagnostic(false);
@@ -40,7 +40,7 @@ Session::Session(const char *errorName)
   });
 }
 
-OwningOpRef<ModuleOp> Session::open(StringRef contents, StringRef name) {
+OwningOpRef<ModuleOp> Workspace::open(StringRef contents, StringRef name) {
   llvm::SourceMgr sources;
   OwningOpRef<ModuleOp> module = loadModule(
       llvm::MemoryBuffer::getMemBufferCopy(contents, name), sources, &context);
@@ -48,14 +48,14 @@ OwningOpRef<ModuleOp> Session::open(StringRef contents, StringRef name) {
   return module;
 }
 
-nb::bytes Session::save(ModuleOp module) {
+nb::bytes Workspace::save(ModuleOp module) {
   std::string bytes;
   llvm::raw_string_ostream stream(bytes);
   require(writeBytecodeToFile(module, stream));
   return nb::bytes(bytes.data(), bytes.size());
 }
 
-nb::list Session::takeMessages() {
+nb::list Workspace::takeMessages() {
   nb::list list;
   for (const Message &message : std::exchange(messages, {}))
     list.append(nb::make_tuple(message.severity, toPython(message.text),
@@ -64,14 +64,14 @@ nb::list Session::takeMessages() {
   return list;
 }
 
-void Session::raise() {
+void Workspace::raise() {
   nb::object type = nb::module_::import_("tir_mlir.error").attr(errorName);
   nb::object error = type.attr("_from_messages")(takeMessages());
   PyErr_SetObject(type.ptr(), error.ptr());
   throw nb::python_error();
 }
 
-void Session::warn() {
+void Workspace::warn() {
   if (!messages.empty())
     nb::module_::import_("tir_mlir.error").attr("_warn")(takeMessages());
 }
@@ -94,6 +94,8 @@ nb::object python::toPython(Attribute attribute) {
   if (auto real = dyn_cast<FloatAttr>(attribute))
     return nb::float_(real.getValueAsDouble());
   if (auto numbers = dyn_cast<DenseI64ArrayAttr>(attribute))
+    return nb::cast(numbers.asArrayRef().vec());
+  if (auto numbers = dyn_cast<DenseF64ArrayAttr>(attribute))
     return nb::cast(numbers.asArrayRef().vec());
   if (auto items = dyn_cast<ArrayAttr>(attribute)) {
     nb::list list;

@@ -1,4 +1,4 @@
-//===- Session.h - A context, and its errors as exceptions ------*- C++ -*-===//
+//===- Workspace.h - A context, and its errors as exceptions ----*- C++ -*-===//
 //
 // Python holds modules as bytecode, and each call opens one in a context of its
 // own. So no Python object points into IR that another can change or free, and
@@ -6,8 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TIR_PYTHON_BINDINGS_SESSION_H
-#define TIR_PYTHON_BINDINGS_SESSION_H
+#ifndef TIR_PYTHON_BINDINGS_WORKSPACE_H
+#define TIR_PYTHON_BINDINGS_WORKSPACE_H
 
 #include "Precompiled.h"
 
@@ -17,12 +17,12 @@ namespace mlir::tir::python {
 
 namespace nb = nanobind;
 
-class Session {
+class Workspace {
 public:
   /// `errorName` is the class, in `tir_mlir.error`, that `raise` raises.
-  explicit Session(const char *errorName = "DiagnosticError");
-  Session(const Session &) = delete;
-  Session &operator=(const Session &) = delete;
+  explicit Workspace(const char *errorName = "DiagnosticError");
+  Workspace(const Workspace &) = delete;
+  Workspace &operator=(const Workspace &) = delete;
 
   /// Reads text or bytecode.
   OwningOpRef<ModuleOp> open(StringRef contents, StringRef name = "<module>");
@@ -66,10 +66,13 @@ nb::str toPython(StringRef text);
 /// Strings, numbers, lists and dictionaries as Python's; others as their text.
 nb::object toPython(Attribute attribute);
 
+/// What `Schedule.get` tells of a loop, a block or a function.
+nb::dict describeOp(Operation *op);
+
 void bindModules(nb::module_ &module);
 void bindSchedule(nb::module_ &module);
 void bindFunctions(nb::module_ &module);
 
 } // namespace mlir::tir::python
 
-#endif // TIR_PYTHON_BINDINGS_SESSION_H
+#endif // TIR_PYTHON_BINDINGS_WORKSPACE_H

@@ -1,0 +1,279 @@
+//===- Intrinsic.cpp - Matching loops against an intrinsic ----------------===//
+//
+// Blocks and index arithmetic are looked through on both sides, so the match is
+// the same before and after they are lowered.
+//
+//===----------------------------------------------------------------------===//
+
+#include "tir/Dialect/Tir/Analysis/Intrinsic.h"
+
+#include "tir/Dialect/Tir/Analysis/Access.h"
+#include "tir/Dialect/Tir/Analysis/Aliasing.h"
+#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "tir/Dialect/Tir/Analysis/Solver.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Parser/Parser.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+using Tile = Intrinsic::Tile;
+
+bool Intrinsic::takesAnyLayout(Operation *user) {
+  return getBufferOperand(user) ||
+         isa<vector::TransferReadOp, vector::TransferWriteOp>(user);
+}
+
+Outcome<Intrinsic> Intrinsic::parse(StringRef source, Location loc) {
+  Intrinsic intrinsic;
+  std::string problem;
+  std::optional<std::string> builtIn = getBuiltIn(source);
+  if (!builtIn && !source.contains('@'))
+    return Refusal(loc) << "no intrinsic is named \"" << source
+                        << "\"; the built-in ones are like "
+                           "contract_4x16x4_f32, with sizes from 1 to 64";
+  if (builtIn)
+    source = *builtIn;
+  {
+    ScopedDiagnosticHandler handler(loc.getContext(),
+                                    [&](Diagnostic &d) { problem = d.str(); });
+    intrinsic.module =
+        parseSourceString<ModuleOp>(source, loc.getContext(), "<intrinsic>");
+  }
+  if (!intrinsic.module)
+    return Refusal(loc) << "the intrinsic does not parse: " << problem;
+  func::FuncOp first = intrinsic.description =
+      intrinsic.module->lookupSymbol<func::FuncOp>("description");
+  func::FuncOp second = intrinsic.implementation =
+      intrinsic.module->lookupSymbol<func::FuncOp>("implementation");
+  if (!first || !second || !first.getBody().hasOneBlock() ||
+      !second.getBody().hasOneBlock() ||
+      first.getNumArguments() != second.getNumArguments() ||
+      second.getNumResults() != 0)
+    return Refusal(loc) << "an intrinsic needs @description and "
+                           "@implementation, each of one block, "
+                           "with the same parameters and no result";
+  for (auto [given, taken] :
+       llvm::zip_equal(first.getArguments(), second.getArguments())) {
+    auto type = dyn_cast<MemRefType>(given.getType()),
+         other = dyn_cast<MemRefType>(taken.getType());
+    if (!type || !other || !type.hasStaticShape() ||
+        type.getShape() != other.getShape() ||
+        type.getElementType() != other.getElementType())
+      return Refusal(loc) << "the parameters of an intrinsic must be buffers, "
+                             "of one constant shape and "
+                             "type in both functions";
+    SmallVector<int64_t> strides;
+    int64_t offset = 0;
+    if (!llvm::all_of(taken.getUsers(), takesAnyLayout) &&
+        (failed(other.getStridesAndOffset(strides, offset)) ||
+         ShapedType::isStatic(offset) ||
+         !llvm::all_of(ArrayRef(strides).drop_back(!strides.empty()),
+                       ShapedType::isDynamic)))
+      return Refusal(loc)
+             << "the implementation hands " << getBufferName(given)
+             << " on, so its layout must be like strided<[?, 1], offset: ?>";
+  }
+  return std::move(intrinsic);
+}
+
+namespace {
+class Matcher {
+public:
+  Matcher(ForOp root, func::FuncOp description)
+      : root(root), tiles(description.getNumArguments()) {}
+
+  Outcome<> matchOps(Operation *wanted, Operation *given);
+
+  ForOp root;
+  SmallVector<Tile, 0> tiles;
+
+private:
+  Outcome<> matchValues(Value wanted, Value given, Operation *user);
+  Outcome<> matchElements(Operation *wanted, Operation *given);
+  Outcome<> matchGuards(Operation *wanted, Operation *given);
+  IndexExpr translate(const IndexExpr &expr) const {
+    return resolve(expr).mapLeaves([&](const Atom &leaf) {
+      Value counterpart = values.lookup(leaf.getValue());
+      return counterpart ? IndexExpr(counterpart) : IndexExpr::invalid();
+    });
+  }
+  Refusal differ(Operation *given, const Twine &how) {
+    return refuse(root) << "does not match the intrinsic"
+                        << Note{given->getLoc(),
+                                (describe(given) + " " + how).str()};
+  }
+
+  DenseMap<Value, Value> values;
+};
+} // namespace
+
+/// The loops, the accesses and whatever else has an effect in `block`, in
+/// order.
+static SmallVector<Operation *> getSteps(Block *block) {
+  SmallVector<Operation *> steps;
+  for (Operation &op : block->without_terminator()) {
+    auto branch = dyn_cast<IfOp>(op);
+    if (isa<BlockOp, InitOp>(op) || (branch && !branch.getElseBlock()))
+      steps.append(getSteps(&op.getRegion(0).front()));
+    else if (op.getNumRegions() != 0 || !isMemoryEffectFree(&op))
+      steps.push_back(&op);
+  }
+  return steps;
+}
+
+Outcome<> Matcher::matchValues(Value wanted, Value given, Operation *user) {
+  if (values.lookup(wanted) == given ||
+      (wanted.getType().isIndex() && given.getType().isIndex() &&
+       translate(IndexExpr(wanted)).isValid() &&
+       translate(IndexExpr(wanted)) == resolve(IndexExpr(given))))
+    return accepted();
+  Operation *lhs = wanted.getDefiningOp(), *rhs = given.getDefiningOp();
+  if (!lhs || !rhs || !isMemoryEffectFree(lhs) || lhs->getNumRegions() != 0 ||
+      lhs->getName() != rhs->getName() ||
+      lhs->getAttrDictionary() != rhs->getAttrDictionary() ||
+      wanted.getType() != given.getType() ||
+      lhs->getNumOperands() != rhs->getNumOperands() ||
+      lhs->getNumResults() != 1)
+    return differ(rhs ? rhs : user, "is not what the description has here" +
+                                        (lhs ? ": " + describe(lhs) : ""));
+  for (auto [first, second] :
+       llvm::zip_equal(lhs->getOperands(), rhs->getOperands()))
+    if (Outcome<> same = matchValues(first, second, rhs); same.isRefused())
+      return same;
+  values[wanted] = given;
+  return accepted();
+}
+
+Outcome<> Matcher::matchElements(Operation *wanted, Operation *given) {
+  auto parameter = dyn_cast<BlockArgument>(getBufferOperand(wanted)->get());
+  Value buffer = getBufferOperand(given)->get();
+  auto type = cast<MemRefType>(buffer.getType());
+  SmallVector<IndexExpr> inner = getSubscripts(wanted),
+                         outer = getSubscripts(given);
+  if (!parameter || outer.size() < inner.size() ||
+      !type.getLayout().isIdentity() ||
+      type.getElementType() != getElementTypeOrSelf(parameter) ||
+      isDefinedIn(buffer, root.getBody()))
+    return differ(
+        given,
+        "uses a buffer of another type, rank or layout than the description");
+  inner.insert(inner.begin(), outer.size() - inner.size(), 0);
+  Tile tile = {buffer, {}};
+  for (auto [own, described] : llvm::zip_equal(outer, inner))
+    tile.corner.push_back(resolve(own) - translate(described));
+  Tile &known = tiles[parameter.getArgNumber()];
+  if (!known.buffer)
+    known = tile;
+  if (known.buffer != buffer || known.corner != tile.corner ||
+      llvm::any_of(tile.corner, [&](const IndexExpr &index) {
+        return !index.isValid() || index.anyValue([&](Value value) {
+          return isDefinedIn(value, root.getBody());
+        });
+      }))
+    return differ(given, "does not walk through " + getBufferName(buffer) +
+                             " as the description does through " +
+                             getBufferName(parameter));
+  return accepted();
+}
+
+Outcome<> Matcher::matchGuards(Operation *wanted, Operation *given) {
+  Domain own = Domain::of(given);
+  SmallVector<Condition> facts = own.getFacts(), described;
+  for (const Condition &guard : Domain::of(wanted).guards)
+    described.push_back(guard.with(translate(guard.expr)));
+  bool isSame = llvm::all_of(
+      described, [&](const Condition &guard) { return implies(facts, guard); });
+  SmallVector<Condition, 0> guards =
+      std::exchange(own.guards, Domain::of(root).guards);
+  facts = own.getFacts();
+  facts.append(described);
+  if (isSame && llvm::all_of(guards, [&](const Condition &guard) {
+        return implies(facts, guard);
+      }))
+    return accepted();
+  return differ(
+      given,
+      "runs under another predicate or init than in the description; pad the "
+      "block, or decompose its reduction");
+}
+
+Outcome<> Matcher::matchOps(Operation *wanted, Operation *given) {
+  if (wanted->getName() != given->getName() ||
+      !isa<ForOp, LoadOp, StoreOp>(wanted))
+    return differ(given,
+                  "stands where the description has " + describe(wanted));
+  if (auto loop = dyn_cast<ForOp>(wanted)) {
+    auto own = cast<ForOp>(given);
+    if (translate(loop.getExtent()) != resolve(own.getExtent()) ||
+        !translate(loop.getExtent()).isValid())
+      return differ(given, "has another extent than the description's " +
+                               describe(loop));
+    values[loop.getInductionVar()] = own.getInductionVar();
+    SmallVector<Operation *> lhs = getSteps(loop.getBody()),
+                             rhs = getSteps(own.getBody());
+    for (auto [first, second] : llvm::zip(lhs, rhs))
+      if (Outcome<> same = matchOps(first, second); same.isRefused())
+        return same;
+    if (lhs.size() != rhs.size())
+      return differ(given,
+                    "has " + Twine(rhs.size()) +
+                        " loads, stores and loops, and the description " +
+                        Twine(lhs.size()));
+    return accepted();
+  }
+  if (Outcome<> same = matchGuards(wanted, given); same.isRefused())
+    return same;
+  if (Outcome<> same = matchElements(wanted, given); same.isRefused())
+    return same;
+  if (isa<StoreOp>(wanted))
+    return matchValues(wanted->getOperand(0), given->getOperand(0), given);
+  values[wanted->getResult(0)] = given->getResult(0);
+  return accepted();
+}
+
+Outcome<SmallVector<Tile, 0>> Intrinsic::match(ForOp loop) {
+  SmallVector<Operation *> steps = getSteps(&description.front());
+  if (steps.size() != 1 || !isa<ForOp>(steps[0]))
+    return refuse(loop)
+           << "needs an intrinsic whose description is one nest of loops";
+  for (const Domain::Loop &outer : Domain::of(loop).loops)
+    if (ForOp(outer.op).getKind() == LoopKind::Vectorized)
+      return refuse(loop) << "is inside the vectorized " << outer.op;
+  Matcher matcher(loop, description);
+  if (Outcome<> same = matcher.matchOps(steps[0], loop); same.isRefused())
+    return same.getRefusal();
+  // As for any function, what it writes overlaps no other argument.
+  Aliasing aliasing;
+  for (auto [parameter, tile] :
+       llvm::zip_equal(description.getArguments(), matcher.tiles)) {
+    if (!tile.buffer)
+      return refuse(loop) << "needs an intrinsic whose description uses "
+                          << getBufferName(parameter);
+    for (const Tile &other : matcher.tiles)
+      if (&other != &tile && other.buffer && mayBeWritten(parameter) &&
+          aliasing.mayAlias(tile.buffer, other.buffer))
+        return refuse(loop)
+               << "would give the intrinsic " << getBufferName(tile.buffer)
+               << " as an output and as another argument";
+  }
+  return matcher.tiles;
+}
+
+Outcome<> tir::checkIntrinsics(Operation *root) {
+  Outcome<> outcome = accepted();
+  root->walk([&](ForOp loop) {
+    auto source =
+        dyn_cast_if_present<StringAttr>(getAnnotation(loop, Intrinsic::kKey));
+    if (!source || outcome.isRefused())
+      return;
+    Outcome<Intrinsic> intrinsic = Intrinsic::parse(source, loop.getLoc());
+    if (intrinsic.isRefused())
+      outcome = intrinsic.getRefusal();
+    else if (auto tiles = intrinsic->match(loop); tiles.isRefused())
+      outcome = tiles.getRefusal();
+  });
+  return outcome;
+}

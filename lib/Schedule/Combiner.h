@@ -1,0 +1,41 @@
+//===- Combiner.h - How a reduction joins its terms -------------*- C++ -*-===//
+
+#ifndef TIR_LIB_SCHEDULE_COMBINER_H
+#define TIR_LIB_SCHEDULE_COMBINER_H
+
+#include "Edit.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+namespace mlir::tir {
+
+/// A reduction whose terms may be taken in groups.
+class Combiner {
+public:
+  /// What happens when the values of a selection, such as an argmax, are equal.
+  enum class Tie : uint8_t { First, Last, Least, Greatest };
+
+  /// Understands the body of `block`, apart from its init.
+  static Outcome<Combiner> of(BlockOp block);
+
+  /// The updates. In a selection, that of the value comes before the index.
+  SmallVector<StoreOp, 2> stores;
+  bool isSelection = false;
+  Tie tie = Tie::First;
+  /// In a selection: the index that a term brings.
+  Value index;
+
+  /// What update `position` of a reduction that is no selection starts from.
+  TypedAttr getIdentity(unsigned position) const;
+  /// Joins the results `old` with those of a later group, just before `point`.
+  SmallVector<Value> join(Edit &edit, Operation *point, ValueRange old,
+                          ValueRange later) const;
+
+private:
+  SmallVector<arith::AtomicRMWKind, 2> kinds;
+  bool selectsGreatest = false;
+};
+
+} // namespace mlir::tir
+
+#endif // TIR_LIB_SCHEDULE_COMBINER_H

@@ -1,0 +1,160 @@
+"""One random schedule on one random program, and what must hold of it."""
+
+import copy
+import random
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+from random_programs import Program
+from steps import PRIMITIVES, Drawer, get_names
+
+import tir_mlir as tvm
+from tir_mlir.tir import IndexMap, Schedule, ScheduleError
+
+
+class WrongResult(AssertionError):
+    """The outputs differ from NumPy's, or the sanitizer stopped the call."""
+
+
+@dataclass
+class Trial:
+    seed: int
+    program: Program
+    steps: list = field(default_factory=list)
+
+    def __str__(self):
+        lines = [f"# seed {self.seed}, sizes {self.program.sizes}", self.program.text()]
+        return "\n".join(lines + self.steps)
+
+    def start(self):
+        return Schedule(tvm.script.from_source(self.program.text()), seed=self.seed)
+
+    def smaller(self):
+        """Trials with one step, one stage or one read less."""
+        for i in reversed(range(len(self.steps))):
+            yield Trial(self.seed, self.program, self.steps[:i] + self.steps[i + 1 :])
+        if len(self.program.stages) > 1:
+            program = copy.deepcopy(self.program)
+            program.stages.pop()
+            program.stages[-1].target.role = "output"
+            yield Trial(self.seed, program, self.steps)
+        for i, stage in enumerate(self.program.stages):
+            if len(stage.reads) > 1:
+                program = copy.deepcopy(self.program)
+                program.stages[i].reads.pop()
+                yield Trial(self.seed, program, self.steps)
+
+
+def draw(seed, announce):
+    """Schedule a program at random. `announce` gets the trial before each step is tried.
+
+    Returns the trial with the accepted steps, the schedule, and a count by (primitive, accepted).
+    """
+    rng = random.Random(seed)
+    trial, counts = Trial(seed, Program(rng)), Counter()
+    announce(trial)
+    sch = trial.start()
+    bare = [s for s in trial.program.stages if not s.has_block]
+    bare_loops = [[f"{s.name}_{k}" for k in range(len(s.iterators))] for s in bare]
+    # A few primitives at a time, so that one often meets what another has just made.
+    chosen = rng.sample(PRIMITIVES, rng.choice([3, 6, 12, len(PRIMITIVES)]))
+    text = sch.mod.mlir()
+    for _ in range(rng.choice([4, 8, 12])):
+        primitive = rng.choice(chosen)
+        try:
+            step = Drawer(rng, sch, bare_loops).draw(primitive)
+        except (IndexError, ValueError):
+            continue
+        announce(Trial(seed, trial.program, [*trial.steps, step]))
+        is_accepted = attempt(sch, step)
+        before, text = text, sch.mod.mlir()
+        assert is_accepted or text == before, "a refusal changed the program"
+        counts[primitive, is_accepted] += 1
+        # A step that samples has drawn, even if its second half is refused.
+        trial.steps += [step] if is_accepted or primitive.startswith("sample") else []
+    announce(trial)
+    return trial, sch, counts
+
+
+def attempt(sch, step):
+    try:
+        eval(step, get_names(sch))
+    except (ScheduleError, IndexError):
+        return False
+    return True
+
+
+def replay(trial):
+    """The schedule, which has taken the steps that it accepts."""
+    sch = trial.start()
+    trial.steps = [step for step in trial.steps if attempt(sch, step) or "sample" in step]
+    return sch
+
+
+def get_layouts(trial, sch, inputs):
+    """For each argument: its shape under the schedule, and where each of its elements is."""
+    places = {name: list(np.indices(array.shape)) for name, array in inputs.items()}
+    shapes = {name: array.shape for name, array in inputs.items()}
+    declared = dict(re.findall(r"(B\d+): T.Buffer\(\s*(\(.*?\))", sch.mod.script()))
+    for step in trial.steps:
+        found = re.fullmatch(r'sch.transform_layout\("\w+", "(\w+)", (.*), \w+\)', step)
+        if found and (name := found[1]) in places:
+            places[name] = IndexMap.from_func(eval(found[2])).map_indices(places[name])
+            shapes[name] = eval(declared[name])
+    return {name: (shapes[name], tuple(places[name])) for name in inputs}
+
+
+def run_backwards(module):
+    """`module` with each loop that claims independent iterations reversed, or None if it has none.
+
+    This shows a race on every run. Threads that reduce rely on their init, and are left.
+    """
+    text = module.mlir()
+    kinds = 'parallel|bound "' + ("[bv]" if "tir.init" in text else "") + r'[\w.]+"'
+    pattern = rf'tir\.for (?:{kinds}) %(\w+)(?: named "\w+")? in (.*) \{{'
+    backwards = r"tir.for %\1.back in \2 { %\1 = tir.index (\2) - 1 - %\1.back"
+    changed = re.sub(pattern, backwards, re.sub(r" \{tir.annotations = .*\}", "", text))
+    return tvm.IRModule.from_mlir(changed) if re.search(pattern, text) else None
+
+
+def check_result(trial, sch):
+    program, module = trial.program, sch.mod
+    inputs = program.make_inputs()
+    wanted, layouts = program.evaluate(inputs), get_layouts(trial, sch, inputs)
+    versions = [(module, True)]
+    if backwards := run_backwards(module):
+        versions.append((backwards, True))
+    if trial.seed % 4 == 0 or "tensorize" in str(trial):
+        versions.append((module, False))
+    for version, sanitize in versions:
+        arrays = {name: np.zeros(shape, np.int32) for name, (shape, _) in layouts.items()}
+        for name, (_, places) in layouts.items():
+            arrays[name][places] = inputs[name]
+        try:
+            tvm.build(version, sanitize=sanitize)(*arrays.values(), *program.scalars())
+        except tvm.TVMError as error:
+            if isinstance(error, tvm.error.CheckError) or "out of bounds" in str(error):
+                raise WrongResult(str(error)) from None
+            raise
+        for name, (_, places) in layouts.items():
+            if not np.array_equal(arrays[name][places], wanted[name]):
+                raise WrongResult(f"{name} is\n{arrays[name][places]}\nand not\n{wanted[name]}")
+
+
+def check_texts(trial, sch):
+    """The trace replays as Python and as a transform script, and the result parses back."""
+    again, names = trial.start(), {"tir": tvm.tir}
+    both = again.mod.mlir().rstrip().removesuffix("}") + sch.trace.mlir() + "}"
+    exec(str(sch.trace), names)
+    names["apply_trace"](again)
+    assert again.mod.mlir() == sch.mod.mlir(), "the trace gives another program"
+    tvm.ir.assert_structural_equal(tvm.IRModule.from_mlir(both), sch.mod)
+    tvm.ir.assert_structural_equal(tvm.script.from_source(sch.mod.script()), sch.mod)
+
+
+def check(trial, sch):
+    check_result(trial, sch)
+    if trial.seed % 8 == 1:
+        check_texts(trial, sch)
