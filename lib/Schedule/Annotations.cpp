@@ -37,8 +37,12 @@ static Outcome<AllocBufferOp> selectTemporary(BlockOp block, uint64_t index) {
 Outcome<> tir::setScope(RewriterBase &rewriter, BlockOp block, uint64_t index,
                         Scope scope) {
   Outcome<AllocBufferOp> alloc = selectTemporary(block, index);
+  // Any other buffer is global already.
   if (alloc.isRefused())
-    return alloc.getRefusal();
+    return scope == Scope::Global &&
+                   index < getBuffers(block, /*isWrite=*/true).size()
+               ? accepted()
+               : alloc.getRefusal();
   if (alloc->getScope() != scope)
     rewriter.modifyOpInPlace(*alloc, [&] {
       alloc->setBufferName(

@@ -4,6 +4,7 @@
 
 #include "tir/Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Intrinsic.h"
+#include "tir/Dialect/Tir/Analysis/Solver.h"
 
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -164,6 +165,19 @@ Outcome<BlockOp> tir::blockize(RewriterBase &rewriter,
     isDivided &= division.has_value();
     if (division)
       divisions.push_back(*division);
+  }
+
+  // The predicate of the block may be all that keeps a tile within the extent.
+  SmallVector<Condition> facts = Domain::of(loop).getFacts();
+  for (Division &division : divisions) {
+    Iterator &tile = division.tile;
+    if (!implies(facts, Condition::less(tile.binding, resolve(tile.extent))))
+      tile.extent = getExtreme(tile.binding, /*greatest=*/true,
+                               [](Value value) {
+                                 return ForOp::getOwner(value) != nullptr;
+                               }) +
+                    1;
+    isDivided &= tile.extent.isValid() && implies(facts, {tile.binding});
   }
 
   Edit edit(rewriter, loop);

@@ -103,16 +103,14 @@ Outcome<> tir::computeInline(RewriterBase &rewriter, BlockOp block) {
       return refuse(block) << "is not proved to compute all that its consumers "
                               "read, before they read it"
                            << Note{use.op->getLoc(), "this reads it"};
-    Operation *first = scope->findAncestorOpInBlock(*block);
-    for (const Access &other :
-         collectAccesses(first, scope->findAncestorOpInBlock(*use.op), scope))
-      for (const Access &input : collectAccesses(block, scope))
-        if (other.isWrite && !input.isWrite)
-          if (Dependence dependence =
-                  findDependence(edit.aliasing, other, input, scope))
-            return refuse(block)
-                   << "cannot be inlined: its inputs are written on the way"
-                   << *dependence;
+    Accesses passed =
+        collectAccesses(scope->findAncestorOpInBlock(*block),
+                        scope->findAncestorOpInBlock(*use.op), scope);
+    if (Dependence clobber =
+            findClobber(edit.aliasing, block, passed, use.op, scope))
+      return refuse(block)
+             << "cannot be inlined: its inputs are written on the way"
+             << *clobber;
     loads.push_back(use.op);
   }
 

@@ -7,12 +7,12 @@
 using namespace mlir;
 using namespace mlir::tir;
 
-/// 1. The loop is serial.
+/// 1. The loop is not bound to another index.
 /// 2. The new kind is true, as `checkLoopKinds` judges it.
 static Outcome<> setKind(RewriterBase &rewriter, ForOp loop, LoopKind kind,
                          std::optional<StringRef> thread = {}) {
-  if (loop.getKind() != LoopKind::Serial)
-    return refuse(loop) << "is already " << loop.getKind();
+  if (loop.getThread() && loop.getThread() != thread)
+    return refuse(loop) << "is already bound to " << *loop.getThread();
   Edit edit(rewriter, loop);
   edit.modify(loop, [&] {
     loop.setKind(kind);

@@ -29,9 +29,8 @@ static Outcome<SmallVector<Loops>> getChains(ArrayRef<ForOp> loops,
                           << " are at different depths";
     for (auto [own, first] : llvm::zip_equal(*chain, chains.front())) {
       IndexExpr extent = resolve(own.getExtent());
-      if (own.getKind() != LoopKind::Serial)
-        return refuse(own) << "is " << own.getKind()
-                           << ", and only a serial loop can be merged";
+      if (Outcome<> unbound = checkUnbound(own, "merged"); unbound.isRefused())
+        return unbound.getRefusal();
       if (extent.anyValue(
               [&](Value value) { return variesIn(value, scope); }) ||
           !implies(Domain::of(chains.front().front()).getFacts(),
@@ -43,7 +42,8 @@ static Outcome<SmallVector<Loops>> getChains(ArrayRef<ForOp> loops,
   return chains;
 }
 
-/// 1. The loops are serial and in different nests, under equally many loops,
+/// 1. The loops are not bound, and in different nests, under equally many
+/// loops,
 ///    with equal extents at each depth.
 /// 2. Nothing overtakes what it depends on, or a check that it may rely on.
 Outcome<ForOp> tir::merge(RewriterBase &rewriter, ArrayRef<ForOp> given) {
@@ -119,14 +119,14 @@ Outcome<ForOp> tir::merge(RewriterBase &rewriter, ArrayRef<ForOp> given) {
   return merged.back();
 }
 
-/// 1. The loop is serial.
+/// 1. The loop is not bound.
 /// 2. The lengths are positive, and at most one is left out.
 /// 3. If one is, the others fit in the extent, unless it is the last.
 Outcome<Loops> tir::loopPartition(RewriterBase &rewriter, ForOp loop,
                                   ArrayRef<std::optional<int64_t>> given) {
-  if (loop.getKind() != LoopKind::Serial)
-    return refuse(loop) << "is " << loop.getKind()
-                        << ", and only a serial loop can be partitioned";
+  if (Outcome<> unbound = checkUnbound(loop, "partitioned");
+      unbound.isRefused())
+    return unbound.getRefusal();
   IndexExpr total = 0, extent = resolve(loop.getExtent(), loop->getBlock());
   for (std::optional<int64_t> length : given)
     total = total + (length.value_or(1) < 1 ? IndexExpr::invalid()

@@ -1,6 +1,6 @@
 //===- Loops.cpp - split, fuse and reorder --------------------------------===//
 
-#include "Edit.h"
+#include "Nest.h"
 
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
 #include "tir/Dialect/Tir/Analysis/IndexValues.h"
@@ -56,13 +56,6 @@ static void guardIfNeeded(Edit &edit, ForOp loop, const Condition &guard) {
     addGuard(edit, loop.getBody(), stored);
 }
 
-static Outcome<> checkSerial(ForOp loop, StringRef verb) {
-  if (loop.getKind() == LoopKind::Serial)
-    return accepted();
-  return refuse(loop) << "is " << loop.getKind()
-                      << ", and only a serial loop can be " << verb;
-}
-
 /// Clears the index arithmetic from between the loops of `nest`, and refuses if
 /// anything else stands there.
 static Outcome<> makePerfect(Edit &edit, ArrayRef<ForOp> nest) {
@@ -90,13 +83,13 @@ static Outcome<> makePerfect(Edit &edit, ArrayRef<ForOp> nest) {
   return accepted();
 }
 
-/// 1. The loop is serial.
+/// 1. The loop is not bound.
 /// 2. The factors are positive, and at most one is left to be inferred.
 /// 3. If none is, their product is at least the extent.
 Outcome<Loops> tir::split(RewriterBase &rewriter, ForOp loop,
                           ArrayRef<std::optional<int64_t>> factors) {
-  if (Outcome<> serial = checkSerial(loop, "split"); serial.isRefused())
-    return serial.getRefusal();
+  if (Outcome<> unbound = checkUnbound(loop, "split"); unbound.isRefused())
+    return unbound.getRefusal();
   if (factors.empty() || factors.size() > limits::kRegionDepth)
     return refuse(loop) << "must be split by 1 to " << limits::kRegionDepth
                         << " factors";
@@ -144,7 +137,7 @@ Outcome<Loops> tir::split(RewriterBase &rewriter, ForOp loop,
   return parts;
 }
 
-/// 1. The loops are serial, and each is all that is inside the one before.
+/// 1. The loops are not bound, and each is all that is inside the one before.
 /// 2. No extent depends on another of the loops.
 Outcome<ForOp> tir::fuse(RewriterBase &rewriter, ArrayRef<ForOp> loops) {
   if (loops.empty())
@@ -159,8 +152,8 @@ Outcome<ForOp> tir::fuse(RewriterBase &rewriter, ArrayRef<ForOp> loops) {
   SmallVector<IndexExpr> extents;
   IndexExpr total = 1;
   for (ForOp loop : loops) {
-    if (Outcome<> serial = checkSerial(loop, "fused"); serial.isRefused())
-      return serial.getRefusal();
+    if (Outcome<> unbound = checkUnbound(loop, "fused"); unbound.isRefused())
+      return unbound.getRefusal();
     if (llvm::any_of(loop.getSymbols(),
                      [&](Value v) { return !isAvailableAt(v, outermost); }))
       return refuse(loop) << "cannot be fused: its extent depends on a loop "

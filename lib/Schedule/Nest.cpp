@@ -208,6 +208,33 @@ std::string tir::getFreshBlockName(Operation *op, const Twine &name) {
   return fresh;
 }
 
+Dependence tir::findClobber(Aliasing &aliasing, BlockOp block,
+                            ArrayRef<Access> passed, Operation *point,
+                            Block *scope) {
+  Operation *target = scope->findAncestorOpInBlock(*point);
+  Accesses accesses = collectAccesses(block, scope);
+  for (const Access &write : passed) {
+    if (!write.isWrite || block->isAncestor(write.op))
+      continue;
+    // Writes that have all ended by then matter only if they came after a read.
+    bool hasEnded =
+        scope->findAncestorOpInBlock(*write.op)->isBeforeInBlock(target);
+    for (const Access &own : accesses)
+      if (Dependence dependence =
+              hasEnded ? findOrderedDependence(aliasing, own, write, scope)
+                       : findDependence(aliasing, write, own, scope))
+        return dependence;
+  }
+  return std::nullopt;
+}
+
+Outcome<> tir::checkUnbound(ForOp loop, StringRef verb) {
+  if (std::optional<StringRef> thread = loop.getThread())
+    return refuse(loop) << "is bound to " << *thread << ", and cannot be "
+                        << verb;
+  return accepted();
+}
+
 bool tir::isHarmless(Operation *op) {
   WalkResult result = op->walk([](Operation *inner) {
     bool isSafe =

@@ -6,6 +6,7 @@
 #include "Edit.h"
 
 #include "tir/Dialect/Tir/Analysis/Box.h"
+#include "tir/Dialect/Tir/Analysis/Dependence.h"
 #include "tir/Schedule/Primitives.h"
 
 namespace mlir::tir {
@@ -75,6 +76,14 @@ Outcome<Value> selectBuffer(BlockOp block, uint64_t index, bool isWrite);
 
 /// `name`, with a number after it if a block in the function of `op` has it.
 std::string getFreshBlockName(Operation *op, const Twine &name);
+
+/// A write, among `passed`, that keeps `block` from running at `point` instead.
+Dependence findClobber(Aliasing &aliasing, BlockOp block,
+                       ArrayRef<Access> passed, Operation *point, Block *scope);
+
+/// Refuses to replace a bound loop. The loops that replace any other are
+/// serial.
+Outcome<> checkUnbound(ForOp loop, StringRef verb);
 
 /// Whether `op` is proved not to trap or leave a buffer, so that it may run
 /// where it did not before.

@@ -66,6 +66,10 @@ Outcome<> tir::padEinsum(RewriterBase &rewriter, BlockOp block,
       llvm::any_of(multiples, [](int64_t m) { return m < 1; }))
     return refuse(block) << "needs a positive multiple for each of its "
                          << iterators.size() << " iterator(s)";
+  if (llvm::all_of(llvm::zip_equal(iterators, multiples), [](auto pair) {
+        return resolve(std::get<0>(pair).extent).mod(std::get<1>(pair)) == 0;
+      }))
+    return accepted();
   Loops own = getOwnLoops(block), loops;
   Operation *top = own.empty() ? block.getOperation() : own.front();
   Block *scope = top->getBlock();

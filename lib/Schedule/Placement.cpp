@@ -164,15 +164,12 @@ Outcome<> tir::computeAt(RewriterBase &rewriter, BlockOp block, ForOp loop,
                             "read, before they read it";
 
   Operation *point = loop.getBody()->findAncestorOpInBlock(*reads.front().op);
-  for (const Access &other :
-       collectOthers(block, relocation->getPassedOps(point), scope))
-    for (const Access &own : collectAccesses(block, scope))
-      if (other.isWrite)
-        if (Dependence dependence =
-                findDependence(edit.aliasing, other, own, scope))
-          return refuse(block)
-                 << "cannot move under " << loop
-                 << ": its inputs are written on the way" << *dependence;
+  Accesses passed =
+      collectOthers(block, relocation->getPassedOps(point), scope);
+  if (Dependence clobber =
+          findClobber(edit.aliasing, block, passed, point, scope))
+    return refuse(block) << "cannot move under " << loop
+                         << ": its inputs are written on the way" << *clobber;
 
   // With several outputs, each point computes all of them; take the first tile.
   Value buffer = reads.front().buffer;

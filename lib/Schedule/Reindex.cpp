@@ -89,7 +89,18 @@ Outcome<BlockOp> tir::reindex(RewriterBase &rewriter, BlockOp block,
   if (const std::optional<Refusal> &spoiler = edit.getSpoiler())
     return *spoiler;
 
-  // What the block does not touch itself may be outside the buffer.
+  // An empty reduction writes nothing.
+  SmallVector<Condition> hasTerms;
+  for (auto [iterator, variable] :
+       llvm::zip_equal(block.getIterators(), body->getArguments()))
+    if (IndexExpr extent = resolve(iterator.extent, scope);
+        isWrite && !llvm::is_contained(used, variable) &&
+        !extent.anyValue(isForeign))
+      hasTerms.push_back(Condition::less(0, extent));
+  restrictBlock(edit, copy, hasTerms);
+  if (const std::optional<Refusal> &spoiler = edit.getSpoiler())
+    return *spoiler;
+
   Footprint points = Footprint::ofIterators(copy, scope);
   Accesses staged = collectAccessesTo(stage, scope);
   auto isOwn = [&](const Access &access) {
@@ -101,6 +112,7 @@ Outcome<BlockOp> tir::reindex(RewriterBase &rewriter, BlockOp block,
     return refuse(block)
            << "is not proved to keep its iterators within their extents";
   if (!isWrite) {
+    // What the block does not touch itself may be outside the buffer.
     SmallVector<Condition> inside;
     for (auto [subscript, size] : llvm::zip_equal(outer, getShape(*buffer)))
       inside.append({Condition::lessEqual(0, subscript),

@@ -68,10 +68,10 @@ CASES = [
     (chain("?"), "split $i by [100, 100]", "may have more iterations"),
     (chain(), "split $i by [?, 4294967296, 4294967296]", "product of the factors overflows"),
     (chain(), "split $i by [?" + ", 1" * 127 + "]", "deeper than the limit of 128 regions"),
-    (chain(), "parallel $i; split $i by [?, 2]", "only a serial loop can be split"),
+    (chain(), 'bind $i to "blockIdx.x"; split $i by [?, 2]', "and cannot be split"),
     # fuse
     (row_sum(), "fuse $c, $r", "loop 'r' is not directly inside loop 'c'"),
-    (row_sum(), "unroll $c; fuse $r, $c", "only a serial loop can be fused"),
+    (row_sum(), 'bind $r to "blockIdx.x"; fuse $r, $c', "and cannot be fused"),
     (row_sum(), "decompose_reduction @sum at $c; fuse $r, $c", "are not perfectly nested"),
     (TRIANGLE, "fuse $i, $j", "its extent depends on a loop that it would be fused with"),
     (one_block("", {"i": 2**32, "j": 2**32}), "fuse $i, $j", "an index that overflows 64 bits"),
@@ -187,7 +187,7 @@ CASES = [
     (SCAN, "parallel $i", 'block "B" writes X[1] at i = 0 and reads it at i = 1'),
     (BARE, "parallel $i", "loop 'i' cannot run in parallel"),
     (one_block(copy("%X[%vi]", "%Y[%vi floordiv 2]")), "parallel $i", "writes Y[0] at i = 0"),
-    (chain(), "parallel $i; vectorize $i", "loop 'i' is already parallel"),
+    (chain(), 'bind $i to "blockIdx.x"; vectorize $i', "is already bound to blockIdx.x"),
     (
         one_block(f"{HASH}\nscf.if %coin {{ {copy('%X[%vi]', '%Y[0]')} }}"),
         "vectorize $i",

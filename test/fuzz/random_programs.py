@@ -353,7 +353,9 @@ class Program:
         return [value for name, value in self.sizes.items() if name not in self.buffers[0].shape]
 
     def stage_text(self, stage, owner):
-        loops = {v: f"{stage.name if k else owner}_{k}" for k, (v, *_) in enumerate(stage.iterators)}
+        loops = {
+            v: f"{stage.name if k else owner}_{k}" for k, (v, *_) in enumerate(stage.iterators)
+        }
 
         def on_loops(text):
             return re.sub(r"\bv\d\b", lambda found: loops[found[0]], text)

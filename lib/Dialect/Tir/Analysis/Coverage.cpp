@@ -338,6 +338,16 @@ bool tir::isWrittenEarlier(const Access &read, ArrayRef<Access> accesses,
         scope->findAncestorOpInBlock(*write.op))
       writes.push_back(write);
   joinBranches(writes);
+  // A subscript that was loaded can be anything, but a read must be in bounds.
+  Footprint inside = read;
+  for (auto [index, size] :
+       llvm::zip_equal(read.indices, getShape(read.buffer)))
+    if (index.anyValue([&](Value value) {
+          return !ForOp::getOwner(value) && !BlockOp::getOwner(value) &&
+                 variesIn(value, scope);
+        }))
+      inside.domain.guards.append(
+          {Condition::lessEqual(0, index), Condition::less(index, size)});
   unsigned budget = 16;
-  return coverTogether(writes, read, scope, budget);
+  return coverTogether(writes, inside, scope, budget);
 }

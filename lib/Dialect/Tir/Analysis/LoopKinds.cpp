@@ -15,14 +15,8 @@
 using namespace mlir;
 using namespace mlir::tir;
 
-/// Refuses `loop` if its iterations depend on each other.
-static Outcome<> checkIndependence(Aliasing &aliasing, ForOp loop,
-                                   StringRef complaint) {
-  Dependence dependence = findCarriedDependence(aliasing, loop);
-  if (!dependence)
-    return accepted();
-  Refusal refusal = refuse(loop) << complaint << *dependence;
-
+/// Names a loop near `loop` that could take its kind, if there is one.
+static Refusal suggestLoop(Aliasing &aliasing, ForOp loop, Refusal refusal) {
   constexpr size_t kMaxAlternatives = 8;
   SmallVector<ForOp> others;
   for (const Domain::Loop &outer : Domain::of(loop).loops)
@@ -38,6 +32,13 @@ static Outcome<> checkIndependence(Aliasing &aliasing, ForOp loop,
              << Note{other.getLoc(),
                      describe(other) + " has independent iterations"};
   return refusal;
+}
+
+/// Refuses `loop` if its iterations depend on each other.
+static Outcome<> checkIndependence(Aliasing &aliasing, ForOp loop, StringRef complaint) {
+  if (Dependence dependence = findCarriedDependence(aliasing, loop))
+    return suggestLoop(aliasing, loop, refuse(loop) << complaint << *dependence);
+  return accepted();
 }
 
 //===----------------------------------------------------------------------===//
@@ -210,7 +211,7 @@ static Outcome<> checkBound(Aliasing &aliasing, ForOp loop) {
   if (!thread.starts_with("threadIdx"))
     return checkIndependence(aliasing, loop, complaint);
   if (Dependence dependence = findThreadDependence(aliasing, loop))
-    return refuse(loop) << complaint << *dependence;
+    return suggestLoop(aliasing, loop, refuse(loop) << complaint << *dependence);
   return accepted();
 }
 

@@ -107,5 +107,7 @@ void tir::printAsScript(const Trace &trace, MLIRContext *context,
   builder.setInsertionPointToEnd(script->getBody());
   NamedSequenceOp::create(builder, nowhere, kEntry, type, TypeRange(),
                           buildSteps);
-  script->print(stream);
+  // With no aliases, so that the text can go inside another module.
+  script->print(stream, OpPrintingFlags().useLocalScope());
+  stream << '\n';
 }

@@ -36,7 +36,8 @@ def Tir_Dialect : Dialect {
     | `tir.annotations` | a loop, a block, or a function for its root block | a dictionary |
   }];
   let dependentDialects = [
-    "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect"
+    "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect"
   ];
   let hasConstantMaterializer = 1;
 }

@@ -89,7 +89,7 @@ def SetScopeOp : Tir_TransformOp<"set_scope"> {
   let description = [{
     The scope is added to the name of the buffer.
 
-    1. The buffer is a temporary.
+    1. The buffer is a temporary, or the scope is `global`.
 
     ```mlir on chain
     %B = transform.tir.get_block "B" in %root

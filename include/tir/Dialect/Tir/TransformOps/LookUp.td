@@ -32,7 +32,7 @@ def GetBlockOp : Tir_LookUpOp<"get_block"> {
 
     ```mlir on chain
     %C = transform.tir.get_block "C" in %root
-    transform.tir.annotate %C "found" = transform.tir.true
+    transform.tir.annotate %C "found" = true
     ```
   }];
 }
@@ -76,7 +76,7 @@ def GetChildBlocksOp : Tir_ListOp<"get_child_blocks"> {
     ```mlir on chain
     %top = transform.tir.get_block "root" in %root
     %first, %second = transform.tir.get_child_blocks %top
-    transform.tir.annotate %second "found" = transform.tir.true
+    transform.tir.annotate %second "found" = true
     ```
   }];
 }
@@ -92,7 +92,7 @@ def GetProducersOp : Tir_ListOp<"get_producers"> {
     ```mlir on chain
     %C = transform.tir.get_block "C" in %root
     %B = transform.tir.get_producers %C
-    transform.tir.annotate %B "found" = transform.tir.true
+    transform.tir.annotate %B "found" = true
     ```
   }];
 }
@@ -108,7 +108,7 @@ def GetConsumersOp : Tir_ListOp<"get_consumers"> {
     ```mlir on chain
     %B = transform.tir.get_block "B" in %root
     %C = transform.tir.get_consumers %B
-    transform.tir.annotate %C "found" = transform.tir.true
+    transform.tir.annotate %C "found" = true
     ```
   }];
 }
@@ -123,7 +123,7 @@ def GetOutputBlocksOp : Tir_ListOp<"get_output_blocks"> {
     ```mlir on chain
     %top = transform.tir.get_block "root" in %root
     %C = transform.tir.get_output_blocks %top
-    transform.tir.annotate %C "found" = transform.tir.true
+    transform.tir.annotate %C "found" = true
     ```
   }];
 }

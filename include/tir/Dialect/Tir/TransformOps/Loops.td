@@ -20,9 +20,10 @@ def SplitOp : Tir_FactorsOp<"split"> {
   let description = [{
     The factors are the new extents, outermost first: integers, parameters, or
     `?` for one that is inferred. Loop `j` becomes `j_0`, `j_1`, ..., and its
-    handle dies. If the factors overshoot, a predicate skips the excess.
+    handle dies. If the factors overshoot, a predicate skips the excess. The new
+    loops are serial, whatever its kind was.
 
-    1. The loop is serial.
+    1. The loop is not bound to a GPU index.
     2. The factors are positive, and at most one is `?`.
     3. If none is, their product is at least the extent.
 
@@ -37,9 +38,10 @@ def SplitOp : Tir_FactorsOp<"split"> {
 def FuseOp : Tir_TransformOp<"fuse"> {
   let summary = "Replaces a nest of loops by one loop";
   let description = [{
-    Loops `i` and `j` become `i_j_fused`, and their handles die.
+    Loops `i` and `j` become `i_j_fused`, which is serial, and their handles
+    die.
 
-    1. The loops are serial, and each is all that is inside the one before.
+    1. No loop is bound, and each is all that is inside the one before.
     2. No extent depends on another of the loops.
 
     ```mlir on double
@@ -81,8 +83,8 @@ def MergeOp : Tir_TransformOp<"merge"> {
     So it does with the loops around each, up to those that they share. The new
     loops are named like `i_m`, and the handles of the old ones die.
 
-    1. The loops are serial, and equally deep. Each is all that is inside the
-       loops that it leaves.
+    1. The loops are not bound, and equally deep. Each is all that is inside
+       the loops that it leaves.
     2. At each depth the extents are equal.
     3. Nothing overtakes what it depends on, or a check that it may rely on.
 
@@ -106,7 +108,7 @@ def LoopPartitionOp : Tir_FactorsOp<"loop_partition"> {
     leave. With no `?`, a further loop takes any rest. The last part gets the
     blocks with their handles, and the others get copies.
 
-    1. The loop is serial.
+    1. The loop is not bound to a GPU index.
     2. The lengths are positive, and at most one is `?`.
     3. Unless the `?` is last, the other lengths fit in the extent.
 
@@ -162,7 +164,7 @@ def ParallelOp : Tir_LoopKindOp<"parallel"> {
     Of nested parallel loops only the outermost gets threads: fuse them to share
     out both.
 
-    1. The loop is serial.
+    1. The loop is not bound to a GPU index.
     2. Private temporaries aside, no iteration writes an element that another
        reads or writes.
 
@@ -196,7 +198,7 @@ def VectorizeOp : Tir_LoopKindOp<"vectorize"> {
 def UnrollOp : Tir_LoopKindOp<"unroll"> {
   let summary = "Runs a loop as copies of its body";
   let description = [{
-    1. The loop is serial, and its extent is constant.
+    1. The loop is not bound to a GPU index, and its extent is constant.
     2. With the unrolled loops around and inside it, it makes at most 8,192 ops.
        A vector op counts once for every 16 lanes.
 
@@ -214,7 +216,7 @@ def BindOp : Tir_TransformOp<"bind"> {
     The index is `blockIdx`, `threadIdx` or `vthread`, with `.x`, `.y` or `.z`.
     On a CPU the loop runs in order.
 
-    1. The loop is serial.
+    1. The loop is not bound to another index.
     2. The rule of `parallel` holds. Among threads, it does not count the terms
        of a recognised reduction, nor a store that each thread makes alike.
     3. If a loop around it has the same index, nothing inside uses that loop.
