@@ -72,6 +72,9 @@ struct Choice {
 /// A term against the old results: -1, 0 or 1 as its value, and its index, is
 /// less, equal or greater.
 struct Situation {
+  /// The order of values of which one is a NaN.
+  static constexpr int64_t kUnordered = 2;
+
   const Choice &value, &index;
   int64_t valueOrder, indexOrder;
 
@@ -119,9 +122,11 @@ struct Situation {
         if (integers)
           return arith::applyCmpPredicate(integers.getPredicate(),
                                           APInt(8, lead, true), APInt(8, 0));
-        return arith::applyCmpPredicate(cast<arith::CmpFOp>(op).getPredicate(),
-                                        APFloat(static_cast<double>(lead)),
-                                        APFloat(0.0));
+        return arith::applyCmpPredicate(
+            cast<arith::CmpFOp>(op).getPredicate(),
+            order == kUnordered ? APFloat::getNaN(APFloat::IEEEdouble())
+                                : APFloat(static_cast<double>(lead)),
+            APFloat(0.0));
       }
     return std::nullopt;
   }
@@ -224,7 +229,15 @@ Outcome<Combiner> Combiner::of(BlockOp block) {
     if (auto found = classify(*value, *index)) {
       std::tie(combiner.selectsGreatest, combiner.tie) = *found;
       combiner.isSelection = true;
+      combiner.best = value->old;
+      combiner.value = value->term;
       combiner.index = index->term;
+      for (int64_t indexOrder : {-1, 0, 1})
+        for (const Choice &choice : {*value, *index})
+          combiner.takesNaN |=
+              value->term.getType().isFloat() &&
+              Situation{*value, *index, Situation::kUnordered, indexOrder}
+                      .takesTerm(choice) != false;
       return combiner;
     }
   }
@@ -280,5 +293,20 @@ SmallVector<Value> Combiner::join(Edit &edit, Operation *point, ValueRange old,
   for (auto [lhs, rhs] : llvm::zip_equal(old, later))
     joined.push_back(
         edit.create<arith::SelectOp>(point, loc, takesLater, rhs, lhs));
+  if (takesNaN)
+    joined[0] = keepNaN(edit, point, joined[0], old[0], later[0]);
   return joined;
+}
+
+Value Combiner::keepNaN(Edit &edit, Operation *point, Value result, Value first,
+                        Value second) {
+  Location loc = point->getLoc();
+  auto isNaN = [&](Value value) -> Value {
+    return edit.create<arith::CmpFOp>(point, loc, arith::CmpFPredicate::UNO,
+                                      value, value);
+  };
+  Value firstIs = isNaN(first);
+  Value either = edit.create<arith::OrIOp>(point, loc, firstIs, isNaN(second));
+  Value sum = edit.create<arith::AddFOp>(point, loc, first, second);
+  return edit.create<arith::SelectOp>(point, loc, either, sum, result);
 }

@@ -22,14 +22,21 @@ public:
   SmallVector<StoreOp, 2> stores;
   bool isSelection = false;
   Tie tie = Tie::First;
-  /// In a selection: the index that a term brings.
-  Value index;
+  /// In a selection: the value so far, and the value and the index of a term.
+  Value best, value, index;
+  /// Whether a selection may take a NaN. What follows then depends on the order
+  /// of all the terms.
+  bool takesNaN = false;
 
   /// What update `position` of a reduction that is no selection starts from.
   TypedAttr getIdentity(unsigned position) const;
   /// Joins the results `old` with those of a later group, just before `point`.
   SmallVector<Value> join(Edit &edit, Operation *point, ValueRange old,
                           ValueRange later) const;
+
+  /// `result`, or a NaN if either of `first` and `second` is one.
+  static Value keepNaN(Edit &edit, Operation *point, Value result, Value first,
+                       Value second);
 
 private:
   SmallVector<arith::AtomicRMWKind, 2> kinds;

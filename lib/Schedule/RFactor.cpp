@@ -7,6 +7,7 @@
 #include "tir/Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Solver.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -40,6 +41,7 @@ private:
                                            const IndexExpr &group);
   BlockOp buildPartial();
   void buildJoin();
+  void buildRetry(Operation *point, ArrayRef<IndexExpr> values);
 
   Edit edit;
   ForOp loop;
@@ -81,9 +83,10 @@ Outcome<> Factoring::checkTies() {
       loop.getInductionVar() == reduceVariables.front())
     return accepted();
   auto cast = combiner.index.getDefiningOp<arith::IndexCastOp>();
-  IndexExpr rest = cast && cast.getType().getIntOrFloatBitWidth() >= 32
-                       ? resolve(IndexExpr(cast.getIn()))
-                       : IndexExpr::invalid();
+  IndexExpr rest =
+      cast && (cast.getType().isInteger(32) || cast.getType().isInteger(64))
+          ? resolve(IndexExpr(cast.getIn()))
+          : IndexExpr::invalid();
   // Each loop must step over all that those inside it reach.
   bool grows = isNonNegative(rest);
   for (Value variable : reduceVariables) {
@@ -248,6 +251,13 @@ BlockOp Factoring::buildPartial() {
   IRMapping mapping;
   cloneWith(edit, body->without_terminator(), end, body->getArguments(), values,
             mapping);
+  if (combiner.takesNaN) {
+    Operation *store = mapping.lookup(combiner.stores[0].getOperation());
+    Value kept = Combiner::keepNaN(edit, store, store->getOperand(0),
+                                   mapping.lookup(combiner.best),
+                                   mapping.lookupOrDefault(combiner.value));
+    edit.modify(store, [&] { store->setOperand(0, kept); });
+  }
   // The start of a selection may be repeated, but a bias must be added once.
   if (InitOp original = block.getInit()) {
     auto copy = cast<InitOp>(mapping.lookup(original.getOperation()));
@@ -281,6 +291,45 @@ BlockOp Factoring::buildPartial() {
         });
   }
   return partial;
+}
+
+/// Runs the whole reduction for one point as it was, just before `point`.
+/// `given` holds the spatial iterators.
+void Factoring::buildRetry(Operation *point, ArrayRef<IndexExpr> given) {
+  SmallVector<IndexExpr> values(given), counters;
+  IRMapping first, second;
+  cloneWith(edit, {body->begin(), std::next(block.getInit()->getIterator())},
+            point, body->getArguments(), values, first);
+  auto init = cast<InitOp>(first.lookup(block.getInit().getOperation()));
+  edit.moveBody(init.getBody(), point);
+  edit.erase(init);
+
+  for (Value variable : reduceVariables) {
+    ForOp old = ForOp::getOwner(variable);
+    auto copy = edit.create<ForOp>(point, old.getLoc(),
+                                   (old.getLoopName() + "_retry").str(),
+                                   old.getExtent());
+    counters.emplace_back(copy.getInductionVar());
+    point = copy.getBody()->getTerminator();
+  }
+  auto translate = [&](const IndexExpr &expr) {
+    return edit.makeStorable(
+        substituteAll(resolve(expr, scope), reduceVariables, counters), point);
+  };
+  SmallVector<Condition> guards;
+  for (const Condition &condition : block.getPredicate())
+    if (usesReduceLoop(condition.expr))
+      guards.push_back(condition.with(translate(condition.expr)));
+  if (!guards.empty())
+    point = edit.create<IfOp>(point, block.getLoc(), guards)
+                .getThenBlock()
+                ->getTerminator();
+  for (auto [value, iterator] : llvm::zip_equal(values, block.getIterators()))
+    if (iterator.isReduce)
+      value = translate(iterator.binding);
+  cloneWith(edit, body->without_terminator(), point, body->getArguments(),
+            values, second);
+  edit.erase(second.lookup(block.getInit().getOperation()));
 }
 
 void Factoring::buildJoin() {
@@ -325,10 +374,25 @@ void Factoring::buildJoin() {
     later.push_back(edit.create<LoadOp>(end, block.getLoc(), partial,
                                         getPartialElement(element, own[0])));
   }
-  for (auto [value, store, element] : llvm::zip_equal(
-           combiner.join(edit, end, old, later), combiner.stores, elements))
+  SmallVector<Value> joined = combiner.join(edit, end, old, later);
+  for (auto [value, store, element] :
+       llvm::zip_equal(joined, combiner.stores, elements))
     edit.create<StoreOp>(end, block.getLoc(), value, store.getBuffer(),
                          element);
+  // No grouping gives what such a selection makes of a NaN. So the groups only
+  // report one, and that point is then done again, in the old order.
+  if (combiner.takesNaN) {
+    Location loc = block.getLoc();
+    end = edit.create<IfOp>(end, loc,
+                            Condition::equal(own[0], loop.getExtent() - 1))
+              .getThenBlock()
+              ->getTerminator();
+    Value best = edit.create<LoadOp>(end, loc, combiner.stores[0].getBuffer(),
+                                     elements[0]);
+    Value isNaN = edit.create<arith::CmpFOp>(
+        end, loc, arith::CmpFPredicate::UNO, best, best);
+    buildRetry(edit.create<scf::IfOp>(end, loc, isNaN).thenYield(), values);
+  }
   edit.become(block, join);
 
   for (Value variable : reduceVariables)

@@ -1,7 +1,7 @@
-"""Shows that the fuzzer can fail: switches each refusal off in turn, and looks for a wrong result.
+"""Shows that the fuzzer can fail: switches each check off in turn, and looks for a wrong result.
 
 The product has no such switch. This builds a copy of the package, in build/mutant, in which a
-refusal is skipped if the environment names it. Run it after `tools/dev build`.
+check is skipped if the environment names it. Run it after `tools/dev build`.
 """
 
 import argparse
@@ -12,7 +12,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections import defaultdict
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -22,25 +22,53 @@ BUILD = ROOT / "build"
 COPY = BUILD / "mutant"
 SOURCES = [
     *(ROOT / "lib/Schedule").glob("*.cpp"),
-    *(ROOT / "lib/Dialect/Tir/Analysis" / name for name in ("LoopKinds.cpp", "Intrinsic.cpp")),
+    *(ROOT / "lib/Dialect/Tir/Analysis").glob("*.cpp"),
 ]
+# Of the seeds that one refusal stops, how many are run without it.
+TRIES = 100
 SWITCH = """#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 static bool isOff(const char *site) {
-  if (const char *log = getenv("MUTANT_LOG"))
+  if (const char *log = strchr(site, ':') ? getenv("MUTANT_LOG") : nullptr)
     if (FILE *file = fopen(log, "a"))
       fprintf(file, "%s\\n", site), fclose(file);
   const char *off = getenv("MUTANT_OFF");
   return off && !strcmp(off, site);
 }
 """
-# Refusals that keep no result safe, by a part of their message.
-NO_LEGALITY = []
+# The legality checks that the primitives are built from, each with its most trusting answer.
+CHECKS = {
+    "findDependence": "std::nullopt",
+    "findOrderedDependence": "std::nullopt",
+    "findCarriedDependence": "std::nullopt",
+    "findThreadDependence": "std::nullopt",
+    "findReversedDependence": "std::nullopt",
+    "findSpatialDependence": "std::nullopt",
+    "findClobber": "std::nullopt",
+    "isFilledAlike": "true",
+    "mayRepeat": "false",
+    "covers": "true",
+    "isWrittenEarlier": "true",
+    "countLoopsWithoutFlow": "loops.size()",
+    "isPlainTemporary": "true",
+    "getCombinerFamily": 'StringRef("sum")',
+    "implies": "true",
+    "findCheck": "nullptr",
+    "isHarmless": "true",
+    "bypassesIterators": "false",
+    "checkLoopKinds": "accepted()",
+    "checkRepeatable": "accepted()",
+    "checkStart": "accepted()",
+    "checkTies": "accepted()",
+    "vanishes": "true",
+    "matchValues": "accepted()",
+    "matchGuards": "accepted()",
+}
 
 
 def add_switches(path):
-    """The source with a switch on each refusal, and the message of each by its place."""
+    """The source with a switch on each check and refusal, and the refusals' messages by place."""
     text, messages = path.read_text(), {}
 
     def switch(found):
@@ -56,8 +84,15 @@ def add_switches(path):
             return f'if (isOff("{site}")) return accepted(); {found[0]}'
         return found[0]
 
-    statement = r'return (?:suggest\w*\([\w, ]*\s*)?(?:refuse|differ)\((?:"(?:\\.|[^"\\])*"|[^";])*;'
-    return SWITCH + re.sub(statement, switch, text), messages
+    def switch_check(found):
+        return f'{found[0]} if (isOff("{found[1]}")) return {CHECKS[found[1]]};'
+
+    literal = r'"(?:\\.|[^"\\])*"' "|'.'"
+    statement = rf"return (?:suggestLoop\([\w,\s]*)?(?:refuse|differ)\((?:{literal}|[^\"';])*;"
+    if path.name != "Bounds.cpp":
+        text = re.sub(statement, switch, text)
+    definition = rf"(?m)^\w[^\n;(]*?\b({'|'.join(CHECKS)})\([^;{{]*{{"
+    return re.sub(definition, switch_check, text), messages
 
 
 def build():
@@ -71,12 +106,12 @@ def build():
     messages, jobs, objects = {}, [], []
     for path in SOURCES:
         text, found = add_switches(path)
-        if found:
+        if "isOff" in text:
             messages |= found
-            (copy := COPY / f"{path.parent.name}{path.name}").write_text(text)
+            (copy := COPY / f"{path.parent.name}{path.name}").write_text(SWITCH + text)
             flags = re.sub(r" -o \S+ -c \S+$", "", commands[path])
             objects.append(f"{copy}.o")
-            jobs.append(f"{flags} -w -O1 -I{shlex.quote(str(path.parent))} -c {copy} -o {copy}.o")
+            jobs.append(f"{flags} -w -I{shlex.quote(str(path.parent))} -c {copy} -o {copy}.o")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda job: subprocess.run(job, shell=True, cwd=BUILD, check=True), jobs))
     # These objects come before the libraries, and so take the place of the real ones.
@@ -100,48 +135,52 @@ def list_refusals(seed):
 
 
 def attack(site, seeds):
-    """The worst that happens with the refusal at `site` off, and the seed that shows it."""
+    """The worst that happens with `site` off, and the seed that shows it."""
     import fuzz
 
     os.environ["MUTANT_OFF"] = site
-    worst = ("nothing", None)
+    # A failed assertion of the copy is an outcome, and no news.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    worst = ("no harm found" if seeds else "not reached", None)
     for _, failure in fuzz.run(seeds):
         if failure and failure.kind == "WrongResult":
             return "wrong result", failure.trial.seed
         if failure and worst[1] is None:
-            worst = ("crash" if failure.kind == "crash" else "invalid", failure.trial.seed)
+            worst = ("invalid IR or crash", failure.trial.seed)
     return worst
+
+
+def attack_all(seeds_by_site, messages):
+    """Print a line for each site, and count the outcomes."""
+    counts = Counter()
+    with ProcessPoolExecutor(mp_context=get_context("fork")) as pool:
+        outcomes = pool.map(attack, seeds_by_site, seeds_by_site.values())
+        for site, (outcome, seed) in zip(seeds_by_site, outcomes, strict=True):
+            counts[outcome] += 1
+            shown = outcome if seed is None else f"{outcome}, seed {seed}"
+            print(f"{site:<24}{shown:<32}{messages.get(site, '')[:60]}".rstrip(), flush=True)
+    print(", ".join(f"{outcome}: {count}" for outcome, count in counts.most_common()))
+    return counts
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=10_000, help="seeds to search")
-    parser.add_argument("--tries", type=int, default=150, help="of them, for one refusal")
-    parser.add_argument("--only", default="", help="a pattern for the place or the message")
+    parser.add_argument("--count", type=int, default=10_000, help="how many seeds to search")
+    parser.add_argument("--refusals", action="store_true", help="take single refusals instead")
+    parser.add_argument("--only", default="", help="a pattern for the name or the place")
     options = parser.parse_args()
     messages = build()
     sys.path.insert(0, str(COPY))
+    if not options.refusals:
+        seeds = {name: range(options.count) for name in CHECKS if re.search(options.only, name)}
+        sys.exit(attack_all(seeds, {}).keys() != {"wrong result"})
 
-    seeds = defaultdict(list)
+    seeds = {site: [] for site in sorted(messages) if re.search(options.only, site)}
     with ProcessPoolExecutor(mp_context=get_context("fork")) as pool:
         for seed, sites in enumerate(pool.map(list_refusals, range(options.count), chunksize=50)):
-            for site in sites:
-                seeds[site].append(seed)
-    sites = [
-        site
-        for site, message in messages.items()
-        if re.search(options.only, f"{site} {message}")
-        and not any(part in message for part in NO_LEGALITY)
-    ]
-    missed = 0
-    with ProcessPoolExecutor(mp_context=get_context("fork")) as pool:
-        outcomes = pool.map(attack, sites, [seeds[site][: options.tries] for site in sites])
-        for site, (outcome, seed) in zip(sites, outcomes, strict=True):
-            missed += outcome != "wrong result"
-            shown = f"{outcome} in {len(seeds[site])}" if seed is None else f"{outcome}, seed {seed}"
-            print(f"{site:<22}{shown:<26}{messages[site][:70]}", flush=True)
-    print(f"{len(sites) - missed} of {len(sites)} legality checks gave a wrong result when off")
-    sys.exit(bool(missed))
+            for site in sites & seeds.keys():
+                seeds[site] += [seed] * (len(seeds[site]) < TRIES)
+    attack_all(seeds, messages)
 
 
 if __name__ == "__main__":

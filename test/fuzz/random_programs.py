@@ -1,6 +1,5 @@
 """Random integer programs: as TVMScript, and as plain Python on NumPy that says what they mean."""
 
-import itertools
 import re
 import textwrap
 from dataclasses import dataclass, field
@@ -36,6 +35,10 @@ class Stage:
     has_block: bool = True
     # Whether its outermost loop is that of the stage before.
     shares_loop: bool = False
+    # What it asserts of each point.
+    check: str = None
+    # How its first iterator is bound: "plain", "twice", "understated" or "bypassed".
+    binding: str = "plain"
 
     def term(self):
         if self.multiplies:
@@ -134,7 +137,8 @@ class Program:
 
         kinds = ["same"] * 6 + ["reduce"] * 4 + ["stride", "reverse", "repeat", "pad", "prefix"]
         kinds += ["stencil", "window"] * (self.value(size) >= 3)
-        kind = "same" if is_plain else self.rng.choice(kinds + ["gather"] * (self.value(size) > 0))
+        kinds += ["gather", self.rng.choice(["checked", "triangle"])] * (self.value(size) > 0)
+        kind = "same" if is_plain else self.rng.choice(kinds)
         if kind == "stencil":
             v = iterator("spatial", f"({size} - 2)")
             return v, f"{v} + 2"
@@ -152,6 +156,14 @@ class Program:
             v = iterator("spatial", f"({size} + 2)")
             stage.inside = " and ".join(filter(None, [stage.inside, f"1 <= {v} and {v} <= {size}"]))
             subscript = f"{v} - 1"
+        elif kind == "triangle":
+            last = iterator("spatial", size)
+            subscript = iterator("reduce", f"{last} + 1")
+        elif kind == "checked":
+            count = self.new_size()
+            indices, v = self.add_buffer([count], "input", f"{size} + 1"), iterator("spatial", count)
+            stage.reads.append(f"{self.add_validation(indices, size).name}[{v}]")
+            subscript = f"{indices.name}[{count} - 1 - {v}]"
         elif kind == "gather":
             count = self.new_size()
             indices = self.add_buffer([count], "input", below=size)
@@ -162,34 +174,47 @@ class Program:
             subscript = iterator("reduce" if reduces else "spatial", size)
         return subscript, subscript
 
+    def add_validation(self, indices, size):
+        """A stage that fails the call if an index is too large. Returns its copy of them."""
+        read, copy = f"{indices.name}[v0]", self.add_buffer(indices.shape, "temporary")
+        stage = Stage(f"V{len(self.stages)}", [("v0", "spatial", indices.shape[0])], [read], copy)
+        stage.place, stage.check = ["v0"], f"{read} < {size}"
+        self.stages.append(stage)
+        return copy
+
     def add_stage(self, source, role):
         rng, is_plain = self.rng, self.rng.random() < 0.3
         stage = Stage(f"S{len(self.stages)}", [], [], self.add_buffer([], role))
         iterators = stage.iterators
         pairs = [self.read_dimension(size, stage, is_plain) for size in source.shape]
         for taps in dict.fromkeys(zip(*pairs, strict=True)) or [["()"]]:
-            stage.reads.append(f"{source.name}[{', '.join(taps)}]")
+            stage.reads.insert(0, f"{source.name}[{', '.join(taps)}]")
+        is_triangle = any("v" in extent for *_, extent in iterators)
         if not iterators or (len(iterators) < 3 and not is_plain and rng.random() < 0.3):
             iterators.append((f"v{len(iterators)}", "spatial", self.new_size()))
         twins = [b for b in self.buffers if b.shape == source.shape and b.below is None]
         twins = [b for b in twins if b not in (source, stage.target)]
         if twins and source.shape and rng.random() < 0.5:
             stage.reads.append(stage.reads[0].replace(source.name, rng.choice(twins).name, 1))
-        elif rng.random() < 0.5:
+        elif rng.random() < 0.5 and not is_triangle:
             used = rng.sample(iterators, rng.randint(1, min(2, len(iterators))))
             other = self.add_buffer([i[2] for i in used], "input")
             stage.reads.append(f"{other.name}[{', '.join(i[0] for i in used)}]")
         stage.multiplies = rng.random() < 0.3
 
         spatial = [i for i in iterators if i[1] == "spatial"]
-        if rng.random() < 0.4:
+        if rng.random() < 0.4 and not is_triangle:
             rng.shuffle(spatial)
             iterators.sort(key=lambda i: (i[1] == "reduce") + rng.random() * 1.4)
         stage.place, stage.target.shape = [i[0] for i in spatial], [i[2] for i in spatial]
         if len(spatial) < len(iterators):
             self.add_reduction(stage)
-        if role == "output" and spatial and stage.combine not in KEEPS:
-            self.add_hazard(stage)
+        if spatial and stage.combine not in KEEPS:
+            self.add_hazard(stage) if role == "output" else self.add_recurrence(stage)
+        if rng.random() < 0.04 and not stage.inside:
+            stage.check = f"{stage.reads[0]} % 16 != 9"
+        if rng.random() < 0.15:
+            stage.binding = rng.choice(["twice", "twice", "bypassed", "understated"])
         stage.has_block = stage.init is not None or rng.random() < 0.93
         self.stages.append(stage)
         if role == "temporary" and rng.random() < 0.12:
@@ -201,6 +226,8 @@ class Program:
     def add_reduction(self, stage):
         rng = self.rng
         stage.combine = rng.choice(["add"] * 4 + ["max", "min", "product", "fold", "fold", *KEEPS])
+        if stage.combine in KEEPS and any("v" in extent for *_, extent in stage.iterators):
+            stage.combine = "add"
         if stage.combine in KEEPS:
             stage.init, stage.index = "-99", self.add_buffer(stage.target.shape, "output")
             # Few values, so that some are equal.
@@ -211,6 +238,13 @@ class Program:
                 stage.init = stage.element(self.add_buffer(stage.target.shape, "input"))
         elif rng.random() < 0.5:
             stage.iterators[:] = [(name, "spatial", size) for name, _, size in stage.iterators]
+
+    def add_recurrence(self, stage):
+        """Sometimes make a stage read its own row before, in a way that leaves nothing undefined."""
+        first, *others = stage.place
+        if self.rng.random() < 0.15:
+            stage.inside = " and ".join(filter(None, [stage.inside, f"{first} >= 1"]))
+            stage.reads.append(f"{stage.target.name}[{', '.join([f'{first} - 1', *others])}]")
 
     def add_hazard(self, stage):
         """Sometimes give a stage a dependence that its labels do not show."""
@@ -234,6 +268,8 @@ class Program:
             stage.combine = self.rng.choice(list(COMBINE))
         elif kind == "guard":
             stage.where = self.rng.choice([f"{first} <= {last}", f"{first} % 2 == 0"])
+        elif kind == "none":
+            self.add_recurrence(stage)
         elif kind == "late":
             stage.where = f"{stage.iterators[-1][0]} >= 1"
         elif kind == "update" and stage.combine == "set":
@@ -266,6 +302,7 @@ class Program:
         is_aligned = before.place[:1] == [before.iterators[0][0]] and stage.iterators[0][0] == "v0"
         is_same = before.iterators[0][2] == stage.iterators[0][2] and not before.shares_loop
         feeds = stage.reads[0].startswith(f"{before.target.name}[")
+        feeds = feeds and "twice" not in (before.binding, stage.binding) and not before.check
         stage.shares_loop = is_aligned and is_same and feeds and self.rng.random() < 0.5
 
     # Meaning.
@@ -284,19 +321,21 @@ class Program:
         return [self.value(size) for size in buffer.shape]
 
     def evaluate(self, inputs):
-        """The arguments after a call."""
+        """The arguments after a call, or None if it fails a check."""
         data = {b.name: np.zeros(self.shape(b), np.int32) for b in self.buffers}
         names = data | {name: np.array(array) for name, array in inputs.items()} | self.sizes
         names["Select"] = lambda condition, first, second: first if condition else second
         for group in self.groups():
             steps = [(stage, compile(self.python(stage), "<stage>", "exec")) for stage in group]
-            for outer in range(self.value(group[0].iterators[0][2])):
+            repeats = 2 if group[0].binding == "twice" else 1
+            for outer in range(self.value(group[0].iterators[0][2]) * repeats):
                 for stage, code in steps:
-                    ranges = [range(self.value(i[2])) for i in stage.iterators[1:]]
-                    for point in itertools.product([outer], *ranges):
-                        names.update(zip((i[0] for i in stage.iterators), point, strict=True))
+                    names[stage.iterators[0][0]] = outer // repeats
+                    try:
                         with np.errstate(over="ignore"):
                             exec(code, names)
+                    except AssertionError:
+                        return None
         return {name: names[name] for name in inputs}
 
     def groups(self):
@@ -312,7 +351,10 @@ class Program:
         if stage.init:
             starts = [f"{i[0]} == 0" for i in stage.iterators if i[1] == "reduce"]
             lines = [f"if {' and '.join(starts) or True}:", *indent(self.start(stage)), *lines]
-        return "\n".join([f"if {stage.where or True}:", *indent(lines)])
+        lines = [f"if {stage.where or True}:", *indent(lines)]
+        for v, _, extent in reversed(stage.iterators[1:]):
+            lines = [f"for {v} in range({extent}):", *indent(lines)]
+        return "\n".join(lines)
 
     def start(self, stage):
         index = [f"{stage.element(stage.index)} = -1"] if stage.index else []
@@ -321,10 +363,12 @@ class Program:
     def update(self, stage, padded):
         old, term = stage.element(), stage.term()
         term = f"({padded.format(term=term, inside=stage.inside)})" if stage.inside else term
+        checks = [f'assert {stage.check}, "bad data"'] if stage.check else []
         if not stage.index:
-            return [f"{old} = {COMBINE[stage.combine].format(old=old, x=term)}"]
+            return [*checks, f"{old} = {COMBINE[stage.combine].format(old=old, x=term)}"]
         keeps, index = KEEPS[stage.combine].format(old=old, x=term), stage.element(stage.index)
         return [
+            *checks,
             f"at = Select({keeps}, {index}, {stage.position()})",
             f"best = Select({keeps}, {old}, {term})",
             f"{index} = at",
@@ -343,7 +387,8 @@ class Program:
             shape = "".join(f"{size}, " for size in sizes)
             lines.append(f'{buffer.name} = T.{make or "sblock_alloc_buffer("}({shape}), "int32")')
         for group in self.groups():
-            lines.append(f"for {group[0].name}_0 in range({group[0].iterators[0][2]}):")
+            extent = group[0].iterators[0][2] + " * 2" * (group[0].binding == "twice")
+            lines.append(f"for {group[0].name}_0 in range({extent}):")
             for stage in group:
                 lines += indent(self.stage_text(stage, group[0].name))
         head = f"def main({', '.join(parameters + [f'{name}: T.int32' for name in given])}):"
@@ -357,13 +402,24 @@ class Program:
             v: f"{stage.name if k else owner}_{k}" for k, (v, *_) in enumerate(stage.iterators)
         }
 
+        first, _, size = stage.iterators[0]
+        bindings = loops | {first: f"({loops[first]} // 2)"} if stage.binding == "twice" else loops
+        extents = {v: extent for v, _, extent in stage.iterators}
+        if stage.binding == "understated" and "n" in size:
+            extents[first] = f"{size} - 1"
+
         def on_loops(text):
-            return re.sub(r"\bv\d\b", lambda found: loops[found[0]], text)
+            return re.sub(r"\bv\d\b", lambda found: bindings[found[0]], text)
 
         lines = self.update(stage, "T.if_then_else({inside}, {term}, 7)")
         lines = [re.sub(r"\b(max|min|Select)\(", r"T.\1(", line) for line in lines]
         if stage.has_block:
-            head = [f"{v} = T.axis.{label}({e}, {loops[v]})" for v, label, e in stage.iterators]
+            head = [
+                f"{v} = T.axis.{label}({on_loops(extents[v])}, {bindings[v]})"
+                for v, label, _ in stage.iterators
+            ]
+            if stage.binding == "bypassed":
+                lines = [re.sub(rf"\b{first}\b(?!.*\b{first}\b)", loops[first], x) for x in lines]
             head += [f"T.where({on_loops(stage.where)})"] if stage.where else []
             head += ["with T.init():", *indent(self.start(stage))] if stage.init else []
             lines = [f'with T.sblock("{stage.name}"):', *indent(head + lines)]
@@ -371,7 +427,7 @@ class Program:
             lines = [f"if {stage.where}:", *indent(lines)] if stage.where else lines
             lines = [on_loops(line) for line in lines]
         for v, _, extent in reversed(stage.iterators[1:]):
-            lines = [f"for {loops[v]} in range({extent}):", *indent(lines)]
+            lines = [f"for {loops[v]} in range({on_loops(extent)}):", *indent(lines)]
         return lines
 
 

@@ -5,6 +5,7 @@ import math
 PRIMITIVES = [
     *["split", "reorder", "compute_at", "reverse_compute_at"] * 3,
     *["fuse", "merge", "rfactor", "decompose_reduction", "cache_read", "cache_write"] * 2,
+    *["tensorize", "decompose_padding", "fuse_reduction_epilogue", "reverse_compute_inline"],
     *["parallel", "vectorize", "unroll", "bind", "compute_inline", "reverse_compute_inline"],
     *["loop_partition", "add_unit_loop", "reorder_block_iter_var", "fuse_reduction_epilogue"],
     *["reindex", "set_scope", "storage_align", "transform_layout", "transform_block_layout"],
@@ -32,6 +33,8 @@ class Drawer:
         self.blocks = {}
         self.add_blocks(sch.get_sblock("root"))
         self.bare_loops = bare_loops
+        # Steps that prepare for the one that is drawn.
+        self.first = []
 
     def add_blocks(self, parent):
         for block in self.sch.get_child_blocks(parent):
@@ -47,12 +50,12 @@ class Drawer:
     def pick(self, suits=lambda info: True):
         """A block, most often one that suits."""
         fitting = [name for name in self.blocks if suits(self.info(name))]
-        return self.rng.choice(fitting if fitting and self.rng.random() < 0.9 else [*self.blocks])
+        return self.rng.choice(fitting if self.rng.random() < 0.92 else [*self.blocks])
 
     def pick_pair(self):
         """Two blocks in the order of the text, most often a producer and its consumer."""
         names = [*self.blocks]
-        first = self.rng.choice(names[:-1] or names)
+        first = self.rng.choice(names[:-1] if self.rng.random() < 0.95 else names)
         later = [self.sch.get(b).name_hint for b in self.sch.get_consumers(self.blocks[first])]
         if not later or self.rng.random() < 0.1:
             later = names[names.index(first) + 1 :] or names
@@ -79,14 +82,17 @@ class Drawer:
         return (side, index), buffers[index]
 
     def draw(self, primitive):
-        """The step, or an IndexError if there is nothing to apply it to."""
-        rng, draw = self.rng, getattr(self, primitive, None)
-        if primitive.startswith("sample"):
-            return draw()
-        if draw:
-            return f"sch.{primitive}({draw()})"
-        loops = self.nest()
-        return f"sch.{primitive}({rng.choice(loops[-2:] if primitive == 'vectorize' else loops)})"
+        """Steps that end in `primitive`, or an IndexError if there is nothing to apply it to."""
+        drawn = getattr(self, primitive)()
+        return [*self.first, drawn if "sample" in primitive else f"sch.{primitive}({drawn})"]
+
+    def parallel(self):
+        return self.rng.choice(self.nest())
+
+    unroll = add_unit_loop = parallel
+
+    def vectorize(self):
+        return self.rng.choice(self.nest()[-2:])
 
     def split(self):
         factors = [self.rng.choice([1, 2, 2, 3, 4, 5]) for _ in range(self.rng.choice([1, 1, 2]))]
@@ -167,7 +173,10 @@ class Drawer:
     def rfactor(self):
         name = self.pick(lambda info: any(each.is_reduce for each in info.iter_vars))
         loops = self.loops(name)
-        return f"{self.rng.choice(loops + loops[-2:])}, {self.rng.choice([0, 0, -1, 1])}"
+        if self.rng.random() < 0.3:
+            self.first.append(f"sch.split({loops[-1]}, [None, {self.rng.choice([2, 3])}])")
+            loops.append(f'loop("{name}", {len(loops)})')
+        return f"{self.rng.choice(loops + loops[-2:] * 2)}, {self.rng.choice([0, 0, -1, 1])}"
 
     def reorder_block_iter_var(self):
         name = self.pick()
@@ -192,19 +201,25 @@ class Drawer:
         return [*self.pick_pair()] if self.rng.random() < 0.2 else self.rng.choice(self.nest())
 
     def tensorize(self):
-        name = self.pick(lambda info: len(info.iter_vars) == 3 and not info.has_init)
+        name = self.pick(lambda info: [it.is_reduce for it in info.iter_vars] == [0, 0, 1])
         loops = self.sch.get_loops(self.blocks[name])[-3:]
         sizes = [self.sch.get(loop).extent or 1 for loop in loops]
         sizes[self.rng.choice(range(len(sizes)))] -= self.rng.random() < 0.15
         if math.prod(sizes) > 400:
             raise IndexError("this would take long to compile")
-        return f'{self.loops(name)[-3]}, "contract_{"x".join(map(str, sizes))}_i32"'
+        top = self.loops(name)[-3]
+        if self.info(name).has_init and self.rng.random() < 0.8:
+            self.first.append(f'sch.decompose_reduction("{name}", {top})')
+            top = top.replace(name, f"{name}_update")
+        return f'{top}, "contract_{"x".join(map(str, sizes))}_i32"'
 
     def annotate(self):
         return f'{self.rng.choice([*self.nest(), repr(self.pick())])}, "note", 1'
 
     def unannotate(self):
-        return f'"{self.pick(lambda info: info.annotations)}", "note"'
+        name = self.pick()
+        self.first += [f'sch.annotate("{name}", "note", 1)'] * (self.rng.random() < 0.8)
+        return f'"{name}", "note"'
 
     def sample_perfect_tile(self):
         loop = self.rng.choice(self.nest())

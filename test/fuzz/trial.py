@@ -61,19 +61,23 @@ def draw(seed, announce):
     # A few primitives at a time, so that one often meets what another has just made.
     chosen = rng.sample(PRIMITIVES, rng.choice([3, 6, 12, len(PRIMITIVES)]))
     text = sch.mod.mlir()
-    for _ in range(rng.choice([4, 8, 12])):
+    length = rng.choice([3, 6, 12])
+    for _ in range(length * 2):
         primitive = rng.choice(chosen)
+        if counts.total() == length:
+            break
         try:
-            step = Drawer(rng, sch, bare_loops).draw(primitive)
+            steps = Drawer(rng, sch, bare_loops).draw(primitive)
         except (IndexError, ValueError):
             continue
-        announce(Trial(seed, trial.program, [*trial.steps, step]))
-        is_accepted = attempt(sch, step)
-        before, text = text, sch.mod.mlir()
-        assert is_accepted or text == before, "a refusal changed the program"
+        for step in steps:
+            announce(Trial(seed, trial.program, [*trial.steps, step]))
+            is_accepted = attempt(sch, step)
+            before, text = text, sch.mod.mlir()
+            assert is_accepted or text == before, "a refusal changed the program"
+            # A step that samples has drawn, even if its second half is refused.
+            trial.steps += [step] if is_accepted or primitive.startswith("sample") else []
         counts[primitive, is_accepted] += 1
-        # A step that samples has drawn, even if its second half is refused.
-        trial.steps += [step] if is_accepted or primitive.startswith("sample") else []
     announce(trial)
     return trial, sch, counts
 
@@ -124,7 +128,7 @@ def check_result(trial, sch):
     inputs = program.make_inputs()
     wanted, layouts = program.evaluate(inputs), get_layouts(trial, sch, inputs)
     versions = [(module, True)]
-    if backwards := run_backwards(module):
+    if wanted is not None and (backwards := run_backwards(module)):
         versions.append((backwards, True))
     if trial.seed % 4 == 0 or "tensorize" in str(trial):
         versions.append((module, False))
@@ -135,9 +139,13 @@ def check_result(trial, sch):
         try:
             tvm.build(version, sanitize=sanitize)(*arrays.values(), *program.scalars())
         except tvm.TVMError as error:
+            if wanted is None and "error: bad data" in str(error):
+                continue
             if isinstance(error, tvm.error.CheckError) or "out of bounds" in str(error):
                 raise WrongResult(str(error)) from None
             raise
+        if wanted is None:
+            raise WrongResult("a check that should fail did not")
         for name, (_, places) in layouts.items():
             if not np.array_equal(arrays[name][places], wanted[name]):
                 raise WrongResult(f"{name} is\n{arrays[name][places]}\nand not\n{wanted[name]}")

@@ -4,7 +4,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from samples import add, expect, mm_relu, whole
+from samples import add, expect, mm_relu, parse, whole
 
 import tir_mlir as tvm
 from tir_mlir.tir import Schedule, ScheduleError
@@ -110,3 +110,40 @@ def test_work_on():
     sch.work_on("second")
     sch.unroll(sch.get_loops("C")[0])
     assert ["T.unroll" in f.script() for f in sch.mod.functions.values()] == [False, True]
+
+
+def test_look_ups():
+    sch = Schedule(mm_relu)
+    sch.cache_read("Y", 0, "local")
+
+    def names(blocks):
+        return [sch.get(block).name_hint for block in blocks]
+
+    assert names(sch.get_child_blocks("root")) == ["A_local", "Y", "C"]
+    assert names(sch.get_child_blocks(sch.get_loops("C")[0])) == ["C"]
+    assert names(sch.get_producers("Y") + sch.get_consumers("Y")) == ["A_local", "C"]
+    assert names(sch.get_output_blocks("root")) == ["C"]
+    assert names(sch.get_child_blocks(sch.blockize(["A_local", "Y"]))) == ["A_local", "Y"]
+    assert sch.get_loops("root") == []
+    block = sch.get("Y")
+    assert [each.is_reduce for each in block.iter_vars] == [False, False, True]
+    assert block.writes == [("Y", (None, None), "float32")]
+
+
+def test_a_parameter_changes_its_layout():
+    sch = Schedule(add)
+    sch.transform_layout("C", "C", lambda i, j: [j // 2, i, j % 2], pad_value=7)
+    a, b = whole(4, 3), whole(4, 3, seed=1)
+    padded = np.pad(a + b, [(0, 0), (0, 1)], constant_values=7)
+    expect(sch.mod, [a, b], padded.reshape(4, 2, 2).transpose(1, 0, 2).copy())
+    with pytest.raises(ScheduleError, match="multiply by a constant"):
+        sch.transform_layout("C", "A", lambda i, j: [i * j])
+
+
+def test_the_analysis_has_a_budget():
+    body = "for i, j in T.grid(64, 64):" + "".join(
+        f"\n    A[i * 1024 + {k}, j] = A[i * 1024 + {k + 512}, j]" for k in range(400)
+    )
+    sch = Schedule(parse("A: T.Buffer((65536, 64))", body))
+    with pytest.raises(ScheduleError, match="ran out of its budget"):
+        sch.parallel(sch.get_loop("i"))

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import calls
 import numpy as np
+import primitives
 import shapes
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -185,6 +186,7 @@ def main() -> None:
         print_targets(ratios)
         shapes.report(TIR_RUN.parent, EXAMPLES)
         calls.report()
+        primitives.report()
 
 
 if __name__ == "__main__":

@@ -32,15 +32,15 @@ def RFactorOp : Tir_TransformOp<"rfactor"> {
   let description = [{
     The result is a block named like `S_rf`, in which the loop is spatial. It
     writes a temporary whose dimension `axis` is that loop. The old block joins
-    the partial results, and keeps its init, so a bias is added once.
+    the partial results, and keeps its init, so a bias is added once. Where a
+    selection meets a NaN, it does that point again in the old order.
 
     1. The loop is a reduce loop of a perfect, rectangular nest around one block,
        whose spatial points do not depend on each other.
     2. The block updates sums, products, minima, maxima or bitwise reductions; or
        it selects a value and its index, as argmax does.
     3. Its init, if any, comes first, and runs in the first iteration.
-    4. A selection gives the same index for equal values as before, and ignores
-       a NaN among the terms.
+    4. A selection gives the same index for equal values as before.
 
     ```mlir on row_sum
     %S = transform.tir.get_block "S" in %root
@@ -100,6 +100,9 @@ def TensorizeOp : Tir_TransformOp<"tensorize", 1, [NoTerminator]> {
   let regions = (region MaxSizedRegion<1>:$source);
   let assemblyFormat = "$target ($tensor_intrin^)? ($source^)? attr-dict";
   let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    static ::llvm::StringRef getDefaultDialect() { return "builtin"; }
+  }];
 }
 
 #endif // TIR_DIALECT_TIR_TRANSFORMOPS_REDUCTIONS_TD
