@@ -45,6 +45,9 @@ Outcome<LoopHandle> Schedule::fuse(ArrayRef<LoopHandle> loops) {
 }
 
 Outcome<> Schedule::reorder(ArrayRef<LoopHandle> loops) {
+  // In a script, an op with no operand would take the next line for one.
+  if (loops.empty())
+    return accepted();
   return Call(*this, "reorder").run(tir::reorder, loops);
 }
 

@@ -34,7 +34,7 @@ class Failure:
         return f"{self.trial}\n{self.kind}: {self.text}\n"
 
 
-def work(jobs, pipe):
+def work(jobs, is_wanted, pipe):
     """Each job is a seed, or a trial to repeat."""
     for job in jobs:
         signal.alarm(SECONDS)
@@ -45,18 +45,19 @@ def work(jobs, pipe):
             else:
                 pipe.send(job)
                 trial, sch = job, trials.replay(job)
-            trials.check(trial, sch)
+            if is_wanted(trial, sch):
+                trials.check(trial, sch)
         except Exception as error:
             problem = (type(error).__name__, str(error))
         pipe.send((counts, problem))
 
 
-def run(jobs):
-    """Yield the counts and the failure, or None, of each job."""
+def run(jobs, is_wanted=lambda trial, sch: True):
+    """Yield the counts and the failure, or None, of each job. Only wanted trials are built."""
     jobs = list(jobs)
     while jobs:
         ours, theirs = FORK.Pipe(duplex=False)
-        child = FORK.Process(target=work, args=(jobs, theirs))
+        child = FORK.Process(target=work, args=(jobs, is_wanted, theirs))
         child.start()
         theirs.close()
         trial = None

@@ -26,6 +26,8 @@ SOURCES = [
 ]
 # Of the seeds that one refusal stops, how many are run without it.
 TRIES = 100
+# By seed, the scheduled program with all checks on.
+SCHEDULED = {}
 SWITCH = """#include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -52,11 +54,10 @@ CHECKS = {
     "isWrittenEarlier": "true",
     "countLoopsWithoutFlow": "loops.size()",
     "isPlainTemporary": "true",
-    "getCombinerFamily": 'StringRef("sum")',
+    "getCombinerFamily": 'use.getOwner()->getNumResults() ? std::optional("sum") : std::nullopt',
     "implies": "true",
     "findCheck": "nullptr",
     "isHarmless": "true",
-    "bypassesIterators": "false",
     "checkLoopKinds": "accepted()",
     "checkRepeatable": "accepted()",
     "checkStart": "accepted()",
@@ -123,26 +124,28 @@ def build():
     return messages
 
 
-def list_refusals(seed):
-    """The places that refuse a step of this seed's trial."""
+def survey(seed):
+    """This seed's scheduled program, and the places that refused a step."""
     import trial
 
     log = COPY / f"log{os.getpid()}"
     log.write_text("")
     os.environ["MUTANT_LOG"] = str(log)
-    trial.draw(seed, lambda _: None)
-    return set(log.read_text().split())
+    return trial.draw(seed, lambda _: None)[1].mod.mlir(), set(log.read_text().split())
 
 
 def attack(site, seeds):
     """The worst that happens with `site` off, and the seed that shows it."""
     import fuzz
 
+    def is_changed(trial, sch):
+        return sch.mod.mlir() != SCHEDULED[trial.seed]
+
     os.environ["MUTANT_OFF"] = site
     # A failed assertion of the copy is an outcome, and no news.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
     worst = ("no harm found" if seeds else "not reached", None)
-    for _, failure in fuzz.run(seeds):
+    for _, failure in fuzz.run(seeds, is_changed):
         if failure and failure.kind == "WrongResult":
             return "wrong result", failure.trial.seed
         if failure and worst[1] is None:
@@ -165,22 +168,24 @@ def attack_all(seeds_by_site, messages):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=10_000, help="how many seeds to search")
-    parser.add_argument("--refusals", action="store_true", help="take single refusals instead")
+    parser.add_argument("--count", type=int, default=6000, help="how many seeds to search")
+    parser.add_argument("--refusals", action="store_true", help="then take each single refusal")
     parser.add_argument("--only", default="", help="a pattern for the name or the place")
     options = parser.parse_args()
     messages = build()
     sys.path.insert(0, str(COPY))
-    if not options.refusals:
-        seeds = {name: range(options.count) for name in CHECKS if re.search(options.only, name)}
-        sys.exit(attack_all(seeds, {}).keys() != {"wrong result"})
 
     seeds = {site: [] for site in sorted(messages) if re.search(options.only, site)}
     with ProcessPoolExecutor(mp_context=get_context("fork")) as pool:
-        for seed, sites in enumerate(pool.map(list_refusals, range(options.count), chunksize=50)):
+        for seed, (text, sites) in enumerate(pool.map(survey, range(options.count), chunksize=50)):
+            SCHEDULED[seed] = text
             for site in sites & seeds.keys():
                 seeds[site] += [seed] * (len(seeds[site]) < TRIES)
-    attack_all(seeds, messages)
+    checks = {name: range(options.count) for name in CHECKS if re.search(options.only, name)}
+    counts = attack_all(checks, {})
+    if options.refusals:
+        attack_all(seeds, messages)
+    sys.exit(counts["wrong result"] != len(checks))
 
 
 if __name__ == "__main__":

@@ -161,7 +161,10 @@ class Program:
             subscript = iterator("reduce", f"{last} + 1")
         elif kind == "checked":
             count = self.new_size()
-            indices, v = self.add_buffer([count], "input", f"{size} + 1"), iterator("spatial", count)
+            indices, v = (
+                self.add_buffer([count], "input", f"{size} + 1"),
+                iterator("spatial", count),
+            )
             stage.reads.append(f"{self.add_validation(indices, size).name}[{v}]")
             subscript = f"{indices.name}[{count} - 1 - {v}]"
         elif kind == "gather":
@@ -240,7 +243,7 @@ class Program:
             stage.iterators[:] = [(name, "spatial", size) for name, _, size in stage.iterators]
 
     def add_recurrence(self, stage):
-        """Sometimes make a stage read its own row before, in a way that leaves nothing undefined."""
+        """Sometimes make a stage read its own row before, leaving nothing undefined."""
         first, *others = stage.place
         if self.rng.random() < 0.15:
             stage.inside = " and ".join(filter(None, [stage.inside, f"{first} >= 1"]))

@@ -18,7 +18,9 @@ def get_cells(path):
     return ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/tutorial.ipynb"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/intrinsics.md", "docs/tutorial.ipynb"]
+)
 def test_page(page, tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     shell, cells = InteractiveShell(), get_cells(ROOT / page)

@@ -21,7 +21,9 @@ def tile_convolution() -> tuple[Schedule, list[Any]]:
         return te.if_then_else(te.all(i >= 1, i < 57, j >= 1, j < 57), x[n, c, i - 1, j - 1], 0)
 
     padded = te.compute((1, 64, 58, 58), pad, "pad")
-    k, r, s = (te.reduce_axis((0, size), name) for size, name in zip((64, 3, 3), "krs", strict=True))
+    k, r, s = (
+        te.reduce_axis((0, size), name) for size, name in zip((64, 3, 3), "krs", strict=True)
+    )
     conv = te.compute(
         x.shape,
         lambda n, f, i, j: te.sum(padded[n, k, i + r, j + s] * w[f, k, r, s], [k, r, s]),
