@@ -73,6 +73,28 @@ static void localize(Edit &edit, BlockOp block, ArrayRef<Division> divisions,
   edit.become(block, fresh);
 }
 
+/// Makes the init of `inner`, for the whole tile, that of `outer`; unless that
+/// would change the result.
+static void liftInit(Edit &edit, BlockOp inner, ForOp loop, BlockOp outer) {
+  if (!inner.getInit())
+    return;
+  SmallVector<Condition> facts =
+      Domain::of(inner.getInit().getBody()->getTerminator()).getFacts();
+  for (const Iterator &iterator : outer.getIterators())
+    if (iterator.isReduce &&
+        !implies(facts, Condition::equal(resolve(iterator.binding), 0)))
+      return;
+  Outcome<BlockOp> start = hoistInit(edit, inner, loop);
+  if (start.isRefused() || edit.getSpoiler())
+    return;
+  auto init = edit.create<InitOp>(loop, start->getLoc());
+  OpBuilder builder(init);
+  InitOp::ensureTerminator(init.getRegion(), builder, init.getLoc());
+  edit.move(outer.getBody()->findAncestorOpInBlock(**start),
+            init.getBody()->getTerminator());
+  restrictBlock(edit, *start, {});
+}
+
 /// Puts the siblings from `first` to `last` in a block whose iterators are the
 /// loops that they use. Values that they define stay outside it.
 static BlockOp wrap(Edit &edit, Operation *first, Operation *last,
@@ -129,6 +151,11 @@ static Outcome<BlockOp> blockizeBlocks(RewriterBase &rewriter,
   SmallVector<Operation *> nests = llvm::map_to_vector(
       blocks, [&](Operation *op) { return scope->findAncestorOpInBlock(*op); });
   llvm::sort(nests, standsBefore);
+  for (InitOp init : scope->getOps<InitOp>())
+    if (!init->isBeforeInBlock(nests.front()) &&
+        !nests.back()->isBeforeInBlock(init))
+      return refuse(init->getParentOp())
+             << "would lose its init to the new block";
   Edit edit(rewriter, front);
   BlockOp outer =
       wrap(edit, nests.front(), nests.back(), getFreshBlockName(front, name));
@@ -137,7 +164,6 @@ static Outcome<BlockOp> blockizeBlocks(RewriterBase &rewriter,
   return outer;
 }
 
-/// A block changes no result, so only the limits refuse this.
 Outcome<BlockOp> tir::blockize(RewriterBase &rewriter,
                                ArrayRef<Operation *> targets) {
   if (targets.empty())
@@ -155,7 +181,7 @@ Outcome<BlockOp> tir::blockize(RewriterBase &rewriter,
   for (const Iterator &iterator :
        isDivided ? blocks[0].getIterators() : SmallVector<Iterator>()) {
     std::optional<Division> division = divide(iterator, loop);
-    // An init must still see the whole of each reduce iterator.
+    // If the init stays, it must still see the whole of each reduce iterator.
     if (division && iterator.isReduce && blocks[0].getInit() &&
         division->tile.binding != 0)
       division = Division{{iterator.name + "_o", true, division->tile.extent,
@@ -171,13 +197,14 @@ Outcome<BlockOp> tir::blockize(RewriterBase &rewriter,
   SmallVector<Condition> facts = Domain::of(loop).getFacts();
   for (Division &division : divisions) {
     Iterator &tile = division.tile;
-    if (!implies(facts, Condition::less(tile.binding, resolve(tile.extent))))
-      tile.extent = getExtreme(tile.binding, /*greatest=*/true,
+    IndexExpr binding = resolve(tile.binding);
+    if (!implies(facts, Condition::less(binding, resolve(tile.extent))))
+      tile.extent = getExtreme(binding, /*greatest=*/true,
                                [](Value value) {
                                  return ForOp::getOwner(value) != nullptr;
                                }) +
                     1;
-    isDivided &= tile.extent.isValid() && implies(facts, {tile.binding});
+    isDivided &= tile.extent.isValid() && implies(facts, {binding});
   }
 
   Edit edit(rewriter, loop);
@@ -199,6 +226,8 @@ Outcome<BlockOp> tir::blockize(RewriterBase &rewriter,
         division.within.binding = tile * exact.stride + exact.within.binding;
       }
     localize(edit, blocks[0], divisions, tiles);
+    if (!edit.getSpoiler())
+      liftInit(edit, blocks[0], loop, outer);
   }
   if (Outcome<> done = edit.commit(); done.isRefused())
     return done.getRefusal();

@@ -2,7 +2,7 @@
 
 #include "Combiner.h"
 
-#include "tir/Dialect/Tir/Analysis/Access.h"
+#include "Nest.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -178,8 +178,8 @@ Outcome<Combiner> Combiner::of(BlockOp block) {
   Combiner combiner;
   Block *body = block.getBody();
   Accesses updates = collectAccesses(block, body);
-  llvm::erase_if(updates, [](const Access &access) {
-    return access.op->getParentOfType<InitOp>() != nullptr;
+  llvm::erase_if(updates, [&](const Access &access) {
+    return isInInit(access.op, block);
   });
   Refusal refusal =
       refuse(block)

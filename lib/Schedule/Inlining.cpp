@@ -264,7 +264,9 @@ Outcome<> Absorption::run(SmallVector<Condition> guards, bool skipsProducer) {
       !covers(before, after, scope) || !covers(after, before, scope))
     return refuse(consumer)
            << "cannot move into " << producer
-           << ", which is not proved to give each of its points exactly once";
+           << ", which is not proved to give each of its points exactly once"
+           << (producer.getInit() ? "; a reduction that may be empty gives none"
+                                  : "");
   for (const Ordering &ordering : orderings) {
     Access own = collectAccesses(mapping.lookup(ordering.own), scope).front();
     Access other = collectAccesses(ordering.other, scope).front();

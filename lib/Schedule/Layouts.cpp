@@ -304,8 +304,7 @@ static Outcome<> checkCommutes(Aliasing &aliasing, BlockOp block) {
     for (const Access &second : accesses)
       if (first.isWrite && aliasing.mayAlias(first.buffer, second.buffer) &&
           !(first.reduction && first.reduction == second.reduction) &&
-          !first.op->getParentOfType<InitOp>() &&
-          !second.op->getParentOfType<InitOp>())
+          !isInInit(first.op, block) && !isInInit(second.op, block))
         return refuse(block) << "is not a recognised reduction, so its terms "
                                 "must keep their order";
   return accepted();

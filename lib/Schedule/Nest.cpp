@@ -198,6 +198,11 @@ bool tir::bypassesIterators(BlockOp block, Block *scope) {
                       [&](Value value) { return variesIn(value, scope); });
 }
 
+bool tir::isInInit(Operation *op, BlockOp block) {
+  InitOp init = block.getInit();
+  return init && init->isAncestor(op);
+}
+
 std::string tir::getFreshBlockName(Operation *op, const Twine &name) {
   llvm::StringSet<> taken;
   op->getParentWithTrait<OpTrait::IsIsolatedFromAbove>()->walk(

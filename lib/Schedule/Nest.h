@@ -71,6 +71,13 @@ void cloneWith(Edit &edit, iterator_range<Block::iterator> ops,
 /// `scope`, other than through its iterators.
 bool bypassesIterators(BlockOp block, Block *scope);
 
+/// Whether `op` is in the init of `block` itself, and not in that of another.
+bool isInInit(Operation *op, BlockOp block);
+
+/// The work of `decomposeReduction`, but for the new name of `block`. A refusal
+/// leaves `edit` as it was.
+Outcome<BlockOp> hoistInit(Edit &edit, BlockOp block, ForOp loop);
+
 /// The `index`th of `getBuffers(block, isWrite)`.
 Outcome<Value> selectBuffer(BlockOp block, uint64_t index, bool isWrite);
 

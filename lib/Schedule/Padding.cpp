@@ -61,11 +61,14 @@ getEinsumElements(BlockOp block) {
 /// it.
 Outcome<> tir::padEinsum(RewriterBase &rewriter, BlockOp block,
                          ArrayRef<int64_t> multiples) {
+  constexpr int64_t kMaxMultiple = 1 << 16;
   SmallVector<Iterator> iterators = block.getIterators();
   if (multiples.size() != iterators.size() ||
-      llvm::any_of(multiples, [](int64_t m) { return m < 1; }))
-    return refuse(block) << "needs a positive multiple for each of its "
-                         << iterators.size() << " iterator(s)";
+      llvm::any_of(multiples,
+                   [](int64_t m) { return m < 1 || m > kMaxMultiple; }))
+    return refuse(block) << "needs a multiple from 1 to " << kMaxMultiple
+                         << " for each of its " << iterators.size()
+                         << " iterator(s)";
   if (llvm::all_of(llvm::zip_equal(iterators, multiples), [](auto pair) {
         return resolve(std::get<0>(pair).extent).mod(std::get<1>(pair)) == 0;
       }))
@@ -115,7 +118,9 @@ Outcome<> tir::padEinsum(RewriterBase &rewriter, BlockOp block,
     if (isResultAxis || padded.back() == extents.back())
       continue;
     Value variable = block.getBody()->getArgument(position);
-    if (!collectAccesses(store).front().reduction ||
+    // Padding that is spatial would run the init again.
+    if ((!iterator.isReduce && block.getInit()) ||
+        !collectAccesses(store).front().reduction ||
         !isa<arith::AddFOp, arith::AddIOp>(sum) ||
         llvm::none_of(llvm::seq(2U), [&](unsigned side) {
           auto old = sum->getOperand(1 - side).getDefiningOp<LoadOp>();
@@ -203,8 +208,8 @@ Outcome<> tir::padEinsum(RewriterBase &rewriter, BlockOp block,
   }
   edit.modify(block, [&] { block.setSignature(iterators, {}); });
   if (block
-          .walk([](Operation *op) {
-            return isa<BlockOp, InitOp, LoadOp, StoreOp>(op) ||
+          .walk([&](Operation *op) {
+            return op == block || isa<InitOp, LoadOp, StoreOp>(op) ||
                            (isPure(op) && op->getNumRegions() == 0 &&
                             !isa<arith::RemSIOp, arith::RemUIOp,
                                  arith::FloorDivSIOp>(op))
@@ -212,8 +217,9 @@ Outcome<> tir::padEinsum(RewriterBase &rewriter, BlockOp block,
                        : WalkResult::interrupt();
           })
           .wasInterrupted())
-    return refuse(block) << "must only compute, with no branch or integer "
-                            "division, to run on padding";
+    return refuse(block)
+           << "must only compute, with no block, branch or integer "
+              "division, to run on padding";
   return edit.commit();
 }
 

@@ -73,14 +73,15 @@ Outcome<> Factoring::checkStart() {
 }
 
 /// Groups that interleave lose the order of their terms, which then the indices
-/// must tell.
+/// must tell. So they must if the last wins, or a group's init could.
 Outcome<> Factoring::checkTies() {
   using Tie = Combiner::Tie;
   InitOp init = block.getInit();
   if (!init)
     return refuse(block) << "selects, and needs an init";
   if (combiner.tie == Tie::Least || combiner.tie == Tie::Greatest ||
-      loop.getInductionVar() == reduceVariables.front())
+      (combiner.tie == Tie::First &&
+       loop.getInductionVar() == reduceVariables.front()))
     return accepted();
   auto cast = combiner.index.getDefiningOp<arith::IndexCastOp>();
   IndexExpr rest =
@@ -100,9 +101,8 @@ Outcome<> Factoring::checkTies() {
   if (!grows)
     return refuse(loop)
            << "cannot be factored: equal values would give another index"
-           << Note{block.getLoc(),
-                   "factor the outermost reduce loop, or compare the "
-                   "indices where the values are equal"};
+           << Note{block.getLoc(), "compare the "
+                                   "indices where the values are equal"};
   combiner.tie = combiner.tie == Tie::First ? Tie::Least : Tie::Greatest;
   return accepted();
 }

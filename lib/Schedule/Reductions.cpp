@@ -59,8 +59,7 @@ static void copyInit(Edit &edit, InitOp init, ForOp loop, BlockOp copy,
 /// 1. The block has an `init`, and only loops are between it and the loop.
 /// 2. Nothing in the loop touches an element before the `init` that it depends
 ///    on.
-Outcome<BlockOp> tir::decomposeReduction(RewriterBase &rewriter, BlockOp block,
-                                         ForOp loop) {
+Outcome<BlockOp> tir::hoistInit(Edit &edit, BlockOp block, ForOp loop) {
   InitOp init = block.getInit();
   if (!init)
     return refuse(block) << "has no init";
@@ -74,7 +73,6 @@ Outcome<BlockOp> tir::decomposeReduction(RewriterBase &rewriter, BlockOp block,
       safe.isRefused())
     return safe.getRefusal();
 
-  Edit edit(rewriter, block);
   Accesses starts = collectAccesses(init);
   for (const Access &other : collectAccesses(loop))
     for (const Access &start : starts)
@@ -131,14 +129,24 @@ Outcome<BlockOp> tir::decomposeReduction(RewriterBase &rewriter, BlockOp block,
                            edit.makeStorable(copy(iterator.extent), point),
                            edit.makeStorable(copy(iterator.binding), point)});
   }
-  std::string name = block.getBlockName().str();
   auto start = edit.create<BlockOp>(
-      point, init.getLoc(), getFreshBlockName(block, name + "_init"), iterators,
+      point, init.getLoc(),
+      getFreshBlockName(block, block.getBlockName() + "_init"), iterators,
       finishPredicate(edit, predicate, point));
   copyInit(edit, init, loop, start, variables);
   edit.erase(init);
+  return start;
+}
+
+Outcome<BlockOp> tir::decomposeReduction(RewriterBase &rewriter, BlockOp block,
+                                         ForOp loop) {
+  Edit edit(rewriter, block);
+  Outcome<BlockOp> start = hoistInit(edit, block, loop);
+  if (start.isRefused())
+    return start;
   edit.modify(block, [&] {
-    block.setBlockName(getFreshBlockName(block, name + "_update"));
+    block.setBlockName(
+        getFreshBlockName(block, block.getBlockName() + "_update"));
   });
   if (Outcome<> done = edit.commit(); done.isRefused())
     return done.getRefusal();

@@ -83,6 +83,10 @@ Footprint Relocation::withoutReduceLoops(Footprint footprint) const {
     if (usesReduceLoop(condition.expr))
       llvm::erase(footprint.domain.guards,
                   condition.with(resolve(condition.expr, scope)));
+  // What is left is judged in their first iteration.
+  for (Condition &guard : footprint.domain.guards)
+    for (ForOp loop : reduceLoops)
+      guard.expr = guard.expr.substitute(loop.getInductionVar(), 0);
   return footprint;
 }
 

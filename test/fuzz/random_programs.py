@@ -62,7 +62,8 @@ COMBINE = {
     "max": "max({old}, {x})",
     "min": "min({old}, {x})",
     "product": "{old} * ({x})",
-    # Its terms do not commute.
+    # Their terms do not commute.
+    "twice": "{old} + {old} + ({x})",
     "fold": "{old} * 3 + ({x})",
 }
 # When a selection keeps what it has.
@@ -228,11 +229,12 @@ class Program:
 
     def add_reduction(self, stage):
         rng = self.rng
-        stage.combine = rng.choice(["add"] * 4 + ["max", "min", "product", "fold", "fold", *KEEPS])
+        stage.combine = rng.choice(["add"] * 4 + ["max", "min", "product", "fold", "twice", *KEEPS])
         if stage.combine in KEEPS and any("v" in extent for *_, extent in stage.iterators):
             stage.combine = "add"
         if stage.combine in KEEPS:
-            stage.init, stage.index = "-99", self.add_buffer(stage.target.shape, "output")
+            stage.init = rng.choice(["-99", "2"])
+            stage.index = self.add_buffer(stage.target.shape, "output")
             # Few values, so that some are equal.
             stage.reads, stage.multiplies = [f"({stage.term()}) % 3"], False
         elif stage.target.role == "temporary" or rng.random() < 0.7:

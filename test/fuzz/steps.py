@@ -5,6 +5,7 @@ import math
 PRIMITIVES = [
     *["split", "reorder", "compute_at", "reverse_compute_at"] * 3,
     *["fuse", "merge", "rfactor", "decompose_reduction", "cache_read", "cache_write"] * 2,
+    *["blockize", "rfactor", "pad_einsum"],
     *["tensorize", "decompose_padding", "fuse_reduction_epilogue", "reverse_compute_inline"],
     *["parallel", "vectorize", "unroll", "bind", "compute_inline", "reverse_compute_inline"],
     *["loop_partition", "add_unit_loop", "reorder_block_iter_var", "fuse_reduction_epilogue"],

@@ -41,6 +41,7 @@ def test_operators(reducer, numpy, dtype, level):
 KEEPS = {
     "first": lambda old, new: old[1] >= new[1],
     "last": lambda old, new: old[1] > new[1],
+    "last, but never a NaN": lambda old, new: ~(new[1] >= old[1]),
     "least": lambda old, new: (old[1] > new[1]) | ((old[1] == new[1]) & (old[0] < new[0])),
     "never a NaN": lambda old, new: ~(new[1] > old[1]),
 }
@@ -65,6 +66,15 @@ def test_argmax_with_ties_and_nan(rule, level):
             best[-1] = best[-1] if KEEPS[rule](best[-1], term) else term
     indices, values = zip(*best, strict=True)
     expect(sch.mod, [data], np.array(indices, "int32"), np.array(values, "float32"))
+
+
+def test_partial_results_move_under_their_join():
+    x, k = te.placeholder((3, 30), name="X"), te.reduce_axis((0, 30))
+    sch = Schedule(te.create_prim_func([x, te.compute((3,), lambda i: te.sum(x[i, k], k), "R")]))
+    partial = factor(sch, 1)
+    sch.compute_at(partial, sch.get_loops("R")[1])
+    sch.bind(sch.get_loops("R")[1], "threadIdx.x")
+    expect(sch.mod, [whole(3, 30)], whole(3, 30).sum(1))
 
 
 def test_refusals():

@@ -24,6 +24,7 @@ SUM = nest("X", "SR", START, "S[v] += A[v, w]")
 PICK = ["p = A[v, w] > S[v]", "n = T.Select(p, w, N[v])", "s = T.Select(p, A[v, w], S[v])"]
 PICK += ["N[v] = n", "S[v] = s"]
 BOTH = "with T.init(): S[v], N[v] = 0, -1"
+NESTED = nest("X", "SR", "with T.block('Z'):", "  k = T.axis.R(4, w)", f"  {START}", "  S[v] += 1")
 TEMPORARY = "Y = T.alloc_buffer((4, 4))\n"
 VIEWED = """
 func.func @f(%A: memref<4xf32>, %B: memref<4xf32>) {
@@ -41,19 +42,20 @@ CASES = [
     (COPY, "add_unit_loop('root')", "is the root"),
     (COPY, "bind(i, 'warp')", "expected blockIdx, threadIdx or vthread"),
     (COPY, "blockize([])", "nothing to blockize"),
+    (SUM, "blockize(sch.get_child_blocks(sch.blockize(j)))", "would lose its init"),
     (COPY, "loop_partition(i, [None, None])", "of which one may be left out"),
     (COPY, "loop_partition(i, [None, 5])", "fewer iterations than the 5"),
     (COPY, "merge(i)", "at least two loops"),
     (COPY, "merge(i, j)", "not side by side"),
     (COPY + COPY.replace("X", "Z"), "merge(i, sch.get_loops('Z')[1])", "at different depths"),
-    (COPY, "pad_einsum('X', [2])", "a positive multiple for each of its 2"),
+    (COPY, "pad_einsum('X', [2])", "65536 for each of its 2"),
     (COPY, "reorder_block_iter_var('X', [0, 0])", "lists each of 0 to 1 once"),
     (COPY, "set_scope('X', 0, 'shared')", "no temporary; use cache_write first"),
     (TEMPORARY + COPY.replace("B[", "Y["), "storage_align('X', 0, 0, 0, 0)", "a factor from 1"),
     (COPY, "transform_layout('X', 'B', lambda i: [i])", "a map of 2 dimension(s)"),
     (SUM.replace("S[", "N["), "transform_layout('X', 'N', lambda i: [i + 1], 0.5)", "cannot pad"),
-    (VIEWED, "transform_layout('X', 'A', lambda i: [i + 1])", "uses it as a whole"),
-    (VIEWED, "reindex('X', 'A')", "through tir.load and tir.store"),
+    (VIEWED, "transform_layout('X', ('read', 0), lambda i: [i + 1])", "uses it as a whole"),
+    (VIEWED, "reindex('X', ('read', 0))", "through tir.load and tir.store"),
     (COPY, "tensorize('X', 'contract_4x4x4_f32')", "must hold one nest of loops"),
     (COPY, "tensorize(i, TensorIntrin(*[tile('pass')] * 2))", "description is one nest"),
     (
@@ -81,6 +83,12 @@ CASES = [
         "transform_block_layout('X', lambda a, b: [a, b % 2, b // 2])",
         "its terms must keep their order",
     ),
+    (nest("X", "RR", "S[0] = S[0] + S[0] + A[v, w]"), "reorder(j, i)", "reverse a dependence"),
+    (nest("X", "SR", START, "S[v] *= S[v] * A[v, w]"), "rfactor(j, 0)", "not a recognised"),
+    (SUM.replace("axis.R", "axis.S"), "pad_einsum('X', [1, 3])", "can pad 'w' only if"),
+    (SUM + "    with T.block('Z'): S[v] += 1", "pad_einsum('X', [3, 1])", "with no block"),
+    (NESTED, "rfactor(j, 0)", "is not a recognised reduction"),
+    (NESTED, "transform_block_layout('X', lambda a, b: [a, b % 2, b // 2])", "keep their order"),
     (nest("X", "SR", *PICK), "rfactor(j, 0)", "selects, and needs an init"),
     (nest("X", "SR", START, *PICK), "rfactor(j, 0)", "its init must set N"),
     (

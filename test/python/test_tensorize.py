@@ -38,7 +38,7 @@ void _mlir_ciface_tile_update(Tile *a, Tile *b, Tile *c) {
 """
 
 
-def tiled(pads=True):
+def tiled(pads=True, decomposes=True):
     """`mm_relu`, and the outermost loop of a 2 x 4 x 3 tile."""
     sch = Schedule(mm_relu)
     if pads:
@@ -46,7 +46,8 @@ def tiled(pads=True):
     loops = zip(sch.get_loops("Y"), [2, 4, 3], strict=True)
     outer, inner = zip(*(sch.split(loop, [None, size]) for loop, size in loops), strict=True)
     sch.reorder(*outer, *inner)
-    sch.decompose_reduction("Y", outer[2])
+    if decomposes:
+        sch.decompose_reduction("Y", outer[2])
     return sch, inner[0]
 
 
@@ -61,6 +62,36 @@ def test_vector_contract():
     sch.tensorize(sch.blockize(tile), "contract_2x4x3_f32")
     expect_product(sch)
     assert "<4 x float>" in tvm.build(sch.mod).get_source()
+
+
+def test_blockize_takes_the_init_along():
+    sch, tile = tiled(decomposes=False)
+    outer = sch.blockize(tile)
+    assert [buffer.name for buffer in sch.get(outer).reads] == ["A_pad", "B_pad"]
+    sch.decompose_reduction(outer, sch.get_loops(outer)[2])
+    sch.tensorize(outer, "contract_2x4x3_f32")
+    expect_product(sch)
+
+
+def test_a_packed_input():
+    sch = Schedule(mm_relu)
+    sch.pad_einsum("Y", [2, 4, 3])
+    sch.transform_layout("Y", "B_pad", lambda k, j: [j // 4, k // 3, k % 3, j % 4])
+    loops = zip(sch.get_loops("Y"), [2, 4, 3], strict=True)
+    outer, inner = zip(*(sch.split(loop, [None, size]) for loop, size in loops), strict=True)
+    sch.reorder(*outer, *inner)
+    sch.decompose_reduction("Y", outer[2])
+    sch.tensorize(inner[0], "contract_2x4x3_f32")
+    expect_product(sch)
+
+
+def test_a_description_with_a_branch():
+    body = "for i in range(4):\n    Y[i] = T.if_then_else(X[i] > 0, X[i], {})"
+    relu, other = (parse("X: T.Buffer(4), Y: T.Buffer(4)", body.format(x)) for x in (0, 1))
+    TensorIntrin(relu, relu).check()
+    sch = Schedule(other)
+    with pytest.raises(ScheduleError, match="is not what the description has"):
+        sch.tensorize(sch.get_loop("i"), TensorIntrin(relu, relu))
 
 
 @pytest.mark.parametrize("name", ["4x16x4_f32", "1x1x1_f64", "3x5x2_i8", "2x8x1_i32"])
@@ -123,7 +154,7 @@ def test_the_helper_finds_a_wrong_implementation():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("4, 3", "4, 2", "'r_1' has another extent than the description's loop 'k'"),
+        ("4, 3", "4, 2", "'r_1' has 3 iterations, and the description's loop 'k' has 2"),
         ("B[k, j]", "B[2 - k, j]", "does not walk through B_pad as the description does through B"),
         ("] * B", "] - B", "'arith.mulf' is not what the description has here: 'arith.subf'"),
         ("+=", "=", "does not walk|stands where"),

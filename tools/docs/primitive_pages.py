@@ -32,7 +32,7 @@ def schedule(program: tir_mlir.tir.PrimFunc, steps: str) -> tir_mlir.tir.PrimFun
       }}
     }}"""
     text = tir_mlir.IRModule({"main": program}).mlir().rstrip().removesuffix("}") + script + "}"
-    command = [ROOT / "build/bin/tir-opt", "--tir-set-target=cpu=haswell", "--tir-apply-schedule"]
+    command = [f"{ROOT}/build/bin/tir-opt", "--tir-set-target=cpu=haswell", "--tir-apply-schedule"]
     done = subprocess.run(command, input=text, text=True, stdout=subprocess.PIPE, check=True)
     return tir_mlir.IRModule.from_mlir(done.stdout)["main"]
 

@@ -7,8 +7,8 @@ from .._front.functions import *  # noqa: F403
 from ..error import ScheduleError as ScheduleError
 from ..ir.function import PrimFunc as PrimFunc
 from ..te import comm_reducer as comm_reducer
-from ..te import max as max  # type: ignore[assignment]
-from ..te import min as min  # type: ignore[assignment]
+from ..te import max as max
+from ..te import min as min
 from ..te import sum as sum
 from ._index_map import IndexMap as IndexMap
 from ._intrinsic import TensorIntrin as TensorIntrin

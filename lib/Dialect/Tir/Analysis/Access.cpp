@@ -240,14 +240,16 @@ static Operation *findReductionStore(Operation *load) {
 
 /// The store of the recognised reduction that `op` is a half of, or null.
 static Operation *findReduction(Operation *op) {
-  if (!isStore(op))
-    return findReductionStore(op);
-  for (Operation *load = op->getPrevNode(); load; load = load->getPrevNode())
+  Operation *store = isStore(op) ? op : findReductionStore(op);
+  if (!store)
+    return nullptr;
+  // With two such loads, as in `S + S + x`, the terms do not commute.
+  unsigned count = 0;
+  for (Operation *load = store->getPrevNode(); load; load = load->getPrevNode())
     if (OpOperand *buffer = getBufferOperand(load);
-        buffer && buffer->get() == getBufferOperand(op)->get())
-      if (!isStore(load) && findReductionStore(load) == op)
-        return op;
-  return nullptr;
+        buffer && buffer->get() == getBufferOperand(store)->get())
+      count += !isStore(load) && findReductionStore(load) == store;
+  return count == 1 ? store : nullptr;
 }
 
 //===----------------------------------------------------------------------===//

@@ -12,6 +12,7 @@
 #include "tir/Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Solver.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Parser/Parser.h"
@@ -92,6 +93,8 @@ public:
 
 private:
   Outcome<> matchValues(Value wanted, Value given, Operation *user);
+  Outcome<> matchBodies(Block *wanted, Block *given);
+  Outcome<> matchBranches(Operation *wanted, Operation *given);
   Outcome<> matchElements(Operation *wanted, Operation *given);
   Outcome<> matchGuards(Operation *wanted, Operation *given);
   IndexExpr translate(const IndexExpr &expr) const {
@@ -163,7 +166,8 @@ Outcome<> Matcher::matchElements(Operation *wanted, Operation *given) {
   inner.insert(inner.begin(), outer.size() - inner.size(), 0);
   Tile tile = {buffer, {}};
   for (auto [own, described] : llvm::zip_equal(outer, inner))
-    tile.corner.push_back(resolve(own) - translate(described));
+    tile.corner.push_back(simplify(resolve(own)) -
+                          simplify(translate(described)));
   Tile &known = tiles[parameter.getArgNumber()];
   if (!known.buffer)
     known = tile;
@@ -200,29 +204,66 @@ Outcome<> Matcher::matchGuards(Operation *wanted, Operation *given) {
       "block, or decompose its reduction");
 }
 
+Outcome<> Matcher::matchBodies(Block *wanted, Block *given) {
+  SmallVector<Operation *> lhs = getSteps(wanted), rhs = getSteps(given);
+  for (auto [first, second] : llvm::zip(lhs, rhs))
+    if (Outcome<> same = matchOps(first, second); same.isRefused())
+      return same;
+  if (lhs.size() != rhs.size())
+    return differ(given->getParentOp(),
+                  "has " + Twine(rhs.size()) +
+                      " loads, stores and loops, and the description " +
+                      Twine(lhs.size()));
+  Operation *end = given->getTerminator();
+  for (auto [first, second] : llvm::zip_equal(
+           wanted->getTerminator()->getOperands(), end->getOperands()))
+    if (Outcome<> same = matchValues(first, second, end); same.isRefused())
+      return same;
+  return accepted();
+}
+
+Outcome<> Matcher::matchBranches(Operation *wanted, Operation *given) {
+  if (wanted->getResultTypes() != given->getResultTypes() ||
+      wanted->getRegion(1).empty() != given->getRegion(1).empty())
+    return differ(given, "has other results or arms than in the description");
+  if (Outcome<> same =
+          matchValues(wanted->getOperand(0), given->getOperand(0), given);
+      same.isRefused())
+    return same;
+  for (auto [lhs, rhs] :
+       llvm::zip_equal(wanted->getRegions(), given->getRegions()))
+    if (Outcome<> same =
+            lhs.empty() ? accepted() : matchBodies(&lhs.front(), &rhs.front());
+        same.isRefused())
+      return same;
+  for (auto [lhs, rhs] :
+       llvm::zip_equal(wanted->getResults(), given->getResults()))
+    values[lhs] = rhs;
+  return accepted();
+}
+
 Outcome<> Matcher::matchOps(Operation *wanted, Operation *given) {
-  if (wanted->getName() != given->getName() ||
-      !isa<ForOp, LoadOp, StoreOp>(wanted))
+  if (wanted->getName() != given->getName())
     return differ(given,
                   "stands where the description has " + describe(wanted));
+  if (!isa<ForOp, LoadOp, StoreOp, scf::IfOp>(wanted))
+    return differ(given, "cannot be a part of a description");
+  if (isa<scf::IfOp>(wanted))
+    return matchBranches(wanted, given);
   if (auto loop = dyn_cast<ForOp>(wanted)) {
     auto own = cast<ForOp>(given);
-    if (translate(loop.getExtent()) != resolve(own.getExtent()) ||
-        !translate(loop.getExtent()).isValid())
-      return differ(given, "has another extent than the description's " +
-                               describe(loop));
+    IndexExpr described = translate(loop.getExtent()),
+              extent = resolve(own.getExtent());
+    auto show = [](const IndexExpr &count) {
+      return count.asConstant() ? std::to_string(count.getOffset())
+                                : "a varying number of";
+    };
+    if (described != extent || !described.isValid())
+      return differ(given, "has " + show(extent) +
+                               " iterations, and the description's " +
+                               describe(loop) + " has " + show(described));
     values[loop.getInductionVar()] = own.getInductionVar();
-    SmallVector<Operation *> lhs = getSteps(loop.getBody()),
-                             rhs = getSteps(own.getBody());
-    for (auto [first, second] : llvm::zip(lhs, rhs))
-      if (Outcome<> same = matchOps(first, second); same.isRefused())
-        return same;
-    if (lhs.size() != rhs.size())
-      return differ(given,
-                    "has " + Twine(rhs.size()) +
-                        " loads, stores and loops, and the description " +
-                        Twine(lhs.size()));
-    return accepted();
+    return matchBodies(loop.getBody(), own.getBody());
   }
   if (Outcome<> same = matchGuards(wanted, given); same.isRefused())
     return same;

@@ -2,6 +2,8 @@
 
 #include "tir/Dialect/Tir/Analysis/Refusal.h"
 
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
 using namespace mlir;
 using namespace mlir::tir;
 
@@ -10,6 +12,8 @@ std::string tir::describe(Operation *op) {
     return ("loop '" + loop.getLoopName() + "'").str();
   if (auto block = dyn_cast<BlockOp>(op))
     return ("block \"" + block.getBlockName() + "\"").str();
+  if (auto function = dyn_cast<FunctionOpInterface>(op))
+    return ("function @" + function.getName()).str();
   return ("'" + op->getName().getStringRef() + "'").str();
 }
 

@@ -173,12 +173,12 @@ def PadEinsumOp : Tir_TransformOp<"pad_einsum"> {
   let summary = "Rounds the extents of a block up to multiples";
   let description = [{
     New blocks, named like `A_pad`, copy the inputs into buffers that are padded
-    with zeros, and the output back.
+    with zeros, and the output back. A multiple is at most 65,536.
 
     1. The block has a serial loop of its own for each iterator, and no predicate.
     2. Its subscripts are distinct iterators. It has one output, whose old values
        it does not read.
-    3. It only computes: it has no branch and no integer division.
+    3. It only computes: it holds no block, branch or integer division.
     4. If a reduce iterator is padded, it sums a product whose factors all use it.
 
     ```mlir on row_sum

@@ -58,9 +58,11 @@ def BlockizeOp : Tir_TransformOp<"blockize"> {
   let summary = "Puts a block around a loop, or around the nests of blocks";
   let description = [{
     Around a loop with one block `B`, the new block is `B_o`. Its iterators count
-    the tiles, and those of `B` the points in one. An init stays in `B`.
+    the tiles, and those of `B` the points in one. An init moves to the new
+    block, as a block `B_init`, unless that would change the result.
 
     1. The target is one loop, or blocks that have one parent.
+    2. The init of that parent is not among them, or between them.
 
     ```mlir on double
     %B = transform.tir.get_block "B" in %root
