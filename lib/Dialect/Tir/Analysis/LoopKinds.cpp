@@ -35,9 +35,11 @@ static Refusal suggestLoop(Aliasing &aliasing, ForOp loop, Refusal refusal) {
 }
 
 /// Refuses `loop` if its iterations depend on each other.
-static Outcome<> checkIndependence(Aliasing &aliasing, ForOp loop, StringRef complaint) {
+static Outcome<> checkIndependence(Aliasing &aliasing, ForOp loop,
+                                   StringRef complaint) {
   if (Dependence dependence = findCarriedDependence(aliasing, loop))
-    return suggestLoop(aliasing, loop, refuse(loop) << complaint << *dependence);
+    return suggestLoop(aliasing, loop,
+                       refuse(loop) << complaint << *dependence);
   return accepted();
 }
 
@@ -211,7 +213,8 @@ static Outcome<> checkBound(Aliasing &aliasing, ForOp loop) {
   if (!thread.starts_with("threadIdx"))
     return checkIndependence(aliasing, loop, complaint);
   if (Dependence dependence = findThreadDependence(aliasing, loop))
-    return suggestLoop(aliasing, loop, refuse(loop) << complaint << *dependence);
+    return suggestLoop(aliasing, loop,
+                       refuse(loop) << complaint << *dependence);
   return accepted();
 }
 
