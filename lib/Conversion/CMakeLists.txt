@@ -6,11 +6,17 @@ file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/include/tir/Runtime/Support.mlir.in
   CONTENT "R\"mlir(@TIR_SUPPORT_TEXT@)mlir\"\n" @ONLY)
 
 tir_add_library(TirConversion
+  LinalgToTir/EqualSizes.cpp
+  LinalgToTir/LinalgToTir.cpp
   TensorToMemRef/Bufferize.cpp
+  TensorToMemRef/DataMovement.cpp
   TensorToMemRef/FreeBuffers.cpp
+  TensorToMemRef/Temporaries.cpp
+  TirToLinalg/TirToLinalg.cpp
   TirToLLVM/AddEntryPoints.cpp
   TirToLLVM/AnnotateFunctions.cpp
   TirToLLVM/AnnotateLoops.cpp
+  TirToLLVM/ApproximateMath.cpp
   TirToLLVM/FreezeValues.cpp
   TirToLLVM/HoistThreadBuffers.cpp
   TirToLLVM/LegalizeFloats.cpp

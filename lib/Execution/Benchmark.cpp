@@ -27,9 +27,10 @@ llvm::Expected<Timing> tir::benchmark(const Executable &executable,
     for (unsigned position : written)
       std::memcpy((*working)[position].getData(), arguments[position].getData(),
                   arguments[position].getNumBytes());
-    if (auto results = executable.call(*working, &times.emplace_back());
-        !results)
-      return results.takeError();
+    llvm::Expected<double> time = executable.time(*working);
+    if (!time)
+      return time.takeError();
+    times.push_back(*time);
   }
   llvm::sort(times);
   return Timing{times.front(), times[times.size() / 2], times.size()};

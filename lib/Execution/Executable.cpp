@@ -4,6 +4,7 @@
 
 #include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
+#include "tir/Dialect/Tir/Transforms/Profile.h"
 #include "tir/Pipelines/Pipelines.h"
 #include "tir/Target/Object.h"
 
@@ -26,6 +27,20 @@ using namespace mlir::tir;
 // Compiling
 //===----------------------------------------------------------------------===//
 
+/// Where the calls that this thread makes are to add their times.
+static thread_local std::vector<KernelTime> *profiled = nullptr;
+
+static int64_t markKernel(int64_t kernel, int64_t start) {
+  int64_t now = std::chrono::nanoseconds(
+                    std::chrono::steady_clock::now().time_since_epoch())
+                    .count();
+  if (profiled && static_cast<size_t>(kernel) < profiled->size()) {
+    ++(*profiled)[kernel].calls;
+    (*profiled)[kernel].seconds += static_cast<double>(now - start) * 1e-9;
+  }
+  return now;
+}
+
 /// Looks in the process, and then in upstream's runner libraries, which are
 /// loaded only for code that needs them. OpenMP always comes from LLVM's own
 /// library, and stays out of sight: the process may hold another, as PyTorch's.
@@ -34,6 +49,8 @@ static void *findSymbol(const char *name) {
 #include "tir/Execution/Libraries.inc"
   };
   StringRef text(name);
+  if (text == kProfileFunction)
+    return reinterpret_cast<void *>(markKernel);
   if (!text.starts_with("__kmpc_") && !text.starts_with("omp_"))
     if (void *address = dlsym(RTLD_DEFAULT, name))
       return address;
@@ -73,6 +90,10 @@ static LogicalResult lower(ModuleOp module, const CompileOptions &options) {
   pipeline.cpu = options.cpu;
   pipeline.sanitize = options.sanitize;
   pipeline.checkUnproved = options.checkUnproved;
+  pipeline.autoSchedule = options.autoSchedule;
+  pipeline.plainLoops = options.plainLoops;
+  pipeline.viaLinalg = options.viaLinalg;
+  pipeline.profile = options.profile;
   if (options.plainLoops) {
     extractScript(module);
     module.walk([](ForOp loop) {
@@ -122,6 +143,9 @@ Executable::compileAll(ArrayRef<func::FuncOp> functions,
   auto fail = [&](const Twine &message) -> LogicalResult {
     return emitError(functions[0]->getLoc(), message);
   };
+  if (!cpu->hasHostArchitecture())
+    return fail("code for CPU '" + cpu->name + "' is for " + cpu->triple +
+                ", and cannot run on this machine");
   if (std::vector<std::string> missing = cpu->getFeaturesMissingOnHost();
       !missing.empty())
     return fail("code for CPU '" + cpu->name +
@@ -151,6 +175,11 @@ Executable::compileAll(ArrayRef<func::FuncOp> functions,
 
   Executable shared;
   shared.jit = std::move(*jit);
+  if (auto list = (*module)->getAttrOfType<ArrayAttr>(kProfiledAttr);
+      list && options.profile)
+    for (auto kernel : list.getAsRange<ArrayAttr>())
+      shared.kernels.push_back({cast<StringAttr>(kernel[0]).str(),
+                                cast<StringAttr>(kernel[1]).str()});
   if (hasThreads)
     shared.setOpenMPThreads =
         reinterpret_cast<void (*)(int)>(findSymbol("omp_set_num_threads"));
@@ -231,7 +260,8 @@ static llvm::Expected<Array> readBuffer(Type element,
 
 /// Reads a result, and adds what the caller may have to free to `owned`.
 static llvm::Expected<Array> readResult(Type type, ArrayRef<int64_t> slots,
-                                        llvm::SmallPtrSetImpl<void *> &owned) {
+                                        llvm::SmallPtrSetImpl<void *> &owned,
+                                        bool keeps) {
   if (!isa<BaseMemRefType>(type)) {
     llvm::Expected<Array> scalar = Array::createZeros(type, {});
     if (scalar)
@@ -246,21 +276,45 @@ static llvm::Expected<Array> readResult(Type type, ArrayRef<int64_t> slots,
   constexpr int64_t kGlobal = 0xdeadbeef;
   if (slots[0] != kGlobal)
     owned.insert(toPointer<void>(slots[0]));
-  return readBuffer(getElementTypeOrSelf(type), slots);
+  return keeps ? readBuffer(getElementTypeOrSelf(type), slots)
+ : Array::createZeros(getElementTypeOrSelf(type), {});
+}
+
+static SmallVector<ArrayView> toViews(ArrayRef<Array> arrays) {
+  return llvm::map_to_vector(arrays, [](const Array &array) {
+    return ArrayView{array.getData(), array.getShape()};
+  });
 }
 
 llvm::Expected<std::vector<Array>> Executable::call(ArrayRef<Array> arguments,
                                                     double *seconds) const {
-  return call(llvm::map_to_vector(arguments,
-                                  [](const Array &array) {
-                                    return ArrayView{array.getData(),
-                                                     array.getShape()};
-                                  }),
-              seconds);
+  return call(toViews(arguments), seconds);
 }
 
 llvm::Expected<std::vector<Array>>
 Executable::call(ArrayRef<ArrayView> arguments, double *seconds) const {
+  return invoke(arguments, seconds, /*keeps=*/true);
+}
+
+llvm::Expected<double> Executable::time(ArrayRef<Array> arguments) const {
+  double seconds = 0;
+  if (auto results = invoke(toViews(arguments), &seconds, /*keeps=*/false);
+      !results)
+    return results.takeError();
+  return seconds;
+}
+
+std::vector<KernelTime> Executable::profile(function_ref<void()> work) const {
+  std::vector<KernelTime> times = kernels;
+  profiled = &times;
+  work();
+  profiled = nullptr;
+  return times;
+}
+
+llvm::Expected<std::vector<Array>>
+Executable::invoke(ArrayRef<ArrayView> arguments, double *seconds,
+                   bool keeps) const {
   SmallVector<int64_t, 64> slots;
   std::list<Slots> unranked;
   for (auto [parameter, array] : llvm::zip_equal(type.getInputs(), arguments)) {
@@ -298,7 +352,7 @@ Executable::call(ArrayRef<ArrayView> arguments, double *seconds) const {
   std::vector<Array> results;
   for (Type result : type.getResults()) {
     llvm::Expected<Array> array = readResult(
-        result, ArrayRef(slots).slice(next, countSlots(result)), owned);
+        result, ArrayRef(slots).slice(next, countSlots(result)), owned, keeps);
     if (!array)
       return llvm::createStringError("error: " + toString(array.takeError()));
     results.push_back(std::move(*array));

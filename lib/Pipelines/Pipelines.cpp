@@ -32,19 +32,28 @@ void tir::buildPreparePipeline(OpPassManager &pm,
   if (!assumes)
     pm.addPass(createCheckOperandSizesPass());
   pm.addPass(createSimplifyChecksPass());
-  pm.addPass(createBufferizePass());
+  pm.addPass(createConvertLinalgToTirPass());
 }
 
 static void addScheduling(OpPassManager &pm, const ToLLVMOptions &options) {
   pm.addPass(createSetTargetPass({options.cpu}));
   pm.addPass(createApplySchedulePass({options.schedule, /*trace=*/""}));
+  if (!options.plainLoops)
+    pm.addPass(createAutoSchedulePass({/*onlyMarked=*/!options.autoSchedule}));
   pm.addPass(createVerifyPass());
+  if (options.viaLinalg)
+    pm.addPass(createConvertTirToLinalgPass({/*keepTir=*/true}));
 }
 
 static void addTirLowering(OpPassManager &pm, const ToLLVMOptions &options) {
   // First, while the IR is still the one that was verified.
   pm.addPass(createPlaceBuffersPass());
   pm.addPass(createAddEntryPointsPass());
+  // After that, which would take the new globals for a chance of overlap.
+  if (!options.sanitize)
+    pm.addPass(createHoistConstantsPass());
+  if (options.profile)
+    pm.addPass(createProfileKernelsPass());
   // Structured ops become loads and stores, which the sanitizer can check.
   pm.addPass(createConvertLinalgToLoopsPass());
   // Before compaction, so that a message shows the user's own subscripts.
@@ -66,6 +75,7 @@ static void addTirLowering(OpPassManager &pm, const ToLLVMOptions &options) {
     pm.addPass(createLowerIntrinsicsPass());
   // Before vectorization: a guard left in a hot loop would mask every load.
   pm.addPass(createPartitionLoopsPass());
+  pm.addPass(createStageTransposesPass());
   // Also before it: each copy of a last tile then has its own constant width.
   pm.addPass(createUnrollPass());
   pm.addPass(createVectorizePass());
@@ -76,6 +86,7 @@ static void addTirLowering(OpPassManager &pm, const ToLLVMOptions &options) {
 
 static void addFloatLowering(OpPassManager &pm) {
   pm.addPass(math::createMathExtendToSupportedTypes());
+  pm.addPass(createApproximateMathPass());
   pm.addPass(arith::createArithEmulateUnsupportedFloats({{"bf16"}, "f32"}));
   pm.addPass(createLegalizeFloatsPass());
   arith::ArithExpandOpsPassOptions expand;

@@ -4,6 +4,11 @@ tir_add_library(TirSchedule
   Caches.cpp
   Combiner.cpp
   Edit.cpp
+  Fusion/Fusion.cpp
+  Fusion/Grouping.cpp
+  Fusion/Inits.cpp
+  Fusion/InlineMaps.cpp
+  Fusion/Outlining.cpp
   Inlining.cpp
   Layouts.cpp
   LookUp.cpp

@@ -20,6 +20,9 @@ public:
   AnyHandle add(Kind kind, Operation *op);
   /// A handle to `op`. If it has none, the trace gets a step that finds it.
   AnyHandle find(Operation *op);
+  AnyHandle getRoot() const { return {owners[Trace::kRoot], Trace::kRoot}; }
+  /// Appends the steps of `other`, whose searches were in `function`.
+  void append(const Trace &other, StringRef function);
   void forget(Operation *op);
   bool owns(const AnyHandle &handle) const;
   Outcome<Operation *> get(const AnyHandle &handle) const;

@@ -257,6 +257,9 @@ Outcome<> Edit::commit(StringRef preface) {
                                 "loop would be replaced";
 
   undo.clear();
+  // The default rules leave alone a function that has been scheduled.
+  for (Operation *nest : nests)
+    nest->getParentOp()->removeAttr(kAutoScheduleAttr);
   for (Operation *op : erased)
     rewriter.eraseOp(op);
   return accepted();

@@ -60,6 +60,21 @@ AnyHandle Schedule::State::find(Operation *op) {
   return handle;
 }
 
+void Schedule::State::append(const Trace &other, StringRef function) {
+  unsigned shift = ops.size() - 1;
+  llvm::append_range(trace.results, llvm::drop_begin(other.results));
+  ops.resize(trace.results.size(), nullptr);
+  owners.resize(trace.results.size(), identity);
+  for (Trace::Step step : other.steps) {
+    if (llvm::is_contained(step.inputs, Trace::kRoot))
+      step.attributes.insert(step.attributes.begin() + 1,
+                             {"function", rewriter.getStringAttr(function)});
+    for (unsigned &handle : llvm::concat<unsigned>(step.inputs, step.outputs))
+      handle += handle == Trace::kRoot ? 0 : shift;
+    trace.steps.push_back(step);
+  }
+}
+
 void Schedule::State::forget(Operation *op) {
   for (unsigned id : ids.lookup(op))
     ops[id] = nullptr;
@@ -178,6 +193,14 @@ const Trace &Schedule::getTrace() const { return state->trace; }
 
 void Schedule::setListener(OpBuilder::Listener *listener) {
   state->listener = listener;
+}
+
+void Schedule::adopt(const Schedule &other, FunctionOpInterface copy,
+                     FunctionOpInterface function) {
+  function.getFunctionBody().walk([&](Operation *op) { state->forget(op); });
+  function.getFunctionBody().takeBody(copy.getFunctionBody());
+  function->setAttrs(copy->getAttrDictionary());
+  state->append(other.getTrace(), function.getName());
 }
 
 LoopHandle Schedule::getHandle(ForOp loop) {

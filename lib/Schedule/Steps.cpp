@@ -122,6 +122,12 @@ Outcome<> Schedule::reverseComputeAt(const BlockHandle &block,
            block, place, preserveUnitLoops);
 }
 
+Outcome<> Schedule::fuseKernels(StringRef function) {
+  Call call(*this, "fuse_kernels");
+  return call.with("function", function)
+      .run(tir::fuseKernels, state->getRoot(), function);
+}
+
 Outcome<> Schedule::computeInline(const BlockHandle &block) {
   return Call(*this, "compute_inline").run(tir::computeInline, block);
 }

@@ -7,8 +7,12 @@
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
+#include "llvm/Support/Threading.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Host.h"
+
+#include <mutex>
+#include <unistd.h>
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -17,51 +21,77 @@ static llvm::Triple getHostTriple() {
   return llvm::Triple(llvm::sys::getProcessTriple());
 }
 
-static const llvm::Target &getHostTarget() {
-  static const llvm::Target *const target = [] {
-    llvm::InitializeNativeTarget();
-    llvm::InitializeNativeTargetAsmPrinter();
-    llvm::InitializeNativeTargetAsmParser();
-    std::string error;
-    const llvm::Target *found =
-        llvm::TargetRegistry::lookupTarget(getHostTriple(), error);
-    if (!found)
-      llvm::reportFatalUsageError(Twine(error));
-    return found;
-  }();
-  return *target;
+/// Null if LLVM was built without it.
+static const llvm::Target *getTarget(const llvm::Triple &triple) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::InitializeAllTargetInfos();
+    llvm::InitializeAllTargets();
+    llvm::InitializeAllTargetMCs();
+    llvm::InitializeAllAsmPrinters();
+    llvm::InitializeAllAsmParsers();
+  });
+  std::string error;
+  return llvm::TargetRegistry::lookupTarget(triple, error);
 }
 
-static std::unique_ptr<llvm::MCSubtargetInfo> getSubtarget(StringRef name) {
+static std::unique_ptr<llvm::MCSubtargetInfo>
+getSubtarget(const llvm::Triple &triple, StringRef name) {
   return std::unique_ptr<llvm::MCSubtargetInfo>(
-      getHostTarget().createMCSubtargetInfo(getHostTriple(), name, ""));
+      getTarget(triple)->createMCSubtargetInfo(triple, name, ""));
+}
+
+static std::optional<llvm::Triple> findTriple(StringRef name) {
+  for (const llvm::Triple &triple :
+       {getHostTriple(), llvm::Triple("x86_64-unknown-linux-gnu"),
+        llvm::Triple("aarch64-unknown-linux-gnu")})
+    if (getTarget(triple) && getSubtarget(triple, "")->isCPUStringValid(name))
+      return triple;
+  return std::nullopt;
+}
+
+static void measureHost(Cpu &cpu) {
+  cpu.cores = llvm::hardware_concurrency().compute_thread_count();
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  // Either may be 0 where the C library cannot tell.
+  if (int64_t bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0)
+    cpu.l1Bytes = bytes;
+  if (int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0)
+    cpu.l2Bytes = bytes;
+#endif
 }
 
 llvm::Expected<Cpu> Cpu::get(StringRef name) {
   Cpu cpu;
   std::vector<std::string> features;
   if (name == kNative) {
+    cpu.triple = getHostTriple().str();
     cpu.name = llvm::sys::getHostCPUName();
+    measureHost(cpu);
     // A virtual machine may hide some of what the name implies.
     for (const auto &feature : llvm::sys::getHostCPUFeatures())
       features.push_back((feature.second ? "+" : "-") + feature.first().str());
     llvm::sort(features);
   } else {
-    if (!getSubtarget("")->isCPUStringValid(name))
+    std::optional<llvm::Triple> triple = findTriple(name);
+    if (!triple)
       return llvm::createStringError("unknown CPU '" + name +
                                      "'; use 'native', or a name that `llc "
                                      "-mcpu=help` lists");
+    cpu.triple = triple->str();
     cpu.name = name;
     for (const llvm::SubtargetFeatureKV &feature :
-         getSubtarget(name)->getEnabledProcessorFeatures())
+         getSubtarget(*triple, name)->getEnabledProcessorFeatures())
       features.push_back(std::string("+") + feature.Key);
-    if (getHostTriple().isX86() && !llvm::is_contained(features, "+64bit"))
+    if (triple->isX86() && !llvm::is_contained(features, "+64bit"))
       return llvm::createStringError("CPU '" + name + "' has no 64-bit mode");
   }
   cpu.features = llvm::join(features, ",");
   cpu.vectorBits = llvm::is_contained(features, "+avx512f") ? 512
                    : llvm::is_contained(features, "+avx")   ? 256
                                                             : 128;
+  cpu.vectorRegisters =
+      llvm::Triple(cpu.triple).isX86() && cpu.vectorBits < 512 ? 16 : 32;
   return cpu;
 }
 
@@ -77,10 +107,14 @@ FailureOr<Cpu> Cpu::of(Operation *op) {
 
 std::unique_ptr<llvm::TargetMachine> Cpu::createTargetMachine() const {
   return std::unique_ptr<llvm::TargetMachine>(
-      getHostTarget().createTargetMachine(
-          getHostTriple(), name, features, llvm::TargetOptions(),
+      getTarget(llvm::Triple(triple))->createTargetMachine(
+          llvm::Triple(triple), name, features, llvm::TargetOptions(),
           llvm::Reloc::PIC_, llvm::CodeModel::Small,
           llvm::CodeGenOptLevel::Aggressive));
+}
+
+bool Cpu::hasHostArchitecture() const {
+  return llvm::Triple(triple).getArch() == getHostTriple().getArch();
 }
 
 std::vector<std::string> Cpu::getFeaturesMissingOnHost() const {

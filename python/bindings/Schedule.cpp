@@ -2,6 +2,7 @@
 
 #include "Workspace.h"
 
+#include "tir/AutoSchedule/AutoSchedule.h"
 #include "tir/Dialect/Tir/Analysis/Intrinsic.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
 #include "tir/Schedule/Schedule.h"
@@ -145,6 +146,13 @@ static nb::str printTrace(OwnedSchedule &self) {
   return toPython(text);
 }
 
+static void scheduleByRules(OwnedSchedule &self, const std::string &name) {
+  llvm::Expected<Cpu> cpu = Cpu::get(name.empty() ? Cpu::kNative.str() : name);
+  if (!cpu)
+    throw nb::value_error(toString(cpu.takeError()).c_str());
+  autoSchedule(*self.schedule, *self.module, *cpu);
+}
+
 void python::bindSchedule(nb::module_ &module) {
   nb::class_<AnyHandle> any(module, "AnyRV");
   nb::class_<Number>(module, "Number")
@@ -201,6 +209,8 @@ void python::bindSchedule(nb::module_ &module) {
       .def("compute_inline", wrap(&Schedule::computeInline))
       .def("reverse_compute_inline", wrap(&Schedule::reverseComputeInline))
       .def("fuse_reduction_epilogue", wrap(&Schedule::fuseReductionEpilogue))
+      .def("fuse_kernels", wrap(&Schedule::fuseKernels))
+      .def("auto_schedule", scheduleByRules, "cpu"_a)
       .def("reindex", wrap(&Schedule::reindex))
       .def("set_scope", wrap(&Schedule::setScope))
       .def("storage_align", wrap(&Schedule::storageAlign))

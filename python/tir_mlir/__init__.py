@@ -11,7 +11,7 @@ except ImportError as _error:
     ) from _error
 
 from . import error, ir, nd, runtime, script, target, te, testing, tir
-from ._build import build, compile
+from ._build import auto_schedule, build, compile
 from .error import TVMError
 from .ir import IRModule
 from .runtime import cpu, cuda, device
@@ -24,6 +24,7 @@ __version__ = "0.1.0"
 __all__ = [
     "IRModule",
     "TVMError",
+    "auto_schedule",
     "build",
     "compile",
     "cpu",

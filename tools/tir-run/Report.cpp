@@ -55,6 +55,43 @@ static void printSummary(raw_ostream &stream, const Array &array) {
     stream << ", " << nans << " NaN";
 }
 
+void Report::setKernels(std::vector<KernelTime> times) {
+  llvm::erase_if(times, [](const KernelTime &time) { return time.calls == 0; });
+  for (KernelTime &time : times) {
+    time.calls = llvm::divideCeil(time.calls, timing.runs);
+    time.seconds /= static_cast<double>(timing.runs);
+  }
+  llvm::stable_sort(times, [](const KernelTime &lhs, const KernelTime &rhs) {
+    return lhs.seconds > rhs.seconds;
+  });
+  kernels = std::move(times);
+}
+
+static void printKernels(raw_ostream &stream, ArrayRef<KernelTime> kernels) {
+  if (kernels.empty()) {
+    stream << "profile: no kernels ran; a tir function gets them from "
+              "--auto-schedule\n";
+    return;
+  }
+  double total = 0;
+  size_t width = StringRef("kernel").size();
+  for (const KernelTime &kernel : kernels) {
+    total += kernel.seconds;
+    width = std::max(width, kernel.name.size());
+  }
+  stream << llvm::left_justify("kernel", width)
+         << "  calls   mean time  share  buffers\n";
+  for (const KernelTime &kernel : kernels) {
+    std::string time;
+    llvm::raw_string_ostream text(time);
+    printSeconds(text, kernel.seconds);
+    stream << llvm::left_justify(kernel.name, width)
+           << llvm::format("%7zu%12s%6.1f%%  ", kernel.calls, time.c_str(),
+                           total > 0 ? 100 * kernel.seconds / total : 0.0)
+           << kernel.shapes << '\n';
+  }
+}
+
 void Report::printText(raw_ostream &stream, bool withOutputs) const {
   for (const Output &output :
        withOutputs ? ArrayRef(outputs) : ArrayRef<Output>()) {
@@ -71,6 +108,8 @@ void Report::printText(raw_ostream &stream, bool withOutputs) const {
   printSeconds(stream << " over " << timing.runs << " runs; compiled in ",
                compileSeconds);
   stream << '\n';
+  if (kernels)
+    printKernels(stream, *kernels);
 }
 
 static std::string toJson(const std::string &text) {
@@ -88,6 +127,14 @@ void Report::printJson(raw_ostream &stream) const {
     json.attribute("runs", timing.runs);
     if (difference)
       json.attribute("check_max_difference", *difference);
+    if (kernels)
+      json.attributeArray("kernels", [&] {
+        for (const KernelTime &kernel : *kernels)
+          json.value(llvm::json::Object{{"name", toJson(kernel.name)},
+                                        {"buffers", kernel.shapes},
+                                        {"calls", kernel.calls},
+                                        {"mean_s", kernel.seconds}});
+      });
     json.attributeArray("outputs", [&] {
       for (const Output &output : outputs)
         json.value(llvm::json::Object{

@@ -23,7 +23,11 @@ struct Report {
   /// Of the one call, unless `isBenchmark`.
   Timing timing;
   bool isBenchmark = false;
+  /// After --profile: the kernels that ran, the slowest first.
+  std::optional<std::vector<KernelTime>> kernels;
 
+  /// `times` are for all the runs of `timing`.
+  void setKernels(std::vector<KernelTime> times);
   void printText(raw_ostream &stream, bool withOutputs) const;
   void printJson(raw_ostream &stream) const;
 };

@@ -17,6 +17,9 @@
 #include "llvm/Support/WithColor.h"
 
 #include <chrono>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -50,6 +53,12 @@ struct Flags {
   cl::opt<std::string> schedule{"schedule", cl::cat(group),
                                 cl::value_desc("script.mlir"),
                                 cl::desc("A transform script to apply")};
+  cl::opt<bool> autoSchedule{
+      "auto-schedule", cl::cat(group),
+      cl::desc("Give default schedules to tir functions too, as to linalg")};
+  cl::opt<bool> viaLinalg{
+      "via-linalg", cl::cat(group),
+      cl::desc("Lower scheduled blocks through linalg, as a cross-check")};
   cl::opt<Target> target{
       "target", cl::cat(group), cl::desc("Where to run"),
       cl::values(clEnumValN(Target::Cpu, "cpu", "This machine's CPU"))};
@@ -72,6 +81,8 @@ struct Flags {
       "check", cl::cat(group),
       cl::desc("Also run the plain, unscheduled loops, and compare")};
   cl::opt<bool> bench{"bench", cl::cat(group), cl::desc("Time the call")};
+  cl::opt<bool> profile{"profile", cl::cat(group),
+                        cl::desc("Time the call, and each kernel in it")};
   cl::opt<bool> json{"json", cl::cat(group), cl::desc("Print one JSON object")};
 };
 
@@ -178,7 +189,7 @@ static LogicalResult checkOutputFlags(const Flags &flags,
            << "there are " << flags.outputs.size() << " output files, but @"
            << function.getName() << " has " << count << " output(s)";
   for (const std::string &path : flags.outputs) {
-    if (path == "-" && (flags.json || flags.check || flags.bench))
+    if (path == "-" && (flags.json || flags.check || flags.bench || flags.profile))
       return complain(
           "--output - leaves no room for a report on standard output");
     if (path != "-" && path != "/dev/null" &&
@@ -237,8 +248,11 @@ static LogicalResult run(const Flags &flags, OwningOpRef<ModuleOp> module,
   report.entry = function.getName();
   report.threads = threads;
 
-  std::unique_ptr<Executable> executable =
-      Executable::compile(program, {flags.schedule, flags.cpu, flags.sanitize});
+  CompileOptions options = {flags.schedule, flags.cpu, flags.sanitize};
+  options.autoSchedule = flags.autoSchedule;
+  options.viaLinalg = flags.viaLinalg;
+  options.profile = flags.profile;
+  std::unique_ptr<Executable> executable = Executable::compile(program, options);
   if (!executable)
     return failure();
   report.compileSeconds =
@@ -267,13 +281,18 @@ static LogicalResult run(const Flags &flags, OwningOpRef<ModuleOp> module,
     if (!report.difference)
       return failure();
   }
-  if (flags.bench) {
-    llvm::Expected<Timing> timing =
-        benchmark(*executable, *arguments, program.written, kBenchSeconds);
-    if (!timing)
-      return relay(timing.takeError());
-    report.timing = *timing;
-    report.isBenchmark = true;
+  if (flags.bench || flags.profile) {
+    std::vector<KernelTime> kernels = executable->profile([&] {
+      llvm::Expected<Timing> timing =
+          benchmark(*executable, *arguments, program.written, kBenchSeconds);
+      report.isBenchmark = timing || succeeded(relay(timing.takeError()));
+      if (report.isBenchmark)
+        report.timing = *timing;
+    });
+    if (!report.isBenchmark)
+      return failure();
+    if (flags.profile)
+      report.setKernels(std::move(kernels));
   }
   return finish(flags, report);
 }
@@ -289,7 +308,17 @@ static void removeLibraryOptions() {
     option->removeArgument();
 }
 
+/// Makes `malloc` keep what is freed, so that a temporary gets the pages of a dead
+/// one, and each call those of the last.
+static void keepFreedMemory() {
+#ifdef __GLIBC__
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, std::numeric_limits<int>::max());
+#endif
+}
+
 int main(int argc, char **argv) {
+  keepFreedMemory();
   exitOnCrash(kWhileCompiling);
   removeLibraryOptions();
   Flags flags;

@@ -14,6 +14,43 @@ def BufferizePass : Pass<"tir-bufferize", "::mlir::ModuleOp"> {
     program had before stay the program's to free, and a function without
     tensors is left as it is.
   }];
+  let options = [
+    Option<"fusible", "fusible", "bool", "false",
+           "Give each tensor a scoped buffer of its own, and make views copies">
+  ];
+}
+
+def ConvertLinalgToTirPass : Pass<"linalg-to-tir", "::mlir::ModuleOp"> {
+  let summary = "Import linalg, on tensors or memrefs, as blocks";
+  let description = [{
+    Bufferizes first. Each structured op becomes one block, named after the op,
+    and a softmax becomes four. Pads, packs, unpacks, concatenations, slices and
+    reshapes become blocks that gather. A fill before a reduction becomes its
+    `init`, if the reduction is known not to be empty. The function gets
+    `tir.auto_schedule`. An op on elements that tir lacks stays as it is.
+  }];
+}
+
+def ConvertTirToLinalgPass : Pass<"tir-to-linalg", "::mlir::ModuleOp"> {
+  let summary = "Turn blocks into linalg.generic, and leave no tir";
+  let description = [{
+    A block takes in as many of the loops around it as indexing maps can
+    describe. The other loops, and blocks that do not fit, become `scf`. All
+    loops are serial, and a check becomes a `cf.assert` without its values.
+  }];
+  let options = [
+    Option<"keepTir", "keep-tir", "bool", "false",
+           "Leave the other loops, the buffers and the checks as tir">
+  ];
+}
+
+def ApproximateMathPass : Pass<"tir-approximate-math", "::mlir::ModuleOp"> {
+  let summary = "Compute exp, log, tanh and erf without calls";
+  let description = [{
+    This is for `f32` in vectors, and anywhere in a kernel. The
+    [errors](../linalg.md#vector-math) are a few units in the last place.
+  }];
+  let dependentDialects = ["::mlir::vector::VectorDialect"];
 }
 
 def AddEntryPointsPass : Pass<"tir-add-entry-points", "::mlir::ModuleOp"> {

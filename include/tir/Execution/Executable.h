@@ -23,6 +23,9 @@ struct CompileOptions {
   /// Compile the program as it was before any schedule: with no script, and
   /// with every loop serial.
   bool plainLoops = false;
+  bool autoSchedule = false, viaLinalg = false;
+  /// Keep the time of each kernel, for `Executable::profile`.
+  bool profile = false;
 };
 
 /// The memory of a dense, row-major argument. A scalar has rank 0.
@@ -36,6 +39,12 @@ struct ArrayView {
 std::unique_ptr<llvm::MemoryBuffer>
 compileCode(ArrayRef<func::FuncOp> functions, const CompileOptions &options,
             CodeFormat format);
+
+struct KernelTime {
+  std::string name, shapes;
+  size_t calls = 0;
+  double seconds = 0;
+};
 
 class Executable {
 public:
@@ -59,8 +68,20 @@ public:
   llvm::Expected<std::vector<Array>> call(ArrayRef<ArrayView> arguments,
                                           double *seconds = nullptr) const;
 
+  /// The seconds that a call takes. Its results are dropped.
+  llvm::Expected<double> time(ArrayRef<Array> arguments) const;
+
+  /// Runs `work`, and returns what the kernels took in the calls that it made.
+  /// There are none unless the function was compiled to be profiled.
+  std::vector<KernelTime> profile(function_ref<void()> work) const;
+
 private:
   Executable() = default;
+
+  llvm::Expected<std::vector<Array>>
+  invoke(ArrayRef<ArrayView> arguments, double *seconds, bool keeps) const;
+
+  std::vector<KernelTime> kernels;
 
   std::shared_ptr<llvm::orc::LLJIT> jit;
   FunctionType type;

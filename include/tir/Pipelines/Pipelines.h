@@ -38,6 +38,18 @@ struct ToLLVMOptions : PrepareOptions {
       *this, "cpu",
       llvm::cl::desc(
           "LLVM's name of the CPU to compile for (default: this one)")};
+  Option<bool> autoSchedule{
+      *this, "auto-schedule",
+      llvm::cl::desc("Give default schedules to tir functions too"),
+      llvm::cl::init(false)};
+  Option<bool> plainLoops{
+      *this, "no-auto-schedule",
+      llvm::cl::desc("Give none, and so leave linalg as plain loops"),
+      llvm::cl::init(false)};
+  Option<bool> viaLinalg{
+      *this, "via-linalg",
+      llvm::cl::desc("Lower scheduled blocks through linalg, as a cross-check"),
+      llvm::cl::init(false)};
   Option<bool> sanitize{
       *this, "sanitize",
       llvm::cl::desc("Check every access, and fill temporaries with poison"),
@@ -46,6 +58,8 @@ struct ToLLVMOptions : PrepareOptions {
       *this, "check-unproved",
       llvm::cl::desc("Check each access and division that is not proved safe"),
       llvm::cl::init(false)};
+  /// Only for a host that defines `kProfileFunction`.
+  bool profile = false;
 };
 
 /// Lowers shapes and tensors, which leaves the form that schedules work on.

@@ -135,6 +135,10 @@ Outcome<> reorderBlockIterVar(RewriterBase &rewriter, BlockOp block,
 /// erases the block.
 Outcome<> computeInline(RewriterBase &rewriter, BlockOp block);
 
+/// Inlines the cheap blocks of the function `name`, in the module `root`, and
+/// replaces each group of the others by a call of a kernel. All are replaced.
+Outcome<> fuseKernels(RewriterBase &rewriter, Operation *root, StringRef name);
+
 /// Does what `block` does in its one producer, and erases the block.
 Outcome<> reverseComputeInline(RewriterBase &rewriter, BlockOp block);
 

@@ -66,6 +66,11 @@ public:
   /// Tells `listener`, which may be null, of every change from now on.
   void setListener(OpBuilder::Listener *listener);
 
+  /// Takes over the steps that `other` took on `copy`, a copy of `function` and
+  /// all that is under the root of `other`. `function` gets the body of `copy`.
+  void adopt(const Schedule &other, FunctionOpInterface copy,
+             FunctionOpInterface function);
+
   /// A handle to an op under the root.
   LoopHandle getHandle(ForOp loop);
   BlockHandle getHandle(BlockOp block);
@@ -104,6 +109,7 @@ public:
                              bool preserveUnitLoops = false);
   Outcome<> computeInline(const BlockHandle &block);
   Outcome<> reverseComputeInline(const BlockHandle &block);
+  Outcome<> fuseKernels(StringRef function);
   Outcome<> fuseReductionEpilogue(const BlockHandle &reduction,
                                   const BlockHandle &epilogue);
 

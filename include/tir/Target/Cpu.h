@@ -23,20 +23,25 @@ struct Cpu {
   /// The name of the CPU that runs the compiler.
   static constexpr StringLiteral kNative = "native";
 
-  /// A CPU of the host's architecture, by LLVM's name for it.
+  /// A CPU by LLVM's name for it: of the host's architecture, or else of x86-64
+  /// or AArch64.
   static llvm::Expected<Cpu> get(StringRef name);
   /// The CPU that `op` or a module around it names, or else the native one.
   /// Reports an error at `op` if the name is unknown.
   static FailureOr<Cpu> of(Operation *op);
 
   std::unique_ptr<llvm::TargetMachine> createTargetMachine() const;
+  bool hasHostArchitecture() const;
+
   /// Instruction sets that code for this CPU may use, and that the host lacks.
   std::vector<std::string> getFeaturesMissingOnHost() const;
 
-  std::string name;
+  std::string triple, name;
   /// As LLVM spells them: "+avx2,+fma".
   std::string features;
-  unsigned vectorBits = 0;
+  unsigned vectorBits = 0, vectorRegisters = 0;
+  /// Those of the host for the native CPU, and modest ones for any other.
+  int64_t cores = 4, l1Bytes = 32 << 10, l2Bytes = 512 << 10;
 };
 
 } // namespace mlir::tir

@@ -3,6 +3,7 @@
 #include "tir/Conversion/Passes.h"
 
 #include "FreeBuffers.h"
+#include "Fusible.h"
 
 #include "tir/Dialect/Tir/IR/Tir.h"
 
@@ -118,6 +119,8 @@ static LogicalResult runOneShot(ModuleOp module) {
 
 namespace {
 struct Bufferize : tir::impl::BufferizePassBase<Bufferize> {
+  using Base::Base;
+
   static OpPassManager getPreparation() {
     OpPassManager pm(func::FuncOp::getOperationName());
     // Neither bufferization nor deallocation takes loops made of branches.
@@ -144,7 +147,7 @@ struct Bufferize : tir::impl::BufferizePassBase<Bufferize> {
 
   void getDependentDialects(DialectRegistry &registry) const override {
     registry.insert<BufferizationDialect, linalg::LinalgDialect,
-                    tensor::TensorDialect>();
+                    tensor::TensorDialect, TirDialect>();
     getPreparation().getDependentDialects(registry);
     getSimplification().getDependentDialects(registry);
     getLowering().getDependentDialects(registry);
@@ -162,6 +165,10 @@ struct Bufferize : tir::impl::BufferizePassBase<Bufferize> {
       if (failed(convertElementwise(function)) ||
           failed(runPipeline(preparation, function)))
         return failure();
+      if (fusible) {
+        expandDataMovement(function);
+        separateResults(function);
+      }
       allocateUndefined(function);
       markOwnMemRefs(function);
       if (function.isPublic())
@@ -170,6 +177,9 @@ struct Bufferize : tir::impl::BufferizePassBase<Bufferize> {
     if (failed(runOneShot(module)))
       return failure();
 
+    // This also spares deallocation its work on each pair of them.
+    if (fusible)
+      llvm::for_each(functions, scopeTemporaries);
     OpPassManager simplification = getSimplification();
     SymbolTableCollection tables;
     for (func::FuncOp function : functions)

@@ -4,6 +4,7 @@
 
 #include "Marks.h"
 
+#include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Target/Cpu.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -43,9 +44,15 @@ struct AnnotateFunctions
     FailureOr<Cpu> cpu = Cpu::of(getOperation());
     if (failed(cpu))
       return signalPassFailure();
+    if (!cpu->hasHostArchitecture())
+      getOperation()->setAttr(LLVM::LLVMDialect::getTargetTripleAttrName(),
+                              StringAttr::get(&getContext(), cpu->triple));
     auto features = LLVM::TargetFeaturesAttr::get(&getContext(), cpu->features);
     getOperation().walk([&](LLVM::LLVMFuncOp function) {
       addNoAlias(function);
+      // One huge function would take much longer to compile.
+      if (function->removeAttr(kKernelAttr))
+        function.setNoInline(true);
       if (function.isExternal() || function.getTargetCpu())
         return;
       function.setTargetCpu(StringRef(cpu->name));

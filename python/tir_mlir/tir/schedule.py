@@ -231,6 +231,10 @@ class Schedule:
             self._block(reduction_block), self._block(epilogue_block)
         )
 
+    def fuse_kernels(self, func_name: str = "main") -> None:
+        """Group the blocks of a function into kernels, each a function of its own."""
+        self._core.fuse_kernels(func_name)
+
     def _buffer(self, block: BlockRV, buffer: int | str | BufferInfo, is_write: bool) -> int:
         """The position of `buffer` among the inputs or the outputs of `block`."""
         if not isinstance(buffer, str | BufferInfo):

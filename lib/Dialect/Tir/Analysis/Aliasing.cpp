@@ -25,6 +25,14 @@ bool tir::isAllocation(Value buffer) {
       buffer.getDefiningOp());
 }
 
+bool tir::isConstantGlobal(Value buffer) {
+  auto use = buffer.getDefiningOp<memref::GetGlobalOp>();
+  auto global = use ? SymbolTable::lookupNearestSymbolFrom<memref::GlobalOp>(
+                          use, use.getNameAttr())
+                    : nullptr;
+  return global && global.getConstant();
+}
+
 bool tir::isPlainTemporary(Value buffer) {
   return isAllocation(buffer) &&
          llvm::all_of(buffer.getUses(), [](OpOperand &use) {
@@ -145,9 +153,10 @@ bool Aliasing::keepsArgumentsDistinct(Operation *user,
     // The callee may also reach a global by its name.
     Value root = getRootBuffer(operand);
     FunctionOpInterface caller = getFunctionOfArgument(root);
-    if (!isAllocation(root) && !(caller && hasDistinctArguments(caller)))
-      return false;
     bool isWritten = mayBeWritten(argument);
+    if (!isAllocation(root) && !(caller && hasDistinctArguments(caller)) &&
+        (isWritten || !isConstantGlobal(root)))
+      return false;
     for (auto [other, isOtherWritten] : buffers)
       if (other == root && (isWritten || isOtherWritten))
         return false;

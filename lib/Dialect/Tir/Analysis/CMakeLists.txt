@@ -14,5 +14,6 @@ tir_add_library(TirAnalysis
   Refusal.cpp
   Simplify.cpp
   Solver.cpp
+  Stage.cpp
   LINK TirDialect
 )

@@ -68,6 +68,8 @@ TIR_APPLY(VectorizeOp, step.run(&Schedule::vectorize, step.loop(getLoop())))
 TIR_APPLY(UnrollOp, step.run(&Schedule::unroll, step.loop(getLoop())))
 TIR_APPLY(BindOp,
           step.run(&Schedule::bind, step.loop(getLoop()), getThreadAxis()))
+TIR_APPLY(FuseKernelsOp,
+          step.onRoot(getRoot()).run(&Schedule::fuseKernels, getFunction()))
 TIR_APPLY(ComputeAtOp, step.run(&Schedule::computeAt, step.block(getBlock()),
                                 step.any(getLoop()), getPreserveUnitLoops()))
 TIR_APPLY(ReverseComputeAtOp,

@@ -48,6 +48,11 @@ public:
            << Note{handle.getLoc(), "the handle was made here"});
     return nullptr;
   }
+  /// Makes `run` fail unless `handle` holds a module.
+  Step &onRoot(Value handle) {
+    open<ModuleOp>(handle, "module");
+    return *this;
+  }
   /// A loop, a block or a function.
   Operation *any(Value handle) {
     StringRef noun = "loop or block";

@@ -4,11 +4,14 @@
 
 #include "Lowering.h"
 
+#include "tir/Dialect/Tir/Analysis/Access.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
 #include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringExtras.h"
@@ -102,17 +105,37 @@ static bool holdsStackBuffers(Block *block) {
          isa<FunctionOpInterface, ForOp>(block->getParentOp());
 }
 
-/// The op, beside `place`, before which `buffer` can be freed.
-static Operation *findEndOfLife(Value buffer, Operation *place) {
+/// Collects the users of `buffer` and of its views. Returns false if one of them
+/// may keep it.
+static bool collectUsers(Value buffer, SmallVectorImpl<Operation *> &users) {
+  return llvm::all_of(buffer.getUses(), [&](OpOperand &use) {
+    Operation *user = users.emplace_back(use.getOwner());
+    if (auto view = dyn_cast<ViewLikeOpInterface>(user);
+        view && user->getNumResults() == 1)
+      return collectUsers(view.getViewDest(), users);
+    if (auto call = dyn_cast<func::CallOp>(user)) {
+      Operation *callee = call.resolveCallable();
+      return callee && callee->hasAttr(kKernelAttr);
+    }
+    return getBufferOperand(user) == &use ||
+           isa<memref::DimOp, vector::LoadOp, vector::StoreOp,
+               vector::MaskedLoadOp, vector::MaskedStoreOp>(user);
+  });
+}
+
+/// The ops, from `place` on, before which `buffer` must be made and can be
+/// freed. In a short life, it gets the memory of others that have ended theirs.
+static std::pair<Operation *, Operation *> findLife(Value buffer,
+                                                    Operation *place) {
   Block *block = place->getBlock();
-  if (!isPlainTemporary(buffer))
-    return block->getTerminator();
-  Operation *last = place;
-  for (Operation *user : buffer.getUsers())
-    if (Operation *op = block->findAncestorOpInBlock(*user);
-        last->isBeforeInBlock(op))
-      last = op;
-  return last->getNextNode();
+  SmallVector<Operation *> users;
+  if (!collectUsers(buffer, users) || users.empty())
+    return {place, block->getTerminator()};
+  for (Operation *&user : users)
+    user = block->findAncestorOpInBlock(*user);
+  auto [first, last] = std::minmax_element(
+      users.begin(), users.end(), std::mem_fn(&Operation::isBeforeInBlock));
+  return {*first, (*last)->getNextNode()};
 }
 
 void tir::allocateTemporaries(Operation *root) {
@@ -147,12 +170,12 @@ void tir::allocateTemporaries(Operation *root) {
     }
 
     place = findOutermostPlace(alloc, /*leaveBranches=*/false);
-    rewriter.setInsertionPoint(place);
+    rewriter.setInsertionPoint(findLife(alloc, place).first);
     auto heap =
         memref::AllocOp::create(rewriter, alloc.getLoc(), alloc.getType(),
                                 alloc.getDynamicSizes(), alignment);
     addChecks(heap, "buffer " + getBufferName(alloc));
-    rewriter.setInsertionPoint(findEndOfLife(alloc, place));
+    rewriter.setInsertionPoint(findLife(alloc, place).second);
     memref::DeallocOp::create(rewriter, alloc.getLoc(), heap);
     rewriter.replaceOp(alloc, heap);
   }

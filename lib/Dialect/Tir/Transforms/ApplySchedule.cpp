@@ -2,6 +2,7 @@
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
+#include "Lowering.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
 #include "tir/Schedule/Schedule.h"
 #include "tir/Support/Files.h"
@@ -16,6 +17,18 @@ namespace mlir::tir {
 
 using namespace mlir;
 using namespace mlir::tir;
+
+LogicalResult tir::writeTrace(const Trace &trace, const std::string &path,
+                              MLIRContext *context) {
+  if (path.empty())
+    return success();
+  auto print = [&](raw_ostream &stream) {
+    printAsScript(trace, context, stream);
+  };
+  if (llvm::Error error = writeFiles(OutputFile{path, print}))
+    return emitError(UnknownLoc::get(context), toString(std::move(error)));
+  return success();
+}
 
 namespace {
 struct ApplySchedule : tir::impl::ApplySchedulePassBase<ApplySchedule> {
@@ -45,15 +58,7 @@ struct ApplySchedule : tir::impl::ApplySchedulePassBase<ApplySchedule> {
       if (!script || failed(applyScript(*script, module, steps)))
         return failure();
     }
-    if (trace.empty())
-      return success();
-    auto print = [&](raw_ostream &stream) {
-      printAsScript(steps.getTrace(), &getContext(), stream);
-    };
-    if (llvm::Error error = writeFiles(OutputFile{trace, print}))
-      return emitError(UnknownLoc::get(&getContext()),
-                       toString(std::move(error)));
-    return success();
+    return writeTrace(steps.getTrace(), trace, &getContext());
   }
 };
 } // namespace

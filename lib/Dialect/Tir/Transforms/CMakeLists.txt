@@ -1,19 +1,23 @@
 tir_add_library(TirTransforms
   AllocateBuffers.cpp
   ApplySchedule.cpp
+  AutoSchedulePass.cpp
   CompactBuffers.cpp
   Guards.cpp
+  HoistConstants.cpp
   IndexCode.cpp
   LowerBlocks.cpp
   LowerIntrinsics.cpp
   PartitionLoops.cpp
   PlaceBuffers.cpp
+  ProfileKernels.cpp
   Sanitize.cpp
   SetTarget.cpp
   SplitAtGuards.cpp
+  StageTransposes.cpp
   Unroll.cpp
   VectorAccess.cpp
   Vectorize.cpp
   Verify.cpp
-  LINK TirSupport TirTransformOps
+  LINK TirAutoSchedule TirSupport TirTransformOps
 )

@@ -82,6 +82,10 @@ static void compact(AllocBufferOp alloc) {
   Accesses accesses = collectAccessesTo(alloc);
   if (accesses.empty())
     return alloc.erase();
+  if (llvm::any_of(accesses, [](const Access &access) {
+        return !isa<IndexedOpInterface>(access.op);
+      }))
+    return;
   SmallVector<IndexExpr> shape = getShape(alloc);
   Box tile =
       computeBox(SmallVector<Footprint, 0>(ArrayRef(accesses)), alloc, shape);
@@ -114,13 +118,17 @@ static void compact(AllocBufferOp alloc) {
   alloc.getBuffer().setType(type.clone(sizes));
 }
 
+void tir::compactTemporaries(Operation *root) {
+  SmallVector<AllocBufferOp> allocs;
+  root->walk([&](AllocBufferOp alloc) { allocs.push_back(alloc); });
+  llvm::for_each(allocs, compact);
+}
+
 namespace {
 struct CompactBuffers : tir::impl::CompactBuffersPassBase<CompactBuffers> {
   void runOnOperation() override {
     lowerBlocks(getOperation());
-    SmallVector<AllocBufferOp> allocs;
-    getOperation().walk([&](AllocBufferOp alloc) { allocs.push_back(alloc); });
-    llvm::for_each(allocs, compact);
+    compactTemporaries(getOperation());
   }
 };
 } // namespace

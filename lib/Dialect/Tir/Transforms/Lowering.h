@@ -9,6 +9,8 @@
 
 namespace mlir::tir {
 
+struct Trace;
+
 /// On a `tir.alloc_buffer`: the entries of `kAlignKey` that are about it.
 inline constexpr StringLiteral kAlignmentsMark = "tir.alignments";
 
@@ -67,6 +69,13 @@ void lowerBlocks(Operation *root);
 
 /// Replaces each `memref.dim` of `alloc` by the size, ahead of a change to it.
 void foldSizes(AllocBufferOp alloc);
+
+/// What --tir-compact-buffers does, once the blocks are lowered or before.
+void compactTemporaries(Operation *root);
+
+/// Writes `trace` as a script to the file `path`, unless that is empty.
+LogicalResult writeTrace(const Trace &trace, const std::string &path,
+                         MLIRContext *context);
 
 /// What --tir-allocate-buffers does to `tir.alloc_buffer`.
 void allocateTemporaries(Operation *root);

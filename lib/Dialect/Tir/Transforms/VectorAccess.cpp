@@ -69,6 +69,8 @@ struct Lanes::Address {
   Value offsets;
   /// Whether lanes that are masked off may be read and written back.
   bool isOwned = false;
+  /// From one lane to the next, if `offsets` are that regular; or 0.
+  int64_t stride = 0;
 };
 
 /// Whether no other thread can touch `buffer` while `op` does.
@@ -101,7 +103,13 @@ Lanes::Address Lanes::getAddress(IndexedOpInterface op, Value buffer) {
   if (!indices.empty() && !isPacked && type.isLastDimUnitStride()) {
     SmallVector<IndexExpr> first = indices;
     first.back() = first.back() - IndexExpr(lane);
-    if (llvm::none_of(first,
+    // The digits of a fused loop cost less as the one number that they make.
+    bool hasDigits =
+        type.hasStaticShape() &&
+        llvm::count_if(first, [](const IndexExpr &index) {
+          return index.anyAtom(std::mem_fn(&Atom::isDivision));
+        }) > 1;
+    if (!hasDigits && llvm::none_of(first,
                       [&](const IndexExpr &index) { return varies(index); })) {
       llvm::for_each(first, addIndex);
       address.isOwned =
@@ -137,6 +145,9 @@ Lanes::Address Lanes::getAddress(IndexedOpInterface op, Value buffer) {
   addIndex(flat - varying);
   if (isPacked || varying != IndexExpr(lane))
     address.offsets = getVector(varying, loc);
+  if (int64_t step = varying.getCoefficient(Atom::variable(lane));
+      !isPacked && varying == IndexExpr(lane) * step)
+    address.stride = step;
   return address;
 }
 
@@ -157,9 +168,22 @@ void Lanes::emitLoad(LoadOp load, Value mask) {
     return;
   }
   VectorType type = getType(load.getType());
-  auto [buffer, indices, offsets, isOwned] = getAddress(load, load.getBuffer());
+  auto [buffer, indices, offsets, isOwned, stride] =
+      getAddress(load, load.getBuffer());
   Value result;
-  if (offsets)
+  // Up to this stride, to load all and pick is faster than to gather.
+  constexpr int64_t kMaxStride = 4;
+  if (offsets && !mask && stride != 0 && std::abs(stride) <= kMaxStride) {
+    int64_t reach = std::abs(stride) * (count - 1);
+    int64_t start = stride < 0 ? reach : 0;
+    Value all = vector::LoadOp::create(
+        builder, loc, VectorType::get(reach + 1, load.getType()), buffer,
+        builder.createOrFold<IndexOp>(loc, IndexExpr(indices[0]) - start));
+    SmallVector<int64_t> picks;
+    for (int64_t i : llvm::seq(count))
+      picks.push_back(start + i * stride);
+    result = vector::ShuffleOp::create(builder, loc, all, all, picks);
+  } else if (offsets)
     result = vector::GatherOp::create(builder, loc, type, buffer, indices,
                                       offsets, orAllLanes(*this, mask, loc),
                                       getZeros(load.getType(), loc));
@@ -174,7 +198,7 @@ void Lanes::emitLoad(LoadOp load, Value mask) {
 void Lanes::emitStore(StoreOp store, Value mask) {
   Location loc = store.getLoc();
   Value value = getVector(store.getValue());
-  auto [buffer, indices, offsets, isOwned] =
+  auto [buffer, indices, offsets, isOwned, stride] =
       getAddress(store, store.getBuffer());
   if (offsets) {
     vector::ScatterOp::create(builder, loc, Type(), buffer, indices, offsets,

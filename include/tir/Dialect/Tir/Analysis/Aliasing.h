@@ -16,6 +16,9 @@ Value getRootBuffer(Value buffer);
 
 bool isAllocation(Value buffer);
 
+/// Whether `buffer` is a global that is declared constant.
+bool isConstantGlobal(Value buffer);
+
 /// Whether `buffer` is an allocation that is only loaded from, stored to and
 /// asked for its size, so that no other value refers to its memory.
 bool isPlainTemporary(Value buffer);

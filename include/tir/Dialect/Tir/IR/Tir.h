@@ -31,6 +31,9 @@ inline constexpr StringLiteral kSizeNamesAttr = "tir.size_names";
 inline constexpr StringLiteral kReadOnlyAttr = "tir.read_only";
 inline constexpr StringLiteral kFunctionAttrs = "tir.attrs";
 inline constexpr StringLiteral kAnnotationsAttr = "tir.annotations";
+inline constexpr StringLiteral kAutoScheduleAttr = "tir.auto_schedule";
+inline constexpr StringLiteral kKernelAttr = "tir.kernel";
+inline constexpr StringLiteral kConstantAttr = "tir.constant";
 
 /// The annotation of `storage_align`, as in TVM: for each output that is
 /// padded,

@@ -34,6 +34,9 @@ def Tir_Dialect : Dialect {
     | `tir.read_only` | an argument | that it was a tensor, and is never written |
     | `tir.attrs` | a function | the dictionary of `T.func_attr` |
     | `tir.annotations` | a loop, a block, or a function for its root block | a dictionary |
+    | `tir.auto_schedule` | a function | that it is left to fusion and the default rules |
+    | `tir.kernel` | a function | that fusion made it, and a hash of its structure |
+    | `tir.constant` | an argument of a kernel | that it is the same in every call |
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",

@@ -122,4 +122,22 @@ def FuseReductionEpilogueOp : Tir_TransformOp<"fuse_reduction_epilogue"> {
   let assemblyFormat = "$epilogue `into` $reduction attr-dict";
 }
 
+def FuseKernelsOp : Tir_TransformOp<"fuse_kernels"> {
+  let summary = "Groups the blocks of a function into kernels";
+  let description = [{
+    The first step of a [default schedule](../../linalg.md). Maps are inlined
+    where that saves memory traffic. Each group of the remaining blocks becomes a
+    private function, named after its main block, and equal ones are made once.
+    A block stays where it is unless it has one plain loop for each iterator.
+
+    1. The function is in the module, and is no kernel itself.
+
+    ```mlir on sum_relu
+    transform.tir.fuse_kernels "main" in %root
+    ```
+  }];
+  let arguments = (ins Tir_Handle:$root, StrAttr:$function);
+  let assemblyFormat = "$function `in` $root attr-dict";
+}
+
 #endif // TIR_DIALECT_TIR_TRANSFORMOPS_PLACEMENT_TD

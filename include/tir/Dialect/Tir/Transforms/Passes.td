@@ -41,6 +41,37 @@ def ApplySchedulePass : Tir_Pass<"tir-apply-schedule"> {
   let dependentDialects = [];
 }
 
+def AutoSchedulePass : Tir_Pass<"tir-auto-schedule"> {
+  let summary = "Fuse blocks into kernels, and give those default schedules";
+  let description = [{
+    The rules are ordinary [primitives](primitives.md), so they are proved like
+    any other, and their trace replays to the same IR. Loops that are scheduled
+    already stay as they are.
+  }];
+  let options = [
+    Option<"onlyMarked", "only-marked", "bool", "false",
+           "Leave alone a function without tir.auto_schedule">,
+    Option<"trace", "trace", "std::string", [{""}],
+           "A file to write the trace to; '-' is standard output">,
+    Option<"seed", "seed", "uint64_t", "0",
+           "Unless 0, draw the numbers of the rules at random">
+  ];
+  let dependentDialects = ["::mlir::func::FuncDialect", "::mlir::tir::TirDialect"];
+}
+
+def HoistConstantsPass : Tir_Pass<"tir-hoist-constants"> {
+  let summary = "Run the kernels on constants only in the first call";
+  let description = [{
+    Their results become globals. So do the panels that a kernel packs from a
+    constant. Calls from other threads wait until the first has made them.
+  }];
+}
+
+def ProfileKernelsPass : Tir_Pass<"tir-profile-kernels"> {
+  let summary = "Tell the host when each call of a kernel starts and ends";
+  let description = "This is what `tir-run --profile` runs.";
+}
+
 def VerifyPass : Tir_Pass<"tir-verify"> {
   let summary = "Check loop kinds, limits and bounds";
   let description = [{
@@ -125,6 +156,15 @@ def PartitionLoopsPass : Tir_Pass<"tir-partition-loops"> {
   }];
 }
 
+def StageTransposesPass : Tir_Pass<"tir-stage-transposes"> {
+  let summary = "Transpose small tiles in registers";
+  let description = [{
+    In an unrolled loop around a vectorized one, a load that is consecutive along
+    the unrolled loop would be a gather. It becomes vector loads and shuffles.
+  }];
+  let dependentDialects = ["::mlir::tir::TirDialect", "::mlir::vector::VectorDialect"];
+}
+
 def UnrollPass : Tir_Pass<"tir-unroll"> {
   let summary = "Replace unrolled loops by copies of their bodies";
 }
@@ -146,7 +186,7 @@ def AllocateBuffersPass : Tir_Pass<"tir-allocate-buffers"> {
   let summary = "Put temporaries on the stack or the heap";
   let description = [{
     A temporary of at most 32 KiB goes on the stack, up to 256 KiB for a
-    function. Others go on the heap and are freed after their last use.
+    function. Others are on the heap from their first use to their last.
     Either kind is allocated outside serial loops where it can be. Every
     `memref.alloc` is checked for a bad size and for lack of memory.
   }];

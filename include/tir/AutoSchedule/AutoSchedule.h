@@ -1,0 +1,28 @@
+//===- AutoSchedule.h - The default schedules -------------------------------------------------===//
+
+#ifndef TIR_AUTOSCHEDULE_AUTOSCHEDULE_H
+#define TIR_AUTOSCHEDULE_AUTOSCHEDULE_H
+
+#include "tir/Schedule/Schedule.h"
+#include "tir/Target/Cpu.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mlir::tir {
+
+struct AutoScheduleOptions {
+  /// Leave alone a function without `tir.auto_schedule`.
+  bool onlyMarked = false;
+  /// Draw each number of the rules at random, instead of taking its default.
+  std::optional<uint64_t> seed;
+};
+
+/// Fuses the functions of `module` into kernels, and schedules those for `cpu`.
+/// All steps go through `schedule`, whose root must be `module`. What the rules
+/// do not recognise stays as it is.
+void autoSchedule(Schedule &schedule, ModuleOp module, const Cpu &cpu,
+                  const AutoScheduleOptions &options = {});
+
+} // namespace mlir::tir
+
+#endif // TIR_AUTOSCHEDULE_AUTOSCHEDULE_H

@@ -1,0 +1,335 @@
+//===- Contraction.cpp - The rule for matmuls and convolutions --------------------------------===//
+
+// One spatial axis gives the lanes. The operands that it indexes are packed in
+// panels, and each element of the others is broadcast. The loops come out as:
+//
+//   batches, bands of rows, blocks of panels      shared among threads
+//     blocks of terms                             pack the panels here
+//       groups of rows, tiles of rows             the epilogue follows here
+//         panels                                  the tile is in registers
+//           terms, unrolled rows, vectorized lanes
+
+#include "Rule.h"
+#include "Tiles.h"
+
+#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+namespace {
+/// What part each axis plays.
+struct Roles {
+  Value lane, row;
+  SmallVector<Value> batches, groups;
+  Product product;
+  RegisterTile tile;
+};
+} // namespace
+
+/// The dimension that `axis` alone indexes, if it appears in no other.
+static std::optional<size_t> findDimension(const Access &access, Value axis) {
+  const IndexExpr *found = llvm::find(access.indices, IndexExpr(axis));
+  if (found == access.indices.end() ||
+      llvm::count_if(access.indices, [&](const IndexExpr &index) {
+        return index.uses(axis);
+      }) != 1)
+    return std::nullopt;
+  return found - access.indices.begin();
+}
+
+static bool isConstant(Value buffer) {
+  return getArgumentAttr(buffer, kConstantAttr) != nullptr;
+}
+
+static std::optional<Roles> assign(Rule &rule, const View &view, Value lane,
+                                   Value row) {
+  // Cycles for an element that is copied as it lies, or transposed.
+  constexpr double kCopy = 0.2, kTranspose = 0.6;
+  Roles roles = {lane, row, {}, {}, {}, {}};
+  Product &product = roles.product;
+  auto isPacked = [&](const Access &read) { return uses(read, lane); };
+  for (const Access &read : llvm::make_filter_range(view.reads, isPacked)) {
+    if (uses(read, row) || !findDimension(read, lane))
+      return std::nullopt;
+    if (!isConstant(read.buffer))
+      product.packing += view.getInnermostAxis(read) == lane ? kCopy : kTranspose;
+  }
+  const Access &write = view.writes.front();
+  if (llvm::none_of(view.reads, isPacked) || !findDimension(write, lane))
+    return std::nullopt;
+  product.storing = view.getInnermostAxis(write) == lane ? kCopy : 2 * kTranspose;
+
+  for (Value axis : view.getOpenAxes(/*isReduce=*/false)) {
+    if (axis == lane || axis == row)
+      continue;
+    bool isBatch = llvm::any_of(view.reads, [&](const Access &read) {
+      return isPacked(read) && uses(read, axis);
+    });
+    (isBatch ? roles.batches : roles.groups).push_back(axis);
+    (isBatch ? product.batches : product.groups) *= rule.estimate(view, axis);
+  }
+  for (Value axis : view.getOpenAxes(/*isReduce=*/true))
+    product.terms *= rule.estimate(view, axis);
+  product.rows = rule.estimate(view, row);
+  product.columns = rule.estimate(view, lane);
+  product.lanes = rule.getLanes(view);
+  roles.tile = chooseRegisterTile(product, rule.defaults);
+  return roles;
+}
+
+static std::optional<Roles> chooseRoles(Rule &rule, const View &view) {
+  // Rows that lie far apart must win by this much.
+  constexpr double kMargin = 0.9;
+  std::optional<Roles> best;
+  SmallVector<Value> spatial = view.getOpenAxes(/*isReduce=*/false);
+  for (Value lane : llvm::reverse(spatial))
+    for (Value row : llvm::reverse(spatial))
+      if (std::optional<Roles> roles = assign(rule, view, lane, row);
+          roles &&
+          (!best || roles->tile.cycles < best->tile.cycles *
+                                             (best->lane == lane ? kMargin : 1)))
+        best = roles;
+  return best;
+}
+
+/// The layout in which dimension `dim` is the last. With a `width`, only that
+/// much of it is, and the rest is the first.
+static AffineMap moveLast(Value buffer, size_t dim, int64_t width = 0) {
+  MLIRContext *context = buffer.getContext();
+  auto rank = static_cast<unsigned>(cast<MemRefType>(buffer.getType()).getRank());
+  AffineExpr moved = getAffineDimExpr(dim, context);
+  SmallVector<AffineExpr> results;
+  if (width)
+    results.push_back(moved.floorDiv(width));
+  for (unsigned other : llvm::seq(rank))
+    if (other != dim)
+      results.push_back(getAffineDimExpr(other, context));
+  results.push_back(width ? moved % width : moved);
+  return AffineMap::get(rank, 0, results, context);
+}
+
+namespace {
+class ContractionRule {
+public:
+  ContractionRule(Rule &rule, const ContractionSite &site, View view,
+                  Roles roles)
+      : rule(rule), defaults(rule.defaults), site(site), view(std::move(view)),
+        roles(std::move(roles)), product(this->roles.product),
+        hasThreads(!site.band && rule.deservesThreads(this->view)) {}
+
+  void run() {
+    tile();
+    if (rule.hasFailed())
+      return;
+    BlockOp finish = placeEpilogue();
+    accumulate();
+    for (const Access &read : view.reads)
+      uses(read, roles.lane) ? pack(read) : feed(read);
+    if (finish)
+      scheduleMap(rule, finish, exit);
+    for (BlockOp block : leftOver)
+      scheduleAlone(rule, block);
+    if (hasThreads)
+      rule.parallelize(tasks);
+  }
+
+private:
+  /// Cuts the terms into blocks if even one panel of them all is too large.
+  /// Returns the terms in a block.
+  int64_t blockTerms(int64_t width) {
+    int64_t fitting = defaults.packedBytes * product.lanes /
+                      defaults.vectorBytes / width;
+    Value first = view.getOpenAxes(/*isReduce=*/true).front();
+    std::optional<int64_t> extent = view.getExtent(first);
+    // Rows that are read again for each single panel come from far away.
+    bool isTall = product.groups == 1 && product.rows > defaults.bandRows * 4;
+    if (site.band || !extent ||
+        product.terms <= (isTall ? fitting / 3 : fitting * 3 / 2))
+      return product.terms;
+    int64_t blocks = llvm::divideCeilSigned(product.terms, fitting / 8);
+    Number length = rule.drawNear(llvm::divideCeilSigned(*extent, blocks));
+    Loops parts = rule.split(terms.front(), length);
+    termBlocks = parts[0];
+    terms.front() = parts[1];
+    return product.terms / *extent * length.getValue();
+  }
+
+  void tile() {
+    auto getLoops = [&](ArrayRef<Value> axes) {
+      return llvm::map_to_vector(
+          axes, [&](Value axis) { return view.getLoop(axis); });
+    };
+    tasks = getLoops(roles.batches);
+    terms = getLoops(view.getOpenAxes(/*isReduce=*/true));
+    Loops groups = getLoops(roles.groups);
+    ForOp rowLoop = view.getLoop(roles.row), laneLoop = view.getLoop(roles.lane);
+
+    Number rows = rule.drawNear(roles.tile.rows);
+    Number lanes = rule.drawNear(roles.tile.vectors, product.lanes);
+    width = lanes.getValue();
+    height = rows.getValue();
+    // Bands are cut from the outermost rows, if the size of those is known.
+    Value top = groups.empty() ? roles.row : roles.groups.front();
+    int64_t steps = llvm::divideCeilSigned(view.getExtent(top).value_or(1),
+                                           groups.empty() ? height : 1);
+    CacheBlock block =
+        chooseCacheBlock(product, width, blockTerms(width),
+                         hasThreads ? defaults.cores : 1, steps, defaults);
+    // Narrow blocks, so that a few columns are enough for all threads.
+    if (!view.getExtent(roles.lane))
+      block.panels = std::min(block.panels, defaults.rowVectors);
+    Number panelCount = rule.drawNear(block.panels);
+    panelsPerBlock = panelCount.getValue();
+
+    Loops columns = rule.split(laneLoop, {panelCount, lanes}), tiles;
+    if (block.bands == 1) {
+      tiles = rule.split(rowLoop, rows);
+    } else if (Number share =
+                   rule.drawNear(llvm::divideCeilSigned(steps, block.bands));
+               groups.empty()) {
+      tiles = rule.split(rowLoop, {share, rows});
+      tasks.push_back(tiles.front());
+      tiles.erase(tiles.begin());
+    } else {
+      tiles = rule.split(rowLoop, rows);
+      Loops parts = rule.split(groups.front(), share);
+      tasks.push_back(parts[0]);
+      groups.front() = parts[1];
+    }
+    tasks.push_back(columns[0]);
+    rowTiles = tiles[0];
+    panels = columns[1];
+    exit = termBlocks ? columns[0] : rowTiles;
+    if (!termBlocks && !groups.empty() &&
+        view.getInnermostAxis(view.writes.front()) != roles.lane)
+      exit = groups.back();
+
+    Loops order = tasks;
+    if (termBlocks)
+      order.push_back(termBlocks);
+    order.append(groups);
+    order.append({rowTiles, panels});
+    order.append(terms);
+    order.append({tiles[1], columns[2]});
+    rule.arrange(site.block, site.band, order);
+    registerLoops = {tiles[1], columns[2]};
+  }
+
+  /// Returns the block, under `exit`, that takes the finished sums; or null if
+  /// they go straight to the output.
+  BlockOp placeEpilogue() {
+    const Access &write = view.writes.front();
+    BlockOp finish = site.epilogue;
+    if (finish && !rule.reverseComputeAt(finish, exit))
+      leftOver.push_back(std::exchange(finish, nullptr));
+    if (view.getInnermostAxis(write) == roles.lane)
+      return finish;
+    // The sums are kept with the lanes last, and transposed on their way out.
+    if (!finish && BlockOp(site.block).getInit() && !termBlocks)
+      finish = rule.cacheWrite(site.block, write.buffer, exit);
+    if (finish)
+      rule.transformLayout(
+          site.block, moveLast(write.buffer, *findDimension(write, roles.lane)));
+    return finish;
+  }
+
+  void accumulate() {
+    rule.vectorize(registerLoops[1]);
+    rule.unroll(registerLoops[0]);
+    Value output = getBuffers(site.block, /*isWrite=*/true).front();
+    if (rule.cacheWrite(site.block, output, panels)) {
+      Blocks copies = getChildBlocks(panels);
+      llvm::erase(copies, site.block);
+      keepInRegisters(rule, copies, panels);
+    }
+    rule.decompose(site.block, terms.front());
+  }
+
+  /// Takes the prologue that writes `buffer` off the list, or returns null.
+  BlockOp takePrologue(Value buffer) {
+    for (BlockOp prologue : site.prologues)
+      if (!llvm::is_contained(takenPrologues, prologue) &&
+          llvm::is_contained(getBuffers(prologue, /*isWrite=*/true), buffer)) {
+        takenPrologues.push_back(prologue);
+        return prologue;
+      }
+    return nullptr;
+  }
+
+  void pack(const Access &read) {
+    BlockOp prologue = takePrologue(read.buffer);
+    bool isFixed = isConstant(read.buffer);
+    int64_t bytes =
+        product.terms * product.columns * defaults.vectorBytes / product.lanes;
+    bool isReadInPlace = view.getInnermostAxis(read) == roles.lane &&
+                         !isFixed && !prologue &&
+                         (bytes <= defaults.directBytes ||
+                          product.columns <= width ||
+                          product.groups * product.rows <= height);
+    // A constant is packed whole, which lowering then does only once.
+    ForOp place = isFixed      ? nullptr
+                  : site.band  ? site.batch
+                  : termBlocks ? termBlocks
+                               : tasks.back();
+    BlockOp copy =
+        isReadInPlace ? nullptr : rule.cacheRead(site.block, read.buffer, place);
+    if (prologue && !(copy && rule.computeInline(prologue)))
+      leftOver.push_back(prologue);
+    if (!copy)
+      return;
+    rule.transformLayout(
+        copy, moveLast(getBuffers(copy, /*isWrite=*/true).front(),
+                       *findDimension(read, roles.lane), width));
+    if (!isFixed)
+      scheduleMap(rule, copy, place);
+  }
+
+  /// Gets the operand that is broadcast ready, a tile of rows at a time.
+  void feed(const Access &read) {
+    BlockOp prologue = takePrologue(read.buffer);
+    if (prologue) {
+      // It is computed again for each block of panels.
+      constexpr int64_t kColumnsPerOp = 32;
+      int64_t columns = panelsPerBlock * width;
+      if (view.isDirect(read) &&
+          (columns >= product.columns ||
+           columns >= kColumnsPerOp * (Stage::of(prologue).cost + 1)) &&
+          rule.computeAt(prologue, rowTiles))
+        scheduleMap(rule, prologue, rowTiles);
+      else
+        leftOver.push_back(prologue);
+      return;
+    }
+    // Its terms lie far apart, and would push each other out of the cache.
+    if (view.getInnermostAxis(read) == roles.row && view.isDirect(read) &&
+        panelsPerBlock > 1 && product.terms > defaults.windowTerms)
+      if (BlockOp copy = rule.cacheRead(site.block, read.buffer, rowTiles))
+        scheduleMap(rule, copy, rowTiles);
+  }
+
+  Rule &rule;
+  const Defaults &defaults;
+  const ContractionSite &site;
+  View view;
+  Roles roles;
+  const Product &product;
+  bool hasThreads;
+
+  int64_t width = 0, height = 0, panelsPerBlock = 0;
+  Loops tasks, terms, registerLoops;
+  ForOp termBlocks, rowTiles, panels;
+  /// The loop at the end of whose body some sums are complete.
+  ForOp exit;
+  Blocks takenPrologues, leftOver;
+};
+} // namespace
+
+bool tir::scheduleContraction(Rule &rule, const ContractionSite &site) {
+  View view = rule.view(site.block, site.band);
+  std::optional<Roles> roles = chooseRoles(rule, view);
+  if (!roles || view.getOpenAxes(/*isReduce=*/true).empty())
+    return false;
+  ContractionRule(rule, site, view, *roles).run();
+  return true;
+}

@@ -1,0 +1,47 @@
+//===- Defaults.h - The numbers that the rules start from -------------------------------------===//
+
+#ifndef TIR_LIB_AUTOSCHEDULE_DEFAULTS_H
+#define TIR_LIB_AUTOSCHEDULE_DEFAULTS_H
+
+#include "tir/Target/Cpu.h"
+
+namespace mlir::tir {
+
+/// Each follows from the description of the target.
+struct Defaults {
+  explicit Defaults(const Cpu &cpu)
+      : vectorBytes(cpu.vectorBits / 8), registers(cpu.vectorRegisters),
+        cores(cpu.cores), packedBytes(cpu.l2Bytes / 2),
+        streamedBytes(cpu.l1Bytes / 8), directBytes(cpu.l1Bytes / 2) {}
+
+  int64_t vectorBytes, registers, cores;
+  /// Of a packed block, which stays in the L2 cache while rows stream by.
+  int64_t packedBytes;
+  /// Of a stretch of accumulators, which stays in the L1 cache.
+  int64_t streamedBytes;
+  /// Of an operand that is too small to be worth packing.
+  int64_t directBytes;
+
+  /// Independent vectors that keep the arithmetic units busy.
+  int64_t accumulators = 8;
+  /// Rows of a register tile. Each takes an address register and a cache way.
+  int64_t tileRows = 8;
+  /// Vectors in one step along a row.
+  int64_t rowVectors = 4;
+  /// Rows of a matrix that share each load of a vector.
+  int64_t sharedRows = 4;
+  /// Rows that go through a kernel with contractions together.
+  int64_t bandRows = 64;
+  /// Terms in a window that is summed in registers.
+  int64_t windowTerms = 64;
+  /// Elements that a thread takes at a time from one long row.
+  int64_t chunk = 16384;
+  /// Vector instructions below which threads cost more than they save.
+  int64_t threadedWork = 16384;
+  /// Stands for a size that is not known, in estimates.
+  int64_t typicalSize = 960;
+};
+
+} // namespace mlir::tir
+
+#endif // TIR_LIB_AUTOSCHEDULE_DEFAULTS_H

@@ -1,0 +1,168 @@
+//===- Map.cpp - The rule for elementwise maps and transposes ---------------------------------===//
+
+#include "Rule.h"
+
+#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+/// Whether the elements of `access` follow each other as `inner` runs through
+/// its whole loop and `outer` then takes a step.
+static bool runsOn(const View &map, const Access &access, Value outer,
+                   Value inner) {
+  SmallVector<IndexExpr> shape = getShape(access.buffer);
+  const IndexExpr *place = llvm::find(access.indices, IndexExpr(inner));
+  if (place == access.indices.end() || !map.getExtent(inner) ||
+      !cast<MemRefType>(access.buffer.getType()).getLayout().isIdentity())
+    return false;
+  size_t dim = place - access.indices.begin();
+  if (shape[dim] != *map.getExtent(inner))
+    return false;
+  while (dim > 0 && shape[dim - 1] == 1)
+    --dim;
+  return dim > 0 && access.indices[dim - 1] == IndexExpr(outer);
+}
+
+/// `last`, after the axes that `canJoin` lets it run on into, while together
+/// they are short and fill no whole number of vectors.
+static SmallVector<Value> extendRun(const View &map, Value last, int64_t lanes,
+                                    function_ref<bool(Value, Value)> canJoin) {
+  constexpr int64_t kLongRunVectors = 16;
+  SmallVector<Value> run = {last};
+  SmallVector<Value> open = map.getOpenAxes(/*isReduce=*/false);
+  for (std::optional<int64_t> length = map.getExtent(last);
+       length && *length % lanes != 0 && *length < kLongRunVectors * lanes;) {
+    const Value *next = llvm::find_if(open, [&](Value axis) {
+      return !llvm::is_contained(run, axis) && map.getExtent(axis) &&
+             canJoin(axis, run.front());
+    });
+    if (next == open.end())
+      break;
+    run.insert(run.begin(), *next);
+    *length *= *map.getExtent(*next);
+  }
+  return run;
+}
+
+static Loops getLoopsOf(const View &map, ArrayRef<Value> axes) {
+  return llvm::map_to_vector(axes,
+                             [&](Value axis) { return map.getLoop(axis); });
+}
+
+static Loops getOtherLoops(const View &map, ArrayRef<Value> axes) {
+  SmallVector<Value> others = map.getOpenAxes(/*isReduce=*/false);
+  llvm::erase_if(others,
+                 [&](Value axis) { return llvm::is_contained(axes, axis); });
+  return getLoopsOf(map, others);
+}
+
+/// The width of the panels that `write` packs, or 0.
+static int64_t getPanelWidth(const Access &write) {
+  const Atom *last =
+      write.indices.empty() ? nullptr : write.indices.back().asAtom();
+  return last && last->getKind() == Atom::Kind::Mod
+             ? last->getRhs().asConstant().value_or(0)
+             : 0;
+}
+
+/// Square tiles, whose rows run along `lane` in the output and along `across`
+/// in `read`. Lowering turns such a tile in registers.
+static Loops transpose(Rule &rule, const View &map, const Access &read,
+                       Value lane, Value across) {
+  int64_t lanes = rule.getLanes(map);
+  SmallVector<Value> run =
+      extendRun(map, across, lanes, [&](Value outer, Value inner) {
+        return outer != lane && runsOn(map, read, outer, inner);
+      });
+  Loops sources = getLoopsOf(map, run), order = sources;
+  ForOp target = map.getLoop(lane);
+  run.push_back(lane);
+  Loops outer = getOtherLoops(map, run);
+  if (sources.size() > 1) {
+    order.push_back(target);
+    rule.arrange(map.block, map.anchor, order);
+  }
+
+  // Whole cache lines are written, while a few rows are read from end to end.
+  int64_t width = getPanelWidth(map.writes.front());
+  Number side = rule.draw(lanes, {});
+  Loops columns =
+      rule.split(target, {width % lanes == 0 && width > 0
+                              ? rule.draw(width / lanes, {})
+                              : rule.drawNear(rule.defaults.rowVectors),
+                          side});
+  Loops rows = rule.split(rule.fuse(sources), side);
+  outer.push_back(columns[0]);
+  order = outer;
+  order.append({rows[0], columns[1], rows[1], columns[2]});
+  rule.arrange(map.block, map.anchor, order);
+  if (rule.vectorize(columns[2]))
+    rule.unroll(rows[1]);
+  return outer;
+}
+
+Loops tir::scheduleMap(Rule &rule, BlockOp block, ForOp anchor) {
+  View map = rule.view(block, anchor);
+  Value lane = map.getInnermostAxis(map.writes.front());
+  if (!map.getLoop(lane))
+    return getOtherLoops(map, {});
+  int64_t lanes = rule.getLanes(map);
+  for (const Access &read : map.reads)
+    if (Value across = map.getInnermostAxis(read);
+        across != lane && uses(read, lane) && map.getLoop(across) &&
+        !map.hasBranch && rule.estimate(map, lane) > 2)
+      return transpose(rule, map, read, lane, across);
+
+  SmallVector<Value> run =
+      extendRun(map, lane, lanes, [&](Value outer, Value inner) {
+        return !map.hasBranch &&
+               llvm::all_of(llvm::concat<const Access>(map.reads, map.writes),
+                            [&](const Access &access) {
+                              return runsOn(map, access, outer, inner) ||
+                                     !(uses(access, outer) ||
+                                       uses(access, inner));
+                            });
+      });
+  Loops outer = getOtherLoops(map, run), inner = getLoopsOf(map, run);
+  rule.arrange(block, anchor, llvm::to_vector(llvm::concat<ForOp>(outer, inner)));
+  ForOp along = rule.fuse(inner);
+
+  // Long arithmetic has enough to do with fewer vectors, and compiles sooner.
+  constexpr unsigned kShortCost = 8;
+  int64_t panel = getPanelWidth(map.writes.front());
+  std::optional<int64_t> length = resolve(along.getExtent()).asConstant();
+  int64_t vectors = map.hasBranch || !length ? 1
+                    : map.cost <= kShortCost ? rule.defaults.rowVectors
+                                             : rule.defaults.rowVectors / 2;
+  Number width = panel ? rule.draw(panel, {}) : rule.drawNear(vectors, lanes);
+  if (length && *length <= width.getValue() && !panel) {
+    rule.vectorize(along);
+  } else if (anchor || (length ? *length <= rule.defaults.chunk
+                               : !outer.empty())) {
+    Loops parts = rule.split(along, width);
+    rule.vectorize(parts[1]);
+    if (outer.empty())
+      outer.push_back(parts[0]);
+  } else {
+    Loops parts = rule.split(
+        along,
+        {rule.drawNear(llvm::divideCeilSigned(rule.defaults.chunk / 4,
+                                              width.getValue())),
+         width});
+    rule.vectorize(parts[2]);
+    outer.push_back(parts[0]);
+  }
+  return outer;
+}
+
+void tir::keepInRegisters(Rule &rule, ArrayRef<BlockOp> blocks, ForOp tile) {
+  for (BlockOp block : blocks) {
+    View copy = rule.view(block, tile);
+    llvm::erase_if(copy.loops,
+                   [](ForOp loop) { return loop.getExtent() == 1; });
+    for (ForOp loop : llvm::reverse(copy.loops))
+      if (loop.getKind() == LoopKind::Serial)
+        loop == copy.loops.back() ? rule.vectorize(loop) : rule.unroll(loop);
+  }
+}

@@ -1,0 +1,180 @@
+//===- Reduction.cpp - The rules for sums of rows, columns and windows ------------------------===//
+
+#include "Rule.h"
+
+#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+/// The read that runs through the most axes, or null.
+static const Access *getMainRead(const Stage &stage) {
+  auto main = llvm::max_element(stage.reads, [&](auto &lhs, auto &rhs) {
+    return stage.getAxesOf(lhs).size() < stage.getAxesOf(rhs).size();
+  });
+  return main == stage.reads.end() ? nullptr : &*main;
+}
+
+bool tir::reducesRows(const Stage &stage) {
+  const Access *read = stage.isReduction() ? getMainRead(stage) : nullptr;
+  Value axis = read ? stage.getInnermostAxis(*read) : nullptr;
+  return axis && stage.findAxis(axis)->isReduce &&
+         llvm::none_of(read->indices, [&](const IndexExpr &index) {
+           return index.uses(axis) && index.getTerms().size() > 1;
+         });
+}
+
+/// Splits off `width` lanes from `loop`, each with a partial result.
+static BlockOp factor(Rule &rule, ForOp loop, const Number &width) {
+  return rule.rfactor(rule.split(loop, width)[1], /*axis=*/-1);
+}
+
+Blocks tir::factorRows(Rule &rule, BlockOp block, int64_t vectors) {
+  View rows = rule.view(block, nullptr);
+  int64_t lanes = rule.getLanes(rows);
+  const Access &read = *getMainRead(rows);
+  Value axis = rows.getInnermostAxis(read);
+  SmallVector<Value> terms = rows.getOpenAxes(/*isReduce=*/true);
+  if (terms.empty() || terms.back() != axis)
+    return {block};
+
+  // Short rows that follow each other are one long row.
+  Loops run = {rows.getLoop(axis)};
+  std::optional<int64_t> length = rows.getExtent(axis);
+  SmallVector<IndexExpr> shape = getShape(read.buffer);
+  size_t dim = shape.size() - 1;
+  for (; length && *length < lanes * vectors * 2 && dim > 0; --dim) {
+    Value outer = run.size() < terms.size() ? terms.rbegin()[run.size()] : nullptr;
+    if (!outer || read.indices[dim - 1] != IndexExpr(outer) ||
+        !rows.getExtent(outer) || shape[dim] != run.front().getExtent() ||
+        rows.getLoop(outer) != run.front()->getParentOp())
+      break;
+    run.insert(run.begin(), rows.getLoop(outer));
+    *length *= *rows.getExtent(outer);
+  }
+  if (length && *length < 2 * lanes)
+    return {block};
+  if (length && *length < 2 * lanes * vectors)
+    vectors = 1;
+
+  Number width = rule.drawNear(vectors, lanes);
+  BlockOp partial = factor(rule, rule.fuse(run), width);
+  if (!partial)
+    return {block};
+  if (width.getValue() <= lanes)
+    return {partial, block};
+  // One vector first: a sum across lanes takes a step for each.
+  View join = rule.view(block, nullptr);
+  SmallVector<Value> groups = join.getOpenAxes(/*isReduce=*/true);
+  BlockOp narrow = groups.size() == 1 && join.writes.size() == 1
+                       ? factor(rule, join.getLoop(groups[0]),
+                                rule.draw(lanes, {}))
+                       : nullptr;
+  return narrow ? Blocks{partial, narrow, block} : Blocks{partial, block};
+}
+
+/// Sums a tile of the output in registers.
+static Loops sumInRegisters(Rule &rule, const View &sum, Value lane,
+                            Loops outer, const Loops &terms) {
+  const Defaults &defaults = rule.defaults;
+  int64_t lanes = rule.getLanes(sum);
+  int64_t vectors = std::clamp<int64_t>(
+      llvm::divideCeilSigned(rule.estimate(sum, lane), lanes), 1,
+      defaults.rowVectors);
+  Loops steps, tile;
+  // Returns the part of `loop` that is in the tile.
+  auto cut = [&](ForOp loop, int64_t count, int64_t unit) {
+    std::optional<int64_t> extent = resolve(loop.getExtent()).asConstant();
+    if (extent && *extent <= count * unit)
+      return loop;
+    Loops parts = rule.split(loop, rule.drawNear(count, unit));
+    steps.push_back(parts[0]);
+    return parts[1];
+  };
+  int64_t rows = defaults.accumulators / vectors /
+                 static_cast<int64_t>(sum.writes.size());
+  // Tails of unknown size in two directions are not worth their code.
+  if (!outer.empty() && rows > 1 && outer.back().getExtent().asConstant())
+    tile.push_back(cut(outer.pop_back_val(), rows, 1));
+  tile.push_back(cut(sum.getLoop(lane), vectors, lanes));
+  outer.append(steps);
+  rule.arrange(
+      sum.block, sum.anchor,
+      llvm::to_vector_of<ForOp>(llvm::concat<const ForOp>(outer, terms, tile)));
+  if (!rule.vectorize(tile.back()))
+    return outer;
+  if (tile.size() > 1)
+    rule.unroll(tile.front());
+
+  // A temporary that is just this tile needs no other.
+  ForOp home = dyn_cast<ForOp>(terms.front()->getParentOp());
+  for (const Access &write : sum.writes)
+    if (!outer.empty() || !write.buffer.getDefiningOp<AllocBufferOp>()) {
+      Blocks before = home ? getChildBlocks(home) : Blocks();
+      if (!home || !rule.cacheWrite(sum.block, write.buffer, home))
+        continue;
+      Blocks copies = getChildBlocks(home);
+      llvm::erase_if(copies, [&](BlockOp block) {
+        return llvm::is_contained(before, block);
+      });
+      keepInRegisters(rule, copies, home);
+    }
+  rule.decompose(sum.block, terms.front());
+  return outer;
+}
+
+/// Adds a few rows at a time to a long stretch of the output.
+static Loops sumInCache(Rule &rule, const View &sum, Value lane, Loops outer,
+                        Loops terms) {
+  const Defaults &defaults = rule.defaults;
+  int64_t lanes = rule.getLanes(sum);
+  int64_t steps = defaults.streamedBytes / defaults.vectorBytes / 2;
+  if (outer.empty() && !sum.anchor)
+    steps = std::min(steps, llvm::divideCeilSigned(rule.estimate(sum, lane),
+                                                   2 * lanes * defaults.cores));
+  Loops columns = rule.split(sum.getLoop(lane),
+                             {rule.drawNear(steps), rule.drawNear(2, lanes)});
+  Loops rows =
+      rule.split(terms.pop_back_val(), rule.drawNear(defaults.sharedRows));
+  outer.push_back(columns[0]);
+  terms.push_back(rows[0]);
+  Loops order = outer;
+  order.append(terms);
+  order.append({columns[1], rows[1], columns[2]});
+  rule.arrange(sum.block, sum.anchor, order);
+  if (rule.vectorize(columns[2]))
+    rule.unroll(rows[1]);
+  rule.decompose(sum.block, terms.front());
+  return outer;
+}
+
+Loops tir::scheduleReduction(Rule &rule, BlockOp block, ForOp anchor) {
+  View sum = rule.view(block, anchor);
+  Value lane = sum.getInnermostAxis(sum.writes.front());
+  if (reducesRows(sum) || !sum.getLoop(lane) || sum.findAxis(lane)->isReduce)
+    lane = nullptr;
+  Loops outer, terms;
+  for (Value axis : sum.getOpenAxes(/*isReduce=*/false))
+    if (axis != lane)
+      outer.push_back(sum.getLoop(axis));
+  for (ForOp loop : sum.loops)
+    if (!llvm::is_contained(outer, loop) && loop != sum.getLoop(lane) &&
+        resolve(loop.getExtent()) != 1)
+      terms.push_back(loop);
+  if (terms.empty())
+    return scheduleMap(rule, block, anchor);
+
+  if (!lane) {
+    rule.arrange(block, anchor,
+                 llvm::to_vector(llvm::concat<ForOp>(outer, terms)));
+    rule.decompose(block, terms.front());
+    return outer;
+  }
+  const Defaults &defaults = rule.defaults;
+  bool isWindow = sum.countPoints(sum.getAxes(/*isReduce=*/true))
+                      .value_or(defaults.typicalSize) <= defaults.windowTerms;
+  bool isNarrow =
+      rule.estimate(sum, lane) <= defaults.accumulators * rule.getLanes(sum);
+  return isWindow || isNarrow ? sumInRegisters(rule, sum, lane, outer, terms)
+                              : sumInCache(rule, sum, lane, outer, terms);
+}

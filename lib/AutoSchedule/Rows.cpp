@@ -1,0 +1,181 @@
+//===- Rows.cpp - The rule for softmax, norms and attention -----------------------------------===//
+
+#include "Rule.h"
+
+#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+static bool isContraction(const Stage &stage) {
+  return stage.kind == Stage::Kind::Contraction;
+}
+
+/// Whether the rows of `stage` all read one vector, as in a matrix-vector
+/// product.
+static bool sharesVector(const Stage &stage) {
+  return reducesRows(stage) && llvm::any_of(stage.reads, [&](auto &read) {
+           const Stage::Axis *axis =
+               stage.findAxis(stage.getInnermostAxis(read));
+           return axis && axis->isReduce && !stage.spans(read);
+         });
+}
+
+static Loops scheduleLoops(Rule &rule, BlockOp block, ForOp anchor) {
+  return Stage::of(block).isReduction() ? scheduleReduction(rule, block, anchor)
+                                        : scheduleMap(rule, block, anchor);
+}
+
+/// Sums one long row in pieces, which threads can share.
+static void scheduleTotal(Rule &rule, const Stage &stage) {
+  View total = rule.view(stage.block, nullptr);
+  SmallVector<Value> terms = total.getOpenAxes(/*isReduce=*/true);
+  if (terms.empty())
+    return;
+  ForOp pieces = total.getLoop(terms.front());
+  std::optional<int64_t> length = total.getExtent(terms.front());
+  int64_t chunk = rule.defaults.chunk;
+  // A second rfactor takes no guard that the first has left.
+  if (terms.size() == 1)
+    pieces = length && *length > chunk && *length % chunk == 0
+                 ? rule.split(pieces, rule.draw(chunk, {}))[0]
+                 : nullptr;
+  if (BlockOp partial = pieces && rule.deservesThreads(stage)
+                            ? rule.rfactor(pieces, /*axis=*/0)
+                            : nullptr)
+    return scheduleRows(rule, Stage::of(partial));
+  for (BlockOp block : factorRows(rule, stage.block, rule.defaults.rowVectors))
+    scheduleLoops(rule, block, nullptr);
+}
+
+void tir::scheduleAlone(Rule &rule, BlockOp block) {
+  Stage stage = Stage::of(block);
+  if (isContraction(stage) && scheduleContraction(rule, {block}))
+    return;
+  if (reducesRows(stage))
+    return stage.getAxes(/*isReduce=*/false).empty()
+               ? scheduleTotal(rule, stage)
+               : scheduleRows(rule, stage);
+  bool hasThreads = rule.deservesThreads(stage);
+  Loops outer = scheduleLoops(rule, block, nullptr);
+  if (hasThreads)
+    rule.parallelize(outer);
+}
+
+/// How much of the shared axis `inner` goes through the stages together.
+static Number drawTile(Rule &rule, ArrayRef<Stage> stages, const View &last,
+                       Value inner) {
+  const Defaults &defaults = rule.defaults;
+  if (llvm::any_of(stages, isContraction)) {
+    // Bands of one size need only one copy of the code.
+    int64_t rows = defaults.bandRows;
+    for (int64_t extent = rule.estimate(last, inner); extent % rows != 0;)
+      if (--rows < defaults.bandRows / 2)
+        return rule.drawNear(defaults.bandRows);
+    return rule.drawNear(rows);
+  }
+  if (llvm::any_of(stages, sharesVector))
+    return rule.drawNear(defaults.sharedRows);
+  if (llvm::any_of(stages, reducesRows) ||
+      inner != last.getInnermostAxis(last.writes.front()))
+    return 1;
+  int64_t lanes = rule.getLanes(last);
+  bool hasOneSum = llvm::count_if(stages, std::mem_fn(&Stage::isReduction)) < 2;
+  int64_t vectors = hasOneSum ? defaults.streamedBytes / defaults.vectorBytes
+                              : defaults.rowVectors;
+  if (last.getOpenAxes(/*isReduce=*/false).size() == 1)
+    vectors = std::min(vectors, llvm::divideCeilSigned(rule.estimate(last, inner),
+                                                       lanes * defaults.cores));
+  return rule.drawNear(vectors, lanes);
+}
+
+/// The loop of `block`, inside `band`, that runs through the rows of the band.
+static ForOp findRowLoop(BlockOp block, ForOp band) {
+  Loops loops = getLoops(block);
+  const ForOp *next = std::next(llvm::find(loops, band));
+  for (const Iterator &iterator : block.getIterators())
+    if (next != loops.end() && iterator.binding.uses(band.getInductionVar()) &&
+        iterator.binding.uses(ForOp(*next).getInductionVar()))
+      return *next;
+  return nullptr;
+}
+
+void tir::scheduleRows(Rule &rule, ArrayRef<Stage> stages) {
+  SmallVector<Value> shared = findSharedAxes(
+      llvm::to_vector_of<const Stage *>(llvm::make_pointer_range(stages)));
+  if (shared.empty()) {
+    for (const Stage &stage : stages)
+      scheduleAlone(rule, stage.block);
+    return;
+  }
+  bool hasThreads = rule.deservesThreads(stages);
+  bool hasBands = llvm::any_of(stages, isContraction);
+  View last = rule.view(stages.back().block, nullptr);
+  Value inner = last.getInnermostAxis(last.writes.front());
+  inner = llvm::is_contained(shared, inner) ? inner : shared.back();
+  Number tile = drawTile(rule, stages, last, inner);
+  std::optional<int64_t> extent = last.getExtent(inner);
+  Loops outer;
+  for (Value axis : shared)
+    if (axis != inner)
+      outer.push_back(last.getLoop(axis));
+  ForOp rows = last.getLoop(inner);
+
+  Blocks blocks;
+  for (const Stage &stage : stages)
+    blocks.append(!reducesRows(stage) || isContraction(stage)
+                      ? Blocks{stage.block}
+                      : factorRows(rule, stage.block,
+                                   sharesVector(stage)
+                                       ? rule.defaults.accumulators /
+                                             rule.defaults.sharedRows
+                                       : rule.defaults.rowVectors));
+
+  // The outer loops of the last stage become those of the kernel.
+  if (tile.getValue() == 1)
+    outer.push_back(rows);
+  else if (!extent || *extent > tile.getValue() || hasBands || outer.empty())
+    outer.push_back(rule.split(rows, tile)[0]);
+  Loops order = outer;
+  for (ForOp loop : getLoops(blocks.back()))
+    if (!llvm::is_contained(outer, loop) && resolve(loop.getExtent()) != 1)
+      order.push_back(loop);
+  rule.arrange(blocks.back(), nullptr, order);
+  if (rule.hasFailed())
+    return;
+
+  // Between contractions, which take whole bands, the stages go row by row.
+  ForOp band = outer.back(), row = nullptr;
+  DenseMap<Operation *, ForOp> anchors;
+  for (BlockOp block : llvm::reverse(blocks)) {
+    bool takesRows = hasBands && !isContraction(Stage::of(block));
+    if (takesRows && row && rule.computeAt(block, row)) {
+      anchors[block] = row;
+    } else if (block == blocks.back() || rule.computeAt(block, band)) {
+      row = takesRows ? findRowLoop(block, band) : nullptr;
+      anchors[block] = row ? row : band;
+    }
+  }
+
+  ForOp batch = outer.size() > 1 ? outer.rbegin()[1] : nullptr;
+  for (BlockOp block : blocks) {
+    ForOp anchor = anchors.lookup(block);
+    if (!anchor && !reducesRows(Stage::of(block)))
+      scheduleAlone(rule, block);
+    else if (!isContraction(Stage::of(block)) || !anchor ||
+             !scheduleContraction(rule, {block, {}, nullptr, band, batch}))
+      scheduleLoops(rule, block, anchor);
+  }
+  if (!hasThreads)
+    return;
+  if (!hasBands)
+    return rule.parallelize(outer);
+
+  // What is packed for a batch stands between its loop and that of the bands.
+  int64_t batches = 1;
+  for (ForOp loop : ArrayRef(outer).drop_back())
+    batches *= loop.getExtent().asConstant().value_or(rule.defaults.cores);
+  bool isEven = batches % rule.defaults.cores == 0 ||
+                batches >= 4 * rule.defaults.cores;
+  rule.parallelize(isEven && batch ? ArrayRef(outer).drop_back() : band);
+}

@@ -1,0 +1,45 @@
+//===- Tiles.h - Choosing the tiles of a contraction ------------------------------------------===//
+
+#ifndef TIR_LIB_AUTOSCHEDULE_TILES_H
+#define TIR_LIB_AUTOSCHEDULE_TILES_H
+
+#include "Defaults.h"
+
+#include <cstdint>
+
+namespace mlir::tir {
+
+/// A contraction as `batches` products of `groups * rows` x `terms` by `terms` x
+/// `columns`. A register tile does not cross from one group of rows to the next.
+struct Product {
+  int64_t batches = 1, groups = 1, rows = 1, columns = 1, terms = 1;
+  /// Columns in one register.
+  int64_t lanes = 1;
+  /// The cycles to pack one element, and to store one of the result.
+  double packing = 0, storing = 0;
+};
+
+struct RegisterTile {
+  int64_t rows, vectors;
+  /// An estimate for the whole product.
+  double cycles;
+};
+
+/// The tile that takes the fewest cycles, counting the tiles that are cut short.
+RegisterTile chooseRegisterTile(const Product &product,
+                                const Defaults &defaults);
+
+/// The share of one task: some panels of columns, for one of `bands` of rows.
+struct CacheBlock {
+  int64_t panels, bands;
+};
+
+/// The block with which the slowest of `cores` ends first. `terms` are packed at
+/// a time, and `mostBands` can be made.
+CacheBlock chooseCacheBlock(const Product &product, int64_t width,
+                            int64_t terms, int64_t cores, int64_t mostBands,
+                            const Defaults &defaults);
+
+} // namespace mlir::tir
+
+#endif // TIR_LIB_AUTOSCHEDULE_TILES_H

@@ -1,0 +1,95 @@
+//===- Temporaries.cpp - One scoped buffer for each tensor ------------------------------------===//
+
+#include "Fusible.h"
+
+#include "tir/Dialect/Tir/IR/Tir.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Tensor/Utils/Utils.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+/// Front ends write a maximum with an argmax that nothing reads.
+static void eraseUnusedResults(func::FuncOp function) {
+  SmallVector<Operation *> ops;
+  function.walk([&](linalg::GenericOp op) {
+    if (op.getNumResults() > 1)
+      ops.push_back(op);
+  });
+  if (ops.empty())
+    return;
+  RewritePatternSet patterns(function.getContext());
+  linalg::populateEraseUnusedOperandsAndResultsPatterns(patterns);
+  (void)applyOpPatternsGreedily(ops, std::move(patterns),
+                                GreedyRewriteConfig().setStrictness(
+                                    GreedyRewriteStrictness::ExistingAndNewOps));
+}
+
+static Value createEmptyLike(OpBuilder &builder, Location loc, Value tensor) {
+  SmallVector<Value> sizes = tensor::createDynamicDimValues(builder, loc, tensor);
+  return tensor::EmptyOp::create(builder, loc, tensor.getType(), sizes);
+}
+
+void tir::separateResults(func::FuncOp function) {
+  eraseUnusedResults(function);
+  // In a loop, a destination is how a tile is updated in place.
+  for (auto op : llvm::to_vector(function.getOps<linalg::LinalgOp>())) {
+    OpBuilder builder(op);
+    for (OpOperand &init : op.getDpsInitsMutable()) {
+      if (!isa<RankedTensorType>(init.get().getType()))
+        continue;
+      if (!op.payloadUsesValueFromOperand(&init) &&
+          op.getMatchingIndexingMap(&init).isPermutation()) {
+        init.set(createEmptyLike(builder, op.getLoc(), init.get()));
+      } else if (auto fill = init.get().getDefiningOp<linalg::FillOp>()) {
+        init.set(
+            linalg::FillOp::create(builder, fill.getLoc(), fill.getInputs(),
+                                   createEmptyLike(builder, fill.getLoc(),
+                                                   fill.getOutputs().front()))
+                .getResult(0));
+      }
+    }
+  }
+  for (Block &block : function)
+    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
+      if (isOpTriviallyDead(&op))
+        op.erase();
+}
+
+/// Whether `buffer` and its views are only read, written and measured.
+static bool staysPut(Value buffer) {
+  return llvm::all_of(buffer.getUses(), [&](OpOperand &use) {
+    Operation *user = use.getOwner();
+    if (isa<memref::SubViewOp, memref::ExpandShapeOp, memref::CollapseShapeOp,
+            memref::CastOp>(user))
+      return staysPut(user->getResult(0));
+    if (isa<memref::DeallocOp>(user))
+      return buffer.getDefiningOp<memref::AllocOp>() != nullptr;
+    return isa<linalg::LinalgOp, linalg::SoftmaxOp, memref::LoadOp,
+               memref::CopyOp, memref::DimOp, LoadOp, StoreOp>(user) ||
+           (isa<memref::StoreOp>(user) && use.getOperandNumber() == 1);
+  });
+}
+
+void tir::scopeTemporaries(func::FuncOp function) {
+  function.walk([](Block *block) {
+    for (auto alloc : llvm::to_vector(block->getOps<memref::AllocOp>())) {
+      MemRefType type = alloc.getType();
+      if (!block->getParent()->hasOneBlock() || type.getMemorySpace() ||
+          !type.getLayout().isIdentity() ||
+          !isElementType(type.getElementType()) || !staysPut(alloc))
+        continue;
+      IRRewriter rewriter(alloc);
+      for (Operation *user : llvm::to_vector(alloc->getUsers()))
+        if (isa<memref::DeallocOp>(user))
+          rewriter.eraseOp(user);
+      rewriter.replaceOpWithNewOp<AllocBufferOp>(alloc, type, "", Scope::Global,
+                                                 alloc.getDynamicSizes());
+    }
+  });
+}

@@ -1,0 +1,86 @@
+//===- Fusion.h - The parts of fuse_kernels ---------------------------------------------------===//
+
+#ifndef TIR_LIB_SCHEDULE_FUSION_FUSION_H
+#define TIR_LIB_SCHEDULE_FUSION_FUSION_H
+
+#include "Dialect/Tir/Analysis/Stage.h"
+#include "tir/Dialect/Tir/Analysis/Aliasing.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/PatternMatch.h"
+
+namespace mlir::tir {
+
+/// The MLIR blocks of `function` that are outside all tir loops and blocks.
+SmallVector<Block *> getFusibleBlocks(func::FuncOp function);
+
+/// Simplifies the subscripts in `block`, merges its equal loads, and erases
+/// what it then does not need.
+void tidyBlock(BlockOp block);
+
+/// Whether `stage` reads the same if it runs just before `point`, a later op
+/// beside it.
+bool canDelay(Aliasing &aliasing, const Stage &stage, Operation *point);
+
+/// The earlier maps that do nothing but set the accumulators of `reduction`.
+SmallVector<Stage, 0> findStarts(Aliasing &aliasing, const Stage &reduction);
+
+/// Makes those the init of each reduction in `body`. An empty reduction runs no
+/// init, so if `mayBeEmpty`, only those of constant extent get one.
+void foldInits(Block *body, bool mayBeEmpty,
+               OpBuilder::Listener *listener = nullptr);
+
+/// The stages directly in one MLIR block, and how they feed each other.
+class StageGraph {
+public:
+  explicit StageGraph(Block *body);
+
+  /// The stage that holds `op`, or null.
+  Stage *find(Operation *op);
+  /// The stage that writes the temporary `buffer` last, or null.
+  Stage *findWriter(Value buffer);
+  /// Whether `buffer` is the same in every call.
+  bool isConstant(Value buffer) const;
+  bool isConstant(const Stage &stage) const;
+
+  /// In the order of the text.
+  std::vector<Stage> stages;
+
+private:
+  Block *body;
+  DenseMap<Operation *, size_t> positions;
+  DenseSet<Value> constants;
+};
+
+/// Inlines each map in `body` that costs less where it is read.
+void inlineMaps(RewriterBase &rewriter, Block *body);
+
+/// Stages that are to be one kernel, in the order of the text.
+struct Group {
+  SmallVector<const Stage *> stages;
+  /// The nests of those, and of their starts.
+  SmallVector<Operation *> nests;
+};
+
+/// Puts each stage of `graph` in one group, which can run where its last stage
+/// does.
+SmallVector<Group, 0> groupStages(StageGraph &graph, Aliasing &aliasing);
+
+/// Replaces groups by calls of kernels, and makes equal kernels once.
+class Outliner {
+public:
+  Outliner(RewriterBase &rewriter, Aliasing &aliasing, func::FuncOp function);
+  void outline(const Group &group, const StageGraph &graph);
+
+private:
+  RewriterBase &rewriter;
+  Aliasing &aliasing;
+  func::FuncOp function;
+  SymbolTable symbols;
+  /// By their text.
+  llvm::StringMap<func::FuncOp> kernels;
+};
+
+} // namespace mlir::tir
+
+#endif // TIR_LIB_SCHEDULE_FUSION_FUSION_H

@@ -1,0 +1,218 @@
+//===- Grouping.cpp - Which stages share a kernel ---------------------------------------------===//
+
+// A group grows backward from its last stage, by producers whose outputs
+// nothing else reads. It takes one of two forms:
+//
+// - A contraction, with a map after it and maps before it.
+// - Stages that can all be cut along some axes, as the rows of a softmax. Small
+//   contractions may be among them, as in attention.
+
+#include "Fusion.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+static constexpr size_t kMaxStages = 12;
+/// Elements of an operand that a contraction may read again for each few rows.
+static constexpr int64_t kMaxRereadElements = int64_t(1) << 17;
+
+static bool isContraction(const Stage *stage) {
+  return stage->kind == Stage::Kind::Contraction;
+}
+
+/// Whether the operand of `stage` that all of its rows use fits in a cache.
+static bool isSmall(const Stage &stage) {
+  Value column = stage.getInnermostAxis(stage.writes.front());
+  for (const Access &read : stage.reads) {
+    if (!column || !uses(read, column))
+      continue;
+    SmallVector<Value> axes = stage.getAxes(/*isReduce=*/true);
+    axes.push_back(column);
+    std::optional<int64_t> count = stage.countPoints(axes);
+    return count && *count <= kMaxRereadElements && axes.size() == 2;
+  }
+  return false;
+}
+
+namespace {
+class Grouping {
+public:
+  Grouping(StageGraph &graph, Aliasing &aliasing)
+      : graph(graph), aliasing(aliasing) {}
+
+  SmallVector<Group, 0> run() {
+    SmallVector<Group, 0> groups;
+    for (const Stage &last : llvm::reverse(graph.stages)) {
+      if (taken.contains(last.nest))
+        continue;
+      Group &group = groups.emplace_back();
+      add(group, last);
+      if (!addRows(group))
+        addContraction(group);
+      llvm::sort(group.nests, std::mem_fn(&Operation::isBeforeInBlock));
+      taken.insert_range(group.nests);
+    }
+    std::reverse(groups.begin(), groups.end());
+    return groups;
+  }
+
+private:
+  void add(Group &group, const Stage &stage) {
+    group.stages.insert(llvm::upper_bound(group.stages, &stage), &stage);
+    group.nests.push_back(stage.nest);
+    for (const Stage &start : findStarts(aliasing, stage))
+      if (!taken.contains(start.nest) &&
+          canDelay(aliasing, start, group.stages.back()->nest))
+        group.nests.push_back(start.nest);
+  }
+
+  /// The stages that feed `group` and may join it, the last first.
+  SmallVector<const Stage *> findCandidates(const Group &group) {
+    SmallVector<const Stage *> found;
+    for (const Stage *member : group.stages)
+      for (const Access &read : member->reads)
+        if (const Stage *writer = graph.findWriter(read.buffer);
+            writer && writer < member && !llvm::is_contained(found, writer) &&
+            canJoin(group, *writer))
+          found.push_back(writer);
+    llvm::sort(found, std::greater<>());
+    return found;
+  }
+
+  bool canJoin(const Group &group, const Stage &stage) {
+    const Stage &last = *group.stages.back();
+    if (taken.contains(stage.nest) ||
+        llvm::is_contained(group.nests, stage.nest) ||
+        (graph.isConstant(stage) && !stage.reads.empty()))
+      return false;
+    for (const Access &write : stage.writes) {
+      if (!write.buffer.getDefiningOp<AllocBufferOp>() ||
+          graph.findWriter(write.buffer) != &stage)
+        return false;
+      // Earlier users are its starts, which the order of the text keeps right.
+      for (Operation *user : write.buffer.getUsers()) {
+        const Stage *owner = graph.find(user);
+        if (!isa<memref::DimOp>(user) &&
+            !(owner && (owner <= &stage ||
+                        (llvm::is_contained(group.stages, owner) &&
+                         !isa<InitOp>(user->getParentOp())))))
+          return false;
+      }
+    }
+    return canDelay(aliasing, stage, last.nest);
+  }
+
+  /// Whether `stage` is, or follows through maps, a reduction of rows.
+  bool leadsToRows(const Stage &stage) {
+    if (stage.isReduction())
+      return !isContraction(&stage);
+    return llvm::any_of(stage.reads, [&](const Access &read) {
+      const Stage *writer = graph.findWriter(read.buffer);
+      return writer && writer < &stage &&
+             (writer->kind == Stage::Kind::Reduction ||
+              (!writer->isReduction() && readsReduction(*writer)));
+    });
+  }
+
+  bool readsReduction(const Stage &stage) {
+    return llvm::any_of(stage.reads, [&](const Access &read) {
+      const Stage *writer = graph.findWriter(read.buffer);
+      return writer && writer->isReduction();
+    });
+  }
+
+  bool hasContractionBefore(const Stage &map) {
+    return !map.isReduction() &&
+           llvm::any_of(map.reads, [&](const Access &read) {
+             const Stage *writer = graph.findWriter(read.buffer);
+             return writer && isContraction(writer) && map.spans(read) &&
+                    map.isDirect(read);
+           });
+  }
+
+  /// Whether `stage` makes sense as one more stage of the rows of `group`.
+  bool suitsRows(const Group &group, const Stage &stage) {
+    auto isRowReduction = [](const Stage *member) {
+      return member->kind == Stage::Kind::Reduction;
+    };
+    bool hasRows = llvm::any_of(group.stages, isRowReduction);
+    if (isContraction(&stage))
+      return hasRows && isSmall(stage) &&
+             llvm::count_if(group.stages, isContraction) < 2;
+    // It is better off as the epilogue of that.
+    if (hasContractionBefore(stage) &&
+        llvm::any_of(stage.reads, [&](const Access &read) {
+          const Stage *writer = graph.findWriter(read.buffer);
+          return writer && isContraction(writer) && !isSmall(*writer);
+        }))
+      return false;
+    return leadsToRows(stage) ||
+           (hasRows && llvm::any_of(group.stages, [&](const Stage *member) {
+              return !isContraction(member) &&
+                     llvm::any_of(member->reads, [&](const Access &read) {
+                       return read.buffer == stage.writes.front().buffer;
+                     });
+            }));
+  }
+
+  /// Returns whether that made a group of the second form.
+  bool addRows(Group &group) {
+    const Stage &last = *group.stages.back();
+    if (isContraction(&last) && !isSmall(last))
+      return false;
+    Group grown = group;
+    for (bool hasGrown = true; hasGrown && grown.stages.size() < kMaxStages;) {
+      hasGrown = false;
+      for (const Stage *candidate : findCandidates(grown)) {
+        if (!suitsRows(grown, *candidate))
+          continue;
+        Group larger = grown;
+        add(larger, *candidate);
+        if (findSharedAxes(larger.stages).empty() && !last.axes.empty())
+          continue;
+        grown = larger;
+        hasGrown = true;
+        break;
+      }
+    }
+    if (llvm::none_of(grown.stages, [](const Stage *member) {
+          return member->kind == Stage::Kind::Reduction;
+        }))
+      return false;
+    group = grown;
+    return true;
+  }
+
+  void addContraction(Group &group) {
+    const Stage *last = group.stages.back();
+    if (!last->isReduction() && !last->hasBranch)
+      for (const Stage *candidate : findCandidates(group))
+        if (isContraction(candidate) &&
+            findSharedAxes({candidate, last}).size() == last->axes.size()) {
+          add(group, *candidate);
+          break;
+        }
+    const Stage *contraction = group.stages.front();
+    if (!isContraction(contraction))
+      return;
+    for (const Stage *candidate : findCandidates(group))
+      if (!candidate->isReduction() && !hasContractionBefore(*candidate) &&
+          !leadsToRows(*candidate) && candidate < contraction &&
+          llvm::none_of(last->reads, [&](const Access &read) {
+            return last != contraction &&
+                   graph.findWriter(read.buffer) == candidate;
+          }))
+        add(group, *candidate);
+  }
+
+  StageGraph &graph;
+  Aliasing &aliasing;
+  DenseSet<Operation *> taken;
+};
+} // namespace
+
+SmallVector<Group, 0> tir::groupStages(StageGraph &graph, Aliasing &aliasing) {
+  return Grouping(graph, aliasing).run();
+}

@@ -1,0 +1,149 @@
+//===- InlineMaps.cpp - Which maps are computed where they are read ---------------------------===//
+
+#include "Fusion.h"
+
+#include "tir/Dialect/Tir/Analysis/Solver.h"
+#include "tir/Schedule/Primitives.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+/// A larger body gains little, and runs out of registers.
+static constexpr unsigned kMaxBodyOps = 96;
+/// Arithmetic that costs less to repeat than to store and load.
+static constexpr unsigned kMaxRepeatedCost = 2;
+
+/// Whether inlining `map` at `read` would divide an axis that the inner loops
+/// of the reduction `consumer` run along.
+static bool dividesInnerAxis(const Stage &map, const Stage &consumer,
+                             const Access &read) {
+  SmallVector<Value> inner = consumer.getAxes(/*isReduce=*/true);
+  inner.push_back(consumer.getInnermostAxis(consumer.writes.front()));
+  for (auto [own, given] :
+       llvm::zip_equal(map.writes.front().indices, read.indices)) {
+    if (!given.anyValue([&](Value v) { return llvm::is_contained(inner, v); }))
+      continue;
+    for (const Access &source : map.reads)
+      for (const IndexExpr &index : source.indices)
+        if (index.anyAtom([&, axis = own.asVariable()](const Atom &atom) {
+              return atom.isDivision() && atom.getLhs().uses(axis);
+            }))
+          return true;
+  }
+  return false;
+}
+
+static bool gathers(const Stage &stage) {
+  return llvm::any_of(stage.reads, [&](const Access &read) {
+    return llvm::any_of(read.indices, [&](const IndexExpr &index) {
+      return index.anyValue([&](Value value) {
+        Operation *op = value.getDefiningOp();
+        return op && stage.block->isAncestor(op);
+      });
+    });
+  });
+}
+
+namespace {
+class Inliner {
+public:
+  Inliner(RewriterBase &rewriter, Block *body)
+      : rewriter(rewriter), graph(body) {
+    for (const Stage &stage : graph.stages)
+      if (!stage.isReduction() && llvm::any_of(stage.reads, [&](auto &read) {
+            Stage *writer = graph.findWriter(read.buffer);
+            return writer && stage.spans(read) &&
+                   (writer->isReduction() || epilogues.contains(writer));
+          }))
+        epilogues.insert(&stage);
+  }
+
+  void run() {
+    // Consumers first, so that a value which forks and joins has one by then.
+    for (Stage &map : llvm::reverse(graph.stages)) {
+      SetVector<Stage *> consumers = findConsumers(map);
+      if (consumers.empty() || !isWorthwhile(map, consumers.getArrayRef()))
+        continue;
+      WorkLimit limit;
+      if (computeInline(rewriter, map.block).isRefused())
+        continue;
+      for (Stage *consumer : consumers) {
+        tidyBlock(consumer->block);
+        *consumer = Stage::of(consumer->block);
+      }
+    }
+  }
+
+private:
+  /// Nothing, unless `map` writes one temporary that only later stages read.
+  SetVector<Stage *> findConsumers(const Stage &map) {
+    Value buffer = map.writes.front().buffer;
+    if (map.isReduction() || map.writes.size() != 1 ||
+        !buffer.getDefiningOp<AllocBufferOp>())
+      return {};
+    SetVector<Stage *> consumers;
+    for (Operation *user : buffer.getUsers()) {
+      if (user == map.writes.front().op || isa<memref::DimOp>(user))
+        continue;
+      Stage *stage = graph.find(user);
+      if (!isa<LoadOp>(user) || !stage || stage <= &map)
+        return {};
+      consumers.insert(stage);
+    }
+    return consumers;
+  }
+
+  bool isWorthwhile(const Stage &map, ArrayRef<Stage *> consumers) {
+    Value buffer = map.writes.front().buffer;
+    bool isFree = map.isFree() && !gathers(map);
+    unsigned count = 0;
+    for (const Stage *consumer : consumers) {
+      size_t size = 0;
+      consumer->block->walk([&](Operation *) { ++size; });
+      for (const Access &read : consumer->reads) {
+        if (read.buffer != buffer)
+          continue;
+        ++count;
+        map.block->walk([&](Operation *) { ++size; });
+        if (consumer->isReduction() && dividesInnerAxis(map, *consumer, read))
+          return false;
+        if (!isFree && !suits(map, *consumer, read))
+          return false;
+      }
+      if (!isFree && size > kMaxBodyOps)
+        return false;
+    }
+    auto isLarge = [&](const Access &read) { return map.spans(read); };
+    return isFree || count <= 1 ||
+           (map.cost <= kMaxRepeatedCost && !map.hasBranch &&
+            llvm::count_if(map.reads, isLarge) <= 1);
+  }
+
+  /// Whether the arithmetic of `map` is as well done at `read`.
+  bool suits(const Stage &map, const Stage &consumer, const Access &read) {
+    // The work would be repeated, or done in every call.
+    bool hasWindow = llvm::any_of(read.indices, [&](const IndexExpr &index) {
+      return consumer.isReduction() && index.getTerms().size() > 1;
+    });
+    if (consumer.getAxesOf(read).size() != consumer.axes.size() || hasWindow ||
+        (graph.isConstant(map.writes.front().buffer) && !map.reads.empty() &&
+         !graph.isConstant(consumer)))
+      return false;
+    if (consumer.isReduction() && (map.hasBranch || gathers(map)))
+      return false;
+    // It can still be done on the tiles of the reduction that it follows.
+    return !epilogues.contains(&map) ||
+           (consumer.isDirect(read) && !consumer.hasBranch);
+  }
+
+  RewriterBase &rewriter;
+  StageGraph graph;
+  DenseSet<const Stage *> epilogues;
+};
+} // namespace
+
+void tir::inlineMaps(RewriterBase &rewriter, Block *body) {
+  Inliner(rewriter, body).run();
+}

@@ -1,0 +1,214 @@
+//===- Outlining.cpp - Making a group of stages a kernel --------------------------------------===//
+
+#include "Fusion.h"
+
+#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "tir/Dialect/Tir/Analysis/Solver.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/xxhash.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+/// The text of `kernel` without the names in it, which change no result.
+static std::string getStructure(func::FuncOp kernel) {
+  OwningOpRef<func::FuncOp> copy = kernel.clone();
+  Builder builder(kernel);
+  copy->walk([&](Operation *op) {
+    if (auto loop = dyn_cast<ForOp>(op))
+      loop.setLoopName("i");
+    if (auto alloc = dyn_cast<AllocBufferOp>(op))
+      alloc.setBufferName("t");
+    if (auto block = dyn_cast<BlockOp>(op)) {
+      block.setBlockName("b");
+      block.setIteratorNamesAttr(builder.getStrArrayAttr(
+          SmallVector<StringRef>(block.getIteratorNames().size(), "v")));
+    }
+  });
+  // A failed check shows its place.
+  bool hasCheck = llvm::any_of(kernel.getOps(), [](Operation &op) {
+    return !isa<AssumeOp>(op) && findCheck(&op, &op);
+  });
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  copy->print(stream, OpPrintingFlags()
+                          .useLocalScope()
+                          .assumeVerified()
+                          .enableDebugInfo(hasCheck));
+  return text;
+}
+
+namespace {
+/// What a group takes from around it.
+struct Boundary {
+  explicit Boundary(const Group &group) {
+    Block *body = group.nests.front()->getBlock();
+    auto isInside = [&](Operation *op) {
+      return llvm::is_contained(group.nests, body->findAncestorOpInBlock(*op));
+    };
+    SetVector<Value> used;
+    for (Operation *nest : group.nests)
+      nest->walk<WalkOrder::PreOrder>([&](Operation *op) {
+        for (Value value : op->getOperands())
+          if (!isInside(value.getParentBlock()->getParentOp()))
+            used.insert(value);
+      });
+    for (size_t next = 0; next < used.size(); ++next) {
+      Value value = used[next];
+      auto alloc = value.getDefiningOp<AllocBufferOp>();
+      if (matchPattern(value, m_Constant())) {
+        constants.push_back(value.getDefiningOp());
+      } else if (alloc && alloc->getBlock() == body &&
+                 llvm::all_of(value.getUsers(), isInside)) {
+        temporaries.push_back(alloc);
+        used.insert_range(alloc.getDynamicSizes());
+      } else {
+        arguments.push_back(value);
+      }
+    }
+  }
+
+  SmallVector<Value> arguments;
+  SmallVector<Operation *> constants, temporaries;
+};
+} // namespace
+
+/// The dynamic extents of the reduce loops in `group`.
+static SmallVector<IndexExpr> getReduceExtents(const Group &group) {
+  SmallVector<IndexExpr> extents;
+  for (const Stage *stage : group.stages)
+    for (const Iterator &iterator : BlockOp(stage->block).getIterators())
+      if (ForOp loop = ForOp::getOwner(iterator.binding.asVariable());
+          loop && iterator.isReduce &&
+          !resolve(loop.getExtent()).asConstant() &&
+          !llvm::is_contained(extents, loop.getExtent()))
+        extents.push_back(loop.getExtent());
+  return extents;
+}
+
+/// Tells the kernel what its caller knows: that `extents` are positive, and
+/// which sizes of its buffers are which of its numbers.
+static void addFacts(ImplicitLocOpBuilder &b, const Boundary &boundary,
+                     ArrayRef<IndexExpr> extents, const IRMapping &mapping,
+                     Operation *place) {
+  auto assume = [&](arith::CmpIPredicate relation, Value lhs, Value rhs) {
+    AssumeOp::create(b, arith::CmpIOp::create(b, relation, lhs, rhs));
+  };
+  for (const IndexExpr &extent : extents)
+    assume(arith::CmpIPredicate::sgt,
+           b.createOrFold<IndexOp>(extent.mapLeaves([&](const Atom &leaf) {
+             return IndexExpr(mapping.lookup(leaf.getValue()));
+           })),
+           arith::ConstantIndexOp::create(b, 0));
+
+  SmallVector<Condition> facts = Domain::of(place).getFacts();
+  for (Value buffer : boundary.arguments) {
+    auto type = dyn_cast<MemRefType>(buffer.getType());
+    if (!type)
+      continue;
+    for (auto [dim, size] : llvm::enumerate(getShape(buffer))) {
+      const Value *equal =
+          llvm::find_if(boundary.arguments, [&, size = size](Value number) {
+            return !size.asConstant() && number.getType().isIndex() &&
+                   implies(facts,
+                           Condition::equal(size, resolve(IndexExpr(number))));
+          });
+      if (type.isDynamicDim(dim) && equal != boundary.arguments.end())
+        assume(arith::CmpIPredicate::eq,
+               memref::DimOp::create(b, mapping.lookup(buffer), dim),
+               mapping.lookup(*equal));
+    }
+  }
+}
+
+/// The stage that says the most about `group`.
+static const Stage &getMainStage(const Group &group) {
+  for (const Stage *stage : group.stages)
+    if (stage->kind == Stage::Kind::Contraction)
+      return *stage;
+  return *group.stages.back();
+}
+
+Outliner::Outliner(RewriterBase &rewriter, Aliasing &aliasing,
+                   func::FuncOp function)
+    : rewriter(rewriter), aliasing(aliasing), function(function),
+      symbols(function->getParentOp()) {}
+
+void Outliner::outline(const Group &group, const StageGraph &graph) {
+  Boundary boundary(group);
+  Operation *place = group.nests.back();
+  DenseSet<Value> written;
+  for (const Stage *stage : group.stages)
+    for (const Access &write : stage->writes)
+      written.insert(write.buffer);
+  // No schedule is proved for a kernel whose arguments may overlap.
+  for (Value buffer : written)
+    for (Value other : boundary.arguments)
+      if (other != buffer && isa<BaseMemRefType>(other.getType()) &&
+          aliasing.mayAlias(buffer, other))
+        return;
+
+  BlockOp main = getMainStage(group).block;
+  ImplicitLocOpBuilder b(main.getLoc(), function.getContext());
+  OwningOpRef<func::FuncOp> made = func::FuncOp::create(
+      b, "kernel",
+      b.getFunctionType(ValueRange(boundary.arguments).getTypes(), {}));
+  made->setPrivate();
+  b.setInsertionPointToStart(made->addEntryBlock());
+  IRMapping mapping;
+  mapping.map(boundary.arguments, made->getArguments());
+  for (auto [position, value] : llvm::enumerate(boundary.arguments))
+    if (isa<MemRefType>(value.getType()) && graph.isConstant(value) &&
+        !written.contains(value))
+      made->setArgAttr(position, kConstantAttr, b.getUnitAttr());
+  for (Operation *op : boundary.constants)
+    b.clone(*op, mapping);
+  SmallVector<IndexExpr> extents = getReduceExtents(group);
+  addFacts(b, boundary, extents, mapping, place);
+  for (Operation *op :
+       llvm::concat<Operation *const>(boundary.temporaries, group.nests))
+    b.clone(*op, mapping);
+  func::ReturnOp::create(b);
+  foldInits(&made->front(), /*mayBeEmpty=*/false);
+
+  std::string structure = getStructure(*made);
+  func::FuncOp &kernel = kernels[structure];
+  if (!kernel) {
+    kernel = made.release();
+    kernel.setName((function.getName() + "_" + main.getBlockName()).str());
+    kernel->setAttr(kKernelAttr, b.getStringAttr(llvm::utohexstr(
+                                     llvm::xxh3_64bits(structure),
+                                     /*LowerCase=*/true, /*Width=*/16)));
+    kernel->setAttr(kAutoScheduleAttr, b.getUnitAttr());
+    for (auto [position, value] : llvm::enumerate(boundary.arguments))
+      if (isa<MemRefType>(value.getType()))
+        kernel.setArgAttr(position, kNameAttr,
+                          b.getStringAttr(getBufferName(value)));
+    symbols.insert(kernel, function->getIterator());
+  }
+
+  // An empty reduction runs no init. The loops as they were see to that case.
+  rewriter.setInsertionPoint(place);
+  if (!extents.empty()) {
+    auto branch = IfOp::create(
+        rewriter, main.getLoc(),
+        llvm::map_to_vector(
+            extents,
+            [](const IndexExpr &extent) { return Condition::less(0, extent); }),
+        /*withElse=*/true);
+    rewriter.setInsertionPointToStart(branch.getElseBlock());
+    IRMapping copies;
+    for (Operation *op :
+         llvm::concat<Operation *const>(boundary.temporaries, group.nests))
+      rewriter.clone(*op, copies);
+    rewriter.setInsertionPointToStart(branch.getThenBlock());
+  }
+  func::CallOp::create(rewriter, main.getLoc(), kernel, boundary.arguments);
+  for (Operation *op :
+       llvm::concat<Operation *const>(group.nests, boundary.temporaries))
+    rewriter.eraseOp(op);
+}
