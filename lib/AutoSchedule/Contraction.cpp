@@ -79,7 +79,7 @@ static std::optional<Roles> assign(Rule &rule, const View &view, Value lane,
 }
 
 static std::optional<Roles> chooseRoles(Rule &rule, const View &view) {
-  // Rows that lie far apart must win by this much.
+  // Axes whose elements lie further apart must win by this much.
   constexpr double kMargin = 0.9;
   std::optional<Roles> best;
   SmallVector<Value> spatial = view.getOpenAxes(/*isReduce=*/false);
@@ -87,8 +87,7 @@ static std::optional<Roles> chooseRoles(Rule &rule, const View &view) {
     for (Value row : llvm::reverse(spatial))
       if (std::optional<Roles> roles = assign(rule, view, lane, row);
           roles &&
-          (!best || roles->tile.cycles < best->tile.cycles *
-                                             (best->lane == lane ? kMargin : 1)))
+          (!best || roles->tile.cycles < best->tile.cycles * kMargin))
         best = roles;
   return best;
 }
@@ -145,6 +144,7 @@ private:
     // Rows that are read again for each single panel come from far away.
     bool isTall = product.groups == 1 && product.rows > defaults.bandRows * 4;
     if (site.band || !extent ||
+        view.getInnermostAxis(view.writes.front()) != roles.lane ||
         product.terms <= (isTall ? fitting / 3 : fitting * 3 / 2))
       return product.terms;
     int64_t blocks = llvm::divideCeilSigned(product.terms, fitting / 8);

@@ -12,29 +12,25 @@ static std::optional<int64_t> getConstantExtent(ForOp loop) {
 }
 
 ForOp View::getLoop(Value axis) const {
-  if (!axis)
-    return nullptr;
-  IndexExpr binding = resolve(IndexExpr(axis));
-  for (ForOp loop : llvm::reverse(loops))
-    if (binding.uses(loop.getInductionVar()) && getConstantExtent(loop) != 1)
-      return loop;
+  for (const Open &entry : open)
+    if (entry.axis == axis)
+      return entry.loop;
   return nullptr;
 }
 
 std::optional<int64_t> View::getExtent(Value axis) const {
-  ForOp loop = getLoop(axis);
-  return loop ? getConstantExtent(loop) : 1;
+  for (const Open &entry : open)
+    if (entry.axis == axis)
+      return entry.extent;
+  return 1;
 }
 
 SmallVector<Value> View::getOpenAxes(bool isReduce) const {
-  SmallVector<Value> open;
-  for (ForOp loop : loops)
-    for (Value axis : getAxes(isReduce))
-      if (getLoop(axis) == loop) {
-        open.push_back(axis);
-        break;
-      }
-  return open;
+  SmallVector<Value> found;
+  for (const Open &entry : open)
+    if (findAxis(entry.axis)->isReduce == isReduce)
+      found.push_back(entry.axis);
+  return found;
 }
 
 template <typename T>
@@ -55,10 +51,19 @@ BlockOp Rule::open(Outcome<BlockHandle> outcome) {
 View Rule::view(BlockOp block, ForOp anchor) {
   // By this step, the trace names the loops as a reader would.
   (void)schedule.getLoops(schedule.getHandle(block));
-  View result = {Stage::of(block), anchor, {}};
+  View result = {Stage::of(block), anchor, {}, {}};
   for (ForOp loop : getLoops(block))
     if (result.nest->isAncestor(loop) && !(anchor && loop->isAncestor(anchor)))
       result.loops.push_back(loop);
+  // An axis with several loops is known by its innermost.
+  for (ForOp loop : llvm::reverse(result.loops))
+    for (const Stage::Axis &axis : result.axes)
+      if (getConstantExtent(loop) != 1 && !result.getLoop(axis.variable) &&
+          resolve(IndexExpr(axis.variable)).uses(loop.getInductionVar())) {
+        result.open.insert(result.open.begin(),
+                           {axis.variable, loop, getConstantExtent(loop)});
+        break;
+      }
   return result;
 }
 

@@ -21,6 +21,14 @@ struct View : Stage {
   /// The loop around `loops`, or null at the top of the kernel.
   ForOp anchor;
   Loops loops;
+
+  struct Open {
+    Value axis;
+    ForOp loop;
+    std::optional<int64_t> extent;
+  };
+  /// The axes that have a loop. This outlives the loops, as steps replace them.
+  SmallVector<Open> open;
 };
 
 /// Takes the steps of one kernel. A step that returns a `bool` may be refused,

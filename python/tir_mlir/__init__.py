@@ -11,7 +11,8 @@ except ImportError as _error:
     ) from _error
 
 from . import error, ir, nd, runtime, script, target, te, testing, tir
-from ._build import auto_schedule, build, compile
+from ._auto_schedule import auto_schedule
+from ._build import build, compile
 from .error import TVMError
 from .ir import IRModule
 from .runtime import cpu, cuda, device

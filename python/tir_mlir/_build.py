@@ -6,7 +6,6 @@ from .ir.function import PrimFunc
 from .ir.module import IRModule, _as_module
 from .runtime import Module
 from .target import Target
-from .tir.schedule import Schedule
 
 
 def build(
@@ -29,15 +28,3 @@ def build(
 
 
 compile = build
-
-
-def auto_schedule(
-    mod: IRModule | PrimFunc, target: str | Mapping[str, object] | Target | None = "llvm"
-) -> Schedule:
-    """Fuse the blocks of `mod` into kernels, and give each its default schedule for `target`.
-
-    The trace of the result shows each step, and can be edited and replayed on `mod`.
-    """
-    sch = Schedule(mod)
-    sch._core.auto_schedule(Target(target or "llvm").mcpu)
-    return sch

@@ -42,6 +42,11 @@ class Work:
     # The program with every size dynamic. Only products have one, and NumPy runs only those.
     dynamic: str = ""
 
+    @property
+    def result_shape(self) -> list[int]:
+        declared = self.program.partition("-> tensor<")[2].partition("f32")[0]
+        return [int(size) for size in declared.split("x")[:-1]]
+
     def inputs(self) -> list[NDArray[np.float32]]:
         return [
             np.random.default_rng(seed).standard_normal(shape, np.float32)

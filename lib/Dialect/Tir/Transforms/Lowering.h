@@ -80,6 +80,12 @@ LogicalResult writeTrace(const Trace &trace, const std::string &path,
 /// What --tir-allocate-buffers does to `tir.alloc_buffer`.
 void allocateTemporaries(Operation *root);
 
+/// How many of the widest elements that `loop` touches fit in `vectorBits`.
+int64_t countLanes(ForOp loop, unsigned vectorBits);
+
+/// Makes `loop` run its iterations `[begin, end)`.
+void setRange(ForOp loop, const IndexExpr &begin, const IndexExpr &end);
+
 /// Turns each vectorized loop of dynamic extent into a loop over vectors of
 /// `vectorBits`.
 void stripMineVectorLoops(Operation *root, unsigned vectorBits);

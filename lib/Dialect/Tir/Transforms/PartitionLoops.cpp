@@ -113,11 +113,7 @@ static void addVersionsIn(Block *body, unsigned tailDepth) {
   });
 }
 
-void tir::stripMineVectorLoops(Operation *root, unsigned vectorBits) {
-  root->walk([&](ForOp loop) {
-    IndexExpr extent = loop.getExtent();
-    if (loop.getKind() != LoopKind::Vectorized || extent.asConstant())
-      return;
+int64_t tir::countLanes(ForOp loop, unsigned vectorBits) {
     int64_t bytes = 1;
     loop.walk([&](Operation *op) {
       if (OpOperand *buffer = getBufferOperand(op))
@@ -125,7 +121,15 @@ void tir::stripMineVectorLoops(Operation *root, unsigned vectorBits) {
             bytes,
             getStorageBytes(getElementTypeOrSelf(buffer->get())).value_or(1));
     });
-    int64_t lanes = std::max<int64_t>(vectorBits / 8 / bytes, 1);
+return std::max<int64_t>(vectorBits / 8 / bytes, 1);
+}
+
+void tir::stripMineVectorLoops(Operation *root, unsigned vectorBits) {
+  root->walk([&](ForOp loop) {
+    IndexExpr extent = loop.getExtent();
+    if (loop.getKind() != LoopKind::Vectorized || extent.asConstant())
+      return;
+    int64_t lanes = countLanes(loop, vectorBits);
     OpBuilder builder(loop);
     auto outer = ForOp::create(builder, loop.getLoc(), loop.getLoopName(),
                                extent.ceilDiv(lanes));

@@ -91,8 +91,7 @@ static IndexExpr pick(SmallVector<IndexExpr> candidates, bool least,
   return best;
 }
 
-/// Makes `loop` run its iterations `[begin, end)`.
-static void setRange(ForOp loop, const IndexExpr &begin, const IndexExpr &end) {
+void tir::setRange(ForOp loop, const IndexExpr &begin, const IndexExpr &end) {
   loop.setExprs(end - begin);
   if (begin == 0)
     return;

@@ -244,6 +244,27 @@ private:
   }
 };
 
+} // namespace
+
+/// LLVM rounds a vector up to a power of two, so one of three registers would
+/// take four. This cuts such a loop into loops that waste less than a register.
+static void cutOddWidth(ForOp loop, unsigned vectorBits) {
+  if (loop.getKind() != LoopKind::Vectorized)
+    return;
+  int64_t lanes = countLanes(loop, vectorBits);
+  int64_t rest = loop.getExtent().getOffset();
+  if (rest <= lanes || llvm::isPowerOf2_64(rest))
+    return;
+  OpBuilder builder(loop);
+  for (int64_t begin = 0, count = 0; rest > 0; begin += count, rest -= count) {
+    count = rest <= lanes ? rest : int64_t(llvm::bit_floor(uint64_t(rest)));
+    setRange(cast<ForOp>(builder.clone(*loop)), begin, begin + count);
+  }
+  loop.erase();
+}
+
+namespace {
+
 struct Vectorize : tir::impl::VectorizePassBase<Vectorize> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
@@ -252,6 +273,7 @@ struct Vectorize : tir::impl::VectorizePassBase<Vectorize> {
       return signalPassFailure();
     lowerBlocks(module);
     stripMineVectorLoops(module, cpu->vectorBits);
+    module.walk([&](ForOp loop) { cutOddWidth(loop, cpu->vectorBits); });
     module.walk([&](ForOp loop) {
       if (loop.getKind() != LoopKind::Vectorized)
         return;

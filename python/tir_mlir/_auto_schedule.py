@@ -1,0 +1,20 @@
+"""The default schedules."""
+
+from collections.abc import Mapping
+
+from .ir.function import PrimFunc
+from .ir.module import IRModule
+from .target import Target
+from .tir.schedule import Schedule
+
+
+def auto_schedule(
+    mod: IRModule | PrimFunc, target: str | Mapping[str, object] | Target | None = "llvm"
+) -> Schedule:
+    """Fuse the blocks of `mod` into kernels, and give each its default schedule for `target`.
+
+    The trace of the result shows each step, and can be edited and replayed on `mod`.
+    """
+    sch = Schedule(mod)
+    sch._core.auto_schedule(Target(target or "llvm").mcpu)
+    return sch

@@ -1,0 +1,80 @@
+"""Runs a program with stock MLIR alone: `mlir-opt` to loops, and clang."""
+
+import ctypes
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+LLVM = Path(os.environ.get("TIR_LLVM_BIN_DIR", "/usr/lib/llvm-22/bin"))
+# Stock MLIR has no loops for packs, so a script first rewrites them.
+SCRIPT = """module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op) {
+    %packs = transform.structured.match ops{["linalg.pack"]} in %root : (ANY) -> OP<"linalg.pack">
+    transform.foreach %packs : OP<"linalg.pack"> {
+    ^bb0(%pack: OP<"linalg.pack">):
+      %parts:3 = transform.structured.lower_pack %pack : (OP<"linalg.pack">)
+          -> (OP<"tensor.pad">, OP<"tensor.expand_shape">, OP<"linalg.transpose">)
+    }
+    %all = transform.structured.match ops{["linalg.unpack"]} in %root : (ANY) -> OP<"linalg.unpack">
+    transform.foreach %all : OP<"linalg.unpack"> {
+    ^bb0(%unpack: OP<"linalg.unpack">):
+      %parts:4 = transform.structured.lower_unpack %unpack : (OP<"linalg.unpack">)
+          -> (OP<"tensor.empty">, OP<"linalg.transpose">, OP<"tensor.collapse_shape">,
+              OP<"tensor.extract_slice">)
+    }
+    transform.yield
+  }
+}""".replace("ANY", "!transform.any_op").replace("OP<", "!transform.op<")
+PASSES = [
+    "--transform-interpreter",
+    "--one-shot-bufferize=bufferize-function-boundaries copy-before-write "
+    "function-boundary-type-conversion=identity-layout-map",
+    "--llvm-request-c-wrappers",
+    "--convert-linalg-to-loops",
+    "--expand-strided-metadata",
+    "--lower-affine",
+    "--arith-expand",
+    "--convert-scf-to-cf",
+    "--convert-to-llvm",
+    "--reconcile-unrealized-casts",
+]
+
+
+def compile_library(program, folder):
+    (folder / "script.mlir").write_text(SCRIPT)
+    preload = f"--transform-preload-library=transform-library-paths={folder}/script.mlir"
+    link = [f"-L{LLVM}/../lib", f"-Wl,-rpath,{LLVM}/../lib", "-lmlir_c_runner_utils"]
+    for command in (
+        [LLVM / "mlir-opt", preload, *PASSES],
+        [LLVM / "mlir-translate", "--mlir-to-llvmir"],
+        [LLVM / "clang", "-w", "-shared", "-fPIC", "-xir", "-", "-o", folder / "lib.so", *link],
+    ):
+        program = subprocess.check_output(command, input=program, text=True)
+    return ctypes.CDLL(folder / "lib.so")
+
+
+def run(program, inputs, ranks=(), dtype=np.float32):
+    """The results of `@main`, which have these ranks. It may write to `inputs`."""
+    with tempfile.TemporaryDirectory() as folder:
+        library = compile_library(program.replace("@main", "@work"), Path(folder))
+    descriptors = [
+        np.array([*[x.ctypes.data] * 2, 0, *x.shape, *(s // x.itemsize for s in x.strides)])
+        for x in inputs
+    ]
+    slots = np.zeros(sum(3 + 2 * rank for rank in ranks), np.int64)
+    outputs = [slots] if ranks else []
+    library._mlir_ciface_work(*(ctypes.c_void_p(x.ctypes.data) for x in outputs + descriptors))
+    return read_results(slots, ranks, np.dtype(dtype))
+
+
+def read_results(slots, ranks, dtype):
+    results = []
+    for rank in ranks:
+        (_, address, offset, *sizes), slots = slots[: 3 + 2 * rank].tolist(), slots[3 + 2 * rank :]
+        count = int(np.prod(sizes[:rank]))
+        data = ctypes.string_at(address + offset * dtype.itemsize, count * dtype.itemsize)
+        results.append(np.frombuffer(data, dtype).reshape(sizes[:rank]))
+    return results

@@ -1,0 +1,163 @@
+"""Races the default schedules against the peers: `tools/dev bench`."""
+
+import argparse
+import importlib
+import json
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import programs
+from host import ROOT, TIR_RUN, call, describe_cpu, get_environment, get_lanes
+from results import OURS, OURS_DYNAMIC, Result, Timing, draw_chart, print_table, print_targets
+from works import MATMUL, Work, get_works
+
+# The error that a result may have, as a share of its largest element.
+TOLERANCE = 1e-5
+# A peer's threads spin for a while after its last call.
+SETTLE_SECONDS = 0.15
+Report = dict[str, Any]
+
+
+class Peer:
+    """A process that runs peers.py."""
+
+    def __init__(self, name: str, threads: int, result: Path) -> None:
+        self.name = name
+        script = Path(__file__).with_name("peers.py")
+        self.process = subprocess.Popen(
+            [sys.executable, script, name, str(threads), result],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=get_environment(),
+        )
+
+    def measure(self, work: Work) -> Report | None:
+        assert self.process.stdin and self.process.stdout
+        print(work.name, file=self.process.stdin, flush=True)
+        line = self.process.stdout.readline() or sys.exit(f"{self.name} failed on {work.name}")
+        time.sleep(SETTLE_SECONDS)
+        report: Report | None = json.loads(line)
+        return report
+
+
+class Race:
+    def __init__(self, folder: Path, threads: int, options: argparse.Namespace) -> None:
+        self.folder, self.threads, self.options = folder, threads, options
+        self.output = folder / "result.npy"
+        self.peers = [Peer(name, threads, self.output) for name in options.peers.split(",") if name]
+        self.libraries: dict[str, str] = {}
+
+    def run_ours(self, program: str, *flags: str | Path) -> Report:
+        (path := self.folder / "program.mlir").write_text(program)
+        common = ["--bench", "--json", f"--threads={self.threads}", f"--cpu={self.options.cpu}"]
+        report: Report = json.loads(call([TIR_RUN, path, *common, *flags]))
+        return report
+
+    def measure_peak(self, work: Work) -> float:
+        """The rate of bare multiply-adds, or of a stream of as many bytes as `work` moves."""
+        if work.moved_bytes:
+            report = self.run_ours(programs.copy(int(work.moved_bytes) // 8))
+            return float(work.moved_bytes / report["min_s"])
+        lanes, sums, steps = get_lanes(self.options.cpu), 12, 500_000
+        report = self.run_ours(programs.peak(lanes, sums, steps, self.threads))
+        return float(2 * lanes * sums * steps * self.threads / report["min_s"])
+
+    def check(self, who: str, work: Work, expected: Any) -> None:
+        error = np.abs(np.load(self.output) - expected).max() / np.abs(expected).max()
+        if not error <= TOLERANCE:
+            sys.exit(f"{work.name}, {who}: wrong result (relative error {error:.3g})")
+        self.output.unlink()
+
+    def run(self, work: Work) -> Result:
+        """The contenders take turns, so that noise falls on all alike."""
+        torch = importlib.import_module("torch")
+        inputs = work.inputs()
+        expected = work.torch(torch, *(torch.from_numpy(x).double() for x in inputs)).numpy()
+        flags: list[str | Path] = []
+        for position, array in enumerate(inputs):
+            np.save(path := self.folder / f"input{position}.npy", array)
+            flags += ["--input", path]
+        ours = {OURS: work.program} | ({OURS_DYNAMIC: work.dynamic} if work.family == MATMUL else {})
+
+        reports = defaultdict(list)
+        for turn in range(self.options.rounds):
+            for who, program in ours.items():
+                reports[who].append(self.run_ours(program, *flags, "--output", self.output))
+                self.check(who, work, expected)
+            for peer in self.peers:
+                # Plain loops are too far behind for noise to matter.
+                if report := (turn == 0 or peer.name != "mlir") and peer.measure(work):
+                    reports[peer.name].append(report)
+                    self.libraries[peer.name] = report["library"]
+                    if turn == 0:
+                        self.check(peer.name, work, expected)
+        timings = {who: summarize(each) for who, each in reports.items()}
+        return Result(work.name, work.family, self.threads, work.flops, work.moved_bytes, timings)
+
+
+def summarize(reports: list[Report]) -> Timing:
+    return Timing(
+        min(report["min_s"] for report in reports),
+        statistics.median(report["median_s"] for report in reports),
+        statistics.median(report.get("compile_s", 0) for report in reports),
+    )
+
+
+def measure_growth(race: Race) -> dict[int, float]:
+    """The time to compile a function, by its number of ops."""
+    return {
+        ops: min(race.run_ours(programs.chain(ops, (64, 64)))["compile_s"] for _ in range(3))
+        for ops in (100, 1000)
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peers", default="numpy,torch,mlir", help="also: iree, tvm")
+    parser.add_argument("--only", default="", help="a pattern for the names of the works")
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--rounds", type=int, default=5, choices=range(1, 101), metavar="N")
+    parser.add_argument("--cpu", default="native", help="what our code is compiled for")
+    parser.add_argument("--output", type=Path, default=ROOT / "build", help="a folder")
+    options = parser.parse_args()
+    works = [work for work in get_works() if re.search(options.only, work.name)]
+    if not works:
+        parser.error("no work has such a name")
+
+    results: list[Result] = []
+    libraries: dict[str, str] = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for threads in options.threads:
+            race, peak = Race(Path(folder), threads, options), 0.0
+            for work in works:
+                print(f"{work.name}, {threads} thread(s)", file=sys.stderr)
+                results.append(race.run(work))
+                results[-1].peak = race.measure_peak(work)
+                peak = max(peak, results[-1].peak * (not work.moved_bytes))
+            for result in results[-len(works) :]:
+                result.peak = result.peak if result.moved_bytes else peak
+            libraries |= race.libraries
+        growth = measure_growth(race)
+
+    machine = f"{describe_cpu()}; {'; '.join(libraries.values())}"
+    print(f"{machine}\nEvery result matches PyTorch in double precision, to {TOLERANCE:g}.")
+    print_table(results)
+    print_targets(results, growth)
+    record = {"machine": machine, "compile_s": growth, "results": [asdict(r) for r in results]}
+    (options.output / "bench.json").write_text(json.dumps(record) + "\n")
+    (options.output / "bench.svg").write_text(draw_chart(results))
+    print(f"\nWrote bench.json and bench.svg in {options.output}")
+
+
+if __name__ == "__main__":
+    main()
