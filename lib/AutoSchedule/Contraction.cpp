@@ -125,34 +125,56 @@ public:
     accumulate();
     for (const Access &read : view.reads)
       uses(read, roles.lane) ? pack(read) : feed(read);
-    if (finish)
-      scheduleMap(rule, finish, exit);
+    for (BlockOp copy : {start, finish})
+      if (copy)
+        scheduleMap(rule, copy, exit);
     for (BlockOp block : leftOver)
       scheduleAlone(rule, block);
-    if (hasThreads)
-      rule.parallelize(tasks);
+    if (!hasThreads)
+      return;
+    // To fuse by a dynamic extent would double the time to compile.
+    while (tasks.size() > 1 && !tasks.back().getExtent().asConstant() &&
+           !tasks.front().getExtent().asConstant())
+      tasks.pop_back();
+    rule.parallelize(tasks);
   }
 
 private:
-  /// Cuts the terms into blocks if even one panel of them all is too large.
-  /// Returns the terms in a block.
-  int64_t blockTerms(int64_t width) {
-    int64_t fitting = defaults.packedBytes * product.lanes /
-                      defaults.vectorBytes / width;
+  /// Cuts the terms into blocks if the panels of them all are too large. Returns
+  /// how many panels may then be packed at a time.
+  int64_t blockTerms() {
+    int64_t bytes = width * defaults.vectorBytes / product.lanes;
+    int64_t room = defaults.packedBytes / bytes;
     Value first = view.getOpenAxes(/*isReduce=*/true).front();
     std::optional<int64_t> extent = view.getExtent(first);
-    // Rows that are read again for each single panel come from far away.
-    bool isTall = product.groups == 1 && product.rows > defaults.bandRows * 4;
-    if (site.band || !extent ||
-        view.getInnermostAxis(view.writes.front()) != roles.lane ||
-        product.terms <= (isTall ? fitting / 3 : fitting * 3 / 2))
-      return product.terms;
-    int64_t blocks = llvm::divideCeilSigned(product.terms, fitting / 8);
-    Number length = rule.drawNear(llvm::divideCeilSigned(*extent, blocks));
+    if (site.band)
+      return room;
+    if (!extent)
+      return defaults.sharedPanels + 1;
+
+    // Windows are fetched once and used often, so they need no more panels.
+    bool hasWindows = view.getOpenAxes(/*isReduce=*/true).size() > 1;
+    int64_t wanted = hasWindows ? 1 : defaults.sharedPanels;
+    int64_t most = room / (hasWindows ? 2 : 8);
+    if (product.terms * wanted <= room)
+      return room / std::max<int64_t>(product.terms, 1);
+    if (!hasWindows && product.groups * product.rows > defaults.fewRows) {
+      most = room;
+      room = defaults.widePackedBytes / bytes;
+    }
+    int64_t blocks = llvm::divideCeilSigned(product.terms, std::max<int64_t>(most, 1));
+    if (blocks == 1)
+      return room / product.terms;
+    // Blocks of one length need only one copy of the code.
+    int64_t even = blocks;
+    while (even < 2 * blocks && *extent % even != 0)
+      ++even;
+    Number length = rule.drawNear(
+        llvm::divideCeilSigned(*extent, *extent % even == 0 ? even : blocks));
     Loops parts = rule.split(terms.front(), length);
     termBlocks = parts[0];
     terms.front() = parts[1];
-    return product.terms / *extent * length.getValue();
+    return room / (product.terms / *extent * length.getValue());
   }
 
   void tile() {
@@ -165,6 +187,7 @@ private:
     Loops groups = getLoops(roles.groups);
     ForOp rowLoop = view.getLoop(roles.row), laneLoop = view.getLoop(roles.lane);
 
+    if (const char *e = getenv("MR")) roles.tile = {atoi(e), atoi(getenv("NV")), 0}; //XXX
     Number rows = rule.drawNear(roles.tile.rows);
     Number lanes = rule.drawNear(roles.tile.vectors, product.lanes);
     width = lanes.getValue();
@@ -174,11 +197,12 @@ private:
     int64_t steps = llvm::divideCeilSigned(view.getExtent(top).value_or(1),
                                            groups.empty() ? height : 1);
     CacheBlock block =
-        chooseCacheBlock(product, width, blockTerms(width),
-                         hasThreads ? defaults.cores : 1, steps, defaults);
+        chooseCacheBlock(product, width, blockTerms(),
+                         hasThreads ? defaults.cores : 1, steps);
     // Narrow blocks, so that a few columns are enough for all threads.
     if (!view.getExtent(roles.lane))
-      block.panels = std::min(block.panels, defaults.rowVectors);
+      block.panels = defaults.sharedPanels + 1;
+    if (const char *e = getenv("P")) block = {atoi(e), 1}; //XXX
     Number panelCount = rule.drawNear(block.panels);
     panelsPerBlock = panelCount.getValue();
 
@@ -226,8 +250,12 @@ private:
     if (view.getInnermostAxis(write) == roles.lane)
       return finish;
     // The sums are kept with the lanes last, and transposed on their way out.
-    if (!finish && BlockOp(site.block).getInit() && !termBlocks)
+    if (!finish) {
+      Blocks before = getChildBlocks(exit);
       finish = rule.cacheWrite(site.block, write.buffer, exit);
+      if (BlockOp first = getChildBlocks(exit).front(); first != before.front())
+        start = first;
+    }
     if (finish)
       rule.transformLayout(
           site.block, moveLast(write.buffer, *findDimension(write, roles.lane)));
@@ -321,6 +349,8 @@ private:
   ForOp termBlocks, rowTiles, panels;
   /// The loop at the end of whose body some sums are complete.
   ForOp exit;
+  /// Fetches the old values of an output that is transposed.
+  BlockOp start;
   Blocks takenPrologues, leftOver;
 };
 } // namespace

@@ -11,12 +11,14 @@ namespace mlir::tir {
 struct Defaults {
   explicit Defaults(const Cpu &cpu)
       : vectorBytes(cpu.vectorBits / 8), registers(cpu.vectorRegisters),
-        cores(cpu.cores), packedBytes(cpu.l2Bytes / 2),
+        cores(cpu.cores), packedBytes(cpu.l2Bytes * 3 / 8), widePackedBytes(cpu.l2Bytes * 4),
         streamedBytes(cpu.l1Bytes / 8), directBytes(cpu.l1Bytes / 2) {}
 
   int64_t vectorBytes, registers, cores;
   /// Of a packed block, which stays in the L2 cache while rows stream by.
   int64_t packedBytes;
+  /// The same where that would be too narrow. It streams from the next cache.
+  int64_t widePackedBytes;
   /// Of a stretch of accumulators, which stays in the L1 cache.
   int64_t streamedBytes;
   /// Of an operand that is too small to be worth packing.
@@ -32,6 +34,10 @@ struct Defaults {
   int64_t sharedRows = 4;
   /// Rows that go through a kernel with contractions together.
   int64_t bandRows = 64;
+  /// Panels that share each fetch of a row, at least.
+  int64_t sharedPanels = 3;
+  /// Rows that are few enough to stay in a cache between blocks of terms.
+  int64_t fewRows = 256;
   /// Terms in a window that is summed in registers.
   int64_t windowTerms = 64;
   /// Elements that a thread takes at a time from one long row.

@@ -86,18 +86,25 @@ static Loops transpose(Rule &rule, const View &map, const Access &read,
 
   // Whole cache lines are written, while a few rows are read from end to end.
   int64_t width = getPanelWidth(map.writes.front());
+  bool isPanel = width > 0 && width % lanes == 0;
+  bool isShort = !isPanel && map.anchor;
   Number side = rule.draw(lanes, {});
   Loops columns =
-      rule.split(target, {width % lanes == 0 && width > 0
-                              ? rule.draw(width / lanes, {})
-                              : rule.drawNear(rule.defaults.rowVectors),
-                          side});
+      isShort ? rule.split(target, side)
+              : rule.split(target,
+                           {isPanel ? rule.draw(width / lanes, {})
+                                    : rule.drawNear(rule.defaults.rowVectors),
+                            side});
   Loops rows = rule.split(rule.fuse(sources), side);
-  outer.push_back(columns[0]);
+  if (!isShort)
+    outer.push_back(columns[0]);
   order = outer;
-  order.append({rows[0], columns[1], rows[1], columns[2]});
+  order.append({rows[0], columns.rbegin()[1], rows[1], columns.back()});
+  // A panel stays in the cache, so there the reads matter more.
+  if (isPanel && !getenv("OLD"))
+    std::swap(order.rbegin()[2], order.rbegin()[3]);
   rule.arrange(map.block, map.anchor, order);
-  if (rule.vectorize(columns[2]))
+  if (rule.vectorize(columns.back()))
     rule.unroll(rows[1]);
   return outer;
 }

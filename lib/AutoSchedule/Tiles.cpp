@@ -62,16 +62,11 @@ RegisterTile mlir::tir::chooseRegisterTile(const Product &product,
 }
 
 CacheBlock mlir::tir::chooseCacheBlock(const Product &product, int64_t width,
-                                       int64_t terms, int64_t cores,
-                                       int64_t mostBands,
-                                       const Defaults &defaults) {
+                                       int64_t mostPanels, int64_t cores, int64_t mostBands) {
   // To fetch one element of the rows again, for another block.
   constexpr double kStreamCycles = 0.15;
-  int64_t elementBytes = defaults.vectorBytes / product.lanes;
   int64_t allPanels = std::max<int64_t>(divideUp(product.columns, width), 1);
-  int64_t mostPanels = std::clamp<int64_t>(
-      defaults.packedBytes / elementBytes / width / std::max<int64_t>(terms, 1),
-      1, allPanels);
+  mostPanels = std::clamp<int64_t>(mostPanels, 1, allPanels);
   CacheBlock best = {1, 1};
   double least = std::numeric_limits<double>::infinity();
   for (int64_t bands = 1; bands <= std::min(cores, mostBands); ++bands) {

@@ -34,11 +34,10 @@ struct CacheBlock {
   int64_t panels, bands;
 };
 
-/// The block with which the slowest of `cores` ends first. `terms` are packed at
-/// a time, and `mostBands` can be made.
+/// The block with which the slowest of `cores` ends first. A panel has `width`
+/// columns.
 CacheBlock chooseCacheBlock(const Product &product, int64_t width,
-                            int64_t terms, int64_t cores, int64_t mostBands,
-                            const Defaults &defaults);
+                            int64_t mostPanels, int64_t cores, int64_t mostBands);
 
 } // namespace mlir::tir
 

@@ -1,4 +1,5 @@
 tir_add_library(TirTarget
   Cpu.cpp
+  LateRewrites.cpp
   Object.cpp
 )

@@ -2,6 +2,8 @@
 
 #include "tir/Target/Object.h"
 
+#include "LateRewrites.h"
+
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -42,6 +44,9 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   builder.crossRegisterProxies(loops, functions, callGraph, modules);
   builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3)
       .run(module, modules);
+  for (llvm::Function &function : module)
+    if (!function.isDeclaration())
+      applyLateRewrites(function, functions);
 }
 
 std::unique_ptr<llvm::MemoryBuffer>

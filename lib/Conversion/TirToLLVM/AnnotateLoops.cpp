@@ -2,6 +2,8 @@
 
 #include "tir/Conversion/Passes.h"
 
+#include "tir/Dialect/Tir/IR/Tir.h"
+
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -17,8 +19,22 @@ using namespace mlir::tir;
 /// With this many multiply-adds, the loop's own counting is negligible.
 static constexpr unsigned kRegisterTileOps = 6;
 
+/// The rules unroll all the vector code that gains by it.
+static bool isRolledByRule(scf::ForOp loop) {
+  auto function = loop->getParentOfType<FunctionOpInterface>();
+  return function && function->hasAttr(kKernelAttr) &&
+         loop.walk([](Operation *op) {
+               return llvm::any_of(op->getOperandTypes(),
+                                   llvm::IsaPred<VectorType>)
+                          ? WalkResult::interrupt()
+                          : WalkResult::advance();
+             })
+             .wasInterrupted();
+}
+
 static void annotate(scf::ForOp loop) {
-  if (!llvm::hasNItemsOrMore(loop.getOps<vector::FMAOp>(), kRegisterTileOps))
+  if (!llvm::hasNItemsOrMore(loop.getOps<vector::FMAOp>(), kRegisterTileOps) &&
+      !isRolledByRule(loop))
     return;
   MLIRContext *context = loop.getContext();
   auto unroll = LLVM::LoopUnrollAttr::get(

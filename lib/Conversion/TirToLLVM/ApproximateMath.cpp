@@ -18,21 +18,110 @@ namespace mlir::tir {
 
 using namespace mlir;
 using namespace mlir::tir;
+using Relation = arith::CmpFPredicate;
+
+namespace {
+/// Writes arithmetic in the type of an op, just before it.
+class Formula {
+public:
+  explicit Formula(Operation *op)
+      : b(op->getLoc(), op), type(op->getResult(0).getType()) {}
+
+  Value number(float value) {
+    TypedAttr attribute = b.getF32FloatAttr(value);
+    if (auto vector = dyn_cast<VectorType>(type))
+      attribute = SplatElementsAttr::get(vector, attribute);
+    return arith::ConstantOp::create(b, attribute);
+  }
+
+  Value times(Value lhs, Value rhs) {
+    return arith::MulFOp::create(b, lhs, rhs);
+  }
+
+  Value test(Value x, Relation relation, float bound) {
+    return arith::CmpFOp::create(b, relation, x, number(bound));
+  }
+
+  Value choose(Value condition, Value first, Value second) {
+    return arith::SelectOp::create(b, condition, first, second);
+  }
+
+  /// A NaN stays one.
+  Value clamp(Value x, float limit) {
+    x = choose(test(x, Relation::OGT, limit), number(limit), x);
+    return choose(test(x, Relation::OLT, -limit), number(-limit), x);
+  }
+
+  /// The highest coefficient comes first.
+  Value polynomial(Value x, ArrayRef<float> coefficients) {
+    Value sum = number(coefficients.front());
+    for (float coefficient : coefficients.drop_front())
+      sum = math::FmaOp::create(b, sum, x, number(coefficient));
+    return sum;
+  }
+
+  ImplicitLocOpBuilder b;
+  Type type;
+};
+} // namespace
+
+/// Upstream picks among three fractions for each lane, which takes twice as
+/// long. This one is a minimax fit of erf(x) / x, in x * x, up to x = 3.92.
+static void expandErf(math::ErfOp op) {
+  Formula f(op);
+  Value x = f.clamp(op.getOperand(), 4), square = f.times(x, x);
+  Value above = f.polynomial(square, {2.05008314e-06F, 0.000284883921F,
+                                      0.00376565941F, 0.0527488552F,
+                                      0.190407425F, 1.12837911F});
+  Value below = f.polynomial(square, {3.80917336e-05F, 0.00116254634F,
+                                      0.0149693014F, 0.114109509F, 0.502076924F,
+                                      1});
+  op.replaceAllUsesWith(
+      f.clamp(arith::DivFOp::create(f.b, f.times(x, above), below), 1));
+  op.erase();
+}
+
+/// Upstream's logarithm takes each subnormal for the least normal number.
+static void scaleSubnormals(math::LogOp op) {
+  constexpr float kScale = 0x1p24F, kLogScale = 16.6355324F;
+  Formula f(op);
+  Value x = op.getOperand();
+  Value isTiny = f.test(x, Relation::OLT, std::numeric_limits<float>::min());
+  op.getOperandMutable().set(f.choose(isTiny, f.times(x, f.number(kScale)), x));
+  f.b.setInsertionPointAfter(op);
+  auto result = arith::SubFOp::create(
+      f.b, op, f.choose(isTiny, f.number(kLogScale), f.number(0)));
+  op.getResult().replaceAllUsesExcept(result, result);
+}
 
 namespace {
 struct ApproximateMath : tir::impl::ApproximateMathPassBase<ApproximateMath> {
   void runOnOperation() override {
     SmallVector<Operation *> ops;
     getOperation().walk([&](Operation *op) {
-      if (isa<math::ExpOp, math::LogOp, math::TanhOp, math::ErfOp>(op) &&
-          getElementTypeOrSelf(op->getResult(0)).isF32() &&
-          isa<VectorType>(op->getResult(0).getType()))
-        ops.push_back(op);
+      if (!isa<math::ExpOp, math::LogOp, math::TanhOp, math::ErfOp>(op))
+        return;
+      Type type = op->getResult(0).getType();
+      auto function = op->getParentOfType<func::FuncOp>();
+      if (!getElementTypeOrSelf(type).isF32() ||
+          !(isa<VectorType>(type) ||
+            (type.isF32() && function && function->hasAttr(kKernelAttr))))
+        return;
+      if (auto erf = dyn_cast<math::ErfOp>(op))
+        return expandErf(erf);
+      if (auto log = dyn_cast<math::LogOp>(op))
+        scaleSubnormals(log);
+      ops.push_back(op);
     });
+    if (ops.empty())
+      return;
     RewritePatternSet patterns(&getContext());
     populateMathPolynomialApproximationPatterns(patterns);
-    (void)applyOpPatternsGreedily(ops, std::move(patterns),
-        GreedyRewriteConfig().setStrictness(GreedyRewriteStrictness::ExistingOps));
+    (void)applyOpPatternsGreedily(
+        ops, std::move(patterns),
+        GreedyRewriteConfig()
+            .setStrictness(GreedyRewriteStrictness::ExistingOps)
+            .enableFolding(false));
   }
 };
 } // namespace

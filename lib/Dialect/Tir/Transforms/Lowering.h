@@ -86,6 +86,13 @@ int64_t countLanes(ForOp loop, unsigned vectorBits);
 /// Makes `loop` run its iterations `[begin, end)`.
 void setRange(ForOp loop, const IndexExpr &begin, const IndexExpr &end);
 
+/// On a `tir.store` under a mask: the lanes that are off stand for elements that
+/// nothing writes, so it may write them too.
+inline constexpr StringLiteral kSpareLanesMark = "tir.spare_lanes";
+
+/// Finds those stores under `root`.
+void markSpareLanes(Operation *root);
+
 /// Turns each vectorized loop of dynamic extent into a loop over vectors of
 /// `vectorBits`.
 void stripMineVectorLoops(Operation *root, unsigned vectorBits);

@@ -23,6 +23,18 @@ using namespace mlir::tir;
 static constexpr size_t kMaxCopiedOps = 1000;
 static constexpr unsigned kMaxTailDepth = 2;
 
+/// Whether `loop` steps over a vectorized loop in `guard`. It can then take the
+/// tail itself, and the loops around it need no second version.
+static bool stepsOverLanes(ForOp loop, const Condition &guard) {
+  return loop.getKind() == LoopKind::Serial &&
+         loop->getParentOfType<FunctionOpInterface>()->hasAttr(kKernelAttr) &&
+         guard.expr.anyValue([&](Value value) {
+           ForOp inner = ForOp::getOwner(value);
+           return inner && inner.getKind() != LoopKind::Serial &&
+                  loop->isProperAncestor(inner);
+         });
+}
+
 /// What must hold at the top of `loop`'s body for `guard` to need no test in
 /// the rest of the iteration, if `loop` is the place to ask.
 static std::optional<Condition> getSteadyCondition(const Condition &guard,
@@ -33,7 +45,8 @@ static std::optional<Condition> getSteadyCondition(const Condition &guard,
   };
   auto isOutsideTile = [&](Value value) {
     ForOp owner = ForOp::getOwner(value);
-    return isInner(value) && !(owner && isTileLoop(owner));
+    return isInner(value) &&
+           !(owner && isTileLoop(owner) && !stepsOverLanes(owner, guard));
   };
   if (!guard.expr.uses(variable) || guard.expr.anyValue(isOutsideTile))
     return std::nullopt;
@@ -202,6 +215,7 @@ struct PartitionLoops : tir::impl::PartitionLoopsPassBase<PartitionLoops> {
       splitAtGuards(module);
       simplifyGuards(module, /*useSolver=*/true);
     }
+    markSpareLanes(module);
   }
 };
 } // namespace

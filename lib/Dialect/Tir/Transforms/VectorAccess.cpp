@@ -2,6 +2,8 @@
 
 #include "Lanes.h"
 
+#include "tir/Dialect/Tir/Analysis/Claims.h"
+#include "tir/Dialect/Tir/Analysis/Dependence.h"
 #include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -84,6 +86,35 @@ static bool isThreadPrivate(Value buffer, Operation *op) {
       return false;
   }
   return true;
+}
+
+static bool hasSpareLanes(StoreOp store) {
+  auto branch = dyn_cast<IfOp>(store->getParentOp());
+  auto loop = branch ? dyn_cast<ForOp>(branch->getParentOp()) : nullptr;
+  Value buffer = store.getBuffer();
+  if (!loop || loop.getKind() != LoopKind::Vectorized ||
+      branch.getElseBlock() || !isPlainTemporary(buffer))
+    return false;
+  Access off = collectAccesses(store).front();
+  auto isMask = [&](const Condition &guard) {
+    return differsByLane(guard.expr, loop);
+  };
+  Condition *mask = llvm::find_if(off.domain.guards, isMask);
+  if (llvm::count_if(off.domain.guards, isMask) != 1 || mask->isEquality)
+    return false;
+  *mask = mask->negate().front();
+  Aliasing aliasing;
+  return llvm::none_of(collectAccessesTo(buffer), [&](const Access &other) {
+    return other.isWrite &&
+           findDependence(aliasing, off, other, buffer.getParentBlock());
+  });
+}
+
+void tir::markSpareLanes(Operation *root) {
+  root->walk([](StoreOp store) {
+    if (hasSpareLanes(store))
+      store->setAttr(kSpareLanesMark, UnitAttr::get(store.getContext()));
+  });
 }
 
 Lanes::Address Lanes::getAddress(IndexedOpInterface op, Value buffer) {
@@ -210,7 +241,7 @@ void Lanes::emitStore(StoreOp store, Value mask) {
     return;
   }
   // LLVM keeps a tile in registers only if it is never stored under a mask.
-  if (mask) {
+  if (mask && !store->hasAttr(kSpareLanesMark)) {
     Value old = vector::LoadOp::create(
         builder, loc, cast<VectorType>(value.getType()), buffer, indices);
     value = arith::SelectOp::create(builder, loc, mask, value, old);
