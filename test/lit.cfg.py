@@ -13,6 +13,7 @@ config.excludes = ["Inputs"]
 folders = [config.bin_dir, config.test_exec_root, config.llvm_tools_dir]
 config.environment["PATH"] = os.pathsep.join([*folders, os.environ["PATH"]])
 config.environment["TIR_BIN_DIR"] = config.bin_dir
+config.environment["TIR_LLVM_BIN_DIR"] = config.llvm_tools_dir
 config.environment["TIR_MLIR_INCLUDE_DIR"] = config.mlir_include_dirs[-1]
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 # Some machines need these for OpenBLAS to give right answers.

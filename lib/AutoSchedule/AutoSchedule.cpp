@@ -1,4 +1,5 @@
-//===- AutoSchedule.cpp - Choosing a rule for each kernel -------------------------------------===//
+//===- AutoSchedule.cpp - Choosing a rule for each kernel
+//-------------------------------------===//
 
 #include "tir/AutoSchedule/AutoSchedule.h"
 

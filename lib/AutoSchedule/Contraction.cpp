@@ -1,4 +1,5 @@
-//===- Contraction.cpp - The rule for matmuls and convolutions --------------------------------===//
+//===- Contraction.cpp - The rule for matmuls and convolutions
+//--------------------------------===//
 
 // One spatial axis gives the lanes. The operands that it indexes are packed in
 // panels, and each element of the others is broadcast. The loops come out as:
@@ -53,12 +54,14 @@ static std::optional<Roles> assign(Rule &rule, const View &view, Value lane,
     if (uses(read, row) || !findDimension(read, lane))
       return std::nullopt;
     if (!isConstant(read.buffer))
-      product.packing += view.getInnermostAxis(read) == lane ? kCopy : kTranspose;
+      product.packing +=
+          view.getInnermostAxis(read) == lane ? kCopy : kTranspose;
   }
   const Access &write = view.writes.front();
   if (llvm::none_of(view.reads, isPacked) || !findDimension(write, lane))
     return std::nullopt;
-  product.storing = view.getInnermostAxis(write) == lane ? kCopy : 2 * kTranspose;
+  product.storing =
+      view.getInnermostAxis(write) == lane ? kCopy : 2 * kTranspose;
 
   for (Value axis : view.getOpenAxes(/*isReduce=*/false)) {
     if (axis == lane || axis == row)
@@ -86,8 +89,7 @@ static std::optional<Roles> chooseRoles(Rule &rule, const View &view) {
   for (Value lane : llvm::reverse(spatial))
     for (Value row : llvm::reverse(spatial))
       if (std::optional<Roles> roles = assign(rule, view, lane, row);
-          roles &&
-          (!best || roles->tile.cycles < best->tile.cycles * kMargin))
+          roles && (!best || roles->tile.cycles < best->tile.cycles * kMargin))
         best = roles;
   return best;
 }
@@ -96,7 +98,8 @@ static std::optional<Roles> chooseRoles(Rule &rule, const View &view) {
 /// much of it is, and the rest is the first.
 static AffineMap moveLast(Value buffer, size_t dim, int64_t width = 0) {
   MLIRContext *context = buffer.getContext();
-  auto rank = static_cast<unsigned>(cast<MemRefType>(buffer.getType()).getRank());
+  auto rank =
+      static_cast<unsigned>(cast<MemRefType>(buffer.getType()).getRank());
   AffineExpr moved = getAffineDimExpr(dim, context);
   SmallVector<AffineExpr> results;
   if (width)
@@ -140,8 +143,8 @@ public:
   }
 
 private:
-  /// Cuts the terms into blocks if the panels of them all are too large. Returns
-  /// how many panels may then be packed at a time.
+  /// Cuts the terms into blocks if the panels of them all are too large.
+  /// Returns how many panels may then be packed at a time.
   int64_t blockTerms() {
     int64_t bytes = width * defaults.vectorBytes / product.lanes;
     int64_t room = defaults.packedBytes / bytes;
@@ -156,15 +159,20 @@ private:
     bool hasWindows = view.getOpenAxes(/*isReduce=*/true).size() > 1;
     int64_t wanted = hasWindows ? 1 : defaults.sharedPanels;
     int64_t most = room / (hasWindows ? 2 : 8);
-    if (product.terms * wanted <= room)
+    // Rows that have to be gathered should serve as many panels as can be.
+    bool gathersRows = llvm::any_of(
+        view.reads, [&](const Access &read) { return isScattered(read); });
+    if (product.terms * wanted <= room && !gathersRows)
       return room / std::max<int64_t>(product.terms, 1);
-    if (!hasWindows && product.groups * product.rows > defaults.fewRows) {
+    if (gathersRows ||
+        (!hasWindows && product.groups * product.rows > defaults.fewRows)) {
       most = room;
       room = defaults.widePackedBytes / bytes;
     }
-    int64_t blocks = llvm::divideCeilSigned(product.terms, std::max<int64_t>(most, 1));
-    if (blocks == 1)
-      return room / product.terms;
+    int64_t blocks =
+        llvm::divideCeilSigned(product.terms, std::max<int64_t>(most, 1));
+    if (blocks <= 1)
+      return room / std::max<int64_t>(product.terms, 1);
     // Blocks of one length need only one copy of the code.
     int64_t even = blocks;
     while (even < 2 * blocks && *extent % even != 0)
@@ -177,6 +185,26 @@ private:
     return room / (product.terms / *extent * length.getValue());
   }
 
+  /// If the innermost terms slid along the rows, LLVM would keep each element
+  /// for the next step, in registers that the tile needs.
+  void keepWindowOutside() {
+    Value last = view.getOpenAxes(/*isReduce=*/true).back();
+    for (const Access &read : view.reads)
+      for (const IndexExpr &index : read.indices)
+        if (terms.size() > 1 && index.uses(last) && index.uses(roles.row)) {
+          std::swap(terms.rbegin()[0], terms.rbegin()[1]);
+          return;
+        }
+  }
+
+  /// Whether the terms of `read`, which is broadcast, lie so far apart that
+  /// they would push each other out of the cache.
+  bool isScattered(const Access &read) const {
+    return !uses(read, roles.lane) && view.isDirect(read) &&
+           view.getInnermostAxis(read) == roles.row &&
+           product.terms > defaults.windowTerms;
+  }
+
   void tile() {
     auto getLoops = [&](ArrayRef<Value> axes) {
       return llvm::map_to_vector(
@@ -185,9 +213,9 @@ private:
     tasks = getLoops(roles.batches);
     terms = getLoops(view.getOpenAxes(/*isReduce=*/true));
     Loops groups = getLoops(roles.groups);
-    ForOp rowLoop = view.getLoop(roles.row), laneLoop = view.getLoop(roles.lane);
+    ForOp rowLoop = view.getLoop(roles.row),
+          laneLoop = view.getLoop(roles.lane);
 
-    if (const char *e = getenv("MR")) roles.tile = {atoi(e), atoi(getenv("NV")), 0}; //XXX
     Number rows = rule.drawNear(roles.tile.rows);
     Number lanes = rule.drawNear(roles.tile.vectors, product.lanes);
     width = lanes.getValue();
@@ -196,13 +224,11 @@ private:
     Value top = groups.empty() ? roles.row : roles.groups.front();
     int64_t steps = llvm::divideCeilSigned(view.getExtent(top).value_or(1),
                                            groups.empty() ? height : 1);
-    CacheBlock block =
-        chooseCacheBlock(product, width, blockTerms(),
-                         hasThreads ? defaults.cores : 1, steps);
+    CacheBlock block = chooseCacheBlock(product, width, blockTerms(),
+                                        hasThreads ? defaults.cores : 1, steps);
     // Narrow blocks, so that a few columns are enough for all threads.
     if (!view.getExtent(roles.lane))
       block.panels = defaults.sharedPanels + 1;
-    if (const char *e = getenv("P")) block = {atoi(e), 1}; //XXX
     Number panelCount = rule.drawNear(block.panels);
     panelsPerBlock = panelCount.getValue();
 
@@ -234,6 +260,7 @@ private:
       order.push_back(termBlocks);
     order.append(groups);
     order.append({rowTiles, panels});
+    keepWindowOutside();
     order.append(terms);
     order.append({tiles[1], columns[2]});
     rule.arrange(site.block, site.band, order);
@@ -258,7 +285,8 @@ private:
     }
     if (finish)
       rule.transformLayout(
-          site.block, moveLast(write.buffer, *findDimension(write, roles.lane)));
+          site.block,
+          moveLast(write.buffer, *findDimension(write, roles.lane)));
     return finish;
   }
 
@@ -290,25 +318,25 @@ private:
     bool isFixed = isConstant(read.buffer);
     int64_t bytes =
         product.terms * product.columns * defaults.vectorBytes / product.lanes;
-    bool isReadInPlace = view.getInnermostAxis(read) == roles.lane &&
-                         !isFixed && !prologue &&
-                         (bytes <= defaults.directBytes ||
-                          product.columns <= width ||
-                          product.groups * product.rows <= height);
+    bool isReadInPlace =
+        view.getInnermostAxis(read) == roles.lane && !isFixed && !prologue &&
+        (bytes <= defaults.directBytes || product.columns <= width ||
+         product.groups * product.rows <= height);
     // A constant is packed whole, which lowering then does only once.
     ForOp place = isFixed      ? nullptr
                   : site.band  ? site.batch
                   : termBlocks ? termBlocks
                                : tasks.back();
-    BlockOp copy =
-        isReadInPlace ? nullptr : rule.cacheRead(site.block, read.buffer, place);
+    BlockOp copy = isReadInPlace
+                       ? nullptr
+                       : rule.cacheRead(site.block, read.buffer, place);
     if (prologue && !(copy && rule.computeInline(prologue)))
       leftOver.push_back(prologue);
     if (!copy)
       return;
-    rule.transformLayout(
-        copy, moveLast(getBuffers(copy, /*isWrite=*/true).front(),
-                       *findDimension(read, roles.lane), width));
+    rule.transformLayout(copy,
+                         moveLast(getBuffers(copy, /*isWrite=*/true).front(),
+                                  *findDimension(read, roles.lane), width));
     if (!isFixed)
       scheduleMap(rule, copy, place);
   }
@@ -329,9 +357,7 @@ private:
         leftOver.push_back(prologue);
       return;
     }
-    // Its terms lie far apart, and would push each other out of the cache.
-    if (view.getInnermostAxis(read) == roles.row && view.isDirect(read) &&
-        panelsPerBlock > 1 && product.terms > defaults.windowTerms)
+    if (isScattered(read) && panelsPerBlock > 1)
       if (BlockOp copy = rule.cacheRead(site.block, read.buffer, rowTiles))
         scheduleMap(rule, copy, rowTiles);
   }

@@ -1,4 +1,5 @@
-//===- Defaults.h - The numbers that the rules start from -------------------------------------===//
+//===- Defaults.h - The numbers that the rules start from
+//-------------------------------------===//
 
 #ifndef TIR_LIB_AUTOSCHEDULE_DEFAULTS_H
 #define TIR_LIB_AUTOSCHEDULE_DEFAULTS_H
@@ -11,8 +12,9 @@ namespace mlir::tir {
 struct Defaults {
   explicit Defaults(const Cpu &cpu)
       : vectorBytes(cpu.vectorBits / 8), registers(cpu.vectorRegisters),
-        cores(cpu.cores), packedBytes(cpu.l2Bytes * 3 / 8), widePackedBytes(cpu.l2Bytes * 4),
-        streamedBytes(cpu.l1Bytes / 8), directBytes(cpu.l1Bytes / 2) {}
+        cores(cpu.cores), packedBytes(cpu.l2Bytes * 3 / 8),
+        widePackedBytes(cpu.l2Bytes * 4), streamedBytes(cpu.l1Bytes / 8),
+        directBytes(cpu.l1Bytes / 2) {}
 
   int64_t vectorBytes, registers, cores;
   /// Of a packed block, which stays in the L2 cache while rows stream by.

@@ -1,4 +1,5 @@
-//===- Map.cpp - The rule for elementwise maps and transposes ---------------------------------===//
+//===- Map.cpp - The rule for elementwise maps and transposes
+//---------------------------------===//
 
 #include "Rule.h"
 
@@ -100,9 +101,6 @@ static Loops transpose(Rule &rule, const View &map, const Access &read,
     outer.push_back(columns[0]);
   order = outer;
   order.append({rows[0], columns.rbegin()[1], rows[1], columns.back()});
-  // A panel stays in the cache, so there the reads matter more.
-  if (isPanel && !getenv("OLD"))
-    std::swap(order.rbegin()[2], order.rbegin()[3]);
   rule.arrange(map.block, map.anchor, order);
   if (rule.vectorize(columns.back()))
     rule.unroll(rows[1]);
@@ -132,7 +130,8 @@ Loops tir::scheduleMap(Rule &rule, BlockOp block, ForOp anchor) {
                             });
       });
   Loops outer = getOtherLoops(map, run), inner = getLoopsOf(map, run);
-  rule.arrange(block, anchor, llvm::to_vector(llvm::concat<ForOp>(outer, inner)));
+  rule.arrange(block, anchor,
+               llvm::to_vector(llvm::concat<ForOp>(outer, inner)));
   ForOp along = rule.fuse(inner);
 
   // Long arithmetic has enough to do with fewer vectors, and compiles sooner.
@@ -145,18 +144,17 @@ Loops tir::scheduleMap(Rule &rule, BlockOp block, ForOp anchor) {
   Number width = panel ? rule.draw(panel, {}) : rule.drawNear(vectors, lanes);
   if (length && *length <= width.getValue() && !panel) {
     rule.vectorize(along);
-  } else if (anchor || (length ? *length <= rule.defaults.chunk
-                               : !outer.empty())) {
+  } else if (anchor ||
+             (length ? *length <= rule.defaults.chunk : !outer.empty())) {
     Loops parts = rule.split(along, width);
     rule.vectorize(parts[1]);
     if (outer.empty())
       outer.push_back(parts[0]);
   } else {
-    Loops parts = rule.split(
-        along,
-        {rule.drawNear(llvm::divideCeilSigned(rule.defaults.chunk / 4,
-                                              width.getValue())),
-         width});
+    Loops parts =
+        rule.split(along, {rule.drawNear(llvm::divideCeilSigned(
+                               rule.defaults.chunk / 4, width.getValue())),
+                           width});
     rule.vectorize(parts[2]);
     outer.push_back(parts[0]);
   }

@@ -1,4 +1,5 @@
-//===- Reduction.cpp - The rules for sums of rows, columns and windows ------------------------===//
+//===- Reduction.cpp - The rules for sums of rows, columns and windows
+//------------------------===//
 
 #include "Rule.h"
 
@@ -44,7 +45,8 @@ Blocks tir::factorRows(Rule &rule, BlockOp block, int64_t vectors) {
   SmallVector<IndexExpr> shape = getShape(read.buffer);
   size_t dim = shape.size() - 1;
   for (; length && *length < lanes * vectors * 2 && dim > 0; --dim) {
-    Value outer = run.size() < terms.size() ? terms.rbegin()[run.size()] : nullptr;
+    Value outer =
+        run.size() < terms.size() ? terms.rbegin()[run.size()] : nullptr;
     if (!outer || read.indices[dim - 1] != IndexExpr(outer) ||
         !rows.getExtent(outer) || shape[dim] != run.front().getExtent() ||
         rows.getLoop(outer) != run.front()->getParentOp())
@@ -66,10 +68,10 @@ Blocks tir::factorRows(Rule &rule, BlockOp block, int64_t vectors) {
   // One vector first: a sum across lanes takes a step for each.
   View join = rule.view(block, nullptr);
   SmallVector<Value> groups = join.getOpenAxes(/*isReduce=*/true);
-  BlockOp narrow = groups.size() == 1 && join.writes.size() == 1
-                       ? factor(rule, join.getLoop(groups[0]),
-                                rule.draw(lanes, {}))
-                       : nullptr;
+  BlockOp narrow =
+      groups.size() == 1 && join.writes.size() == 1
+          ? factor(rule, join.getLoop(groups[0]), rule.draw(lanes, {}))
+          : nullptr;
   return narrow ? Blocks{partial, narrow, block} : Blocks{partial, block};
 }
 
@@ -91,8 +93,8 @@ static Loops sumInRegisters(Rule &rule, const View &sum, Value lane,
     steps.push_back(parts[0]);
     return parts[1];
   };
-  int64_t rows = defaults.accumulators / vectors /
-                 static_cast<int64_t>(sum.writes.size());
+  int64_t rows =
+      defaults.accumulators / vectors / static_cast<int64_t>(sum.writes.size());
   // Tails of unknown size in two directions are not worth their code.
   if (!outer.empty() && rows > 1 && outer.back().getExtent().asConstant())
     tile.push_back(cut(outer.pop_back_val(), rows, 1));

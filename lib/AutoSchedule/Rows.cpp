@@ -1,4 +1,5 @@
-//===- Rows.cpp - The rule for softmax, norms and attention -----------------------------------===//
+//===- Rows.cpp - The rule for softmax, norms and attention
+//-----------------------------------===//
 
 #include "Rule.h"
 
@@ -84,8 +85,9 @@ static Number drawTile(Rule &rule, ArrayRef<Stage> stages, const View &last,
   int64_t vectors = hasOneSum ? defaults.streamedBytes / defaults.vectorBytes
                               : defaults.rowVectors;
   if (last.getOpenAxes(/*isReduce=*/false).size() == 1)
-    vectors = std::min(vectors, llvm::divideCeilSigned(rule.estimate(last, inner),
-                                                       lanes * defaults.cores));
+    vectors =
+        std::min(vectors, llvm::divideCeilSigned(rule.estimate(last, inner),
+                                                 lanes * defaults.cores));
   return rule.drawNear(vectors, lanes);
 }
 
@@ -175,7 +177,7 @@ void tir::scheduleRows(Rule &rule, ArrayRef<Stage> stages) {
   int64_t batches = 1;
   for (ForOp loop : ArrayRef(outer).drop_back())
     batches *= loop.getExtent().asConstant().value_or(rule.defaults.cores);
-  bool isEven = batches % rule.defaults.cores == 0 ||
-                batches >= 4 * rule.defaults.cores;
+  bool isEven =
+      batches % rule.defaults.cores == 0 || batches >= 4 * rule.defaults.cores;
   rule.parallelize(isEven && batch ? ArrayRef(outer).drop_back() : band);
 }

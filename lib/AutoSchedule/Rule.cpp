@@ -1,4 +1,5 @@
-//===- Rule.cpp - What the rules are written with ---------------------------------------------===//
+//===- Rule.cpp - What the rules are written with
+//---------------------------------------------===//
 
 #include "Rule.h"
 
@@ -149,9 +150,9 @@ BlockOp Rule::cacheRead(BlockOp block, Value buffer, ForOp at) {
   if (failed || !index)
     return nullptr;
   BlockHandle handle = schedule.getHandle(block);
-  return open(schedule.cacheRead(
-      handle, *index, Scope::Local,
-      at ? std::optional(schedule.getHandle(at)) : std::nullopt));
+  return open(schedule.cacheRead(handle, *index, Scope::Local,
+                                 at ? std::optional(schedule.getHandle(at))
+                                    : std::nullopt));
 }
 
 BlockOp Rule::cacheWrite(BlockOp block, Value buffer, ForOp at) {
@@ -159,9 +160,9 @@ BlockOp Rule::cacheWrite(BlockOp block, Value buffer, ForOp at) {
   if (failed || !index)
     return nullptr;
   BlockHandle handle = schedule.getHandle(block);
-  return open(schedule.cacheWrite(
-      handle, *index, Scope::Local,
-      at ? std::optional(schedule.getHandle(at)) : std::nullopt));
+  return open(schedule.cacheWrite(handle, *index, Scope::Local,
+                                  at ? std::optional(schedule.getHandle(at))
+                                     : std::nullopt));
 }
 
 void Rule::transformLayout(BlockOp block, AffineMap map) {
@@ -193,9 +194,8 @@ bool Rule::computeAt(BlockOp block, ForOp loop) {
 
 bool Rule::reverseComputeAt(BlockOp block, ForOp loop) {
   BlockHandle handle = schedule.getHandle(block);
-  return !failed &&
-         !schedule.reverseComputeAt(handle, schedule.getHandle(loop))
-              .isRefused();
+  return !failed && !schedule.reverseComputeAt(handle, schedule.getHandle(loop))
+                         .isRefused();
 }
 
 bool Rule::computeInline(BlockOp block) {

@@ -1,4 +1,5 @@
-//===- Rule.h - What the rules are written with -----------------------------------------------===//
+//===- Rule.h - What the rules are written with
+//-----------------------------------------------===//
 
 #ifndef TIR_LIB_AUTOSCHEDULE_RULE_H
 #define TIR_LIB_AUTOSCHEDULE_RULE_H

@@ -1,4 +1,5 @@
-//===- Tiles.cpp - Choosing the tiles of a contraction ----------------------------------------===//
+//===- Tiles.cpp - Choosing the tiles of a contraction
+//----------------------------------------===//
 
 // The model is a core that starts two multiply-adds and two loads in a cycle.
 
@@ -62,7 +63,8 @@ RegisterTile mlir::tir::chooseRegisterTile(const Product &product,
 }
 
 CacheBlock mlir::tir::chooseCacheBlock(const Product &product, int64_t width,
-                                       int64_t mostPanels, int64_t cores, int64_t mostBands) {
+                                       int64_t mostPanels, int64_t cores,
+                                       int64_t mostBands) {
   // To fetch one element of the rows again, for another block.
   constexpr double kStreamCycles = 0.15;
   int64_t allPanels = std::max<int64_t>(divideUp(product.columns, width), 1);

@@ -1,4 +1,5 @@
-//===- Tiles.h - Choosing the tiles of a contraction ------------------------------------------===//
+//===- Tiles.h - Choosing the tiles of a contraction
+//------------------------------------------===//
 
 #ifndef TIR_LIB_AUTOSCHEDULE_TILES_H
 #define TIR_LIB_AUTOSCHEDULE_TILES_H
@@ -9,8 +10,9 @@
 
 namespace mlir::tir {
 
-/// A contraction as `batches` products of `groups * rows` x `terms` by `terms` x
-/// `columns`. A register tile does not cross from one group of rows to the next.
+/// A contraction as `batches` products of `groups * rows` x `terms` by `terms`
+/// x `columns`. A register tile does not cross from one group of rows to the
+/// next.
 struct Product {
   int64_t batches = 1, groups = 1, rows = 1, columns = 1, terms = 1;
   /// Columns in one register.
@@ -25,7 +27,8 @@ struct RegisterTile {
   double cycles;
 };
 
-/// The tile that takes the fewest cycles, counting the tiles that are cut short.
+/// The tile that takes the fewest cycles, counting the tiles that are cut
+/// short.
 RegisterTile chooseRegisterTile(const Product &product,
                                 const Defaults &defaults);
 
@@ -37,7 +40,8 @@ struct CacheBlock {
 /// The block with which the slowest of `cores` ends first. A panel has `width`
 /// columns.
 CacheBlock chooseCacheBlock(const Product &product, int64_t width,
-                            int64_t mostPanels, int64_t cores, int64_t mostBands);
+                            int64_t mostPanels, int64_t cores,
+                            int64_t mostBands);
 
 } // namespace mlir::tir
 

@@ -17,11 +17,13 @@ tir_add_library(TirConversion
   TirToLLVM/AnnotateFunctions.cpp
   TirToLLVM/AnnotateLoops.cpp
   TirToLLVM/ApproximateMath.cpp
+  TirToLLVM/FlattenConstants.cpp
   TirToLLVM/FreezeValues.cpp
   TirToLLVM/HoistThreadBuffers.cpp
   TirToLLVM/LegalizeFloats.cpp
   TirToLLVM/LowerChecks.cpp
   TirToLLVM/Messages.cpp
+  TirToLLVM/Overlaps.cpp
   TirToLLVM/Support.cpp
   TirToLLVM/Wrappers.cpp
   TirToSCF/TirToSCF.cpp

@@ -94,6 +94,7 @@ static LogicalResult lower(ModuleOp module, const CompileOptions &options) {
   pipeline.plainLoops = options.plainLoops;
   pipeline.viaLinalg = options.viaLinalg;
   pipeline.profile = options.profile;
+  pipeline.isOnlyEntered = true;
   if (options.plainLoops) {
     extractScript(module);
     module.walk([](ForOp loop) {
@@ -277,7 +278,7 @@ static llvm::Expected<Array> readResult(Type type, ArrayRef<int64_t> slots,
   if (slots[0] != kGlobal)
     owned.insert(toPointer<void>(slots[0]));
   return keeps ? readBuffer(getElementTypeOrSelf(type), slots)
- : Array::createZeros(getElementTypeOrSelf(type), {});
+               : Array::createZeros(getElementTypeOrSelf(type), {});
 }
 
 static SmallVector<ArrayView> toViews(ArrayRef<Array> arrays) {

@@ -38,6 +38,8 @@ void tir::buildPreparePipeline(OpPassManager &pm,
 static void addScheduling(OpPassManager &pm, const ToLLVMOptions &options) {
   pm.addPass(createSetTargetPass({options.cpu}));
   pm.addPass(createApplySchedulePass({options.schedule, /*trace=*/""}));
+  if (!options.isOnlyEntered)
+    pm.addPass(createGuardOverlapsPass());
   if (!options.plainLoops)
     pm.addPass(createAutoSchedulePass({/*onlyMarked=*/!options.autoSchedule}));
   pm.addPass(createVerifyPass());
@@ -115,6 +117,7 @@ static void addUpstreamLowering(OpPassManager &pm) {
   pm.addPass(createConvertToLLVMPass());
   pm.addPass(createReconcileUnrealizedCastsPass());
   pm.addPass(createAnnotateFunctionsPass());
+  pm.addPass(createFlattenConstantsPass());
   pm.addPass(createFreezeValuesPass());
   // Last: leaving a loop early takes unstructured control flow.
   pm.addPass(createLowerChecksPass());

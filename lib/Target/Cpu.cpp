@@ -107,10 +107,11 @@ FailureOr<Cpu> Cpu::of(Operation *op) {
 
 std::unique_ptr<llvm::TargetMachine> Cpu::createTargetMachine() const {
   return std::unique_ptr<llvm::TargetMachine>(
-      getTarget(llvm::Triple(triple))->createTargetMachine(
-          llvm::Triple(triple), name, features, llvm::TargetOptions(),
-          llvm::Reloc::PIC_, llvm::CodeModel::Small,
-          llvm::CodeGenOptLevel::Aggressive));
+      getTarget(llvm::Triple(triple))
+          ->createTargetMachine(llvm::Triple(triple), name, features,
+                                llvm::TargetOptions(), llvm::Reloc::PIC_,
+                                llvm::CodeModel::Small,
+                                llvm::CodeGenOptLevel::Aggressive));
 }
 
 bool Cpu::hasHostArchitecture() const {

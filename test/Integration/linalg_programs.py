@@ -38,7 +38,9 @@ class Program:
     # Text.
 
     def type(self, tensor):
-        sizes = ("?" if hide else size for size, hide in zip(tensor.shape, tensor.hidden, strict=True))
+        sizes = (
+            "?" if hide else size for size, hide in zip(tensor.shape, tensor.hidden, strict=True)
+        )
         return f"tensor<{''.join(f'{size}x' for size in sizes)}{self.element}>"
 
     def typed(self, *tensors):
@@ -246,7 +248,9 @@ class Program:
         dims = {n: (x, n), c: sizes["f"] if op.startswith("conv") else (x, c)}
         for d, side in zip((h, w), window, strict=True):
             dims[d] = (x.shape[d] - (side - 1) * gap - 1) // stride + 1
-        steps = f"strides = dense<{stride}> : tensor<2xi64>, dilations = dense<{gap}> : tensor<2xi64>"
+        steps = (
+            f"strides = dense<{stride}> : tensor<2xi64>, dilations = dense<{gap}> : tensor<2xi64>"
+        )
         output = self.start([dims[d] for d in range(4)])
         self.named(f"{op} {{{steps}}}", x, y, output, x.bound * 27 * x.shape[c])
 
@@ -286,7 +290,10 @@ class Program:
             return [[i, i + 1] if i == d else [i + (i > d)] for i in range(count)]
 
         if d + 1 < rank and (rank == 4 or rng.random() < 0.5):
-            shape[d : d + 2], hidden[d : d + 2] = [shape[d] * shape[d + 1]], [any(hidden[d : d + 2])]
+            shape[d : d + 2], hidden[d : d + 2] = (
+                [shape[d] * shape[d + 1]],
+                [any(hidden[d : d + 2])],
+            )
             text = f"tensor.collapse_shape {x.name} {groups(rank - 1)}"
         else:
             inner = 1 if hidden[d] else rng.choice([i for i in range(1, 9) if shape[d] % i == 0])

@@ -43,23 +43,17 @@ PASSES = [
 ]
 
 
-def compile_library(program, folder):
-    (folder / "script.mlir").write_text(SCRIPT)
-    preload = f"--transform-preload-library=transform-library-paths={folder}/script.mlir"
-    link = [f"-L{LLVM}/../lib", f"-Wl,-rpath,{LLVM}/../lib", "-lmlir_c_runner_utils"]
-    for command in (
-        [LLVM / "mlir-opt", preload, *PASSES],
-        [LLVM / "mlir-translate", "--mlir-to-llvmir"],
-        [LLVM / "clang", "-w", "-shared", "-fPIC", "-xir", "-", "-o", folder / "lib.so", *link],
-    ):
-        program = subprocess.check_output(command, input=program, text=True)
+def link(lowered, folder, *flags):
+    """A library from a module in the LLVM dialect."""
+    libraries = [f"-L{LLVM}/../lib", f"-Wl,-rpath,{LLVM}/../lib", "-lmlir_c_runner_utils"]
+    clang = [LLVM / "clang", "-w", "-shared", "-fPIC", *flags, "-xir", "-", "-o", folder / "lib.so"]
+    for command in ([LLVM / "mlir-translate", "--mlir-to-llvmir"], [*clang, *libraries]):
+        lowered = subprocess.check_output(command, input=lowered, text=True)
     return ctypes.CDLL(folder / "lib.so")
 
 
-def run(program, inputs, ranks=(), dtype=np.float32):
-    """The results of `@main`, which have these ranks. It may write to `inputs`."""
-    with tempfile.TemporaryDirectory() as folder:
-        library = compile_library(program.replace("@main", "@work"), Path(folder))
+def call(library, inputs, ranks=(), dtype=np.float32):
+    """The results of `@work`, which have these ranks. It may write to `inputs`."""
     descriptors = [
         np.array([*[x.ctypes.data] * 2, 0, *x.shape, *(s // x.itemsize for s in x.strides)])
         for x in inputs
@@ -68,6 +62,18 @@ def run(program, inputs, ranks=(), dtype=np.float32):
     outputs = [slots] if ranks else []
     library._mlir_ciface_work(*(ctypes.c_void_p(x.ctypes.data) for x in outputs + descriptors))
     return read_results(slots, ranks, np.dtype(dtype))
+
+
+def run(program, inputs, ranks, dtype):
+    """The results of `@main`."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "script.mlir").write_text(SCRIPT)
+        preload = f"--transform-preload-library=transform-library-paths={folder}/script.mlir"
+        text = program.replace("@main", "@work")
+        lowered = subprocess.check_output(
+            [LLVM / "mlir-opt", preload, *PASSES], input=text, text=True
+        )
+        return call(link(lowered, Path(folder)), inputs, ranks, dtype)
 
 
 def read_results(slots, ranks, dtype):

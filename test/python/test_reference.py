@@ -27,7 +27,10 @@ def test_page(page):
     steps = re.search(r"(?s)## Example\s*```mlir\n(.*?)```", text)[1]
     assert f"transform.tir.{page.stem} " in steps
     sources = re.findall(r"(?s)```python\n(.*?)```", text)
-    before, after = (tvm.IRModule({"main": tvm.script.from_source(each)}) for each in sources)
+    before, after = [
+        *(tvm.IRModule({"main": tvm.script.from_source(each)}) for each in sources),
+        *map(tvm.IRModule.from_mlir, re.findall(r"(?s)```mlir\n(module.*?)```", text)),
+    ]
     assert not tvm.ir.structural_equal(before, after)
 
     script = f"""module attributes {{transform.with_named_sequence}} {{

@@ -1,12 +1,8 @@
-"""Checks the examples against NumPy, then times both: `tools/dev demo` and `tools/dev bench`."""
+"""Checks the examples against NumPy, then times both: `tools/dev demo` and `bench examples`."""
 
 import argparse
 import json
-import os
-import platform
-import re
 import statistics
-import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass, field
@@ -16,10 +12,9 @@ import calls
 import numpy as np
 import primitives
 import shapes
+from host import ROOT, TIR_RUN, call, describe_cpu
 
-ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "docs" / "examples"
-TIR_RUN = Path(os.environ.get("TIR_BIN_DIR", ROOT / "build" / "bin")) / "tir-run"
 # The error that a result may have, as a share of its largest element.
 TOLERANCE = 1e-5
 MAX_COMPILE_SECONDS = 0.5
@@ -59,7 +54,7 @@ class Contender:
     def command(self, folder: Path) -> list[str | Path]:
         a, b = self.work.inputs(folder)
         if self.is_numpy:
-            peer = Path(__file__).with_name("peer.py")
+            peer = Path(__file__).with_name("numpy_example.py")
             return [sys.executable, peer, self.work.name, a, b, str(self.threads)]
         program = f"{self.work.name}{'.dynamic' * self.is_dynamic}.mlir"
         command: list[str | Path] = [TIR_RUN, EXAMPLES / program]
@@ -89,16 +84,6 @@ class Contender:
 
     def median(self, key: str) -> float:
         return statistics.median(report[key] for report in self.reports)
-
-
-def call(command: list[str | Path]) -> str:
-    # These two make OpenBLAS pass over the best kernels that it has for the CPU.
-    hidden = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-    environment = {name: value for name, value in os.environ.items() if name not in hidden}
-    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, env=environment, check=False)
-    if done.returncode:
-        sys.exit(f"failed: {' '.join(map(str, command))}")
-    return done.stdout
 
 
 def race(contenders: list[Contender], rounds: int) -> None:
@@ -140,14 +125,6 @@ def print_targets(ratios: list[tuple[str, Contender, Contender, float]]) -> None
     verdict = "met" if slowest < MAX_COMPILE_SECONDS else "MISSED"
     limit = f"under {MAX_COMPILE_SECONDS} s"
     print(row.format("slowest to schedule and compile", f"{slowest:.2f} s", limit, verdict))
-
-
-def describe_cpu() -> str:
-    info = Path("/proc/cpuinfo")
-    text = info.read_text() if info.exists() else ""
-    model = re.search(r"model name\s*: (.*)", text)
-    vectors = ", AVX-512" if " avx512f" in text else ", AVX2" if " avx2" in text else ""
-    return f"{model[1] if model else platform.machine()}{vectors}, {os.cpu_count()} cores"
 
 
 def main() -> None:

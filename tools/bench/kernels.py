@@ -14,8 +14,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import linalg_text
 import numpy as np
-import programs
 from host import ROOT, TIR_RUN, call, describe_cpu, get_environment, get_lanes
 from results import OURS, OURS_DYNAMIC, Result, Timing, draw_chart, print_table, print_targets
 from works import MATMUL, Work, get_works
@@ -66,10 +66,10 @@ class Race:
     def measure_peak(self, work: Work) -> float:
         """The rate of bare multiply-adds, or of a stream of as many bytes as `work` moves."""
         if work.moved_bytes:
-            report = self.run_ours(programs.copy(int(work.moved_bytes) // 8))
+            report = self.run_ours(linalg_text.copy(int(work.moved_bytes) // 8))
             return float(work.moved_bytes / report["min_s"])
         lanes, sums, steps = get_lanes(self.options.cpu), 12, 500_000
-        report = self.run_ours(programs.peak(lanes, sums, steps, self.threads))
+        report = self.run_ours(linalg_text.peak(lanes, sums, steps, self.threads))
         return float(2 * lanes * sums * steps * self.threads / report["min_s"])
 
     def check(self, who: str, work: Work, expected: Any) -> None:
@@ -87,7 +87,9 @@ class Race:
         for position, array in enumerate(inputs):
             np.save(path := self.folder / f"input{position}.npy", array)
             flags += ["--input", path]
-        ours = {OURS: work.program} | ({OURS_DYNAMIC: work.dynamic} if work.family == MATMUL else {})
+        ours = {OURS: work.program} | (
+            {OURS_DYNAMIC: work.dynamic} if work.family == MATMUL else {}
+        )
 
         reports = defaultdict(list)
         for turn in range(self.options.rounds):
@@ -116,7 +118,7 @@ def summarize(reports: list[Report]) -> Timing:
 def measure_growth(race: Race) -> dict[int, float]:
     """The time to compile a function, by its number of ops."""
     return {
-        ops: min(race.run_ours(programs.chain(ops, (64, 64)))["compile_s"] for _ in range(3))
+        ops: min(race.run_ours(linalg_text.chain(ops, (64, 64)))["compile_s"] for _ in range(3))
         for ops in (100, 1000)
     }
 

@@ -50,7 +50,17 @@ def print_rows(rows: list[list[str]]) -> None:
 
 
 def print_table(results: list[Result]) -> None:
-    head = ["Time", "Spread", "Rate", "Of peak", "Best peer", "Ratio", "Dynamic", "Stock", "Compile"]
+    head = [
+        "Time",
+        "Spread",
+        "Rate",
+        "Of peak",
+        "Best peer",
+        "Ratio",
+        "Dynamic",
+        "Stock",
+        "Compile",
+    ]
     for threads in sorted({result.threads for result in results}):
         rows = [[f"{threads} thread(s)", *head]]
         for result in (result for result in results if result.threads == threads):
@@ -65,7 +75,9 @@ def print_table(results: list[Result]) -> None:
                     f"{rate / result.peak:.0%}",
                     result.best_peer,
                     f"{result.ratio:.2f}x",
-                    f"{result.speed_over(OURS, OURS_DYNAMIC):.2f}x" if OURS_DYNAMIC in timings else "",
+                    f"{result.speed_over(OURS, OURS_DYNAMIC):.2f}x"
+                    if OURS_DYNAMIC in timings
+                    else "",
                     f"{result.speed_over('mlir'):.1f}x" if "mlir" in timings else "",
                     f"{ours.compile_s:.2f} s",
                 ]

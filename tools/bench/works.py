@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import linalg_text
 import numpy as np
-import programs
 from numpy.typing import NDArray
 
 
@@ -61,11 +61,11 @@ def product(family: Family, m: int, k: int, n: int, batch: tuple[int, ...] = ())
         f"{'matmul' if n else 'matvec'} {name}",
         family,
         [a, b],
-        programs.matmul(a, b),
+        linalg_text.matmul(a, b),
         lambda torch, x, y: torch.matmul(x, y),
         flops=2 * math.prod(a) * n,
         moved_bytes=0 if n else 4 * m * k,
-        dynamic=programs.matmul([None] * len(a), [None] * len(b)),
+        dynamic=linalg_text.matmul([None] * len(a), [None] * len(b)),
     )
 
 
@@ -74,7 +74,7 @@ def convolution(inputs: int, outputs: int, side: int, window: int, stride: int) 
         f"conv {inputs}>{outputs} {side}x{side} {window}x{window}/{stride}",
         CONVOLUTION,
         [(1, inputs, side, side), (outputs, inputs, window, window)],
-        programs.convolution(inputs, outputs, side, window, stride),
+        linalg_text.convolution(inputs, outputs, side, window, stride),
         lambda torch, x, w: torch.conv2d(x, w, stride=stride, padding=window // 2),
         flops=2 * inputs * outputs * (window * side // stride) ** 2,
     )
@@ -97,7 +97,7 @@ def get_works() -> list[Work]:
             "softmax 1024x1024",
             FUSED,
             [(1024, 1024)],
-            programs.softmax((1024, 1024)),
+            linalg_text.softmax((1024, 1024)),
             lambda torch, x: torch.softmax(x, -1),
             moved_bytes=8 * 1024 * 1024,
         ),
@@ -105,7 +105,7 @@ def get_works() -> list[Work]:
             "layer norm 1024x768",
             FUSED,
             [(1024, 768), (768,), (768,)],
-            programs.layer_norm(1024, 768),
+            linalg_text.layer_norm(1024, 768),
             lambda torch, x, scale, bias: torch.layer_norm(x, (768,), scale, bias),
             moved_bytes=8 * 1024 * 768,
         ),
@@ -113,7 +113,7 @@ def get_works() -> list[Work]:
             "bias + GELU 1024x3072",
             FUSED,
             [(1024, 3072), (3072,)],
-            programs.bias_gelu(1024, 3072),
+            linalg_text.bias_gelu(1024, 3072),
             lambda torch, x, bias: torch.nn.functional.gelu(x + bias),
             moved_bytes=8 * 1024 * 3072,
         ),
@@ -121,7 +121,7 @@ def get_works() -> list[Work]:
             "attention 1x12x512x64",
             ATTENTION,
             [(12, 512, 64)] * 3,
-            programs.attention(12, 512, 64),
+            linalg_text.attention(12, 512, 64),
             lambda torch, *qkv: torch.nn.functional.scaled_dot_product_attention(
                 *(each[None] for each in qkv)
             )[0],

@@ -38,7 +38,9 @@ def schedule(program: tir_mlir.tir.PrimFunc, steps: str) -> tir_mlir.tir.PrimFun
 
 
 def show(program: tir_mlir.tir.PrimFunc) -> str:
-    """As TVMScript, without what is only inferred."""
+    """As TVMScript, without what is only inferred; or as MLIR, since TVMScript has no calls."""
+    if " call @" in program.mlir():
+        return f"```mlir\n{program.mlir().rstrip()}\n```"
     text = re.sub(r"(?m)^ *(#.*|T\.(reads|writes)\(.*)?\n", "", program.script())
     return "```python\n" + re.sub(r"def \w+", "def main", text) + "```"
 

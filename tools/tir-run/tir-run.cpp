@@ -189,7 +189,8 @@ static LogicalResult checkOutputFlags(const Flags &flags,
            << "there are " << flags.outputs.size() << " output files, but @"
            << function.getName() << " has " << count << " output(s)";
   for (const std::string &path : flags.outputs) {
-    if (path == "-" && (flags.json || flags.check || flags.bench || flags.profile))
+    if (path == "-" &&
+        (flags.json || flags.check || flags.bench || flags.profile))
       return complain(
           "--output - leaves no room for a report on standard output");
     if (path != "-" && path != "/dev/null" &&
@@ -252,7 +253,8 @@ static LogicalResult run(const Flags &flags, OwningOpRef<ModuleOp> module,
   options.autoSchedule = flags.autoSchedule;
   options.viaLinalg = flags.viaLinalg;
   options.profile = flags.profile;
-  std::unique_ptr<Executable> executable = Executable::compile(program, options);
+  std::unique_ptr<Executable> executable =
+      Executable::compile(program, options);
   if (!executable)
     return failure();
   report.compileSeconds =
@@ -308,8 +310,8 @@ static void removeLibraryOptions() {
     option->removeArgument();
 }
 
-/// Makes `malloc` keep what is freed, so that a temporary gets the pages of a dead
-/// one, and each call those of the last.
+/// Makes `malloc` keep what is freed, so that a temporary gets the pages of a
+/// dead one, and each call those of the last.
 static void keepFreedMemory() {
 #ifdef __GLIBC__
   mallopt(M_MMAP_MAX, 0);

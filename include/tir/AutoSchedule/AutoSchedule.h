@@ -1,4 +1,5 @@
-//===- AutoSchedule.h - The default schedules -------------------------------------------------===//
+//===- AutoSchedule.h - The default schedules
+//-------------------------------------------------===//
 
 #ifndef TIR_AUTOSCHEDULE_AUTOSCHEDULE_H
 #define TIR_AUTOSCHEDULE_AUTOSCHEDULE_H

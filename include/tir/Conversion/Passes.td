@@ -53,6 +53,18 @@ def ApproximateMathPass : Pass<"tir-approximate-math", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::vector::VectorDialect"];
 }
 
+def GuardOverlapsPass : Pass<"tir-guard-overlaps", "::mlir::ModuleOp"> {
+  let summary = "Keep plain loops for a call on memrefs that overlap";
+  let description = [{
+    Linalg does not promise that a buffer which it writes is apart from the
+    others. So a public function with `tir.auto_schedule` tests that, and calls
+    a copy of itself if it holds. Only the copy is then scheduled.
+  }];
+  let dependentDialects = [
+    "::mlir::cf::ControlFlowDialect", "::mlir::scf::SCFDialect", "::mlir::tir::TirDialect"
+  ];
+}
+
 def AddEntryPointsPass : Pass<"tir-add-entry-points", "::mlir::ModuleOp"> {
   let summary = "Give public functions a checked entry point";
   let description = [{
@@ -112,6 +124,14 @@ def HoistThreadBuffersPass : Pass<"tir-hoist-thread-buffers", "::mlir::ModuleOp"
 def AnnotateFunctionsPass : Pass<"tir-annotate-functions", "::mlir::ModuleOp"> {
   let summary = "Tell LLVM the CPU, and which arguments do not overlap";
   let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+}
+
+def FlattenConstantsPass : Pass<"tir-flatten-constants", "::mlir::ModuleOp"> {
+  let summary = "Give each constant global one dimension";
+  let description = [{
+    LLVM makes an object of each row of a constant, which takes seconds for the
+    weights of a convolution.
+  }];
 }
 
 def FreezeValuesPass : Pass<"tir-freeze-values", "::mlir::ModuleOp"> {

@@ -78,8 +78,8 @@ public:
 private:
   Executable() = default;
 
-  llvm::Expected<std::vector<Array>>
-  invoke(ArrayRef<ArrayView> arguments, double *seconds, bool keeps) const;
+  llvm::Expected<std::vector<Array>> invoke(ArrayRef<ArrayView> arguments,
+                                            double *seconds, bool keeps) const;
 
   std::vector<KernelTime> kernels;
 

@@ -60,6 +60,8 @@ struct ToLLVMOptions : PrepareOptions {
       llvm::cl::init(false)};
   /// Only for a host that defines `kProfileFunction`.
   bool profile = false;
+  /// Whether all calls will come through checked entry points.
+  bool isOnlyEntered = false;
 };
 
 /// Lowers shapes and tensors, which leaves the form that schedules work on.

@@ -1,4 +1,5 @@
-//===- EqualSizes.cpp - One name for sizes that must be equal ---------------------------------===//
+//===- EqualSizes.cpp - One name for sizes that must be equal
+//---------------------------------===//
 
 #include "EqualSizes.h"
 

@@ -1,4 +1,5 @@
-//===- EqualSizes.h - One name for sizes that must be equal -----------------------------------===//
+//===- EqualSizes.h - One name for sizes that must be equal
+//-----------------------------------===//
 
 #ifndef TIR_LIB_CONVERSION_LINALGTOTIR_EQUALSIZES_H
 #define TIR_LIB_CONVERSION_LINALGTOTIR_EQUALSIZES_H

@@ -1,4 +1,5 @@
-//===- LinalgToTir.cpp - Structured ops as blocks ---------------------------------------------===//
+//===- LinalgToTir.cpp - Structured ops as blocks
+//---------------------------------------------===//
 
 #include "tir/Conversion/Passes.h"
 
@@ -40,8 +41,9 @@ static void decompose(linalg::SoftmaxOp op) {
   AffineMap rows = all.dropResult(dim);
 
   auto allocate = [&](AffineMap map) -> Value {
-    auto [shape, sizes] = decomposeMixedValues(applyPermutationMap<OpFoldResult>(
-        map, memref::getMixedSizes(b, op.getLoc(), op.getInput())));
+    auto [shape, sizes] =
+        decomposeMixedValues(applyPermutationMap<OpFoldResult>(
+            map, memref::getMixedSizes(b, op.getLoc(), op.getInput())));
     return memref::AllocOp::create(b, MemRefType::get(shape, element), sizes);
   };
   auto start = [&](const APFloat &value) {
@@ -56,12 +58,11 @@ static void decompose(linalg::SoftmaxOp op) {
     SmallVector kinds(type.getRank(), utils::IteratorType::parallel);
     if (maps.back() == rows)
       kinds[dim] = utils::IteratorType::reduction;
-    auto generic = linalg::GenericOp::create(b, inputs, output, maps, kinds,
-                                             [&](OpBuilder &, Location,
-                                                 ValueRange values) {
-                                               linalg::YieldOp::create(
-                                                   b, body(values));
-                                             });
+    auto generic = linalg::GenericOp::create(
+        b, inputs, output, maps, kinds,
+        [&](OpBuilder &, Location, ValueRange values) {
+          linalg::YieldOp::create(b, body(values));
+        });
     generic->setAttr(kNameAttr, b.getStringAttr(name));
   };
 
@@ -69,8 +70,9 @@ static void decompose(linalg::SoftmaxOp op) {
   Value input = op.getInput(), powers = allocate(all);
   Value most = start(APFloat::getInf(semantics, /*Negative=*/true));
   // A NaN need not win here: it gets to the sum anyway.
-  compute("softmax_max", input, most, {all, rows},
-          [&](ValueRange x) { return arith::MaxNumFOp::create(b, x[1], x[0]); });
+  compute("softmax_max", input, most, {all, rows}, [&](ValueRange x) {
+    return arith::MaxNumFOp::create(b, x[1], x[0]);
+  });
   compute("softmax_exp", {input, most}, powers, {all, rows, all},
           [&](ValueRange x) {
             return math::ExpOp::create(b, arith::SubFOp::create(b, x[0], x[1]));
@@ -104,12 +106,12 @@ public:
     OpBuilder builder(op);
     SmallVector<Iterator> iterators;
     for (auto [dim, kind] : llvm::enumerate(op.getIteratorTypesArray())) {
-      const IndexExpr *fixed = llvm::find_if(
-          candidates[dim], std::mem_fn(&IndexExpr::asConstant));
-      IndexExpr extent = toStorable(
-          sizes.rename(fixed == candidates[dim].end() ? candidates[dim].front()
-                                                      : *fixed),
-          op);
+      const IndexExpr *fixed =
+          llvm::find_if(candidates[dim], std::mem_fn(&IndexExpr::asConstant));
+      IndexExpr extent = toStorable(sizes.rename(fixed == candidates[dim].end()
+                                                     ? candidates[dim].front()
+                                                     : *fixed),
+                                    op);
       iterators.push_back({"v" + std::to_string(dim),
                            kind == utils::IteratorType::reduction, extent, 0});
     }
@@ -145,10 +147,10 @@ private:
     for (OpOperand *operand : op.getOpOperandsMatchingBBargs())
       if (BlockArgument value = op.getMatchingBlockArgument(operand);
           !value.use_empty())
-        mapping.map(value, isa<MemRefType>(operand->get().getType())
-                               ? LoadOp::create(b, operand->get(),
-                                                getElement(*operand))
-                               : operand->get());
+        mapping.map(
+            value, isa<MemRefType>(operand->get().getType())
+                       ? LoadOp::create(b, operand->get(), getElement(*operand))
+                       : operand->get());
     for (Operation &inner : op.getBlock()->without_terminator())
       b.clone(inner, mapping);
     for (OpOperand &output : op.getDpsInitsMutable()) {

@@ -1,4 +1,5 @@
-//===- DataMovement.cpp - Tensor ops as gathers -----------------------------------------------===//
+//===- DataMovement.cpp - Tensor ops as gathers
+//-----------------------------------------------===//
 
 #include "Fusible.h"
 

@@ -1,4 +1,5 @@
-//===- Fusible.h - Bufferizing so that blocks can be fused ------------------------------------===//
+//===- Fusible.h - Bufferizing so that blocks can be fused
+//------------------------------------===//
 
 #ifndef TIR_LIB_CONVERSION_TENSORTOMEMREF_FUSIBLE_H
 #define TIR_LIB_CONVERSION_TENSORTOMEMREF_FUSIBLE_H

@@ -1,4 +1,5 @@
-//===- Temporaries.cpp - One scoped buffer for each tensor ------------------------------------===//
+//===- Temporaries.cpp - One scoped buffer for each tensor
+//------------------------------------===//
 
 #include "Fusible.h"
 
@@ -25,13 +26,15 @@ static void eraseUnusedResults(func::FuncOp function) {
     return;
   RewritePatternSet patterns(function.getContext());
   linalg::populateEraseUnusedOperandsAndResultsPatterns(patterns);
-  (void)applyOpPatternsGreedily(ops, std::move(patterns),
-                                GreedyRewriteConfig().setStrictness(
-                                    GreedyRewriteStrictness::ExistingAndNewOps));
+  (void)applyOpPatternsGreedily(
+      ops, std::move(patterns),
+      GreedyRewriteConfig().setStrictness(
+          GreedyRewriteStrictness::ExistingAndNewOps));
 }
 
 static Value createEmptyLike(OpBuilder &builder, Location loc, Value tensor) {
-  SmallVector<Value> sizes = tensor::createDynamicDimValues(builder, loc, tensor);
+  SmallVector<Value> sizes =
+      tensor::createDynamicDimValues(builder, loc, tensor);
   return tensor::EmptyOp::create(builder, loc, tensor.getType(), sizes);
 }
 

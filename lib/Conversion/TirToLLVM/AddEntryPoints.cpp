@@ -4,6 +4,7 @@
 
 #include "Dialect/Tir/Transforms/Lowering.h"
 #include "Marks.h"
+#include "Overlaps.h"
 
 #include "tir/Conversion/EntryPoint.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
@@ -51,69 +52,6 @@ static void markDistinctArguments(func::FuncOp function) {
                       Builder(function).getDenseI64ArrayAttr(pointers));
 }
 
-static IndexExpr countElements(OpBuilder &builder, Value buffer) {
-  IndexExpr count = 1;
-  if (isa<MemRefType>(buffer.getType())) {
-    for (const IndexExpr &extent : getShape(buffer))
-      count = count * extent;
-    return count;
-  }
-  ImplicitLocOpBuilder b(buffer.getLoc(), builder);
-  Value zero = arith::ConstantIndexOp::create(b, 0);
-  Value one = arith::ConstantIndexOp::create(b, 1);
-  auto loop =
-      scf::ForOp::create(b, zero, memref::RankOp::create(b, buffer), one, one);
-  b.setInsertionPointToStart(loop.getBody());
-  Value size = memref::DimOp::create(b, buffer, loop.getInductionVar());
-  scf::YieldOp::create(
-      b, Value(arith::MulIOp::create(b, loop.getRegionIterArg(0), size)));
-  return IndexExpr(loop.getResult(0));
-}
-
-/// Checks, before `call`, that no written argument overlaps another.
-static void checkOverlaps(func::FuncOp function, func::CallOp call) {
-  struct Bytes {
-    IndexExpr begin, end;
-    BlockArgument argument;
-    bool isWritten;
-  };
-  OpBuilder builder(call);
-  Location loc = call.getLoc();
-  SmallVector<Bytes, 0> buffers;
-  for (auto [operand, argument] :
-       llvm::zip_equal(call.getOperands(), function.getArguments())) {
-    if (!isa<BaseMemRefType>(operand.getType()))
-      continue;
-    IndexExpr begin(
-        memref::ExtractAlignedPointerAsIndexOp::create(builder, loc, operand)
-            .getResult());
-    IndexExpr size = countElements(builder, operand) *
-                     getStorageBytes(getElementTypeOrSelf(operand)).value_or(1);
-    if (size.isValid())
-      buffers.push_back(
-          {begin, begin + size, argument, mayBeWritten(argument)});
-  }
-
-  for (auto [index, first] : llvm::enumerate(buffers)) {
-    for (const Bytes &second : llvm::drop_begin(buffers, index + 1)) {
-      if (!first.isWritten && !second.isWritten)
-        continue;
-      Value begin =
-          arith::MaxUIOp::create(builder, loc, toValue(first.begin, call),
-                                 toValue(second.begin, call));
-      Value end = arith::MinUIOp::create(builder, loc, toValue(first.end, call),
-                                         toValue(second.end, call));
-      Value isApart = arith::CmpIOp::create(
-          builder, loc, arith::CmpIPredicate::uge, begin, end);
-      std::string message = "arguments " + getBufferName(first.argument) +
-                            " and " + getBufferName(second.argument) +
-                            " overlap, and the function writes one of them";
-      CheckOp::create(builder, loc, isApart, CheckOp::escape(message),
-                      ValueRange());
-    }
-  }
-}
-
 static void addEntryPoint(func::FuncOp function) {
   OpBuilder builder(function);
   builder.setInsertionPointAfter(function);
@@ -126,7 +64,16 @@ static void addEntryPoint(func::FuncOp function) {
   auto call =
       func::CallOp::create(builder, loc, function, entry.getArguments());
   func::ReturnOp::create(builder, loc, call.getResults());
-  checkOverlaps(function, call);
+  testOverlaps(function, call.getOperands(), call,
+               [&](Value isApart, Value first, Value second) {
+                 std::string message =
+                     "arguments " + getBufferName(first) + " and " +
+                     getBufferName(second) +
+                     " overlap, and the function writes one of them";
+                 builder.setInsertionPoint(call);
+                 CheckOp::create(builder, loc, isApart,
+                                 CheckOp::escape(message), ValueRange());
+               });
 }
 
 namespace {

@@ -1,4 +1,5 @@
-//===- ApproximateMath.cpp - Math functions without calls -------------------------------------===//
+//===- ApproximateMath.cpp - Math functions without calls
+//-------------------------------------===//
 
 #include "tir/Conversion/Passes.h"
 
@@ -70,12 +71,12 @@ public:
 static void expandErf(math::ErfOp op) {
   Formula f(op);
   Value x = f.clamp(op.getOperand(), 4), square = f.times(x, x);
-  Value above = f.polynomial(square, {2.05008314e-06F, 0.000284883921F,
-                                      0.00376565941F, 0.0527488552F,
-                                      0.190407425F, 1.12837911F});
-  Value below = f.polynomial(square, {3.80917336e-05F, 0.00116254634F,
-                                      0.0149693014F, 0.114109509F, 0.502076924F,
-                                      1});
+  Value above =
+      f.polynomial(square, {2.05008314e-06F, 0.000284883921F, 0.00376565941F,
+                            0.0527488552F, 0.190407425F, 1.12837911F});
+  Value below =
+      f.polynomial(square, {3.80917336e-05F, 0.00116254634F, 0.0149693014F,
+                            0.114109509F, 0.502076924F, 1});
   op.replaceAllUsesWith(
       f.clamp(arith::DivFOp::create(f.b, f.times(x, above), below), 1));
   op.erase();

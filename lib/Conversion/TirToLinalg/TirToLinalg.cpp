@@ -1,4 +1,5 @@
-//===- TirToLinalg.cpp - Blocks as linalg.generic ---------------------------------------------===//
+//===- TirToLinalg.cpp - Blocks as linalg.generic
+//---------------------------------------------===//
 
 #include "tir/Conversion/Passes.h"
 
@@ -114,7 +115,8 @@ private:
 
   /// Whether an indexing map can say where `access` is.
   bool isMappable(const Access &access) {
-    return access.op->getParentOp() == block && isa<LoadOp, StoreOp>(access.op) &&
+    return access.op->getParentOp() == block &&
+           isa<LoadOp, StoreOp>(access.op) &&
            cast<MemRefType>(access.buffer.getType()).isStrided() &&
            !isDefinedIn(access.buffer, top.getBody()) &&
            llvm::all_of(access.indices, [&](const IndexExpr &index) {
@@ -223,11 +225,11 @@ private:
     for (auto [variable, iterator] :
          llvm::zip_equal(block.getBody()->getArguments(), block.getIterators()))
       mapping.map(variable,
-                  IndexOp::create(builder, loc,
-                                  iterator.binding.mapLeaves([&](auto &leaf) {
-                                    return IndexExpr(mapping.lookupOrDefault(
-                                        leaf.getValue()));
-                                  })));
+                  IndexOp::create(
+                      builder, loc, iterator.binding.mapLeaves([&](auto &leaf) {
+                        return IndexExpr(
+                            mapping.lookupOrDefault(leaf.getValue()));
+                      })));
 
     DenseMap<Operation *, Value> given;
     for (auto [access, element] :
@@ -274,7 +276,8 @@ struct ConvertTirToLinalg
   using Base::Base;
 
   void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<cf::ControlFlowDialect, linalg::LinalgDialect, TirDialect>();
+    registry
+        .insert<cf::ControlFlowDialect, linalg::LinalgDialect, TirDialect>();
   }
 
   void runOnOperation() override {
@@ -320,9 +323,8 @@ struct ConvertTirToLinalg
           check, check.getCondition(),
           llvm::join(check.getMessagePieces(), "?"));
     });
-    module.walk([](func::FuncOp function) {
-      function->removeAttr(kAutoScheduleAttr);
-    });
+    module.walk(
+        [](func::FuncOp function) { function->removeAttr(kAutoScheduleAttr); });
     for (Region &region : module->getRegions())
       (void)runRegionDCE(rewriter, region);
   }

@@ -1,4 +1,5 @@
-//===- Fusion.h - The parts of fuse_kernels ---------------------------------------------------===//
+//===- Fusion.h - The parts of fuse_kernels
+//---------------------------------------------------===//
 
 #ifndef TIR_LIB_SCHEDULE_FUSION_FUSION_H
 #define TIR_LIB_SCHEDULE_FUSION_FUSION_H

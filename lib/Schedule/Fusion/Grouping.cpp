@@ -1,4 +1,5 @@
-//===- Grouping.cpp - Which stages share a kernel ---------------------------------------------===//
+//===- Grouping.cpp - Which stages share a kernel
+//---------------------------------------------===//
 
 // A group grows backward from its last stage, by producers whose outputs
 // nothing else reads. It takes one of two forms:
@@ -95,9 +96,9 @@ private:
       for (Operation *user : write.buffer.getUsers()) {
         const Stage *owner = graph.find(user);
         if (!isa<memref::DimOp>(user) &&
-            !(owner && (owner <= &stage ||
-                        (llvm::is_contained(group.stages, owner) &&
-                         !isa<InitOp>(user->getParentOp())))))
+            !(owner &&
+              (owner <= &stage || (llvm::is_contained(group.stages, owner) &&
+                                   !isa<InitOp>(user->getParentOp())))))
           return false;
       }
     }
@@ -200,10 +201,12 @@ private:
     for (const Stage *candidate : findCandidates(group))
       if (!candidate->isReduction() && !hasContractionBefore(*candidate) &&
           !leadsToRows(*candidate) && candidate < contraction &&
-          llvm::none_of(last->reads, [&](const Access &read) {
-            return last != contraction &&
-                   graph.findWriter(read.buffer) == candidate;
-          }))
+          llvm::none_of(
+              last->reads,
+              [&](const Access &read) {
+                return last != contraction &&
+                       graph.findWriter(read.buffer) == candidate;
+              }))
         add(group, *candidate);
   }
 

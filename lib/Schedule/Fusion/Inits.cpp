@@ -1,4 +1,5 @@
-//===- Inits.cpp - Making a fill the init of its reduction ------------------------------------===//
+//===- Inits.cpp - Making a fill the init of its reduction
+//------------------------------------===//
 
 #include "Fusion.h"
 
@@ -84,8 +85,8 @@ SmallVector<Stage, 0> tir::findStarts(Aliasing &aliasing,
     std::optional<Stage> map =
         previous ? Stage::ofNest(previous) : std::nullopt;
     if (map && starts(aliasing, *map, reduction, update) &&
-        llvm::none_of(found,
-                      [&](const Stage &other) { return other.nest == previous; }))
+        llvm::none_of(
+            found, [&](const Stage &other) { return other.nest == previous; }))
       found.push_back(*map);
   }
   return found;
@@ -114,8 +115,7 @@ static void fold(IRRewriter &rewriter, const Stage &reduction,
         mapping.map(own.asVariable(), other.asVariable());
     for (Operation &op : body->without_terminator())
       rewriter.clone(op, mapping);
-    cast<StoreOp>(mapping.lookup(write.op))
-        .setExprs(getSubscripts(update.op));
+    cast<StoreOp>(mapping.lookup(write.op)).setExprs(getSubscripts(update.op));
     rewriter.eraseOp(map.nest);
   }
   if (zero.use_empty())

@@ -1,4 +1,5 @@
-//===- InlineMaps.cpp - Which maps are computed where they are read ---------------------------===//
+//===- InlineMaps.cpp - Which maps are computed where they are read
+//---------------------------===//
 
 #include "Fusion.h"
 

@@ -1,4 +1,5 @@
-//===- Outlining.cpp - Making a group of stages a kernel --------------------------------------===//
+//===- Outlining.cpp - Making a group of stages a kernel
+//--------------------------------------===//
 
 #include "Fusion.h"
 
@@ -35,10 +36,10 @@ static std::string getStructure(func::FuncOp kernel) {
   });
   std::string text;
   llvm::raw_string_ostream stream(text);
-  copy->print(stream, OpPrintingFlags()
-                          .useLocalScope()
-                          .assumeVerified()
-                          .enableDebugInfo(hasCheck));
+  copy->print(
+      stream,
+      OpPrintingFlags().useLocalScope().assumeVerified().enableDebugInfo(
+          hasCheck));
   return text;
 }
 
@@ -194,12 +195,13 @@ void Outliner::outline(const Group &group, const StageGraph &graph) {
   // An empty reduction runs no init. The loops as they were see to that case.
   rewriter.setInsertionPoint(place);
   if (!extents.empty()) {
-    auto branch = IfOp::create(
-        rewriter, main.getLoc(),
-        llvm::map_to_vector(
-            extents,
-            [](const IndexExpr &extent) { return Condition::less(0, extent); }),
-        /*withElse=*/true);
+    auto branch =
+        IfOp::create(rewriter, main.getLoc(),
+                     llvm::map_to_vector(extents,
+                                         [](const IndexExpr &extent) {
+                                           return Condition::less(0, extent);
+                                         }),
+                     /*withElse=*/true);
     rewriter.setInsertionPointToStart(branch.getElseBlock());
     IRMapping copies;
     for (Operation *op :

@@ -1,4 +1,5 @@
-//===- Stage.cpp - A block as fusion and the rules see it -------------------------------------===//
+//===- Stage.cpp - A block as fusion and the rules see it
+//-------------------------------------===//
 
 #include "Stage.h"
 
@@ -116,13 +117,13 @@ std::optional<Stage> Stage::ofNest(Operation *nest) {
       return std::nullopt;
   }
   auto isElement = [](const Access &access) { return access.isElement; };
-  bool hasLoops =
-      block.getBody()
-          ->walk([](Operation *inner) {
-            return isa<ForOp, BlockOp>(inner) ? WalkResult::interrupt()
-                                              : WalkResult::advance();
-          })
-          .wasInterrupted();
+  bool hasLoops = block.getBody()
+                      ->walk([](Operation *inner) {
+                        return isa<ForOp, BlockOp>(inner)
+                                   ? WalkResult::interrupt()
+                                   : WalkResult::advance();
+                      })
+                      .wasInterrupted();
   if (!variables.empty() || hasLoops ||
       !llvm::all_of(collectAccesses(block), isElement))
     return std::nullopt;
@@ -159,8 +160,8 @@ Value Stage::getInnermostAxis(const Access &access) const {
     // In a window `i + k`, the spatial axis is the longer one.
     for (bool isReduce : {false, true})
       for (const auto &[coefficient, atom] : index.getTerms()) {
-        IndexExpr term = atom.getKind() == Atom::Kind::Mod ? atom.getLhs()
-                                                           : IndexExpr(atom);
+        IndexExpr term =
+            atom.getKind() == Atom::Kind::Mod ? atom.getLhs() : IndexExpr(atom);
         const Axis *axis = findAxis(term.asVariable());
         if (axis && axis->isReduce == isReduce && std::abs(coefficient) == 1)
           return axis->variable;

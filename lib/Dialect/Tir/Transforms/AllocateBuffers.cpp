@@ -11,8 +11,8 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -105,19 +105,21 @@ static bool holdsStackBuffers(Block *block) {
          isa<FunctionOpInterface, ForOp>(block->getParentOp());
 }
 
-/// Collects the users of `buffer` and of its views. Returns false if one of them
-/// may keep it.
+bool tir::isKernelCall(Operation *op) {
+  auto call = dyn_cast<func::CallOp>(op);
+  Operation *callee = call ? call.resolveCallable() : nullptr;
+  return callee && callee->hasAttr(kKernelAttr) && call.getNumResults() == 0;
+}
+
+/// Collects the users of `buffer` and of its views. Returns false if one of
+/// them may keep it.
 static bool collectUsers(Value buffer, SmallVectorImpl<Operation *> &users) {
   return llvm::all_of(buffer.getUses(), [&](OpOperand &use) {
     Operation *user = users.emplace_back(use.getOwner());
     if (auto view = dyn_cast<ViewLikeOpInterface>(user);
         view && user->getNumResults() == 1)
       return collectUsers(view.getViewDest(), users);
-    if (auto call = dyn_cast<func::CallOp>(user)) {
-      Operation *callee = call.resolveCallable();
-      return callee && callee->hasAttr(kKernelAttr);
-    }
-    return getBufferOperand(user) == &use ||
+    return getBufferOperand(user) == &use || isKernelCall(user) ||
            isa<memref::DimOp, vector::LoadOp, vector::StoreOp,
                vector::MaskedLoadOp, vector::MaskedStoreOp>(user);
   });

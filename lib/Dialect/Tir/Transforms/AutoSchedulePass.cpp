@@ -1,4 +1,5 @@
-//===- AutoSchedulePass.cpp - The default schedules, as a pass --------------------------------===//
+//===- AutoSchedulePass.cpp - The default schedules, as a pass
+//--------------------------------===//
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 

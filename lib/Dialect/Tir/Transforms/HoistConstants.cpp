@@ -1,4 +1,5 @@
-//===- HoistConstants.cpp - Doing the work on constants once ----------------------------------===//
+//===- HoistConstants.cpp - Doing the work on constants once
+//----------------------------------===//
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 

@@ -86,8 +86,8 @@ int64_t countLanes(ForOp loop, unsigned vectorBits);
 /// Makes `loop` run its iterations `[begin, end)`.
 void setRange(ForOp loop, const IndexExpr &begin, const IndexExpr &end);
 
-/// On a `tir.store` under a mask: the lanes that are off stand for elements that
-/// nothing writes, so it may write them too.
+/// On a `tir.store` under a mask: the lanes that are off stand for elements
+/// that nothing writes, so it may write them too.
 inline constexpr StringLiteral kSpareLanesMark = "tir.spare_lanes";
 
 /// Finds those stores under `root`.
@@ -103,6 +103,8 @@ void simplifyGuards(Operation *root, bool useSolver);
 
 /// Moves guards out of the loops under `root`, or into their bounds.
 void splitAtGuards(Operation *root);
+
+bool isKernelCall(Operation *op);
 
 /// Whether `op` is a parallel loop that is inside no other.
 bool hasThreads(Operation *op);

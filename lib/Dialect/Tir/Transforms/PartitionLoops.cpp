@@ -127,14 +127,14 @@ static void addVersionsIn(Block *body, unsigned tailDepth) {
 }
 
 int64_t tir::countLanes(ForOp loop, unsigned vectorBits) {
-    int64_t bytes = 1;
-    loop.walk([&](Operation *op) {
-      if (OpOperand *buffer = getBufferOperand(op))
-        bytes = std::max(
-            bytes,
-            getStorageBytes(getElementTypeOrSelf(buffer->get())).value_or(1));
-    });
-return std::max<int64_t>(vectorBits / 8 / bytes, 1);
+  int64_t bytes = 1;
+  loop.walk([&](Operation *op) {
+    if (OpOperand *buffer = getBufferOperand(op))
+      bytes = std::max(
+          bytes,
+          getStorageBytes(getElementTypeOrSelf(buffer->get())).value_or(1));
+  });
+  return std::max<int64_t>(vectorBits / 8 / bytes, 1);
 }
 
 void tir::stripMineVectorLoops(Operation *root, unsigned vectorBits) {

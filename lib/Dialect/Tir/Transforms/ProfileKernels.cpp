@@ -1,4 +1,5 @@
-//===- ProfileKernels.cpp - Timing each kernel ------------------------------------------------===//
+//===- ProfileKernels.cpp - Timing each kernel
+//------------------------------------------------===//
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
@@ -59,8 +60,8 @@ struct ProfileKernels : tir::impl::ProfileKernelsPassBase<ProfileKernels> {
         return arith::ConstantIntOp::create(b, value, 64);
       };
       b.setInsertionPoint(call);
-      Value start = func::CallOp::create(b, mark, {number(-1), number(0)})
-                        .getResult(0);
+      Value start =
+          func::CallOp::create(b, mark, {number(-1), number(0)}).getResult(0);
       b.setInsertionPointAfter(call);
       func::CallOp::create(b, mark, {number(entry->second), start});
     });

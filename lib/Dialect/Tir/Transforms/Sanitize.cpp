@@ -132,7 +132,9 @@ struct PoisonBuffers : tir::impl::PoisonBuffersPassBase<PoisonBuffers> {
 
   void runOnOperation() override {
     getOperation().walk([&](AllocBufferOp alloc) {
-      if (!onlyUnproved || !isWrittenBeforeRead(alloc))
+      // LLVM does not look into a kernel, so it cannot tell what is unwritten.
+      if (!onlyUnproved || !(isWrittenBeforeRead(alloc) ||
+                             llvm::any_of(alloc->getUsers(), isKernelCall)))
         poison(alloc);
     });
   }

@@ -1,4 +1,5 @@
-//===- StageTransposes.cpp - Turning tiles in registers ---------------------------------------===//
+//===- StageTransposes.cpp - Turning tiles in registers
+//---------------------------------------===//
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
@@ -67,9 +68,9 @@ static void stage(LoadOp load, ForOp rows, ForOp lanes) {
   int64_t width = lanes.getExtent().getOffset();
   auto side = static_cast<int64_t>(llvm::PowerOf2Ceil(std::max(height, width)));
   auto allocate = [&] {
-    return AllocBufferOp::create(
-        b, MemRefType::get({side, side}, load.getType()), "transposed",
-        Scope::Local, ValueRange());
+    return AllocBufferOp::create(b,
+                                 MemRefType::get({side, side}, load.getType()),
+                                 "transposed", Scope::Local, ValueRange());
   };
   Value source = allocate(), target = allocate();
 
@@ -97,8 +98,8 @@ static void stage(LoadOp load, ForOp rows, ForOp lanes) {
     vector::StoreOp::create(b, vectors[row], target, at(row));
 
   load.getBufferMutable().set(target);
-  load.setExprs({IndexExpr(rows.getInductionVar()),
-                 IndexExpr(lanes.getInductionVar())});
+  load.setExprs(
+      {IndexExpr(rows.getInductionVar()), IndexExpr(lanes.getInductionVar())});
 }
 
 namespace {

@@ -135,13 +135,13 @@ Lanes::Address Lanes::getAddress(IndexedOpInterface op, Value buffer) {
     SmallVector<IndexExpr> first = indices;
     first.back() = first.back() - IndexExpr(lane);
     // The digits of a fused loop cost less as the one number that they make.
-    bool hasDigits =
-        type.hasStaticShape() &&
-        llvm::count_if(first, [](const IndexExpr &index) {
-          return index.anyAtom(std::mem_fn(&Atom::isDivision));
-        }) > 1;
-    if (!hasDigits && llvm::none_of(first,
-                      [&](const IndexExpr &index) { return varies(index); })) {
+    bool hasDigits = type.hasStaticShape() &&
+                     llvm::count_if(first, [](const IndexExpr &index) {
+                       return index.anyAtom(std::mem_fn(&Atom::isDivision));
+                     }) > 1;
+    if (!hasDigits && llvm::none_of(first, [&](const IndexExpr &index) {
+          return varies(index);
+        })) {
       llvm::for_each(first, addIndex);
       address.isOwned =
           isThreadPrivate(buffer, op) &&

@@ -214,12 +214,29 @@ private:
     return nullptr;
   }
 
+  /// A comparison of the lane with a bound as a mask, or null. Vectors of
+  /// indices would take several registers.
+  Value emitBound(Operation *op) {
+    auto compare = cast<arith::CmpIOp>(op);
+    auto index = compare.getLhs().getDefiningOp<IndexOp>();
+    if (!index || compare.getPredicate() != arith::CmpIPredicate::sge ||
+        !matchPattern(compare.getRhs(), m_Zero()))
+      return nullptr;
+    IndexExpr expr = index.getExpr();
+    if (!varies(expr + IndexExpr(lane)))
+      return getMask({expr}, op->getLoc());
+    if (!varies(expr - IndexExpr(lane)))
+      return invert(getMask({-expr - 1}, op->getLoc()), op->getLoc());
+    return nullptr;
+  }
+
   void emitElementwise(Operation *op, Value mask) {
     if (!anyVaries(op->getOperands())) {
       builder.clone(*op, scalars);
       return;
     }
-    if (Value fused = emitMultiplyAdd(op)) {
+    if (Value fused =
+            isa<arith::CmpIOp>(op) ? emitBound(op) : emitMultiplyAdd(op)) {
       vectors[op->getResult(0)] = fused;
       return;
     }

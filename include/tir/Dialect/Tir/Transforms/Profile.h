@@ -1,4 +1,5 @@
-//===- Profile.h - What a profiled program expects of its host --------------------------------===//
+//===- Profile.h - What a profiled program expects of its host
+//--------------------------------===//
 
 #ifndef TIR_DIALECT_TIR_TRANSFORMS_PROFILE_H
 #define TIR_DIALECT_TIR_TRANSFORMS_PROFILE_H
@@ -8,7 +9,8 @@
 namespace mlir::tir {
 
 /// `int64_t (int64_t kernel, int64_t start)`, which returns the time. Unless
-/// `kernel` is negative, a call of that kernel ran from the time `start` to now.
+/// `kernel` is negative, a call of that kernel ran from the time `start` to
+/// now.
 inline constexpr llvm::StringLiteral kProfileFunction = "_tir_profile";
 
 /// On the module: for each kernel, by its number, its name and its shapes.

@@ -28,7 +28,9 @@ class Function:
         return f"{', '.join(values)} : {', '.join(tensor(self.shapes[v]) for v in values)}"
 
     def number(self, value: float | str) -> str:
-        return self.emit(f"arith.constant {value if isinstance(value, str) else f'{value:e}'} : f32")
+        return self.emit(
+            f"arith.constant {value if isinstance(value, str) else f'{value:e}'} : f32"
+        )
 
     def size(self, value: str, dim: int) -> str:
         position = self.emit(f"arith.constant {dim} : index")
@@ -48,7 +50,7 @@ class Function:
 
     def generic(self, inputs: Sequence[tuple[str, str]], output: tuple[str, str], body: str) -> str:
         """Each operand comes with its loops' letters. They are %x0, %x1, ... and %y in `body`."""
-        loops = max((letters for _, letters in [*inputs, output]), key=len)
+        loops = list(dict.fromkeys("".join(letters for _, letters in [output, *inputs])))
         maps = ", ".join(
             f"affine_map<({', '.join(loops)}) -> ({', '.join(letters)})>"
             for _, letters in [*inputs, output]

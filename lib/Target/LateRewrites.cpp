@@ -1,0 +1,79 @@
+//===- LateRewrites.cpp - Between LLVM's optimizer and its back end
+//---------------------------===//
+
+#include "LateRewrites.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+/// With AVX, LLVM 22 can pick the wrong lanes from a part of a shuffle whose
+/// length is no power of two. Its own loop vectorizer makes such shuffles. This
+/// takes each part from the sources instead.
+static void bypassOddShuffles(Function &function) {
+  for (Instruction &instruction :
+       make_early_inc_range(instructions(function))) {
+    auto *part = dyn_cast<ShuffleVectorInst>(&instruction);
+    auto *whole =
+        part ? dyn_cast<ShuffleVectorInst>(part->getOperand(0)) : nullptr;
+    if (!whole || isPowerOf2_64(whole->getShuffleMask().size()) ||
+        !isa<PoisonValue>(part->getOperand(1)))
+      continue;
+    ArrayRef<int> first = whole->getShuffleMask();
+    SmallVector<int> mask;
+    for (int lane : part->getShuffleMask())
+      mask.push_back(static_cast<size_t>(lane) < first.size() ? first[lane]
+                                                              : PoisonMaskElem);
+    part->replaceAllUsesWith(IRBuilder<>(part).CreateShuffleVector(
+        whole->getOperand(0), whole->getOperand(1), mask));
+    part->eraseFromParent();
+  }
+}
+
+/// Where the rows of a register tile are a dynamic stride apart, strength
+/// reduction would compute each address from the last, in every iteration. A
+/// frozen pointer hides that relation, and gets a register.
+static void separateRows(Loop &loop, ScalarEvolution &evolution) {
+  constexpr size_t kMinRows = 3;
+  bool hasFusedOps = false;
+  MapVector<Value *, SmallVector<GetElementPtrInst *>> rows;
+  for (BasicBlock *block : loop.blocks())
+    for (Instruction &instruction : *block) {
+      auto *call = dyn_cast<IntrinsicInst>(&instruction);
+      hasFusedOps |= call && call->getIntrinsicID() == Intrinsic::fmuladd;
+      auto *load = dyn_cast<LoadInst>(&instruction);
+      auto *address =
+          load ? dyn_cast<GetElementPtrInst>(load->getPointerOperand())
+               : nullptr;
+      if (address && !load->getType()->isVectorTy() && loop.contains(address) &&
+          loop.isLoopInvariant(address->getPointerOperand()))
+        rows[address->getPointerOperand()].push_back(address);
+    }
+  if (!hasFusedOps || rows.size() < kMinRows || !loop.getLoopPreheader() ||
+      isa<SCEVConstant>(
+          evolution.getMinusSCEV(evolution.getSCEV(rows.front().first),
+                                 evolution.getSCEV(rows.back().first))))
+    return;
+  IRBuilder<> builder(loop.getLoopPreheader()->getTerminator());
+  for (auto &[row, addresses] : rows) {
+    Value *frozen = builder.CreateFreeze(row);
+    for (GetElementPtrInst *address : addresses)
+      address->setOperand(GetElementPtrInst::getPointerOperandIndex(), frozen);
+  }
+}
+
+void mlir::tir::applyLateRewrites(Function &function,
+                                  FunctionAnalysisManager &analyses) {
+  for (Loop *loop :
+       analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder())
+    if (loop->isInnermost())
+      separateRows(*loop,
+                   analyses.getResult<ScalarEvolutionAnalysis>(function));
+  bypassOddShuffles(function);
+}

@@ -1,0 +1,17 @@
+//===- LateRewrites.h - Between LLVM's optimizer and its back end
+//-----------------------------===//
+
+#ifndef TIR_LIB_TARGET_LATEREWRITES_H
+#define TIR_LIB_TARGET_LATEREWRITES_H
+
+#include "llvm/IR/PassManager.h"
+
+namespace mlir::tir {
+
+/// Rewrites what the back end would compile wrongly or badly.
+void applyLateRewrites(llvm::Function &function,
+                       llvm::FunctionAnalysisManager &analyses);
+
+} // namespace mlir::tir
+
+#endif // TIR_LIB_TARGET_LATEREWRITES_H
