@@ -145,8 +145,8 @@ class Program:
         name = self.emit(
             f"linalg.generic {{indexing_maps = [{maps}], iterator_types = [{kinds}]}} "
             f"ins({self.typed(*tensors[:-outputs])}) outs({self.typed(*tensors[-outputs:])}) {{\n"
-            f"^bb0({elements}):\n{body}\nlinalg.yield {results} : {', '.join('E' * outputs)}\n}} -> "
-            f"({', '.join(map(self.type, tensors[-outputs:]))})"
+            f"^bb0({elements}):\n{body}\nlinalg.yield {results} : {', '.join('E' * outputs)}\n}} "
+            f"-> ({', '.join(map(self.type, tensors[-outputs:]))})"
         )
         self.lines[-1] = self.lines[-1].replace("E", self.element).replace(" =", f":{outputs} =", 1)
         for i, output in enumerate(tensors[-outputs:]):

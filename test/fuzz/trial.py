@@ -132,6 +132,9 @@ def check_result(trial, sch):
         versions.append((backwards, True))
     if trial.seed % 4 == 0 or "tensorize" in str(trial):
         versions.append((module, False))
+    # The default rules, on whatever the steps have left alone.
+    if trial.seed % 5 == 0:
+        versions.append((tvm.auto_schedule(module).mod, trial.seed % 2 == 0))
     for version, sanitize in versions:
         arrays = {name: np.zeros(shape, np.int32) for name, (shape, _) in layouts.items()}
         for name, (_, places) in layouts.items():

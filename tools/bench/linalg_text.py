@@ -182,14 +182,14 @@ def copy(elements: int) -> str:
 def peak(lanes: int, sums: int, steps: int, threads: int) -> str:
     """Nothing but independent multiply-adds in registers, on each thread."""
     vector = f"vector<{lanes}xf32>"
-    each = range(sums)
+    each, rows = range(sums), range(sums + 2)
     types = ", ".join([vector] * sums)
     return f"""func.func @main(%X: memref<{threads}x{sums + 2}x{lanes}xf32>) {{
-  {" ".join(f"%c{i} = arith.constant {i} : index" for i in range(sums + 2))}
+  {" ".join(f"%c{i} = arith.constant {i} : index" for i in rows)}
   %steps = arith.constant {steps} : index
   %threads = arith.constant {threads} : index
   scf.parallel (%t) = (%c0) to (%threads) step (%c1) {{
-    {" ".join(f"%v{i} = vector.load %X[%t, %c{i}, %c0] : MEMREF, {vector}" for i in range(sums + 2))}
+    {" ".join(f"%v{i} = vector.load %X[%t, %c{i}, %c0] : MEMREF, {vector}" for i in rows)}
     %r:{sums} = scf.for %k = %c0 to %steps step %c1
         iter_args({", ".join(f"%s{i} = %v{i}" for i in each)}) -> ({types}) {{
       {" ".join(f"%n{i} = vector.fma %v{sums}, %v{sums + 1}, %s{i} : {vector}" for i in each)}
