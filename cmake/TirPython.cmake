@@ -1,6 +1,6 @@
 # Finds Python, and builds the package tir_mlir if nanobind is installed there.
 
-option(TIR_BUILD_PYTHON "Build the Python package, if nanobind is found" ON)
+option(TIR_BUILD_PYTHON "Build the Python package, if nanobind is found" ${PROJECT_IS_TOP_LEVEL})
 
 if(NOT Python_EXECUTABLE AND EXISTS "${PROJECT_SOURCE_DIR}/.venv/bin/python")
   set(Python_EXECUTABLE "${PROJECT_SOURCE_DIR}/.venv/bin/python")

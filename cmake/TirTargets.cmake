@@ -44,6 +44,7 @@ function(tir_add_library name)
   cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
   add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
   tir_configure_target(${name} ${ARG_LINK})
+  set_target_properties(${name} PROPERTIES EXPORT_NAME Private${name})
 endfunction()
 
 # tir_add_tool(name source... [LINK library...])

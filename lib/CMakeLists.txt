@@ -1,6 +1,7 @@
 # Headers that only lib/ needs are included by their path from here.
 include_directories("${CMAKE_CURRENT_SOURCE_DIR}")
 
+add_subdirectory(Runtime)
 add_subdirectory(Support)
 add_subdirectory(Target)
 add_subdirectory(Dialect/Tir/IR)
@@ -14,4 +15,18 @@ add_subdirectory(Dialect/Shape/Analysis)
 add_subdirectory(Dialect/Shape/Transforms)
 add_subdirectory(Conversion)
 add_subdirectory(Pipelines)
+add_subdirectory(CAPI)
+add_subdirectory(Target/Library)
 add_subdirectory(Execution)
+
+# What another compiler links.
+add_library(TirMlir INTERFACE)
+add_library(TirMlir::TirMlir ALIAS TirMlir)
+target_link_libraries(TirMlir INTERFACE TirPipelines)
+target_compile_features(TirMlir INTERFACE cxx_std_17)
+foreach(folder "${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/include")
+  target_include_directories(TirMlir SYSTEM INTERFACE "$<BUILD_INTERFACE:${folder}>")
+endforeach()
+foreach(folder IN LISTS LLVM_INCLUDE_DIRS MLIR_INCLUDE_DIRS)
+  target_include_directories(TirMlir SYSTEM INTERFACE "$<BUILD_INTERFACE:${folder}>")
+endforeach()

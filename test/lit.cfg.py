@@ -23,6 +23,7 @@ for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
 
 config.substitutions += [
     ("%examples", os.path.join(config.source_dir, "docs", "examples")),
+    ("%plugin", os.path.join(config.lib_dir, "libTirPlugin.so")),
     ("%pytest", f'"{config.python}" -m pytest -q'),
     ("%python", f'"{config.python}"'),
     ("%runner_libs", f"{config.openmp_library},{config.c_runner_utils}"),

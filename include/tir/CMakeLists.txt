@@ -20,11 +20,14 @@ set(ops Dialect/Tir/TransformOps/TirTransformOps)
 tir_tablegen(${ops}.td ${ops}.h.inc -gen-op-decls)
 tir_tablegen(${ops}.td ${ops}.cpp.inc -gen-op-defs)
 
-tir_tablegen(Dialect/Tir/Transforms/Passes.td Dialect/Tir/Transforms/Passes.h.inc
-  -gen-pass-decls -name Tir)
-tir_tablegen(Dialect/Shape/Transforms/Passes.td Dialect/Shape/Transforms/Passes.h.inc
-  -gen-pass-decls -name TirShape)
-tir_tablegen(Conversion/Passes.td Conversion/Passes.h.inc
-  -gen-pass-decls -name TirConversion)
+macro(tir_passes folder group)
+  tir_tablegen(${folder}/Passes.td ${folder}/Passes.h.inc -gen-pass-decls -name ${group})
+  tir_tablegen(${folder}/Passes.td ${folder}/Passes.capi.h.inc -gen-pass-capi-header -prefix ${group})
+  tir_tablegen(${folder}/Passes.td ${folder}/Passes.capi.cpp.inc -gen-pass-capi-impl -prefix ${group})
+endmacro()
+
+tir_passes(Dialect/Tir/Transforms Tir)
+tir_passes(Dialect/Shape/Transforms TirShape)
+tir_passes(Conversion TirConversion)
 
 add_public_tablegen_target(TirHeaders)

@@ -13,7 +13,8 @@ namespace mlir::tir {
 /// their extensions.
 void registerAllDialects(DialectRegistry &registry);
 
-/// Registers our passes and pipelines, but not upstream's, by their flags.
+/// Registers our passes and pipelines, but not upstream's, by their flags. It
+/// may be called again.
 void registerAllPasses();
 
 } // namespace mlir::tir

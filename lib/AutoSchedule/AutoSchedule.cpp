@@ -1,5 +1,4 @@
-//===- AutoSchedule.cpp - Choosing a rule for each kernel
-//-------------------------------------===//
+//===- AutoSchedule.cpp - Choosing a rule for each kernel -----------------===//
 
 #include "tir/AutoSchedule/AutoSchedule.h"
 

@@ -1,5 +1,4 @@
-//===- Contraction.cpp - The rule for matmuls and convolutions
-//--------------------------------===//
+//===- Contraction.cpp - The rule for matmuls and convolutions ------------===//
 
 // One spatial axis gives the lanes. The operands that it indexes are packed in
 // panels, and each element of the others is broadcast. The loops come out as:

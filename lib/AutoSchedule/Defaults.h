@@ -1,5 +1,4 @@
-//===- Defaults.h - The numbers that the rules start from
-//-------------------------------------===//
+//===- Defaults.h - The numbers that the rules start from -------*- C++ -*-===//
 
 #ifndef TIR_LIB_AUTOSCHEDULE_DEFAULTS_H
 #define TIR_LIB_AUTOSCHEDULE_DEFAULTS_H

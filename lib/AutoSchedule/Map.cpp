@@ -1,5 +1,4 @@
-//===- Map.cpp - The rule for elementwise maps and transposes
-//---------------------------------===//
+//===- Map.cpp - The rule for elementwise maps and transposes -------------===//
 
 #include "Rule.h"
 
@@ -71,7 +70,9 @@ static int64_t getPanelWidth(const Access &write) {
 /// in `read`. Lowering turns such a tile in registers.
 static Loops transpose(Rule &rule, const View &map, const Access &read,
                        Value lane, Value across) {
-  int64_t lanes = rule.getLanes(map);
+  // A larger tile fits no register file, and takes LLVM seconds.
+  constexpr int64_t kMaxSide = 16;
+  int64_t lanes = std::min(rule.getLanes(map), kMaxSide);
   SmallVector<Value> run =
       extendRun(map, across, lanes, [&](Value outer, Value inner) {
         return outer != lane && runsOn(map, read, outer, inner);

@@ -1,5 +1,4 @@
-//===- Reduction.cpp - The rules for sums of rows, columns and windows
-//------------------------===//
+//===- Reduction.cpp - The rules for sums of rows, columns and windows ----===//
 
 #include "Rule.h"
 
@@ -45,8 +44,9 @@ Blocks tir::factorRows(Rule &rule, BlockOp block, int64_t vectors) {
   SmallVector<IndexExpr> shape = getShape(read.buffer);
   size_t dim = shape.size() - 1;
   for (; length && *length < lanes * vectors * 2 && dim > 0; --dim) {
-    Value outer =
-        run.size() < terms.size() ? terms.rbegin()[run.size()] : nullptr;
+    Value outer = run.size() < terms.size()
+                      ? terms[terms.size() - 1 - run.size()]
+                      : nullptr;
     if (!outer || read.indices[dim - 1] != IndexExpr(outer) ||
         !rows.getExtent(outer) || shape[dim] != run.front().getExtent() ||
         rows.getLoop(outer) != run.front()->getParentOp())

@@ -1,5 +1,4 @@
-//===- Rows.cpp - The rule for softmax, norms and attention
-//-----------------------------------===//
+//===- Rows.cpp - The rule for softmax, norms and attention ---------------===//
 
 #include "Rule.h"
 

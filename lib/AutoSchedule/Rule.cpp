@@ -1,5 +1,4 @@
-//===- Rule.cpp - What the rules are written with
-//---------------------------------------------===//
+//===- Rule.cpp - What the rules are written with -------------------------===//
 
 #include "Rule.h"
 

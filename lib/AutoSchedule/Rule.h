@@ -1,5 +1,4 @@
-//===- Rule.h - What the rules are written with
-//-----------------------------------------------===//
+//===- Rule.h - What the rules are written with -----------------*- C++ -*-===//
 
 #ifndef TIR_LIB_AUTOSCHEDULE_RULE_H
 #define TIR_LIB_AUTOSCHEDULE_RULE_H

@@ -1,5 +1,4 @@
-//===- Tiles.cpp - Choosing the tiles of a contraction
-//----------------------------------------===//
+//===- Tiles.cpp - Choosing the tiles of a contraction --------------------===//
 
 // The model is a core that starts two multiply-adds and two loads in a cycle.
 

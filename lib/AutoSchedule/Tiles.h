@@ -1,5 +1,4 @@
-//===- Tiles.h - Choosing the tiles of a contraction
-//------------------------------------------===//
+//===- Tiles.h - Choosing the tiles of a contraction ------------*- C++ -*-===//
 
 #ifndef TIR_LIB_AUTOSCHEDULE_TILES_H
 #define TIR_LIB_AUTOSCHEDULE_TILES_H

@@ -1,10 +1,3 @@
-# The support routines are MLIR text, which every lowered module gets a copy of.
-set(support "${PROJECT_SOURCE_DIR}/lib/Runtime/Support.mlir")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${support}")
-file(READ "${support}" TIR_SUPPORT_TEXT)
-file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/include/tir/Runtime/Support.mlir.inc"
-  CONTENT "R\"mlir(@TIR_SUPPORT_TEXT@)mlir\"\n" @ONLY)
-
 tir_add_library(TirConversion
   LinalgToTir/EqualSizes.cpp
   LinalgToTir/LinalgToTir.cpp
@@ -19,6 +12,7 @@ tir_add_library(TirConversion
   TirToLLVM/ApproximateMath.cpp
   TirToLLVM/FlattenConstants.cpp
   TirToLLVM/FreezeValues.cpp
+  TirToLLVM/HideFolders.cpp
   TirToLLVM/HoistThreadBuffers.cpp
   TirToLLVM/LegalizeFloats.cpp
   TirToLLVM/LowerChecks.cpp

@@ -33,5 +33,7 @@ llvm::Expected<Timing> tir::benchmark(const Executable &executable,
     times.push_back(*time);
   }
   llvm::sort(times);
-  return Timing{times.front(), times[times.size() / 2], times.size()};
+  return Timing{times.front(), times[times.size() / 2],
+                llvm::sum_of(times, 0.0) / static_cast<double>(times.size()),
+                times.size()};
 }

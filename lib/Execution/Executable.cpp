@@ -2,18 +2,17 @@
 
 #include "tir/Execution/Executable.h"
 
+#include "Target/CodeGen.h"
+#include "Target/Library/Interface.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
-#include "tir/Dialect/Tir/TransformOps/Script.h"
 #include "tir/Dialect/Tir/Transforms/Profile.h"
-#include "tir/Pipelines/Pipelines.h"
-#include "tir/Target/Object.h"
+#include "tir/Target/Paths.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
-#include "llvm/Object/ObjectFile.h"
 
 #include <chrono>
 #include <cstring>
@@ -45,16 +44,13 @@ static int64_t markKernel(int64_t kernel, int64_t start) {
 /// loaded only for code that needs them. OpenMP always comes from LLVM's own
 /// library, and stays out of sight: the process may hold another, as PyTorch's.
 static void *findSymbol(const char *name) {
-  static constexpr const char *kLibraries[] = {
-#include "tir/Execution/Libraries.inc"
-  };
   StringRef text(name);
   if (text == kProfileFunction)
     return reinterpret_cast<void *>(markKernel);
-  if (!text.starts_with("__kmpc_") && !text.starts_with("omp_"))
+  if (!isOpenMPSymbol(text))
     if (void *address = dlsym(RTLD_DEFAULT, name))
       return address;
-  for (const char *path : kLibraries)
+  for (const char *path : {kOpenMPLibrary, kCRunnerLibrary, kRunnerLibrary})
     if (void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL))
       if (void *address = dlsym(library, name))
         return address;
@@ -64,17 +60,9 @@ static void *findSymbol(const char *name) {
 /// Finds all that `object` calls but does not define.
 static llvm::Expected<llvm::orc::SymbolMap>
 findImports(llvm::MemoryBufferRef object, llvm::orc::LLJIT &jit) {
-  auto file = llvm::object::ObjectFile::createObjectFile(object);
-  if (!file)
-    return file.takeError();
   llvm::orc::SymbolMap imports;
-  for (const llvm::object::SymbolRef &symbol : (*file)->symbols()) {
-    StringRef name = llvm::cantFail(symbol.getName());
-    if (!(llvm::cantFail(symbol.getFlags()) &
-          llvm::object::SymbolRef::SF_Undefined) ||
-        name == "_GLOBAL_OFFSET_TABLE_")
-      continue;
-    void *address = findSymbol(name.str().c_str());
+  for (const std::string &name : getImports(object)) {
+    void *address = findSymbol(name.c_str());
     if (!address)
       return llvm::createStringError("the program needs '" + name +
                                      "', which it does not define");
@@ -83,55 +71,6 @@ findImports(llvm::MemoryBufferRef object, llvm::orc::LLJIT &jit) {
         llvm::JITSymbolFlags::Exported};
   }
   return imports;
-}
-
-static LogicalResult lower(ModuleOp module, const CompileOptions &options) {
-  ToLLVMOptions pipeline;
-  pipeline.cpu = options.cpu;
-  pipeline.sanitize = options.sanitize;
-  pipeline.checkUnproved = options.checkUnproved;
-  pipeline.autoSchedule = options.autoSchedule;
-  pipeline.plainLoops = options.plainLoops;
-  pipeline.viaLinalg = options.viaLinalg;
-  pipeline.profile = options.profile;
-  pipeline.isOnlyEntered = true;
-  if (options.plainLoops) {
-    extractScript(module);
-    module.walk([](ForOp loop) {
-      loop.removeThreadAttr();
-      loop.setKind(LoopKind::Serial);
-    });
-  } else {
-    pipeline.schedule = options.schedule;
-  }
-  PassManager passes(module.getContext());
-  buildPreparedToLLVMPipeline(passes, pipeline);
-  return passes.run(module);
-}
-
-/// The module of `functions`, lowered.
-static OwningOpRef<ModuleOp> lowerCopy(ArrayRef<func::FuncOp> functions,
-                                       const CompileOptions &options) {
-  OwningOpRef<ModuleOp> module =
-      functions[0]->getParentOfType<ModuleOp>().clone();
-  return failed(lower(*module, options)) ? nullptr : std::move(module);
-}
-
-static SmallVector<std::string>
-getEntryPointNames(ArrayRef<func::FuncOp> functions) {
-  return llvm::map_to_vector(functions, [](func::FuncOp function) {
-    return getEntryPointName(function.getName());
-  });
-}
-
-std::unique_ptr<llvm::MemoryBuffer>
-tir::compileCode(ArrayRef<func::FuncOp> functions,
-                 const CompileOptions &options, CodeFormat format) {
-  OwningOpRef<ModuleOp> module = lowerCopy(functions, options);
-  FailureOr<Cpu> cpu = module ? Cpu::of(*module) : FailureOr<Cpu>();
-  if (failed(cpu))
-    return nullptr;
-  return generateCode(*module, *cpu, getEntryPointNames(functions), format);
 }
 
 FailureOr<std::vector<Executable>>
@@ -230,10 +169,10 @@ static T *toPointer(int64_t slot) {
 static void describe(const ArrayView &array, SmallVectorImpl<int64_t> &slots) {
   slots.append({toSlot(array.data), toSlot(array.data), 0});
   llvm::append_range(slots, array.shape);
+  size_t strides = slots.size();
   slots.append(array.shape.size(), 1);
-  for (size_t back = 1; back < array.shape.size(); ++back)
-    slots.rbegin()[back] =
-        slots.rbegin()[back - 1] * array.shape.rbegin()[back - 1];
+  for (size_t dim = array.shape.size(); dim-- > 1;)
+    slots[strides + dim - 1] = slots[strides + dim] * array.shape[dim];
 }
 
 /// A copy of the buffer that `descriptor` describes. One that was unranked may

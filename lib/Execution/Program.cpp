@@ -140,30 +140,58 @@ LogicalResult tir::applyOwnScript(ModuleOp module) {
   return passes.run(module);
 }
 
+static LogicalResult checkPassable(func::FuncOp function) {
+  FunctionType type = function.getFunctionType();
+  for (Type part :
+       llvm::concat<const Type>(type.getInputs(), type.getResults()))
+    if (!canPass(part))
+      return emitError(function.getLoc())
+             << "cannot pass " << part
+             << " to or from an entry point: it takes floats and signless "
+             << "integers, tensors of them, memrefs of them with no layout, "
+             << "shapes and sizes";
+  return success();
+}
+
+/// Makes `functions` public, prepares `module`, and finds them again.
+static LogicalResult prepareEntries(ModuleOp module,
+                                    MutableArrayRef<func::FuncOp> functions,
+                                    const PrepareOptions &options) {
+  SmallVector<StringAttr> names;
+  for (func::FuncOp function : functions) {
+    if (!function || failed(checkPassable(function)))
+      return failure();
+    function.setPublic();
+    names.push_back(function.getNameAttr());
+  }
+  if (failed(prepareModule(module, options)))
+    return failure();
+  for (auto [function, name] : llvm::zip_equal(functions, names))
+    function = module.lookupSymbol<func::FuncOp>(name);
+  return success();
+}
+
+SmallVector<func::FuncOp> tir::prepareExports(ModuleOp module, StringRef name,
+                                              const PrepareOptions &options) {
+  convertFunctions(module);
+  SmallVector<func::FuncOp> functions;
+  for (auto function : module.getOps<func::FuncOp>())
+    if (name.empty() && function.isPublic() && !function.isExternal())
+      functions.push_back(function);
+  if (functions.empty())
+    functions.push_back(selectEntry(module, name));
+  if (failed(prepareEntries(module, functions, options)))
+    return {};
+  return functions;
+}
+
 std::optional<Program> Program::prepare(OwningOpRef<ModuleOp> module,
                                         StringRef name,
                                         const PrepareOptions &options) {
   convertFunctions(*module);
   func::FuncOp entry = selectEntry(*module, name);
-  if (!entry)
+  if (failed(prepareEntries(*module, entry, options)))
     return std::nullopt;
-  FunctionType type = entry.getFunctionType();
-  for (Type part :
-       llvm::concat<const Type>(type.getInputs(), type.getResults())) {
-    if (canPass(part))
-      continue;
-    emitError(entry.getLoc())
-        << "cannot pass " << part
-        << " to or from an entry point: it takes floats and signless "
-        << "integers, tensors of them, memrefs of them with no layout, "
-        << "shapes and sizes";
-    return std::nullopt;
-  }
-  entry.setPublic();
-  StringAttr symbol = entry.getNameAttr();
-  if (failed(prepareModule(*module, options)))
-    return std::nullopt;
-  entry = module->lookupSymbol<func::FuncOp>(symbol);
   Program program = {std::move(module), entry, {}};
   for (BlockArgument argument : entry.getArguments())
     if (isa<BaseMemRefType>(argument.getType()) && mayBeWritten(argument))

@@ -19,6 +19,8 @@
 #include "mlir/Target/LLVMIR/Dialect/ROCDL/ROCDLToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/XeVM/XeVMToLLVMIRTranslation.h"
 
+#include <mutex>
+
 using namespace mlir;
 
 void tir::registerAllDialects(DialectRegistry &registry) {
@@ -40,8 +42,12 @@ void tir::registerAllDialects(DialectRegistry &registry) {
 }
 
 void tir::registerAllPasses() {
-  registerTirShapePasses();
-  registerTirPasses();
-  registerTirConversionPasses();
-  registerPipelines();
+  // A pipeline must not be registered twice.
+  static std::once_flag once;
+  std::call_once(once, [] {
+    registerTirShapePasses();
+    registerTirPasses();
+    registerTirConversionPasses();
+    registerPipelines();
+  });
 }

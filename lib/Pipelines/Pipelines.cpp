@@ -36,7 +36,7 @@ void tir::buildPreparePipeline(OpPassManager &pm,
 }
 
 static void addScheduling(OpPassManager &pm, const ToLLVMOptions &options) {
-  pm.addPass(createSetTargetPass({options.cpu}));
+  pm.addPass(createSetTargetPass({options.cpu, options.triple}));
   pm.addPass(createApplySchedulePass({options.schedule, /*trace=*/""}));
   if (!options.isOnlyEntered)
     pm.addPass(createGuardOverlapsPass());
@@ -96,7 +96,8 @@ static void addFloatLowering(OpPassManager &pm) {
   pm.addPass(arith::createArithExpandOpsPass(expand));
 }
 
-static void addUpstreamLowering(OpPassManager &pm) {
+static void addUpstreamLowering(OpPassManager &pm,
+                                const ToLLVMOptions &options) {
   pm.addPass(createAnnotateLoopsPass());
   pm.addPass(createConvertVectorToSCFPass());
   pm.addPass(memref::createExpandStridedMetadataPass());
@@ -119,6 +120,8 @@ static void addUpstreamLowering(OpPassManager &pm) {
   pm.addPass(createAnnotateFunctionsPass());
   pm.addPass(createFlattenConstantsPass());
   pm.addPass(createFreezeValuesPass());
+  if (options.hidesFolders)
+    pm.addPass(createHideFoldersPass());
   // Last: leaving a loop early takes unstructured control flow.
   pm.addPass(createLowerChecksPass());
 }
@@ -127,7 +130,7 @@ void tir::buildPreparedToLLVMPipeline(OpPassManager &pm,
                                       const ToLLVMOptions &options) {
   addScheduling(pm, options);
   addTirLowering(pm, options);
-  addUpstreamLowering(pm);
+  addUpstreamLowering(pm, options);
 }
 
 void tir::buildToLLVMPipeline(OpPassManager &pm, const ToLLVMOptions &options) {

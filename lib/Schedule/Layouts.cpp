@@ -303,7 +303,7 @@ static Outcome<> checkCommutes(Aliasing &aliasing, BlockOp block) {
   for (const Access &first : accesses)
     for (const Access &second : accesses)
       if (first.isWrite && aliasing.mayAlias(first.buffer, second.buffer) &&
-          !(first.reduction && first.reduction == second.reduction) &&
+          (!first.reduction || first.reduction != second.reduction) &&
           !isInInit(first.op, block) && !isInInit(second.op, block))
         return refuse(block) << "is not a recognised reduction, so its terms "
                                 "must keep their order";

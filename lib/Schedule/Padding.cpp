@@ -19,8 +19,8 @@ using namespace mlir::tir;
 static bool vanishes(Value term, Value iterator) {
   for (SmallVector<Value> pending = {term}; !pending.empty();) {
     Operation *op = pending.pop_back_val().getDefiningOp();
-    if (op &&
-        isa<arith::MulFOp, arith::MulIOp, arith::ExtFOp, arith::ExtSIOp>(op) &&
+    if (isa_and_nonnull<arith::MulFOp, arith::MulIOp, arith::ExtFOp,
+                        arith::ExtSIOp>(op) &&
         op->hasOneUse())
       llvm::append_range(pending, op->getOperands());
     else if (!isa_and_nonnull<LoadOp>(op) ||

@@ -109,9 +109,11 @@ Outcome<int64_t> tir::sampleCategorical(Random &random, Location loc,
 
   double left = std::ldexp(static_cast<double>(random() >> 11), -53) * total;
   int64_t chosen = 0;
-  for (int64_t i = 0; i < count && left >= 0; left -= weights[i++])
+  for (int64_t i = 0; i < count && left >= 0; ++i) {
     if (weights[i] > 0)
       chosen = i;
+    left -= weights[i];
+  }
   return chosen;
 }
 

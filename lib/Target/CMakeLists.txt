@@ -1,5 +1,6 @@
 tir_add_library(TirTarget
   Cpu.cpp
+  Features.cpp
   LateRewrites.cpp
   Object.cpp
 )

@@ -2,6 +2,8 @@
 
 #include "tir/Target/Cpu.h"
 
+#include "Features.h"
+
 #include "mlir/IR/BuiltinAttributes.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/MC/MCSubtargetInfo.h"
@@ -41,13 +43,25 @@ getSubtarget(const llvm::Triple &triple, StringRef name) {
       getTarget(triple)->createMCSubtargetInfo(triple, name, ""));
 }
 
-static std::optional<llvm::Triple> findTriple(StringRef name) {
-  for (const llvm::Triple &triple :
-       {getHostTriple(), llvm::Triple("x86_64-unknown-linux-gnu"),
-        llvm::Triple("aarch64-unknown-linux-gnu")})
-    if (getTarget(triple) && getSubtarget(triple, "")->isCPUStringValid(name))
-      return triple;
-  return std::nullopt;
+/// The triples to look for a CPU in, if the user asked for `text`.
+static llvm::Expected<SmallVector<llvm::Triple, 0>> getTriples(StringRef text) {
+  using llvm::Triple;
+  if (text.empty())
+    return SmallVector<Triple, 0>{getHostTriple(),
+                                  Triple("x86_64-unknown-linux-gnu"),
+                                  Triple("aarch64-unknown-linux-gnu")};
+  Triple triple(Triple::normalize(
+      text.contains('-') ? text.str() : text.str() + "-linux-gnu"));
+  if (!llvm::is_contained({Triple::x86_64, Triple::aarch64},
+                          triple.getArch()) ||
+      !triple.isOSLinux() || !triple.isOSBinFormatELF() ||
+      !llvm::is_contained(
+          {Triple::GNU, Triple::Musl, Triple::UnknownEnvironment},
+          triple.getEnvironment()))
+    return llvm::createStringError(
+        "the triple '" + text +
+        "' is not supported; there are: x86_64-linux-gnu, aarch64-linux-gnu");
+  return SmallVector<Triple, 0>{triple};
 }
 
 static void measureHost(Cpu &cpu) {
@@ -61,11 +75,21 @@ static void measureHost(Cpu &cpu) {
 #endif
 }
 
-llvm::Expected<Cpu> Cpu::get(StringRef name) {
+llvm::Expected<Cpu> Cpu::get(StringRef name, StringRef tripleText) {
+  llvm::Expected<SmallVector<llvm::Triple, 0>> triples = getTriples(tripleText);
+  if (!triples)
+    return triples.takeError();
+  if (name.empty())
+    name = tripleText.empty()         ? StringRef(kNative)
+           : triples->front().isX86() ? "x86-64"
+                                      : "generic";
   Cpu cpu;
   std::vector<std::string> features;
   if (name == kNative) {
-    cpu.triple = getHostTriple().str();
+    cpu.triple = triples->front().str();
+    if (!cpu.hasHostArchitecture())
+      return llvm::createStringError("the native CPU is not one for " +
+                                     tripleText);
     cpu.name = llvm::sys::getHostCPUName();
     measureHost(cpu);
     // A virtual machine may hide some of what the name implies.
@@ -73,10 +97,14 @@ llvm::Expected<Cpu> Cpu::get(StringRef name) {
       features.push_back((feature.second ? "+" : "-") + feature.first().str());
     llvm::sort(features);
   } else {
-    std::optional<llvm::Triple> triple = findTriple(name);
-    if (!triple)
+    const auto *triple = llvm::find_if(*triples, [&](const llvm::Triple &each) {
+      return getTarget(each) && getSubtarget(each, "")->isCPUStringValid(name);
+    });
+    if (triple == triples->end())
       return llvm::createStringError("unknown CPU '" + name +
-                                     "'; use 'native', or a name that `llc "
+                                     (tripleText.empty() ? "'" : "' for ") +
+                                     tripleText +
+                                     "; use 'native', or a name that `llc "
                                      "-mcpu=help` lists");
     cpu.triple = triple->str();
     cpu.name = name;
@@ -96,21 +124,25 @@ llvm::Expected<Cpu> Cpu::get(StringRef name) {
 }
 
 FailureOr<Cpu> Cpu::of(Operation *op) {
-  StringAttr name;
-  for (Operation *scope = op; scope && !name; scope = scope->getParentOp())
-    name = scope->getAttrOfType<StringAttr>(kAttrName);
-  llvm::Expected<Cpu> cpu = get(name ? name.getValue() : StringRef(kNative));
+  auto lookUp = [&](StringRef key) -> StringRef {
+    for (Operation *scope = op; scope; scope = scope->getParentOp())
+      if (auto text = scope->getAttrOfType<StringAttr>(key))
+        return text;
+    return {};
+  };
+  llvm::Expected<Cpu> cpu = get(lookUp(kAttrName), lookUp(kTripleAttrName));
   if (!cpu)
     return emitError(op->getLoc(), llvm::toString(cpu.takeError()));
   return *cpu;
 }
 
 std::unique_ptr<llvm::TargetMachine> Cpu::createTargetMachine() const {
+  llvm::TargetOptions options;
+  options.UseInitArray = true;
   return std::unique_ptr<llvm::TargetMachine>(
       getTarget(llvm::Triple(triple))
-          ->createTargetMachine(llvm::Triple(triple), name, features,
-                                llvm::TargetOptions(), llvm::Reloc::PIC_,
-                                llvm::CodeModel::Small,
+          ->createTargetMachine(llvm::Triple(triple), name, features, options,
+                                llvm::Reloc::PIC_, llvm::CodeModel::Small,
                                 llvm::CodeGenOptLevel::Aggressive));
 }
 
@@ -119,22 +151,10 @@ bool Cpu::hasHostArchitecture() const {
 }
 
 std::vector<std::string> Cpu::getFeaturesMissingOnHost() const {
-  // The compiler emits no system, crypto or transactional instructions, and
-  // virtual machines often hide those.
-  auto mayBeEmitted = [](StringRef feature) {
-    for (StringRef prefix :
-         {"avx", "sse", "ssse", "fma", "f16c", "bmi", "lzcnt", "popcnt",
-          "movbe", "gfni", "xop", "tbm", "egpr", "sve", "dotprod", "fullfp16",
-          "bf16", "i8mm", "lse"})
-      if (feature.starts_with(prefix))
-        return true;
-    return false;
-  };
   llvm::StringMap<bool> host = llvm::sys::getHostCPUFeatures();
   std::vector<std::string> missing;
-  for (StringRef feature : llvm::split(features, ','))
-    if (feature.consume_front("+") && mayBeEmitted(feature) &&
-        host.contains(feature) && !host.lookup(feature))
-      missing.push_back(feature.str());
+  for (const tir_runtime::Feature &feature : getUsableFeatures(*this))
+    if (host.contains(feature.name) && !host.lookup(feature.name))
+      missing.emplace_back(feature.name);
   return missing;
 }

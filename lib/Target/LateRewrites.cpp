@@ -1,5 +1,4 @@
-//===- LateRewrites.cpp - Between LLVM's optimizer and its back end
-//---------------------------===//
+//===- LateRewrites.cpp - Between LLVM's optimizer and its back end -------===//
 
 #include "LateRewrites.h"
 

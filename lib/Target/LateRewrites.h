@@ -1,5 +1,4 @@
-//===- LateRewrites.h - Between LLVM's optimizer and its back end
-//-----------------------------===//
+//===- LateRewrites.h - Just before LLVM's back end -------------*- C++ -*-===//
 
 #ifndef TIR_LIB_TARGET_LATEREWRITES_H
 #define TIR_LIB_TARGET_LATEREWRITES_H

@@ -2,12 +2,14 @@
 
 #include "tir/Target/Object.h"
 
+#include "CodeGen.h"
 #include "LateRewrites.h"
 
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Object/ObjectFile.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/SmallVectorMemoryBuffer.h"
 #include "llvm/Target/TargetMachine.h"
@@ -49,10 +51,9 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
       applyLateRewrites(function, functions);
 }
 
-std::unique_ptr<llvm::MemoryBuffer>
-tir::generateCode(ModuleOp module, const Cpu &cpu,
-                  ArrayRef<std::string> exported, CodeFormat format) {
-  llvm::LLVMContext context;
+std::unique_ptr<llvm::Module> tir::translate(ModuleOp module, const Cpu &cpu,
+                                             ArrayRef<std::string> exported,
+                                             llvm::LLVMContext &context) {
   std::unique_ptr<llvm::Module> translated =
       translateModuleToLLVMIR(module, context);
   if (!translated)
@@ -61,22 +62,60 @@ tir::generateCode(ModuleOp module, const Cpu &cpu,
   translated->setTargetTriple(machine->getTargetTriple());
   translated->setDataLayout(machine->createDataLayout());
   hideDefinitions(*translated, exported);
-  optimize(*translated, *machine);
+  // OpenMP's outlined functions have none, and the IR may be compiled
+  // elsewhere.
+  for (llvm::Function &function : *translated) {
+    if (function.isDeclaration() || function.hasFnAttribute("target-cpu"))
+      continue;
+    function.addFnAttr("target-cpu", cpu.name);
+    function.addFnAttr("target-features", cpu.features);
+  }
+  return translated;
+}
+
+std::unique_ptr<llvm::MemoryBuffer> tir::emitCode(llvm::Module &module,
+                                                  const Cpu &cpu,
+                                                  CodeFormat format,
+                                                  Location loc) {
+  std::unique_ptr<llvm::TargetMachine> machine = cpu.createTargetMachine();
+  optimize(module, *machine);
 
   SmallVector<char, 0> bytes;
   llvm::raw_svector_ostream stream(bytes);
   llvm::legacy::PassManager passes;
   if (format == CodeFormat::LLVMIR) {
-    translated->print(stream, nullptr);
+    module.print(stream, nullptr);
   } else if (machine->addPassesToEmitFile(
                  passes, stream, nullptr,
                  format == CodeFormat::Object
                      ? llvm::CodeGenFileType::ObjectFile
                      : llvm::CodeGenFileType::AssemblyFile)) {
-    emitError(module.getLoc(), "LLVM cannot emit objects for this target");
+    emitError(loc, "LLVM cannot emit objects for this target");
     return nullptr;
   }
-  passes.run(*translated);
+  passes.run(module);
   return std::make_unique<llvm::SmallVectorMemoryBuffer>(
       std::move(bytes), /*RequiresNullTerminator=*/false);
+}
+
+std::vector<std::string> tir::getImports(llvm::MemoryBufferRef object) {
+  using llvm::cantFail;
+  auto file = cantFail(llvm::object::ObjectFile::createObjectFile(object));
+  std::vector<std::string> names;
+  for (const llvm::object::SymbolRef &symbol : file->symbols())
+    if (StringRef name = cantFail(symbol.getName());
+        (cantFail(symbol.getFlags()) & llvm::object::SymbolRef::SF_Undefined) &&
+        name != "_GLOBAL_OFFSET_TABLE_")
+      names.push_back(name.str());
+  return names;
+}
+
+std::unique_ptr<llvm::MemoryBuffer>
+tir::generateCode(ModuleOp module, const Cpu &cpu,
+                  ArrayRef<std::string> exported, CodeFormat format) {
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> translated =
+      translate(module, cpu, exported, context);
+  return translated ? emitCode(*translated, cpu, format, module.getLoc())
+                    : nullptr;
 }

@@ -2,8 +2,8 @@
 
 #include "Arrays.h"
 
-#include "tir/Dialect/Tir/Analysis/Aliasing.h"
 #include "tir/Execution/Executable.h"
+#include "tir/Execution/LoadedLibrary.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -26,11 +26,10 @@ static std::string formatShape(ArrayRef<int64_t> shape) {
 namespace {
 
 struct Parameter {
-  explicit Parameter(BlockArgument argument)
-      : name(getBufferName(argument)),
-        buffer(dyn_cast<BaseMemRefType>(argument.getType())),
-        element(getElementTypeOrSelf(argument)), dtype(Dtype::of(element)),
-        isWritten(buffer && mayBeWritten(argument)) {
+  explicit Parameter(const Signature::Argument &argument)
+      : name(argument.name), buffer(dyn_cast<BaseMemRefType>(argument.type)),
+        element(getElementTypeOrSelf(argument.type)), dtype(Dtype::of(element)),
+        isWritten(argument.isWritten) {
     if (buffer && buffer.hasRank())
       shape = buffer.getShape();
   }
@@ -73,13 +72,14 @@ private:
 
 class Function {
 public:
-  Function(std::shared_ptr<Workspace> workspace, func::FuncOp function,
-           Executable executable)
-      : workspace(std::move(workspace)), executable(std::move(executable)),
-        name(function.getName()) {
-    for (BlockArgument argument : function.getArguments())
-      parameters.emplace_back(argument);
-  }
+  /// `code` is an `Executable` or a `LoadedFunction`.
+  template <typename Code>
+  Function(std::shared_ptr<Workspace> workspace, const Signature &signature,
+           const Code &code)
+      : workspace(std::move(workspace)),
+        invoke([code](ArrayRef<ArrayView> views) { return code.call(views); }),
+        name(signature.names.back()), names(signature.names),
+        parameters(signature.arguments.begin(), signature.arguments.end()) {}
 
   nb::object call(const nb::args &given) const;
   /// The seconds that `count` calls take in all.
@@ -87,8 +87,9 @@ public:
 
   /// Holds the types that the others refer to.
   std::shared_ptr<Workspace> workspace;
-  Executable executable;
+  std::function<llvm::Expected<std::vector<Array>>(ArrayRef<ArrayView>)> invoke;
   std::string name;
+  std::vector<std::string> names;
   std::vector<Parameter> parameters;
 
 private:
@@ -203,12 +204,12 @@ void Arguments::checkOverlaps(ArrayRef<Parameter> parameters) const {
 void Function::checkCount(const nb::args &given) const {
   if (given.size() == parameters.size())
     return;
-  std::string names;
+  std::string list;
   for (const Parameter &parameter : parameters)
-    names += (names.empty() ? "" : ", ") + parameter.name;
+    list += (list.empty() ? "" : ", ") + parameter.name;
   PyErr_SetObject(
       PyExc_TypeError,
-      toPython((name + "(" + names + ") takes " + Twine(parameters.size()) +
+      toPython((name + "(" + list + ") takes " + Twine(parameters.size()) +
                 " argument(s), and got " + Twine(given.size()))
                    .str())
           .ptr());
@@ -227,7 +228,7 @@ nb::object Function::call(const nb::args &given) const {
   Arguments arguments(parameters, given);
   llvm::Expected<std::vector<Array>> results = [&] {
     nb::gil_scoped_release unlocked;
-    return executable.call(arguments.views);
+    return invoke(arguments.views);
   }();
   if (!results)
     raiseFailure(results.takeError());
@@ -248,7 +249,7 @@ double Function::time(size_t count, const nb::args &given) const {
     nb::gil_scoped_release unlocked;
     auto start = std::chrono::steady_clock::now();
     for (size_t i = 0; i < count; ++i)
-      if (auto results = executable.call(arguments.views); !results)
+      if (auto results = invoke(arguments.views); !results)
         return results.takeError();
     return std::chrono::duration<double>(std::chrono::steady_clock::now() -
                                          start)
@@ -278,7 +279,8 @@ static SmallVector<func::FuncOp> getEntries(ModuleOp module) {
 }
 
 static CompileOptions getOptions(const std::string &cpu, bool sanitize) {
-  return {"", cpu, sanitize, /*checkUnproved=*/true};
+  return {/*schedule=*/"", cpu, /*triple=*/"", sanitize,
+          /*checkUnproved=*/true};
 }
 
 static std::vector<Function> compile(const nb::bytes &contents,
@@ -293,7 +295,7 @@ static std::vector<Function> compile(const nb::bytes &contents,
   workspace->require(executables);
   std::vector<Function> functions;
   for (auto [entry, executable] : llvm::zip_equal(entries, *executables))
-    functions.emplace_back(workspace, entry, executable);
+    functions.emplace_back(workspace, Signature::of(entry), executable);
   return functions;
 }
 
@@ -308,6 +310,56 @@ static nb::str getSource(const nb::bytes &contents, const std::string &cpu,
   return toPython(code->getBuffer());
 }
 
+/// Raises `OSError` if the system failed, and else `ValueError`.
+[[noreturn]] static void raiseAbout(const std::string &context,
+                                    llvm::Error error) {
+  llvm::handleAllErrors(std::move(error), [&](const llvm::ErrorInfoBase &info) {
+    nb::str text = toPython(context + info.message());
+    std::error_code code = info.convertToErrorCode();
+    if (code.category() == std::generic_category())
+      PyErr_SetObject(PyExc_OSError, nb::make_tuple(code.value(), text).ptr());
+    else
+      PyErr_SetObject(PyExc_ValueError, text.ptr());
+  });
+  throw nb::python_error();
+}
+
+static std::string toPath(const nb::bytes &path) {
+  return {path.c_str(), path.size()};
+}
+
+static void
+exportLibrary(const nb::bytes &contents, const std::string &cpu, bool sanitize,
+              const nb::bytes &path, const nb::bytes &header,
+              const std::optional<std::string> &prefix,
+              const std::map<std::string, std::vector<std::string>> &names) {
+  Workspace workspace;
+  OwningOpRef<ModuleOp> module = workspace.open(contents);
+  SmallVector<func::FuncOp> entries = getEntries(*module);
+  LibraryOptions options = {getDefaultFormat(toPath(path)),
+                            prefix.value_or(getDefaultPrefix(toPath(path))),
+                            names};
+  std::optional<Library> library = [&] {
+    nb::gil_scoped_release unlocked;
+    return compileLibrary(entries, getOptions(cpu, sanitize), options);
+  }();
+  workspace.require(success(library.has_value()));
+  if (llvm::Error error = library->write(toPath(path), toPath(header)))
+    raiseAbout("", std::move(error));
+  workspace.warn();
+}
+
+static std::vector<Function> loadLibrary(const nb::bytes &path) {
+  auto workspace = std::make_shared<Workspace>();
+  auto loaded = LoadedFunction::loadAll(toPath(path), &workspace->context);
+  if (!loaded)
+    raiseAbout("cannot load '" + toPath(path) + "': ", loaded.takeError());
+  std::vector<Function> functions;
+  for (const LoadedFunction &function : *loaded)
+    functions.emplace_back(workspace, function.signature, function);
+  return functions;
+}
+
 void python::bindFunctions(nb::module_ &module) {
   nb::class_<ArrayHolder>(module, "ArrayHolder")
       .def(nb::init<nb::object>())
@@ -319,10 +371,20 @@ void python::bindFunctions(nb::module_ &module) {
            nb::sig("def _time(self, count: int, /, *args: object) -> float"))
       .def_prop_ro("name",
                    [](const Function &self) { return toPython(self.name); })
+      .def_prop_ro("_names",
+                   [](const Function &self) {
+                     std::vector<nb::str> names;
+                     for (const std::string &name : self.names)
+                       names.push_back(toPython(name));
+                     return names;
+                   })
       .def("__repr__", [](const Function &self) {
         return toPython("<tir_mlir function " + self.name + ">");
       });
   module.def("compile", compile, "module"_a, "cpu"_a, "sanitize"_a);
+  module.def("export_library", exportLibrary, "module"_a, "cpu"_a, "sanitize"_a,
+             "path"_a, "header"_a, "prefix"_a.none(), "names"_a);
+  module.def("load_library", loadLibrary, "path"_a);
   module.def("get_source", getSource, "module"_a, "cpu"_a, "sanitize"_a,
              "is_assembly"_a);
 }

@@ -42,7 +42,7 @@ struct OwnedSchedule {
 template <typename T>
 struct Argument {
   using Type = T;
-  static const T &get(Workspace &, const T &given) { return given; }
+  static T get(Workspace &, const T &given) { return given; }
 };
 
 template <typename T, typename Held>
@@ -147,7 +147,7 @@ static nb::str printTrace(OwnedSchedule &self) {
 }
 
 static void scheduleByRules(OwnedSchedule &self, const std::string &name) {
-  llvm::Expected<Cpu> cpu = Cpu::get(name.empty() ? Cpu::kNative.str() : name);
+  llvm::Expected<Cpu> cpu = Cpu::get(name);
   if (!cpu)
     throw nb::value_error(toString(cpu.takeError()).c_str());
   autoSchedule(*self.schedule, *self.module, *cpu);

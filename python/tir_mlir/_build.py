@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from . import _core
 from .ir.function import PrimFunc
 from .ir.module import IRModule, _as_module
 from .runtime import Module
@@ -21,9 +22,11 @@ def build(
     all of them, and fills temporaries with poison. A lone function goes by "main", by its own
     name, and by `name`.
     """
-    built = Module(_as_module(mod), Target(target or "llvm").mcpu, bool(sanitize))
+    recipe = _as_module(mod)._bytecode, Target(target or "llvm").mcpu, bool(sanitize)
+    built = Module(_core.compile(*recipe), recipe)
     if isinstance(mod, PrimFunc):
-        built._functions |= dict.fromkeys([mod._function, name or "main"], built["main"])
+        symbol = name or str(mod.attrs.get("global_symbol", mod._function))
+        built._add_names("main", [symbol, mod._function])
     return built
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import platform
 import subprocess
 import tempfile
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 LLVM = Path(os.environ.get("TIR_LLVM_BIN_DIR", "/usr/lib/llvm-22/bin"))
+HOST = platform.machine()
 # Stock MLIR has no loops for packs, so a script first rewrites them.
 SCRIPT = """module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !transform.any_op) {

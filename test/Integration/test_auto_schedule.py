@@ -201,6 +201,95 @@ def test_constants_are_packed_once(tmp_path):
     assert "memref<90x70xf32>" not in kernel.partition("return")[0].partition("\n")[2]
 
 
+PRODUCT = "linalg.matmul ins({}, %b : !t, !t) outs({} : !t) -> !t"
+CONTROL_FLOW = {
+    "calls": (
+        """%x = call @layer(%a, %b) : (!t, !t) -> !t
+        %r = call @layer(%x, %b) : (!t, !t) -> !t""",
+        lambda a, b: (b + a @ b) @ b + b,
+    ),
+    "a carried operand": (
+        f"""%r = scf.for %u = %c0 to %c2 step %c1 iter_args(%p = %a) -> !t {{
+          %m = {PRODUCT.format("%p", "%b")}
+          scf.yield %m : !t }}""",
+        lambda a, b: (b + a @ b) @ b + b,
+    ),
+    "a carried sum": (
+        f"""%r = scf.for %u = %c0 to %c2 step %c1 iter_args(%p = %a) -> !t {{
+          %m = {PRODUCT.format("%a", "%p")}
+          scf.yield %m : !t }}""",
+        lambda a, b: a + 2 * a @ b,
+    ),
+    "a branch": (
+        f"""%first = tensor.extract %a[%c0, %c0] : !t
+        %is = arith.cmpf oeq, %first, %first : f32
+        %x = scf.if %is -> !t {{ scf.yield %a : !t }} else {{ scf.yield %b : !t }}
+        %r = {PRODUCT.format("%x", "%b")}""",
+        lambda a, b: b + a @ b,
+    ),
+    "a global that can change": (
+        f"""%g = memref.get_global @g : memref<40x40xf32>
+        bufferization.materialize_in_destination %a in writable %g : (!t, memref<40x40xf32>) -> ()
+        %x = bufferization.to_tensor %g restrict : memref<40x40xf32> to !t
+        %r = {PRODUCT.format("%x", "%b")}""",
+        lambda a, b: b + a @ b,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CONTROL_FLOW)
+def test_products_are_scheduled_wherever_their_operands_come_from(name):
+    body, answer = CONTROL_FLOW[name]
+    text = f"""!t = tensor<40x40xf32>
+      memref.global "private" @g : memref<40x40xf32> = uninitialized
+      func.func private @layer(%a: !t, %b: !t) -> !t {{
+        %r = {PRODUCT.format("%a", "%b")}
+        return %r : !t }}
+      func.func @main(%a: !t, %b: !t) -> !t {{
+        %c0 = arith.constant 0 : index
+        %c1 = arith.constant 1 : index
+        %c2 = arith.constant 2 : index
+        {body}
+        return %r : !t }}"""
+    products = [part for part in schedule(text).split("func.func") if "arith.mulf" in part]
+    assert products
+    assert all("vectorized" in part for part in products)
+    a, b = whole(40, 40), whole(40, 40).T.copy()
+    np.testing.assert_array_equal(run(text, [a, b])[0], answer(a, b))
+
+
+def test_work_on_a_global_that_can_change_is_not_constant():
+    text = """memref.global "private" @g : memref<f32> = dense<1.0>
+    !m = memref<8x8xf32>
+    func.func @main(%a: !m, %c: !m) {
+      %five = arith.constant 5.0 : f32
+      %g = memref.get_global @g : memref<f32>
+      memref.store %five, %g[] : memref<f32>
+      %t = memref.alloc() : !m
+      linalg.map outs(%t : !m) (%old: f32) {
+        %again = memref.get_global @g : memref<f32>
+        %x = memref.load %again[] : memref<f32>
+        %y = math.exp %x : f32
+        linalg.yield %y : f32
+      }
+      linalg.matmul ins(%a, %t : !m, !m) outs(%c : !m)
+      linalg.matmul ins(%t, %a : !m, !m) outs(%c : !m)
+      return
+    }"""
+    a, t = whole(8, 8), np.full((8, 8), np.exp(5))
+    np.testing.assert_allclose(run(text, [a])[0], a @ t + t @ a, atol=0.01)
+
+
+def test_a_buffer_in_another_memory_space():
+    text = """func.func @main(%x: f32) -> f32 {
+      %b = memref.alloc() : memref<f32, 1>
+      linalg.fill ins(%x : f32) outs(%b : memref<f32, 1>)
+      %y = memref.load %b[] : memref<f32, 1>
+      memref.dealloc %b : memref<f32, 1>
+      return %y : f32 }"""
+    assert run(text, [np.float32(3)])[0] == 3
+
+
 def test_overlapping_memrefs_keep_the_meaning_of_plain_loops(tmp_path):
     text = """func.func @work(%a: memref<99xf32>, %b: memref<99xf32>)
         attributes {llvm.emit_c_interface} {

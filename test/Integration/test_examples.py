@@ -110,7 +110,7 @@ def test_demo():
         assert re.search(rf"^  {row} .* us .*x", table, re.MULTILINE)
 
 
-@pytest.mark.parametrize("name", ["tutorial", "shapes"])
+@pytest.mark.parametrize("name", ["tutorial", "shapes", "linalg", "embedding"])
 def test_manual(name, tmp_path):
     """Each `console` block prints the lines that it shows. `...` stands for anything."""
     (tmp_path / "docs").symlink_to(ROOT / "docs")
@@ -118,7 +118,7 @@ def test_manual(name, tmp_path):
     page = (ROOT / "docs" / f"{name}.md").read_text()
     blocks = re.findall(r"```console\n(.*?)```", page, re.DOTALL)
     commands = [part for block in blocks for part in re.split(r"(?m)^\$ ", block)[1:]]
-    assert len(commands) > 5
+    assert len(commands) > 1
     for entry in commands:
         command, shown = re.fullmatch(r"(?s)(.*?[^\\])\n(.*)", entry).groups()
         done = subprocess.run(
@@ -130,6 +130,6 @@ def test_manual(name, tmp_path):
             text=True,
             check=False,
         )
-        assert (done.returncode != 0) == ("error:" in shown), done.stdout
+        assert (done.returncode != 0) == bool(re.search(r"(?m)^(\S+ )?error:", shown)), done.stdout
         pieces = [re.escape(" ".join(piece.split())) for piece in shown.split("...")]
         assert re.fullmatch(".*".join(pieces), " ".join(done.stdout.split())), done.stdout

@@ -67,18 +67,15 @@ void Report::setKernels(std::vector<KernelTime> times) {
   kernels = std::move(times);
 }
 
-static void printKernels(raw_ostream &stream, ArrayRef<KernelTime> kernels) {
-  if (kernels.empty()) {
-    stream << "profile: no kernels ran; a tir function gets them from "
-              "--auto-schedule\n";
-    return;
-  }
-  double total = 0;
-  size_t width = StringRef("kernel").size();
+static void printKernels(raw_ostream &stream, std::vector<KernelTime> kernels,
+                         double total) {
+  KernelTime rest = {"(outside kernels)", "", 1, total};
+  size_t width = rest.name.size();
   for (const KernelTime &kernel : kernels) {
-    total += kernel.seconds;
+    rest.seconds = std::max(rest.seconds - kernel.seconds, 0.0);
     width = std::max(width, kernel.name.size());
   }
+  kernels.push_back(rest);
   stream << llvm::left_justify("kernel", width)
          << "  calls   mean time  share  buffers\n";
   for (const KernelTime &kernel : kernels) {
@@ -109,7 +106,7 @@ void Report::printText(raw_ostream &stream, bool withOutputs) const {
                compileSeconds);
   stream << '\n';
   if (kernels)
-    printKernels(stream, *kernels);
+    printKernels(stream, *kernels, timing.mean);
 }
 
 static std::string toJson(const std::string &text) {

@@ -1,20 +1,17 @@
 //===- tir-run.cpp - Compiles a function and runs it on arrays ------------===//
 
-#include "Crash.h"
+#include "../common/CompileFlags.h"
+#include "../common/Crash.h"
 #include "Report.h"
 
 #include "tir/Dialect/Tir/Analysis/Access.h"
 #include "tir/Execution/Arguments.h"
 #include "tir/Execution/Npy.h"
-#include "tir/InitAll.h"
 #include "tir/Support/Files.h"
-#include "tir/Support/Source.h"
 #include "tir/Target/Cpu.h"
 
-#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Threading.h"
-#include "llvm/Support/WithColor.h"
 
 #include <chrono>
 #ifdef __GLIBC__
@@ -23,23 +20,15 @@
 
 using namespace mlir;
 using namespace mlir::tir;
-namespace cl = llvm::cl;
 
 static constexpr double kBenchSeconds = 0.5;
 static constexpr unsigned kMaxThreads = 1024;
-static constexpr const char *kWhileCompiling =
-    "stopped the compiler. This is a bug: please report it, with the input";
 static constexpr const char *kWhileRunning =
     "stopped the program. --sanitize finds accesses that are out of bounds";
 
 namespace {
 
-enum class Target : uint8_t { Cpu };
-
-struct Flags {
-  cl::OptionCategory group{"tir-run options"};
-  cl::opt<std::string> file{cl::Positional, cl::Required, cl::cat(group),
-                            cl::desc("<file.mlir>")};
+struct Flags : CompileFlags {
   cl::opt<std::string> entry{
       "entry", cl::cat(group), cl::value_desc("name"),
       cl::desc(
@@ -50,33 +39,9 @@ struct Flags {
   cl::list<std::string> outputs{
       "output", cl::cat(group), cl::value_desc("file.npy"),
       cl::desc("Where to save the next result or written buffer")};
-  cl::opt<std::string> schedule{"schedule", cl::cat(group),
-                                cl::value_desc("script.mlir"),
-                                cl::desc("A transform script to apply")};
-  cl::opt<bool> autoSchedule{
-      "auto-schedule", cl::cat(group),
-      cl::desc("Give default schedules to tir functions too, as to linalg")};
-  cl::opt<bool> viaLinalg{
-      "via-linalg", cl::cat(group),
-      cl::desc("Lower scheduled blocks through linalg, as a cross-check")};
-  cl::opt<Target> target{
-      "target", cl::cat(group), cl::desc("Where to run"),
-      cl::values(clEnumValN(Target::Cpu, "cpu", "This machine's CPU"))};
-  cl::opt<std::string> cpu{
-      "cpu", cl::cat(group), cl::value_desc("name"),
-      cl::desc("LLVM's name of the CPU to compile for (default: this one)")};
   cl::opt<unsigned> threads{"threads", cl::cat(group), cl::value_desc("n"),
                             cl::desc("Threads for parallel loops (default: "
                                      "OMP_NUM_THREADS, else all cores)")};
-  cl::opt<ShapeChecks> shapeChecks{
-      "shape-checks", cl::cat(group), getShapeChecksNames(),
-      cl::desc("What to do with a shape constraint that is not proved")};
-  cl::opt<bool> shapeRemarks{
-      "shape-remarks", cl::cat(group),
-      cl::desc("Say what became of each shape constraint")};
-  cl::opt<bool> sanitize{
-      "sanitize", cl::cat(group),
-      cl::desc("Check every access, and fill temporaries with poison")};
   cl::opt<bool> check{
       "check", cl::cat(group),
       cl::desc("Also run the plain, unscheduled loops, and compare")};
@@ -93,11 +58,6 @@ struct Run {
 };
 
 } // namespace
-
-static LogicalResult complain(const Twine &message) {
-  llvm::WithColor::error() << message << '\n';
-  return failure();
-}
 
 /// Prints an error whose text is a whole diagnostic.
 static LogicalResult relay(llvm::Error error) {
@@ -237,8 +197,7 @@ static LogicalResult run(const Flags &flags, OwningOpRef<ModuleOp> module,
                          unsigned threads) {
   auto start = std::chrono::steady_clock::now();
   PrepareOptions preparation;
-  preparation.shapeChecks = flags.shapeChecks.getValue();
-  preparation.shapeRemarks = flags.shapeRemarks.getValue();
+  flags.fill(preparation);
   std::optional<Program> prepared =
       Program::prepare(std::move(module), flags.entry, preparation);
   if (!prepared || failed(checkOutputFlags(flags, *prepared)))
@@ -249,9 +208,7 @@ static LogicalResult run(const Flags &flags, OwningOpRef<ModuleOp> module,
   report.entry = function.getName();
   report.threads = threads;
 
-  CompileOptions options = {flags.schedule, flags.cpu, flags.sanitize};
-  options.autoSchedule = flags.autoSchedule;
-  options.viaLinalg = flags.viaLinalg;
+  CompileOptions options = flags.getOptions();
   options.profile = flags.profile;
   std::unique_ptr<Executable> executable =
       Executable::compile(program, options);
@@ -275,7 +232,7 @@ static LogicalResult run(const Flags &flags, OwningOpRef<ModuleOp> module,
   if (failed(actual))
     return failure();
   report.outputs = getOutputs(program, *actual);
-  report.timing = {actual->seconds, actual->seconds, 1};
+  report.timing = {actual->seconds, actual->seconds, actual->seconds, 1};
 
   if (flags.check) {
     report.difference =
@@ -299,17 +256,6 @@ static LogicalResult run(const Flags &flags, OwningOpRef<ModuleOp> module,
   return finish(flags, report);
 }
 
-/// libLLVM registers thousands of options of its own, `--threads` among them.
-static void removeLibraryOptions() {
-  llvm::SmallPtrSet<cl::Option *, 32> foreign;
-  for (const auto &[name, option] : cl::getRegisteredOptions())
-    if (name != "h" && name != "help" && name != "help-hidden" &&
-        name != "version")
-      foreign.insert(option);
-  for (cl::Option *option : foreign)
-    option->removeArgument();
-}
-
 /// Makes `malloc` keep what is freed, so that a temporary gets the pages of a
 /// dead one, and each call those of the last.
 static void keepFreedMemory() {
@@ -324,9 +270,7 @@ int main(int argc, char **argv) {
   exitOnCrash(kWhileCompiling);
   removeLibraryOptions();
   Flags flags;
-  cl::HideUnrelatedOptions(flags.group);
-  cl::ParseCommandLineOptions(argc, argv,
-                              "Compiles a function and runs it on arrays\n");
+  flags.parse(argc, argv, "Compiles a function and runs it on arrays\n");
   FailureOr<unsigned> threads = getThreads(flags);
   if (failed(threads))
     return EXIT_FAILURE;
@@ -334,14 +278,9 @@ int main(int argc, char **argv) {
     if (llvm::Error error = Cpu::get(flags.cpu).takeError())
       return failed(complain(toString(std::move(error))));
 
-  DialectRegistry registry;
-  tir::registerAllDialects(registry);
-  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
-  context.printOpOnDiagnostic(false);
-  llvm::SourceMgr sources;
-  SourceMgrDiagnosticHandler diagnostics(sources, &context);
-  OwningOpRef<ModuleOp> module = loadModule(flags.file, sources, &context);
-  return module && succeeded(run(flags, std::move(module), *threads))
+  return succeeded(flags.withModule([&](OwningOpRef<ModuleOp> module) {
+    return run(flags, std::move(module), *threads);
+  }))
              ? EXIT_SUCCESS
              : EXIT_FAILURE;
 }

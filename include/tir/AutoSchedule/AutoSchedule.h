@@ -1,5 +1,4 @@
-//===- AutoSchedule.h - The default schedules
-//-------------------------------------------------===//
+//===- AutoSchedule.h - The default schedules -------------------*- C++ -*-===//
 
 #ifndef TIR_AUTOSCHEDULE_AUTOSCHEDULE_H
 #define TIR_AUTOSCHEDULE_AUTOSCHEDULE_H

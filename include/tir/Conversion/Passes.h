@@ -4,6 +4,7 @@
 #define TIR_CONVERSION_PASSES_H
 
 #include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/PatternMatch.h"
 #include "mlir/Pass/Pass.h"
 
 namespace mlir::tir {
@@ -11,6 +12,10 @@ namespace mlir::tir {
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "tir/Conversion/Passes.h.inc"
+
+/// Rewrites `exp`, `log`, `tanh` and `erf` of `f32` scalars and vectors as
+/// `--tir-approximate-math` does, wherever they are.
+void populateApproximateMathPatterns(RewritePatternSet &patterns);
 
 } // namespace mlir::tir
 

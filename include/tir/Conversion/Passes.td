@@ -142,6 +142,14 @@ def FreezeValuesPass : Pass<"tir-freeze-values", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }
 
+def HideFoldersPass : Pass<"tir-hide-folders", "::mlir::ModuleOp"> {
+  let summary = "Leave only the names of files in locations";
+  let description = [{
+    Messages and OpenMP's tables hold locations. After this pass, code does not
+    depend on where its source was.
+  }];
+}
+
 def LowerChecksPass : Pass<"tir-lower-checks", "::mlir::ModuleOp"> {
   let summary = "Lower tir.check, in a module that is otherwise LLVM";
   let description = [{
@@ -154,7 +162,7 @@ def LowerChecksPass : Pass<"tir-lower-checks", "::mlir::ModuleOp"> {
     message)`. `@f` itself keeps its signature: on a failure it prints the
     message and exits with status 1.
   }];
-  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::tir::TirDialect"];
 }
 
 #endif // TIR_CONVERSION_PASSES_TD

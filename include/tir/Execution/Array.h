@@ -46,6 +46,12 @@ private:
   char *data = nullptr;
 };
 
+/// The memory of a dense, row-major argument. A scalar has rank 0.
+struct ArrayView {
+  void *data;
+  ArrayRef<int64_t> shape;
+};
+
 llvm::Expected<std::vector<Array>> cloneAll(ArrayRef<Array> arrays);
 
 /// `128x?xf32`, or `f32` for a scalar.

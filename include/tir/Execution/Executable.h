@@ -5,8 +5,8 @@
 
 #include "tir/Conversion/EntryPoint.h"
 #include "tir/Execution/Array.h"
+#include "tir/Execution/Compile.h"
 #include "tir/Execution/Program.h"
-#include "tir/Target/Object.h"
 
 #include <vector>
 
@@ -15,30 +15,6 @@ class LLJIT;
 } // namespace llvm::orc
 
 namespace mlir::tir {
-
-struct CompileOptions {
-  /// As the options of --tir-to-llvm-pipeline.
-  std::string schedule, cpu;
-  bool sanitize = false, checkUnproved = false;
-  /// Compile the program as it was before any schedule: with no script, and
-  /// with every loop serial.
-  bool plainLoops = false;
-  bool autoSchedule = false, viaLinalg = false;
-  /// Keep the time of each kernel, for `Executable::profile`.
-  bool profile = false;
-};
-
-/// The memory of a dense, row-major argument. A scalar has rank 0.
-struct ArrayView {
-  void *data;
-  ArrayRef<int64_t> shape;
-};
-
-/// The code for the entry points of `functions`, which are in one prepared
-/// module. Reports errors to the context, and then returns null.
-std::unique_ptr<llvm::MemoryBuffer>
-compileCode(ArrayRef<func::FuncOp> functions, const CompileOptions &options,
-            CodeFormat format);
 
 struct KernelTime {
   std::string name, shapes;
@@ -90,7 +66,7 @@ private:
 };
 
 struct Timing {
-  double min = 0, median = 0;
+  double min = 0, median = 0, mean = 0;
   size_t runs = 0;
 };
 

@@ -15,6 +15,12 @@ namespace mlir::tir {
 /// signature of arrays. Reports errors to the context.
 LogicalResult prepareModule(ModuleOp module, const PrepareOptions &options);
 
+/// Prepares `module`, and returns the function called `name`; or, if that is
+/// empty, all public functions. Reports errors to the context, and then returns
+/// none.
+SmallVector<func::FuncOp> prepareExports(ModuleOp module, StringRef name,
+                                         const PrepareOptions &options);
+
 /// Runs and removes the transform script that `module` holds, if any.
 LogicalResult applyOwnScript(ModuleOp module);
 

@@ -38,6 +38,9 @@ struct ToLLVMOptions : PrepareOptions {
       *this, "cpu",
       llvm::cl::desc(
           "LLVM's name of the CPU to compile for (default: this one)")};
+  Option<std::string> triple{
+      *this, "triple",
+      llvm::cl::desc("The system to compile for (default: that of the CPU)")};
   Option<bool> autoSchedule{
       *this, "auto-schedule",
       llvm::cl::desc("Give default schedules to tir functions too"),
@@ -62,6 +65,8 @@ struct ToLLVMOptions : PrepareOptions {
   bool profile = false;
   /// Whether all calls will come through checked entry points.
   bool isOnlyEntered = false;
+  /// Whether run-time messages name a file without its folder.
+  bool hidesFolders = false;
 };
 
 /// Lowers shapes and tensors, which leaves the form that schedules work on.

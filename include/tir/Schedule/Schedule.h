@@ -6,6 +6,8 @@
 #include "tir/Schedule/Primitives.h"
 #include "tir/Schedule/Trace.h"
 
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
 #include <memory>
 
 namespace mlir::tir {

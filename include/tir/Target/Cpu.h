@@ -18,14 +18,16 @@ namespace mlir::tir {
 
 /// The one description of the target that schedules and lowering read.
 struct Cpu {
-  /// The module attribute that names the CPU.
+  /// The module attributes that name the CPU and the system.
   static constexpr StringLiteral kAttrName = "tir.cpu";
+  static constexpr StringLiteral kTripleAttrName = "tir.triple";
   /// The name of the CPU that runs the compiler.
   static constexpr StringLiteral kNative = "native";
 
-  /// A CPU by LLVM's name for it: of the host's architecture, or else of x86-64
-  /// or AArch64.
-  static llvm::Expected<Cpu> get(StringRef name);
+  /// A CPU by LLVM's name for it. With no `triple`, it is of the host's
+  /// architecture, or else of x86-64 or AArch64. With no `name`, it is the
+  /// native one, or if there is a `triple`, the least of that.
+  static llvm::Expected<Cpu> get(StringRef name, StringRef triple = {});
   /// The CPU that `op` or a module around it names, or else the native one.
   /// Reports an error at `op` if the name is unknown.
   static FailureOr<Cpu> of(Operation *op);

@@ -1,5 +1,4 @@
-//===- EqualSizes.cpp - One name for sizes that must be equal
-//---------------------------------===//
+//===- EqualSizes.cpp - One name for sizes that must be equal -------------===//
 
 #include "EqualSizes.h"
 

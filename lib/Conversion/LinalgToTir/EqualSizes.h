@@ -1,5 +1,4 @@
-//===- EqualSizes.h - One name for sizes that must be equal
-//-----------------------------------===//
+//===- EqualSizes.h - One name for sizes that must be equal -----*- C++ -*-===//
 
 #ifndef TIR_LIB_CONVERSION_LINALGTOTIR_EQUALSIZES_H
 #define TIR_LIB_CONVERSION_LINALGTOTIR_EQUALSIZES_H

@@ -1,5 +1,4 @@
-//===- LinalgToTir.cpp - Structured ops as blocks
-//---------------------------------------------===//
+//===- LinalgToTir.cpp - Structured ops as blocks -------------------------===//
 
 #include "tir/Conversion/Passes.h"
 

@@ -1,5 +1,4 @@
-//===- DataMovement.cpp - Tensor ops as gathers
-//-----------------------------------------------===//
+//===- DataMovement.cpp - Tensor ops as gathers ---------------------------===//
 
 #include "Fusible.h"
 

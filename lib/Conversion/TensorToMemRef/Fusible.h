@@ -1,5 +1,4 @@
-//===- Fusible.h - Bufferizing so that blocks can be fused
-//------------------------------------===//
+//===- Fusible.h - Bufferizing so that blocks can be fused ------*- C++ -*-===//
 
 #ifndef TIR_LIB_CONVERSION_TENSORTOMEMREF_FUSIBLE_H
 #define TIR_LIB_CONVERSION_TENSORTOMEMREF_FUSIBLE_H

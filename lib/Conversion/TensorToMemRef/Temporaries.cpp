@@ -1,5 +1,4 @@
-//===- Temporaries.cpp - One scoped buffer for each tensor
-//------------------------------------===//
+//===- Temporaries.cpp - One scoped buffer for each tensor ----------------===//
 
 #include "Fusible.h"
 

@@ -1,5 +1,4 @@
-//===- ApproximateMath.cpp - Math functions without calls
-//-------------------------------------===//
+//===- ApproximateMath.cpp - Math functions without calls -----------------===//
 
 #include "tir/Conversion/Passes.h"
 
@@ -25,8 +24,8 @@ namespace {
 /// Writes arithmetic in the type of an op, just before it.
 class Formula {
 public:
-  explicit Formula(Operation *op)
-      : b(op->getLoc(), op), type(op->getResult(0).getType()) {}
+  Formula(Operation *op, PatternRewriter &rewriter)
+      : b(op->getLoc(), rewriter), type(op->getResult(0).getType()) {}
 
   Value number(float value) {
     TypedAttr attribute = b.getF32FloatAttr(value);
@@ -66,10 +65,17 @@ public:
 };
 } // namespace
 
+static bool isSingle(Operation *op) {
+  Type type = op->getResult(0).getType();
+  return getElementTypeOrSelf(type).isF32() && isa<FloatType, VectorType>(type);
+}
+
 /// Upstream picks among three fractions for each lane, which takes twice as
 /// long. This one is a minimax fit of erf(x) / x, in x * x, up to x = 3.92.
-static void expandErf(math::ErfOp op) {
-  Formula f(op);
+static LogicalResult expandErf(math::ErfOp op, PatternRewriter &rewriter) {
+  if (!isSingle(op))
+    return rewriter.notifyMatchFailure(op, "not f32");
+  Formula f(op, rewriter);
   Value x = f.clamp(op.getOperand(), 4), square = f.times(x, x);
   Value above =
       f.polynomial(square, {2.05008314e-06F, 0.000284883921F, 0.00376565941F,
@@ -77,22 +83,35 @@ static void expandErf(math::ErfOp op) {
   Value below =
       f.polynomial(square, {3.80917336e-05F, 0.00116254634F, 0.0149693014F,
                             0.114109509F, 0.502076924F, 1});
-  op.replaceAllUsesWith(
-      f.clamp(arith::DivFOp::create(f.b, f.times(x, above), below), 1));
-  op.erase();
+  rewriter.replaceOp(
+      op, f.clamp(arith::DivFOp::create(f.b, f.times(x, above), below), 1));
+  return success();
 }
 
 /// Upstream's logarithm takes each subnormal for the least normal number.
-static void scaleSubnormals(math::LogOp op) {
+static LogicalResult scaleSubnormals(math::LogOp op,
+                                     PatternRewriter &rewriter) {
+  constexpr StringLiteral kMark = "tir.scaled";
+  if (!isSingle(op) || op->hasAttr(kMark))
+    return rewriter.notifyMatchFailure(op, "not f32, or scaled already");
   constexpr float kScale = 0x1p24F, kLogScale = 16.6355324F;
-  Formula f(op);
+  Formula f(op, rewriter);
   Value x = op.getOperand();
   Value isTiny = f.test(x, Relation::OLT, std::numeric_limits<float>::min());
-  op.getOperandMutable().set(f.choose(isTiny, f.times(x, f.number(kScale)), x));
-  f.b.setInsertionPointAfter(op);
-  auto result = arith::SubFOp::create(
-      f.b, op, f.choose(isTiny, f.number(kLogScale), f.number(0)));
-  op.getResult().replaceAllUsesExcept(result, result);
+  auto log = math::LogOp::create(
+      f.b, f.choose(isTiny, f.times(x, f.number(kScale)), x));
+  log->setAttr(kMark, rewriter.getUnitAttr());
+  rewriter.replaceOpWithNewOp<arith::SubFOp>(
+      op, log, f.choose(isTiny, f.number(kLogScale), f.number(0)));
+  return success();
+}
+
+void tir::populateApproximateMathPatterns(RewritePatternSet &patterns) {
+  populateMathPolynomialApproximationPatterns(patterns, [](StringRef name) {
+    return llvm::is_contained({"math.exp", "math.log", "math.tanh"}, name);
+  });
+  patterns.add(expandErf);
+  patterns.add(scaleSubnormals, /*benefit=*/2);
 }
 
 namespace {
@@ -100,28 +119,22 @@ struct ApproximateMath : tir::impl::ApproximateMathPassBase<ApproximateMath> {
   void runOnOperation() override {
     SmallVector<Operation *> ops;
     getOperation().walk([&](Operation *op) {
-      if (!isa<math::ExpOp, math::LogOp, math::TanhOp, math::ErfOp>(op))
+      if (!isa<math::ExpOp, math::LogOp, math::TanhOp, math::ErfOp>(op) ||
+          !isSingle(op))
         return;
-      Type type = op->getResult(0).getType();
       auto function = op->getParentOfType<func::FuncOp>();
-      if (!getElementTypeOrSelf(type).isF32() ||
-          !(isa<VectorType>(type) ||
-            (type.isF32() && function && function->hasAttr(kKernelAttr))))
-        return;
-      if (auto erf = dyn_cast<math::ErfOp>(op))
-        return expandErf(erf);
-      if (auto log = dyn_cast<math::LogOp>(op))
-        scaleSubnormals(log);
-      ops.push_back(op);
+      if (isa<VectorType>(op->getResult(0).getType()) ||
+          (function && function->hasAttr(kKernelAttr)))
+        ops.push_back(op);
     });
     if (ops.empty())
       return;
     RewritePatternSet patterns(&getContext());
-    populateMathPolynomialApproximationPatterns(patterns);
+    populateApproximateMathPatterns(patterns);
     (void)applyOpPatternsGreedily(
         ops, std::move(patterns),
         GreedyRewriteConfig()
-            .setStrictness(GreedyRewriteStrictness::ExistingOps)
+            .setStrictness(GreedyRewriteStrictness::ExistingAndNewOps)
             .enableFolding(false));
   }
 };

@@ -1,5 +1,4 @@
-//===- FlattenConstants.cpp - Constants as one array each
-//-------------------------------------===//
+//===- FlattenConstants.cpp - Constants as one array each -----------------===//
 
 #include "tir/Conversion/Passes.h"
 

@@ -156,6 +156,25 @@ static bool isAllocationCall(Operation *op) {
   return call && (call.getCallee() == kAlloc || call.getCallee() == kFree);
 }
 
+/// Upstream returns the descriptor of an unranked memref in memory from
+/// `malloc`, which it neither checks nor gets by the generic functions.
+static void trackDescriptors(LLVM::MemcpyOp copy) {
+  auto made = copy.getDst().getDefiningOp<LLVM::CallOp>();
+  auto freed = dyn_cast_if_present<LLVM::CallOp>(copy->getNextNode());
+  if (freed && freed.getCallee() == "free" &&
+      llvm::equal(freed.getArgOperands(), ValueRange(copy.getSrc())))
+    freed.setCallee(kFree);
+  if (!made || made.getCallee() != "malloc" ||
+      made->getNextNode() != copy.getSrc().getDefiningOp())
+    return;
+  made.setCallee(kAlloc);
+  ImplicitLocOpBuilder b(copy.getLoc(), copy);
+  Value null = LLVM::ZeroOp::create(b, copy.getDst().getType());
+  CheckOp::create(
+      b, LLVM::ICmpOp::create(b, LLVM::ICmpPredicate::ne, copy.getDst(), null),
+      "there is no memory for the shape of a result", ValueRange());
+}
+
 /// The functions that check, allocate or are entry points, and their callers.
 static SetVector<LLVM::LLVMFuncOp> findContextUsers(ModuleOp module) {
   SetVector<LLVM::LLVMFuncOp> users;
@@ -202,6 +221,7 @@ struct LowerChecks : tir::impl::LowerChecksPassBase<LowerChecks> {
     ModuleOp module = getOperation();
     if (failed(checkLowered(module)))
       return signalPassFailure();
+    module.walk(trackDescriptors);
     Support support(module);
     llvm::MapVector<Operation *, LLVM::LLVMFuncOp> bodies;
     for (LLVM::LLVMFuncOp function : findContextUsers(module))

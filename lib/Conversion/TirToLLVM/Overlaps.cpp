@@ -1,5 +1,4 @@
-//===- Overlaps.cpp - Whether arguments share memory
-//------------------------------------------===//
+//===- Overlaps.cpp - Whether arguments share memory ----------------------===//
 
 #include "Overlaps.h"
 

@@ -1,5 +1,4 @@
-//===- Overlaps.h - Whether arguments share memory
-//--------------------------------------------===//
+//===- Overlaps.h - Whether arguments share memory --------------*- C++ -*-===//
 
 #ifndef TIR_LIB_CONVERSION_TIRTOLLVM_OVERLAPS_H
 #define TIR_LIB_CONVERSION_TIRTOLLVM_OVERLAPS_H

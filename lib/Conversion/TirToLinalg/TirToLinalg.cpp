@@ -1,5 +1,4 @@
-//===- TirToLinalg.cpp - Blocks as linalg.generic
-//---------------------------------------------===//
+//===- TirToLinalg.cpp - Blocks as linalg.generic -------------------------===//
 
 #include "tir/Conversion/Passes.h"
 

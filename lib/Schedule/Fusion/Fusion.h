@@ -1,5 +1,4 @@
-//===- Fusion.h - The parts of fuse_kernels
-//---------------------------------------------------===//
+//===- Fusion.h - The parts of fuse_kernels ---------------------*- C++ -*-===//
 
 #ifndef TIR_LIB_SCHEDULE_FUSION_FUSION_H
 #define TIR_LIB_SCHEDULE_FUSION_FUSION_H

@@ -1,5 +1,4 @@
-//===- Grouping.cpp - Which stages share a kernel
-//---------------------------------------------===//
+//===- Grouping.cpp - Which stages share a kernel -------------------------===//
 
 // A group grows backward from its last stage, by producers whose outputs
 // nothing else reads. It takes one of two forms:
@@ -96,9 +95,9 @@ private:
       for (Operation *user : write.buffer.getUsers()) {
         const Stage *owner = graph.find(user);
         if (!isa<memref::DimOp>(user) &&
-            !(owner &&
-              (owner <= &stage || (llvm::is_contained(group.stages, owner) &&
-                                   !isa<InitOp>(user->getParentOp())))))
+            (!owner ||
+             (owner > &stage && (!llvm::is_contained(group.stages, owner) ||
+                                 isa<InitOp>(user->getParentOp())))))
           return false;
       }
     }

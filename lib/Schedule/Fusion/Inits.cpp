@@ -1,5 +1,4 @@
-//===- Inits.cpp - Making a fill the init of its reduction
-//------------------------------------===//
+//===- Inits.cpp - Making a fill the init of its reduction ----------------===//
 
 #include "Fusion.h"
 
@@ -97,7 +96,6 @@ static void fold(IRRewriter &rewriter, const Stage &reduction,
   BlockOp block = reduction.block;
   rewriter.setInsertionPointToStart(block.getBody());
   auto init = InitOp::create(rewriter, maps.front().nest->getLoc());
-  InitOp::ensureTerminator(init.getRegion(), rewriter, init.getLoc());
   rewriter.setInsertionPointToStart(init.getBody());
   Value zero = arith::ConstantIndexOp::create(rewriter, init.getLoc(), 0);
   for (const Stage &map : maps) {

@@ -1,5 +1,4 @@
-//===- InlineMaps.cpp - Which maps are computed where they are read
-//---------------------------===//
+//===- InlineMaps.cpp - Which maps are computed where they are read -------===//
 
 #include "Fusion.h"
 

@@ -1,5 +1,4 @@
-//===- Outlining.cpp - Making a group of stages a kernel
-//--------------------------------------===//
+//===- Outlining.cpp - Making a group of stages a kernel ------------------===//
 
 #include "Fusion.h"
 
@@ -120,7 +119,8 @@ static void addFacts(ImplicitLocOpBuilder &b, const Boundary &boundary,
           });
       if (type.isDynamicDim(dim) && equal != boundary.arguments.end())
         assume(arith::CmpIPredicate::eq,
-               memref::DimOp::create(b, mapping.lookup(buffer), dim),
+               memref::DimOp::create(b, mapping.lookup(buffer),
+                                     static_cast<int64_t>(dim)),
                mapping.lookup(*equal));
     }
   }

@@ -1,7 +1,7 @@
 """Devices, arrays, and compiled modules."""
 
 from ._device import Device, cpu, cuda, device
-from ._module import BenchmarkResult, Function, Module
+from ._module import BenchmarkResult, Function, Module, load_module
 from ._tensor import Tensor, empty, from_dlpack, tensor
 from ._tensor import wrap_results as _wrap_results  # noqa: F401
 
@@ -19,5 +19,6 @@ __all__ = [
     "device",
     "empty",
     "from_dlpack",
+    "load_module",
     "tensor",
 ]

@@ -1,5 +1,6 @@
 """Compiled modules, and timing them."""
 
+import os
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,8 +8,11 @@ from typing import Any
 
 from .. import _core
 from .._core import Function as Function
-from ..ir.module import IRModule
 from ._device import Device, require_cpu
+
+# The bytecode, the CPU, and whether to sanitize.
+_Recipe = tuple[bytes, str, bool]
+_Path = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -45,17 +49,29 @@ class BenchmarkResult:
 
 
 class Module:
-    """What `build` returns. A function goes by its name, and by its `global_symbol`."""
+    """What `build` and `load_module` return.
 
-    def __init__(self, _module: IRModule, _cpu: str, _sanitize: bool, /) -> None:
-        self._recipe = (_module._bytecode, _cpu, _sanitize)
-        compiled = _core.compile(*self._recipe)
-        self._functions = {function.name: function for function in compiled}
-        for function in compiled:
-            symbol = _core.get_attributes(_module._bytecode, function.name).get("global_symbol")
-            if isinstance(symbol, str):
-                self._functions.setdefault(symbol, function)
-        self._entry = compiled[0] if len(compiled) == 1 else self._functions.get("main")
+    A function goes by its name, and by its `global_symbol`.
+    """
+
+    def __init__(self, _functions: list[Function], _recipe: _Recipe | None, /) -> None:
+        self._recipe = _recipe
+        # By a function's own name, further ones. The first is for its C symbol.
+        self._more_names: dict[str, list[str]] = {}
+        self._functions = {function.name: function for function in _functions}
+        for function in _functions:
+            for name in function._names:
+                self._functions.setdefault(name, function)
+        self._entry = _functions[0] if len(_functions) == 1 else self._functions.get("main")
+
+    def _add_names(self, function: str, names: list[str]) -> None:
+        self._more_names[function] = names
+        self._functions |= dict.fromkeys(names, self[function])
+
+    def _get_recipe(self) -> _Recipe:
+        if self._recipe is None:
+            raise ValueError("a module that was loaded from a library has no source")
+        return self._recipe
 
     def __getitem__(self, name: str) -> Function:
         if name not in self._functions:
@@ -91,9 +107,21 @@ class Module:
         """The optimized LLVM IR, or for "asm" the assembly."""
         if fmt not in ("", "ll", "llvm", "s", "asm"):
             raise ValueError(f"the format {fmt!r} is not supported; there are: ll, asm")
-        return _core.get_source(*self._recipe, fmt in ("s", "asm"))
+        return _core.get_source(*self._get_recipe(), fmt in ("s", "asm"))
 
     inspect_source = get_source
+
+    def export_library(
+        self, file_name: _Path, *, header: _Path | None = None, prefix: str | None = None
+    ) -> None:
+        """Write what `tir-compile` would: a shared library, or what `.o`, `.ll` or `.s` stands for.
+
+        Its symbols start with `prefix`, by default "kernel" for "libkernel.so".
+        """
+        if header and os.path.realpath(header) == os.path.realpath(file_name):
+            raise ValueError("the code and the header would go to one file")
+        paths = os.fsencode(file_name), os.fsencode(header or "")
+        _core.export_library(*self._get_recipe(), *paths, prefix, self._more_names)
 
     def time_evaluator(
         self,
@@ -125,3 +153,8 @@ class Module:
             return BenchmarkResult(tuple(results))
 
         return evaluate
+
+
+def load_module(path: _Path) -> Module:
+    """Load a shared library from `export_library` or `tir-compile`."""
+    return Module(_core.load_library(os.fsencode(path)), None)

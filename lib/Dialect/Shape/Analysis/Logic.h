@@ -12,6 +12,7 @@
 namespace mlir::tir {
 
 /// The number of a formula in its Logic. Formulas of one form have one number.
+// NOLINTNEXTLINE(performance-enum-size): only the first two have names.
 enum class Formula : unsigned { True, False };
 
 /// Makes and owns symbols and formulas. Arithmetic is that of the integers.

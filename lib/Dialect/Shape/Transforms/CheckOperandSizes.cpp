@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace mlir::tir {
 #define GEN_PASS_DEF_CHECKOPERANDSIZESPASS
@@ -32,8 +33,15 @@ static bool isElementwise(Operation *op) {
 
 static void checkOperands(ExtentBuilder &b, Operation *op, Value fit,
                           ArrayRef<Extents> shapes) {
-  b.check(fit, b.show(("the operands of " + op->getName().getStringRef() +
-                       " do not fit")
+  SmallVector<std::string> names;
+  for (Value operand : op->getOperands())
+    if (isa<BlockArgument>(operand) && isa<ShapedType>(operand.getType()) &&
+        isa<FunctionOpInterface>(operand.getParentBlock()->getParentOp()))
+      names.push_back(getBufferName(operand));
+  std::string start =
+      names.empty() ? "" : "with " + llvm::join(names, ", ") + " as given, ";
+  b.check(fit, b.show((start + "the operands of " +
+                       op->getName().getStringRef() + " do not fit")
                           .str(),
                       shapes));
 }

@@ -37,6 +37,11 @@ static LogicalResult removeRequirement(shape::CstrRequireOp op,
   return success();
 }
 
+void tir::populateAssumeShapeConstraintsPatterns(RewritePatternSet &patterns) {
+  populateRemoveShapeConstraintsPatterns(patterns);
+  patterns.add(removeRequirement);
+}
+
 namespace {
 struct RemoveConstraints
     : tir::impl::RemoveShapeConstraintsPassBase<RemoveConstraints> {
@@ -56,8 +61,7 @@ struct RemoveConstraints
         emitRemark(verdict.op->getLoc(), "constraint assumed, and removed");
     }
     RewritePatternSet patterns(&getContext());
-    populateRemoveShapeConstraintsPatterns(patterns);
-    patterns.add(removeRequirement);
+    populateAssumeShapeConstraintsPatterns(patterns);
     // Unlike the greedy driver, this one runs no folders.
     walkAndApplyPatterns(getOperation(), std::move(patterns));
   }

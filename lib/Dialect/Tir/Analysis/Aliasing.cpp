@@ -3,9 +3,12 @@
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
 
 #include "tir/Dialect/Tir/Analysis/Access.h"
+#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Support/MathExtras.h"
 
 using namespace mlir;
@@ -115,6 +118,40 @@ static FunctionOpInterface getFunctionOfArgument(Value value) {
   return dyn_cast<FunctionOpInterface>(argument.getOwner()->getParentOp());
 }
 
+/// Whether `fresh` is allocated when `other` exists already. Inside a tir loop
+/// that would not do: `other` may be what an earlier iteration allocated.
+static bool isNewer(Value fresh, Value other) {
+  Operation *scope = other.getParentBlock()->getParentOp();
+  return isAllocation(fresh) && isAvailableAt(other, fresh.getDefiningOp()) &&
+         !isa<ForOp>(scope) && !scope->getParentOfType<ForOp>();
+}
+
+/// The roots that `root` may be, through the branches and loops of scf.
+static SmallVector<Value, 2> getSources(Value root) {
+  SmallVector<Value, 2> sources;
+  llvm::SmallSetVector<Value, 4> seen;
+  seen.insert(root);
+  for (size_t next = 0; next < seen.size(); ++next) {
+    Value value = seen[next];
+    auto argument = dyn_cast<BlockArgument>(value);
+    auto result = dyn_cast<OpResult>(value);
+    Operation *owner =
+        result ? result.getOwner() : argument.getOwner()->getParentOp();
+    if (auto loop = dyn_cast<scf::ForOp>(owner)) {
+      unsigned place =
+          result ? result.getResultNumber() : argument.getArgNumber() - 1;
+      seen.insert(getRootBuffer(loop.getInitArgs()[place]));
+      seen.insert(getRootBuffer(loop.getYieldedValues()[place]));
+    } else if (auto branch = dyn_cast<scf::IfOp>(owner)) {
+      for (scf::YieldOp end : {branch.thenYield(), branch.elseYield()})
+        seen.insert(getRootBuffer(end.getOperand(result.getResultNumber())));
+    } else {
+      sources.push_back(value);
+    }
+  }
+  return sources;
+}
+
 bool Aliasing::mayAlias(Value first, Value second) {
   if (!first || !second) {
     Value known = first ? first : second;
@@ -124,7 +161,14 @@ bool Aliasing::mayAlias(Value first, Value second) {
   second = getRootBuffer(second);
   if (first == second)
     return true;
+  for (Value one : getSources(first))
+    for (Value other : getSources(second))
+      if (one == other || maySourcesAlias(one, other))
+        return !isNewer(first, second) && !isNewer(second, first);
+  return false;
+}
 
+bool Aliasing::maySourcesAlias(Value first, Value second) {
   auto isKnown = [](Value root) {
     return isAllocation(root) || getFunctionOfArgument(root) ||
            root.getDefiningOp<memref::GetGlobalOp>();
@@ -140,6 +184,37 @@ bool Aliasing::mayAlias(Value first, Value second) {
          second.getDefiningOp<memref::GetGlobalOp>().getName();
 }
 
+/// Whether `function`, or one that it calls, may touch memory that can change
+/// and that it was not given as an argument.
+static bool mayReachOtherMemory(FunctionOpInterface function) {
+  llvm::SmallSetVector<Operation *, 4> seen;
+  seen.insert(function);
+  auto mayReach = [&](Operation *op) {
+    if (auto call = dyn_cast<func::CallOp>(op)) {
+      auto callee = dyn_cast_if_present<func::FuncOp>(call.resolveCallable());
+      if (!callee || callee.isExternal())
+        return true;
+      seen.insert(callee);
+      return false;
+    }
+    if (auto global = dyn_cast<memref::GetGlobalOp>(op))
+      return !isConstantGlobal(global);
+    if (isa<memref::LoadOp, UnrealizedConversionCastOp>(op))
+      return llvm::any_of(op->getResultTypes(), llvm::IsaPred<BaseMemRefType>);
+    return isa<CallOpInterface>(op) ||
+           op->getName().getDialectNamespace() == "llvm";
+  };
+  for (size_t next = 0; next < seen.size(); ++next)
+    if (seen[next]
+            ->walk([&](Operation *op) {
+              return mayReach(op) ? WalkResult::interrupt()
+                                  : WalkResult::advance();
+            })
+            .wasInterrupted())
+      return true;
+  return false;
+}
+
 bool Aliasing::keepsArgumentsDistinct(Operation *user,
                                       FunctionOpInterface callee) {
   auto call = dyn_cast<func::CallOp>(user);
@@ -150,15 +225,14 @@ bool Aliasing::keepsArgumentsDistinct(Operation *user,
        llvm::zip_equal(call.getOperands(), callee.getArguments())) {
     if (!isa<BaseMemRefType>(operand.getType()))
       continue;
-    // The callee may also reach a global by its name.
     Value root = getRootBuffer(operand);
     FunctionOpInterface caller = getFunctionOfArgument(root);
     bool isWritten = mayBeWritten(argument);
     if (!isAllocation(root) && !(caller && hasDistinctArguments(caller)) &&
-        (isWritten || !isConstantGlobal(root)))
+        (isWritten || !isConstantGlobal(root)) && mayReachOtherMemory(callee))
       return false;
     for (auto [other, isOtherWritten] : buffers)
-      if (other == root && (isWritten || isOtherWritten))
+      if ((isWritten || isOtherWritten) && mayAlias(other, root))
         return false;
     buffers.emplace_back(root, isWritten);
   }

@@ -1,5 +1,4 @@
-//===- Stage.cpp - A block as fusion and the rules see it
-//-------------------------------------===//
+//===- Stage.cpp - A block as fusion and the rules see it -----------------===//
 
 #include "Stage.h"
 

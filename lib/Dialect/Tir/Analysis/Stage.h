@@ -1,5 +1,4 @@
-//===- Stage.h - A block as fusion and the rules see it
-//---------------------------------------===//
+//===- Stage.h - A block as fusion and the rules see it ---------*- C++ -*-===//
 
 #ifndef TIR_LIB_DIALECT_TIR_ANALYSIS_STAGE_H
 #define TIR_LIB_DIALECT_TIR_ANALYSIS_STAGE_H

@@ -197,6 +197,10 @@ BlockOp BlockOp::getOwner(Value value) {
   return getArgumentOwner<BlockOp>(value);
 }
 
+void InitOp::build(OpBuilder &builder, OperationState &state) {
+  addBody(builder, state, 0);
+}
+
 SmallVector<Condition> InitOp::getConditions() {
   BlockOp block = getParentOp();
   SmallVector<Condition> conditions;

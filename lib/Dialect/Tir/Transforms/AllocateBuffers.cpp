@@ -183,6 +183,17 @@ void tir::allocateTemporaries(Operation *root) {
   }
 }
 
+/// Upstream would pass `free` a pointer of the wrong type.
+static void freeInDefaultSpace(memref::DeallocOp op) {
+  auto type = dyn_cast<MemRefType>(op.getMemref().getType());
+  if (!type || !type.getMemorySpace())
+    return;
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  MemRefType plain = MemRefType::Builder(type).setMemorySpace({});
+  op.getMemrefMutable().set(
+      memref::MemorySpaceCastOp::create(builder, plain, op.getMemref()));
+}
+
 namespace {
 struct AllocateBuffers : tir::impl::AllocateBuffersPassBase<AllocateBuffers> {
   void runOnOperation() override {
@@ -190,6 +201,7 @@ struct AllocateBuffers : tir::impl::AllocateBuffersPassBase<AllocateBuffers> {
     getOperation().walk(
         [](memref::AllocOp alloc) { addChecks(alloc, "a buffer"); });
     allocateTemporaries(getOperation());
+    getOperation().walk(freeInDefaultSpace);
   }
 };
 } // namespace

@@ -1,5 +1,4 @@
-//===- AutoSchedulePass.cpp - The default schedules, as a pass
-//--------------------------------===//
+//===- AutoSchedulePass.cpp - The default schedules, as a pass ------------===//
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 

@@ -2,6 +2,7 @@ tir_add_library(TirTransforms
   AllocateBuffers.cpp
   ApplySchedule.cpp
   AutoSchedulePass.cpp
+  CheckExtents.cpp
   CompactBuffers.cpp
   Guards.cpp
   HoistConstants.cpp

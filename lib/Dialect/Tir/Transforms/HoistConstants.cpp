@@ -1,5 +1,4 @@
-//===- HoistConstants.cpp - Doing the work on constants once
-//----------------------------------===//
+//===- HoistConstants.cpp - Doing the work on constants once --------------===//
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
@@ -25,9 +24,14 @@ using namespace mlir::tir;
 /// Larger buffers would not be in reach of the code.
 static constexpr int64_t kMaxStaticBytes = int64_t(1) << 30;
 
-/// Whether `op` is proved to end well, since others may be waiting for it.
-static bool cannotFail(Operation *op) {
+/// Whether `op` touches only the buffers that it is given, and is proved to end
+/// well, since others may be waiting for it.
+static bool canRunOnce(Operation *op) {
   WalkResult result = op->walk([](Operation *inner) {
+    for (Value made : inner->getResults())
+      if (isa<BaseMemRefType>(made.getType()) && getRootBuffer(made) == made &&
+          !isConstantGlobal(made))
+        return WalkResult::interrupt();
     bool isSafe = getBufferOperand(inner)
                       ? staysInBounds(collectAccesses(inner).front())
                       : isa<ForOp, BlockOp, InitOp, IfOp, scf::IfOp>(inner) ||
@@ -75,7 +79,7 @@ private:
     }
     if (!output || inputs.empty() || !nest.getSymbols().empty() ||
         !output.getType().hasStaticShape() || !isPlainTemporary(output) ||
-        !cannotFail(nest) ||
+        !canRunOnce(nest) ||
         llvm::any_of(collectAccessesTo(output), [&](const Access &access) {
           return access.isWrite != nest->isAncestor(access.op);
         }))
@@ -143,7 +147,7 @@ private:
                getStorageBytes(alloc.getType().getElementType()).value_or(1);
     }
     if (bytes > kMaxStaticBytes ||
-        !llvm::all_of(llvm::make_pointer_range(kernel.getOps()), cannotFail))
+        !llvm::all_of(llvm::make_pointer_range(kernel.getOps()), canRunOnce))
       return false;
     staticBytes = bytes;
     return true;

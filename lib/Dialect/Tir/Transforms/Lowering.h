@@ -104,6 +104,14 @@ void simplifyGuards(Operation *root, bool useSolver);
 /// Moves guards out of the loops under `root`, or into their bounds.
 void splitAtGuards(Operation *root);
 
+/// Whether `op` is a division on which hardware may trap.
+bool mayTrap(Operation *op);
+
+/// Has each function under `root` check at its start that its loops stay inside
+/// its buffers, where one test can tell. Returns whether each access and each
+/// division is then proved safe.
+bool checkExtents(Operation *root);
+
 bool isKernelCall(Operation *op);
 
 /// Whether `op` is a parallel loop that is inside no other.

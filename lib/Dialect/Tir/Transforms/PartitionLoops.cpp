@@ -46,7 +46,7 @@ static std::optional<Condition> getSteadyCondition(const Condition &guard,
   auto isOutsideTile = [&](Value value) {
     ForOp owner = ForOp::getOwner(value);
     return isInner(value) &&
-           !(owner && isTileLoop(owner) && !stepsOverLanes(owner, guard));
+           (!owner || !isTileLoop(owner) || stepsOverLanes(owner, guard));
   };
   if (!guard.expr.uses(variable) || guard.expr.anyValue(isOutsideTile))
     return std::nullopt;

@@ -1,5 +1,4 @@
-//===- ProfileKernels.cpp - Timing each kernel
-//------------------------------------------------===//
+//===- ProfileKernels.cpp - Timing each kernel ----------------------------===//
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 

@@ -49,16 +49,23 @@ static void checkAccess(Operation *op) {
   CheckOp::create(builder, loc, inside, message, indices);
 }
 
-/// Hardware traps on these divisions.
+static bool isSignedDivision(Operation *op) {
+  return isa<arith::DivSIOp, arith::RemSIOp, arith::FloorDivSIOp,
+             arith::CeilDivSIOp>(op);
+}
+
+bool tir::mayTrap(Operation *op) {
+  return (isSignedDivision(op) ||
+          isa<arith::DivUIOp, arith::RemUIOp, arith::CeilDivUIOp>(op)) &&
+         isElementType(op->getOperand(0).getType()) &&
+         getConstantIntValue(op->getOperand(1)).value_or(0) <= 0;
+}
+
 static void checkDivision(Operation *op) {
-  bool isSigned = isa<arith::DivSIOp, arith::RemSIOp, arith::FloorDivSIOp,
-                      arith::CeilDivSIOp>(op);
-  if (!isSigned && !isa<arith::DivUIOp, arith::RemUIOp, arith::CeilDivUIOp>(op))
+  if (!mayTrap(op))
     return;
   Value lhs = op->getOperand(0), rhs = op->getOperand(1);
   Type type = lhs.getType();
-  if (!isElementType(type) || getConstantIntValue(rhs).value_or(0) > 0)
-    return;
   ImplicitLocOpBuilder builder(op->getLoc(), op);
   unsigned width = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
   auto differs = [&](Value value, const APInt &number) -> Value {
@@ -67,7 +74,7 @@ static void checkDivision(Operation *op) {
         arith::ConstantOp::create(builder, IntegerAttr::get(type, number)));
   };
   Value isDefined = differs(rhs, APInt::getZero(width));
-  if (isSigned)
+  if (isSignedDivision(op))
     isDefined = arith::AndIOp::create(
         builder, isDefined,
         arith::OrIOp::create(builder, differs(rhs, APInt::getAllOnes(width)),

@@ -21,6 +21,9 @@ struct SetTarget : tir::impl::SetTargetPassBase<SetTarget> {
     if (!cpu.empty())
       getOperation()->setAttr(Cpu::kAttrName,
                               StringAttr::get(&getContext(), cpu));
+    if (!triple.empty())
+      getOperation()->setAttr(Cpu::kTripleAttrName,
+                              StringAttr::get(&getContext(), triple));
     if (failed(Cpu::of(getOperation())))
       signalPassFailure();
   }

@@ -1,5 +1,4 @@
-//===- StageTransposes.cpp - Turning tiles in registers
-//---------------------------------------===//
+//===- StageTransposes.cpp - Turning tiles in registers -------------------===//
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 

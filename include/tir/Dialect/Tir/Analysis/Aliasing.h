@@ -42,6 +42,7 @@ public:
   bool hasDistinctArguments(FunctionOpInterface function);
 
 private:
+  bool maySourcesAlias(Value first, Value second);
   bool keepsArgumentsDistinct(Operation *user, FunctionOpInterface callee);
 
   SymbolTableCollection symbolTables;

@@ -130,6 +130,8 @@ def Tir_InitOp : Tir_Op<"init", Tir_RegionTraits # [
   }];
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "$region attr-dict";
+  let skipDefaultBuilders = 1;
+  let builders = [OpBuilder<(ins)>];
   let extraClassDeclaration = [{
     /// When the op runs, in terms of the block's iterators.
     SmallVector<Condition> getConditions();

@@ -12,13 +12,15 @@ class Tir_Pass<string name> : Pass<name, "::mlir::ModuleOp"> {
 def SetTargetPass : Tir_Pass<"tir-set-target"> {
   let summary = "Name the CPU that the module is compiled for";
   let description = [{
-    Sets the module's `tir.cpu` attribute, which later passes and
-    `transform.tir.vector_lanes` read. Without the attribute they use the CPU
-    that they run on.
+    Sets the module's `tir.cpu` and `tir.triple` attributes, which later passes
+    and `transform.tir.vector_lanes` read. With neither they use the CPU that
+    they run on, and with only a triple, the least CPU of that.
   }];
   let options = [
     Option<"cpu", "cpu", "std::string", [{""}],
-           "LLVM's name of a CPU, or 'native'; empty keeps the attribute">
+           "LLVM's name of a CPU, or 'native'; empty keeps the attribute">,
+    Option<"triple", "triple", "std::string", [{""}],
+           "A triple of Linux on x86-64 or AArch64; empty keeps the attribute">
   ];
 }
 

@@ -1,5 +1,4 @@
-//===- Profile.h - What a profiled program expects of its host
-//--------------------------------===//
+//===- Profile.h - What a profiled program expects of its host --*- C++ -*-===//
 
 #ifndef TIR_DIALECT_TIR_TRANSFORMS_PROFILE_H
 #define TIR_DIALECT_TIR_TRANSFORMS_PROFILE_H

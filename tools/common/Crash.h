@@ -1,9 +1,12 @@
 //===- Crash.h - Turning a crash into a message -----------------*- C++ -*-===//
 
-#ifndef TIR_TOOLS_TIR_RUN_CRASH_H
-#define TIR_TOOLS_TIR_RUN_CRASH_H
+#ifndef TIR_TOOLS_COMMON_CRASH_H
+#define TIR_TOOLS_COMMON_CRASH_H
 
 namespace mlir::tir {
+
+inline constexpr const char *kWhileCompiling =
+    "stopped the compiler. This is a bug: please report it, with the input";
 
 /// From now on a fatal signal or an error in LLVM prints its cause and
 /// `advice`, and exits with status 1. Unchecked programs can crash in ways that
@@ -13,4 +16,4 @@ void exitOnCrash(const char *advice);
 
 } // namespace mlir::tir
 
-#endif // TIR_TOOLS_TIR_RUN_CRASH_H
+#endif // TIR_TOOLS_COMMON_CRASH_H

@@ -1,0 +1,29 @@
+# What `cmake --install` installs. docs/embedding.md lists the same headers.
+
+include(CMakePackageConfigHelpers)
+
+set(libraries TirMlir TirCAPI TirPipelines TirConversion TirShapeTransforms TirShapeAnalysis
+  TirTransforms TirTransformOps TirAutoSchedule TirSchedule TirAnalysis TirDialect TirTarget
+  TirSupport)
+set_target_properties(TirPlugin PROPERTIES EXPORT_NAME Plugin)
+install(TARGETS ${libraries} TirPlugin ${TIR_TOOLS} EXPORT TirMlirTargets
+  RUNTIME DESTINATION bin
+  LIBRARY DESTINATION lib
+  ARCHIVE DESTINATION lib
+  INCLUDES DESTINATION include)
+
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/" DESTINATION include
+  FILES_MATCHING PATTERN "*.h" PATTERN "*.td"
+  REGEX "/include/tir/(Execution|Support|Target/(Library|TVMScript)\\.h|.*/Profile\\.h)$" EXCLUDE)
+install(DIRECTORY "${PROJECT_BINARY_DIR}/include/" DESTINATION include
+  FILES_MATCHING PATTERN "*.h.inc"
+  REGEX "/include/tir/(CMakeFiles|Execution|Runtime|Target)$" EXCLUDE)
+
+set(package lib/cmake/TirMlir)
+install(EXPORT TirMlirTargets NAMESPACE TirMlir:: DESTINATION ${package})
+configure_package_config_file("${PROJECT_SOURCE_DIR}/cmake/TirMlirConfig.cmake.in"
+  "${PROJECT_BINARY_DIR}/package/TirMlirConfig.cmake" INSTALL_DESTINATION ${package})
+# A program for one release works with every later one.
+write_basic_package_version_file("${PROJECT_BINARY_DIR}/package/TirMlirConfigVersion.cmake"
+  COMPATIBILITY AnyNewerVersion)
+install(DIRECTORY "${PROJECT_BINARY_DIR}/package/" DESTINATION ${package})

@@ -1,0 +1,41 @@
+//===- Compile.h - From a prepared module to code ---------------*- C++ -*-===//
+
+#ifndef TIR_EXECUTION_COMPILE_H
+#define TIR_EXECUTION_COMPILE_H
+
+#include "tir/Target/Library.h"
+
+namespace mlir::tir {
+
+struct CompileOptions {
+  /// As the options of --tir-to-llvm-pipeline.
+  std::string schedule, cpu, triple;
+  bool sanitize = false, checkUnproved = false;
+  /// Compile the program as it was before any schedule: with no script, and
+  /// with every loop serial.
+  bool plainLoops = false;
+  bool autoSchedule = false, viaLinalg = false;
+  /// Keep the time of each kernel, for `Executable::profile`.
+  bool profile = false;
+};
+
+// These take functions of one prepared module, at least one. They report errors
+// to the context, and then return nothing.
+
+/// A copy of the module, lowered for calls through entry points.
+OwningOpRef<ModuleOp> lowerCopy(ArrayRef<func::FuncOp> functions,
+                                const CompileOptions &options);
+
+/// The code for the entry points.
+std::unique_ptr<llvm::MemoryBuffer>
+compileCode(ArrayRef<func::FuncOp> functions, const CompileOptions &options,
+            CodeFormat format);
+
+/// A library, which checks whatever could crash and is not proved safe.
+std::optional<Library> compileLibrary(ArrayRef<func::FuncOp> functions,
+                                      CompileOptions options,
+                                      const LibraryOptions &libraryOptions);
+
+} // namespace mlir::tir
+
+#endif // TIR_EXECUTION_COMPILE_H

@@ -1,0 +1,139 @@
+//===- CheckExtents.cpp - Buffers that are too small for loops ------------===//
+
+#include "Lowering.h"
+
+#include "tir/Dialect/Tir/Analysis/Box.h"
+#include "tir/Dialect/Tir/Analysis/Claims.h"
+#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "tir/Dialect/Tir/Analysis/Solver.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+namespace {
+/// Moves the bounds checks of one function to its start.
+class Extents {
+public:
+  explicit Extents(func::FuncOp function) : point(&function.front().front()) {
+    // The function's own checks speak first: they know more.
+    while (point->getNextNode() && point->getNumRegions() == 0 &&
+           (isPure(point) ||
+            isa<CheckOp, AssumeOp, AllocBufferOp, cf::AssertOp>(point)))
+      point = point->getNextNode();
+  }
+
+  /// If `access` runs in each iteration of its loops, it is out of bounds
+  /// exactly when it is in the first or the last of them.
+  void addChecks(const Access &access) {
+    const Domain &domain = access.domain;
+    if (domain.uncertain || !domain.guards.empty() ||
+        domain.outermost->getBlock() != point->getBlock() ||
+        !llvm::all_of(domain.loops, [&](const Domain::Loop &loop) {
+          return isKnown(loop.extent);
+        }))
+      return;
+    auto isLoop = [&](Value value) {
+      return domain.findLoop(value) != nullptr;
+    };
+    SmallVector<IndexExpr> shape = getShape(access.buffer);
+    for (auto [dim, index, size] : llvm::enumerate(access.indices, shape)) {
+      IndexExpr rest = index.selectTerms([&](const Term &term) {
+        return term.atom.getKind() != Atom::Kind::Variable ||
+               !isLoop(term.atom.getValue());
+      });
+      if (!isKnown(rest) || !isKnown(size))
+        continue;
+      for (bool isGreatest : {false, true}) {
+        IndexExpr bound = getExtreme(index, isGreatest, isLoop);
+        Condition fits = isGreatest ? Condition::less(bound, size)
+                                    : Condition::lessEqual(0, bound);
+        if (fits.expr.isValid() && !implies(getFacts(domain), fits))
+          addCheck(access, dim, fits, bound, size);
+      }
+    }
+  }
+
+  bool isSafe(Access access) const {
+    access.domain.guards = llvm::to_vector<0>(getFacts(access.domain));
+    return staysInBounds(access);
+  }
+
+private:
+  struct Check {
+    SmallVector<Condition> premises;
+    Condition fits;
+  };
+
+  bool isKnown(const IndexExpr &expr) const {
+    return !expr.anyValue([&](Value value) {
+      return !isAvailableAt(value, point);
+    }) && !expr.anyAtom([](const Atom &atom) {
+      return atom.isDivision() && !atom.getRhs().asConstant();
+    });
+  }
+
+  SmallVector<Condition> getFacts(const Domain &domain) const {
+    SmallVector<Condition> facts = domain.getFacts();
+    for (const Check &check : checks)
+      if (llvm::all_of(check.premises, [&](const Condition &premise) {
+            return implies(facts, premise);
+          }))
+        facts.push_back(check.fits);
+    return facts;
+  }
+
+  void addCheck(const Access &access, size_t dim, const Condition &fits,
+                const IndexExpr &bound, const IndexExpr &size) {
+    ImplicitLocOpBuilder b(access.op->getLoc(), point);
+    auto compare = [&](arith::CmpIPredicate relation,
+                       const IndexExpr &expr) -> Value {
+      Value value = toValue(expr, point);
+      return arith::CmpIOp::create(b, relation, value, toValue(0, point));
+    };
+    Check &check = checks.emplace_back(Check{{}, fits});
+    Value passes = compare(arith::CmpIPredicate::sge, fits.expr);
+    for (const Domain::Loop &loop : access.domain.loops) {
+      if (isNonNegative(loop.extent - 1))
+        continue;
+      check.premises.push_back(Condition::less(0, loop.extent));
+      passes = arith::OrIOp::create(
+          b, passes, compare(arith::CmpIPredicate::sle, loop.extent));
+    }
+    SmallVector<Value> values = {toValue(size, point), toValue(bound, point)};
+    CheckOp::create(b, passes,
+                    "dimension " + std::to_string(dim) + " of " +
+                        CheckOp::escape(getBufferName(access.buffer)) +
+                        " has the size {}, and the loops reach the index {}",
+                    values);
+  }
+
+  Operation *point;
+  std::vector<Check> checks;
+};
+} // namespace
+
+bool tir::checkExtents(Operation *root) {
+  bool isSafe = true;
+  root->walk<WalkOrder::PreOrder>([&](func::FuncOp function) {
+    Accesses unproved;
+    function.walk([&](Operation *op) {
+      isSafe &= !mayTrap(op);
+      if (getBufferOperand(op))
+        if (Access access = collectAccesses(op).front(); !staysInBounds(access))
+          unproved.push_back(std::move(access));
+    });
+    if (unproved.empty())
+      return;
+    Extents extents(function);
+    for (const Access &access : unproved)
+      if (access.isElement)
+        extents.addChecks(access);
+    for (const Access &access : unproved)
+      isSafe &= extents.isSafe(access);
+  });
+  return isSafe;
+}

@@ -1,0 +1,229 @@
+//===- LoadedLibrary.cpp - A function of a compiled library ---------------===//
+
+#include "tir/Execution/LoadedLibrary.h"
+
+#include "Runtime/Library/DLPack.h"
+#include "Target/Library/Interface.h"
+#include "tir/Dialect/Tir/IR/Tir.h"
+#include "tir/Target/Paths.h"
+
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/Object/ObjectFile.h"
+#include "llvm/Support/Errno.h"
+#include "llvm/TargetParser/Host.h"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+using namespace mlir;
+using namespace mlir::tir;
+using tir_runtime::ManagedTensor;
+using tir_runtime::Tensor;
+
+/// A private copy of the library. Given the user's path, the loader would
+/// return what it loaded from there before, however the file has changed.
+struct LoadedFunction::Owner {
+  llvm::Error open(StringRef bytes) {
+    file = memfd_create("tir-library", MFD_CLOEXEC);
+    if (file < 0)
+      return llvm::createStringError(llvm::sys::StrError());
+    llvm::raw_fd_ostream stream(file, /*shouldClose=*/false);
+    (stream << bytes).flush();
+    if (std::error_code error = stream.error()) {
+      stream.clear_error();
+      return llvm::errorCodeToError(error);
+    }
+    // For good: its threads outlive any library. It may also be off the path.
+    dlopen(kOpenMPLibrary, RTLD_NOW | RTLD_LOCAL);
+    handle = dlopen(getPath().c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (handle)
+      return llvm::Error::success();
+    StringRef problem = dlerror();
+    problem.consume_front(getPath() + ": ");
+    return llvm::createStringError(problem);
+  }
+
+  ~Owner() {
+    if (handle)
+      dlclose(handle);
+    // While the loader knows the name, no other library may get it.
+    if (file >= 0 && !dlopen(getPath().c_str(), RTLD_NOW | RTLD_NOLOAD))
+      close(file);
+  }
+
+  std::string getPath() const {
+    return "/proc/self/fd/" + std::to_string(file);
+  }
+
+  int file = -1;
+  void *handle = nullptr;
+  std::unique_ptr<llvm::orc::LLJIT> adapters;
+};
+
+/// There is one for each object of ours that was linked into the library.
+static llvm::Expected<std::vector<Interface>>
+readInterfaces(llvm::MemoryBufferRef bytes, MLIRContext *context) {
+  auto file = llvm::expectedToOptional(
+      llvm::object::ObjectFile::createObjectFile(bytes));
+  if (!file || (*file)->isRelocatableObject())
+    return llvm::createStringError(
+        "it is not a shared library, or not a whole one");
+  if (llvm::Triple::ArchType arch = (*file)->getArch();
+      arch != llvm::Triple(llvm::sys::getProcessTriple()).getArch())
+    return llvm::createStringError("it is for " +
+                                   llvm::Triple::getArchTypeName(arch));
+  std::vector<Interface> interfaces;
+  for (const llvm::object::SectionRef &section : (*file)->sections()) {
+    if (llvm::expectedToOptional(section.getName()) != kInterfaceSection)
+      continue;
+    llvm::Expected<StringRef> contents = section.getContents();
+    if (!contents)
+      return contents.takeError();
+    for (StringRef text : llvm::split(*contents, '\0'))
+      if (!text.empty())
+        if (llvm::Error error = Interface::fromJson(text, context)
+                                    .moveInto(interfaces.emplace_back()))
+          return error;
+  }
+  if (interfaces.empty())
+    return llvm::createStringError("it was not made by tir-mlir");
+  return interfaces;
+}
+
+static void addAdapter(llvm::Module &module, const Signature &signature) {
+  llvm::IRBuilder<> b(module.getContext());
+  auto *adapter = llvm::Function::Create(
+      llvm::FunctionType::get(b.getInt32Ty(), {b.getPtrTy(), b.getPtrTy()},
+                              /*isVarArg=*/false),
+      llvm::GlobalValue::ExternalLinkage, signature.symbol, module);
+  b.SetInsertPoint(llvm::BasicBlock::Create(b.getContext(), "", adapter));
+  llvm::FunctionType *type = getCType(signature, b.getContext());
+  SmallVector<llvm::Value *> values;
+  for (auto [position, parameter] : llvm::enumerate(type->params()))
+    values.push_back(b.CreateLoad(
+        parameter,
+        b.CreateConstGEP1_64(b.getInt64Ty(), adapter->getArg(1), position)));
+  b.CreateRet(b.CreateCall(type, adapter->getArg(0), values));
+}
+
+static llvm::Expected<std::unique_ptr<llvm::orc::LLJIT>>
+compileAdapters(ArrayRef<Interface> interfaces) {
+  // This sets up LLVM's targets.
+  if (llvm::Error error = Cpu::get(Cpu::kNative).takeError())
+    return error;
+  auto context = std::make_unique<llvm::LLVMContext>();
+  auto module = std::make_unique<llvm::Module>("adapters", *context);
+  for (const Interface &interface : interfaces)
+    for (const Signature &signature : interface.functions)
+      addAdapter(*module, signature);
+  auto jit = llvm::orc::LLJITBuilder()
+                 .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
+                 .create();
+  if (!jit)
+    return jit;
+  if (llvm::Error error =
+          (*jit)->addIRModule({std::move(module), std::move(context)}))
+    return error;
+  return jit;
+}
+
+llvm::Expected<std::vector<LoadedFunction>>
+LoadedFunction::loadAll(StringRef path, MLIRContext *context) {
+  auto bytes = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
+                                           /*RequiresNullTerminator=*/false,
+                                           /*IsVolatile=*/true);
+  if (!bytes)
+    return llvm::errorCodeToError(bytes.getError());
+  auto interfaces = readInterfaces(**bytes, context);
+  if (!interfaces)
+    return interfaces.takeError();
+  auto owner = std::make_shared<Owner>();
+  if (llvm::Error error = owner->open((*bytes)->getBuffer()))
+    return error;
+  if (llvm::Error error =
+          compileAdapters(*interfaces).moveInto(owner->adapters))
+    return error;
+  std::vector<LoadedFunction> functions;
+  for (const Interface &interface : *interfaces) {
+    for (const Signature &signature : interface.functions) {
+      LoadedFunction &function = functions.emplace_back();
+      function.signature = signature;
+      function.owner = owner;
+      function.address = dlsym(owner->handle, signature.symbol.c_str());
+      function.getLastError = reinterpret_cast<const char *(*)()>(
+          dlsym(owner->handle, interface.getErrorSymbol().c_str()));
+      if (!function.address || !function.getLastError)
+        return llvm::createStringError("it does not export " +
+                                       signature.symbol);
+      auto adapter = owner->adapters->lookup(signature.symbol);
+      if (!adapter)
+        return adapter.takeError();
+      function.adapter = adapter->toPtr<decltype(function.adapter)>();
+    }
+  }
+  return functions;
+}
+
+static llvm::Expected<Array> readResult(Type type, const int64_t &slot) {
+  const auto *data = reinterpret_cast<const char *>(&slot);
+  ArrayRef<int64_t> shape;
+  if (isa<BaseMemRefType>(type)) {
+    const Tensor &tensor = llvm::bit_cast<ManagedTensor *>(slot)->tensor;
+    data = tensor.data;
+    shape = ArrayRef(tensor.shape, tensor.rank);
+  }
+  llvm::Expected<Array> array =
+      Array::createZeros(getElementTypeOrSelf(type), shape);
+  if (array)
+    std::copy_n(data, array->getNumBytes(), array->getData());
+  return array;
+}
+
+llvm::Expected<std::vector<Array>>
+LoadedFunction::call(ArrayRef<ArrayView> arguments) const {
+  SmallVector<int64_t, 16> slots, outputs(signature.results.size());
+  SmallVector<Tensor, 8> tensors;
+  tensors.reserve(arguments.size());
+  for (auto [parameter, array] :
+       llvm::zip_equal(signature.arguments, arguments)) {
+    Type element = getElementTypeOrSelf(parameter.type);
+    int64_t bytes = *getStorageBytes(element);
+    if (element == parameter.type) {
+      std::memcpy(&slots.emplace_back(), array.data, bytes);
+      continue;
+    }
+    tensors.push_back({static_cast<char *>(array.data), /*deviceType=*/1,
+                       /*deviceId=*/0, static_cast<int32_t>(array.shape.size()),
+                       getTypeCode(element), static_cast<uint8_t>(bytes * 8),
+                       /*lanes=*/1, array.shape.data(), /*strides=*/nullptr,
+                       /*byteOffset=*/0});
+    slots.push_back(llvm::bit_cast<int64_t>(&tensors.back()));
+  }
+  for (int64_t &output : outputs)
+    slots.push_back(llvm::bit_cast<int64_t>(&output));
+  if (adapter(address, slots.data()) != 0) {
+    StringRef message = getLastError();
+    message.consume_front(signature.symbol + ": ");
+    return llvm::createStringError(message);
+  }
+
+  llvm::scope_exit release([&] {
+    for (auto [type, output] : llvm::zip_equal(signature.results, outputs))
+      if (auto *managed = llvm::bit_cast<ManagedTensor *>(output);
+          isa<BaseMemRefType>(type))
+        managed->deleter(managed);
+  });
+  std::vector<Array> results;
+  for (auto [type, output] : llvm::zip_equal(signature.results, outputs)) {
+    llvm::Expected<Array> array = readResult(type, output);
+    if (!array)
+      return llvm::createStringError("error: " + toString(array.takeError()));
+    results.push_back(std::move(*array));
+  }
+  return results;
+}

@@ -1,0 +1,55 @@
+//===- Builtins.cpp - What generated code expects of others ---------------===//
+
+// These would come from upstream's runner library, and from libgcc.
+
+#include "Runtime.h"
+
+namespace tir_runtime {
+
+void copyStrided(int64_t elementBytes, UnrankedDescriptor *from,
+                 UnrankedDescriptor *to) asm("memrefCopy");
+void copyStrided(int64_t elementBytes, UnrankedDescriptor *from,
+                 UnrankedDescriptor *to) {
+  copyElements(elementBytes, from->rank, *from->descriptor, *to->descriptor);
+}
+
+#ifdef __x86_64__
+// The back end calls these, so the optimizer sees no use of them.
+[[gnu::used]] float extendHalf(_Float16 half) asm("__extendhfsf2");
+[[gnu::used]] _Float16 roundDouble(double value) asm("__truncdfhf2");
+[[gnu::used]] _Float16 roundFloat(float value) asm("__truncsfhf2");
+
+float extendHalf(_Float16 half) {
+  uint32_t bits = __builtin_bit_cast(uint16_t, half);
+  uint32_t size = bits & 0x7fff, result = size << 13;
+  if (size >= 0x7c00)
+    result |= 0x7f800000;
+  else if (size >= 0x400)
+    result += (127 - 15) << 23;
+  else
+    result = __builtin_bit_cast(uint32_t, static_cast<float>(size) * 0x1p-24F);
+  return __builtin_bit_cast(float, result | (bits & 0x8000) << 16);
+}
+
+_Float16 roundDouble(double value) {
+  auto bits = __builtin_bit_cast(uint64_t, value);
+  double size = __builtin_fabs(value);
+  uint64_t result = __builtin_isnan(value) ? 0x7e00 : 0x7c00;
+  if (size < 0x1p16) {
+    int64_t exponent = static_cast<int64_t>(bits >> 52 & 0x7ff) - 1023;
+    exponent = exponent < -14 ? -14 : exponent;
+    // The last place of this sum is that of the half, so the addition rounds.
+    int64_t scale = (exponent + 42 + 1023) << 52;
+    int64_t units =
+        __builtin_bit_cast(int64_t, size + __builtin_bit_cast(double, scale)) -
+        scale;
+    result = ((exponent + 14) << 10) + units;
+  }
+  return __builtin_bit_cast(
+      _Float16, static_cast<uint16_t>(result | (bits >> 48 & 0x8000)));
+}
+
+_Float16 roundFloat(float value) { return roundDouble(value); }
+#endif
+
+} // namespace tir_runtime

@@ -1,0 +1,83 @@
+//===- Call.cpp - From DLPack tensors to an entry point -------------------===//
+
+#include "Runtime.h"
+
+namespace tir_runtime {
+
+static thread_local char lastError[kMessageBytes];
+
+const char *getLastError() { return lastError; }
+
+static void describe(const Tensor &tensor, Descriptor &descriptor) {
+  char *data = tensor.data + tensor.byteOffset;
+  descriptor = {data, data, 0};
+  int64_t *sizes = descriptor.getSizes();
+  for (int32_t dim = 0; dim < tensor.rank; ++dim)
+    sizes[dim] = tensor.shape[dim];
+  setDenseStrides(tensor.rank, sizes, sizes + tensor.rank);
+}
+
+static bool checkValues(const Function &function, void *const *values,
+                        Message &why) {
+  for (int64_t i = 0; i < function.numArguments; ++i) {
+    const Parameter &parameter = function.parameters[i];
+    if (parameter.rank == kScalar)
+      continue;
+    if (!checkTensor(parameter, static_cast<Tensor *>(values[i]), why)) {
+      Message problem = why;
+      why = Message();
+      why.add("argument %ld (%s) %s", i + 1, parameter.name, problem.text);
+      return false;
+    }
+  }
+  for (int64_t i = 0; i < function.numResults; ++i) {
+    if (int64_t place = function.numArguments + i; !values[place]) {
+      why.add("argument %ld (%s) is null", place + 1,
+              function.parameters[place].name);
+      return false;
+    }
+  }
+  return true;
+}
+
+static bool enter(const Function &function, void *const *values, Message &why) {
+  int64_t numSlots = 0, numSpare = 0;
+  for (int64_t i = 0; i < function.numArguments + function.numResults; ++i) {
+    numSlots += countSlots(function.parameters[i].rank);
+    if (i < function.numArguments && function.parameters[i].rank == kUnranked)
+      numSpare += countSlots(static_cast<Tensor *>(values[i])->rank);
+  }
+  auto *slots = static_cast<int64_t *>(
+      __builtin_alloca((numSlots + numSpare + 1) * sizeof(int64_t)));
+  int64_t *next = slots, *spare = slots + numSlots;
+  for (int64_t i = 0; i < function.numArguments; ++i) {
+    const Parameter &parameter = function.parameters[i];
+    const auto *tensor = static_cast<Tensor *>(values[i]);
+    if (parameter.rank == kScalar) {
+      __builtin_memcpy(next, values[i], parameter.bits / 8);
+    } else if (parameter.rank == kUnranked) {
+      auto *descriptor = reinterpret_cast<Descriptor *>(spare);
+      describe(*tensor, *descriptor);
+      *reinterpret_cast<UnrankedDescriptor *>(next) = {tensor->rank,
+                                                       descriptor};
+      spare += countSlots(tensor->rank);
+    } else {
+      describe(*tensor, *reinterpret_cast<Descriptor *>(next));
+    }
+    next += countSlots(parameter.rank);
+  }
+  return function.entry(slots, why.text) == 0 &&
+         deliverResults(function, values, values + function.numArguments, next,
+                        why);
+}
+
+int32_t call(const Function &function, void *const *values) {
+  Message why;
+  if (checkCpu(function.features, why) && checkValues(function, values, why) &&
+      enter(function, values, why))
+    return 0;
+  snprintf(lastError, sizeof(lastError), "%s: %s", function.name, why.text);
+  return 1;
+}
+
+} // namespace tir_runtime

@@ -1,0 +1,137 @@
+//===- Results.cpp - Handing results over to the caller -------------------===//
+
+#include "Runtime.h"
+
+namespace tir_runtime {
+
+static void copyDims(int64_t elementBytes, int64_t rank, const int64_t *sizes,
+                     const char *from, const int64_t *fromStrides, char *to,
+                     const int64_t *toStrides) {
+  if (rank == 0)
+    __builtin_memmove(to, from, elementBytes);
+  else if (rank == 1 && *fromStrides == 1 && *toStrides == 1)
+    __builtin_memmove(to, from, elementBytes * *sizes);
+  else
+    for (int64_t i = 0; i < *sizes; ++i)
+      copyDims(elementBytes, rank - 1, sizes + 1,
+               from + i * *fromStrides * elementBytes, fromStrides + 1,
+               to + i * *toStrides * elementBytes, toStrides + 1);
+}
+
+void copyElements(int64_t elementBytes, int64_t rank, Descriptor &from,
+                  Descriptor &to) {
+  copyDims(elementBytes, rank, from.getSizes(),
+           from.aligned + from.offset * elementBytes, from.getSizes() + rank,
+           to.aligned + to.offset * elementBytes, to.getSizes() + rank);
+}
+
+static void deleteTensor(ManagedTensor *managed) {
+  release(managed->manager);
+  free(managed);
+}
+
+/// A dense tensor like `source`, on the same memory if `adopts` is set and else
+/// on a copy. Null if memory runs out.
+static ManagedTensor *wrap(const Parameter &parameter, int64_t rank,
+                           Descriptor &source, bool adopts) {
+  auto *managed = static_cast<ManagedTensor *>(
+      malloc(sizeof(ManagedTensor) + countSlots(rank) * sizeof(int64_t)));
+  if (!managed)
+    return nullptr;
+  auto &own = *reinterpret_cast<Descriptor *>(managed + 1);
+  int64_t elementBytes = parameter.bits / 8, bytes = elementBytes;
+  int64_t *shape = own.getSizes();
+  for (int64_t dim = 0; dim < rank; ++dim)
+    bytes *= shape[dim] = source.getSizes()[dim];
+  setDenseStrides(rank, shape, shape + rank);
+  if (adopts) {
+    own = {source.allocated, source.aligned + source.offset * elementBytes, 0};
+  } else if (auto *copy = static_cast<char *>(allocate(bytes + 1))) {
+    own = {copy, copy, 0};
+    copyElements(elementBytes, rank, source, own);
+  } else {
+    free(managed);
+    return nullptr;
+  }
+  *managed = {{bytes ? own.aligned : nullptr, /*deviceType=*/1, /*deviceId=*/0,
+               static_cast<int32_t>(rank), static_cast<uint8_t>(parameter.code),
+               static_cast<uint8_t>(parameter.bits), /*lanes=*/1, shape,
+               shape + rank, /*byteOffset=*/0},
+              own.allocated,
+              deleteTensor};
+  return managed;
+}
+
+/// Whether the call allocated `block`, which is not a global or an argument.
+static bool isFresh(const Function &function, void *const *arguments,
+                    const char *block) {
+  // Upstream marks a global with this address.
+  constexpr uintptr_t kGlobal = 0xdeadbeef;
+  for (int64_t i = 0; i < function.numArguments; ++i)
+    if (const auto *tensor = static_cast<Tensor *>(arguments[i]);
+        function.parameters[i].rank != kScalar &&
+        tensor->data + tensor->byteOffset == block)
+      return false;
+  return reinterpret_cast<uintptr_t>(block) != kGlobal;
+}
+
+namespace {
+struct Result {
+  int64_t *slots;
+  ManagedTensor *tensor;
+  /// The block that this result is the first to hold, and whether `tensor` has
+  /// taken it over.
+  char *block;
+  bool isAdopted;
+};
+} // namespace
+
+bool deliverResults(const Function &function, void *const *arguments,
+                    void *const *outputs, int64_t *slots, Message &why) {
+  const Parameter *parameters = function.parameters + function.numArguments;
+  auto *results = static_cast<Result *>(
+      __builtin_alloca((function.numResults + 1) * sizeof(Result)));
+  bool isComplete = true;
+  for (int64_t i = 0; i < function.numResults; ++i) {
+    Result &result = results[i] = {slots, nullptr, nullptr, false};
+    int64_t rank = parameters[i].rank;
+    slots += countSlots(rank);
+    if (rank == kScalar)
+      continue;
+    auto [ownRank, source] =
+        rank == kUnranked
+            ? *reinterpret_cast<UnrankedDescriptor *>(result.slots)
+            : UnrankedDescriptor{rank,
+                                 reinterpret_cast<Descriptor *>(result.slots)};
+    bool isFirst = isFresh(function, arguments, source->allocated);
+    for (int64_t earlier = 0; earlier < i; ++earlier)
+      isFirst &= results[earlier].block != source->allocated;
+    result.block = isFirst ? source->allocated : nullptr;
+    bool adopts = isFirst && isDense(ownRank, source->getSizes(),
+                                     source->getSizes() + ownRank);
+    result.tensor = wrap(parameters[i], ownRank, *source, adopts);
+    result.isAdopted = adopts && result.tensor;
+    if (!result.tensor && isComplete)
+      why.add("there is no memory for %s", parameters[i].name);
+    isComplete &= result.tensor != nullptr;
+    if (rank == kUnranked)
+      release(source);
+  }
+
+  for (int64_t i = 0; i < function.numResults; ++i) {
+    const Result &result = results[i];
+    if (!result.isAdopted)
+      release(result.block);
+    if (!isComplete && result.tensor)
+      deleteTensor(result.tensor);
+    else if (result.tensor)
+      *static_cast<ManagedTensor **>(outputs[i]) = result.tensor;
+    else if (isComplete && parameters[i].code == Bool)
+      *static_cast<bool *>(outputs[i]) = (*result.slots & 1) != 0;
+    else if (isComplete)
+      __builtin_memcpy(outputs[i], result.slots, parameters[i].bits / 8);
+  }
+  return isComplete;
+}
+
+} // namespace tir_runtime

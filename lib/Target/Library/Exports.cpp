@@ -1,0 +1,186 @@
+//===- Exports.cpp - The C functions of a library -------------------------===//
+
+#include "Interface.h"
+
+#include "Target/Features.h"
+#include "tir/Dialect/Tir/IR/Tir.h"
+
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/Linker/Linker.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+using llvm::Constant;
+
+static constexpr char kX86Runtime[] =
+#include "tir/Runtime/x86_64.inc"
+    ;
+static constexpr char kAArch64Runtime[] =
+#include "tir/Runtime/aarch64.inc"
+    ;
+
+static llvm::Error linkRuntime(llvm::Module &module) {
+  const llvm::Triple &triple = module.getTargetTriple();
+  if (!triple.isX86() && !triple.isAArch64())
+    return llvm::createStringError("cannot make a library for " + triple.str());
+  // A copy, because the reader needs aligned bytes.
+  auto bitcode = llvm::MemoryBuffer::getMemBufferCopy(
+      triple.isX86() ? StringRef(kX86Runtime, sizeof(kX86Runtime) - 1)
+                     : StringRef(kAArch64Runtime, sizeof(kAArch64Runtime) - 1));
+  auto runtime = llvm::parseBitcodeFile(*bitcode, module.getContext());
+  if (!runtime)
+    return runtime.takeError();
+  (*runtime)->setTargetTriple(triple);
+  (*runtime)->setDataLayout(module.getDataLayout());
+  for (auto [theirs, ours] :
+       {std::pair("malloc", "tir.malloc"), std::pair("free", "tir.release")})
+    if (llvm::Function *function = module.getFunction(theirs))
+      function->setName(ours);
+  if (llvm::Linker::linkModules(module, std::move(*runtime)))
+    return llvm::createStringError("cannot link the runtime");
+  for (llvm::GlobalObject &global : module.global_objects()) {
+    if (global.isDeclaration() || global.getName().starts_with("llvm."))
+      continue;
+    global.setComdat(nullptr);
+    if (!global.hasLocalLinkage())
+      global.setLinkage(llvm::GlobalValue::InternalLinkage);
+  }
+  return llvm::Error::success();
+}
+
+namespace {
+/// Writes the tables of Runtime/Library/Tables.h, and functions that pass them
+/// to the runtime.
+class Exporter {
+public:
+  explicit Exporter(llvm::Module &module)
+      : module(module), b(module.getContext()) {}
+
+  Constant *describe(ArrayRef<tir_runtime::Feature> features) {
+    SmallVector<Constant *> words;
+    for (const tir_runtime::Feature &feature : features)
+      words.append({text(feature.name), number(feature.leaf),
+                    number(feature.subleaf), number(feature.word),
+                    number(feature.bit), number(feature.state)});
+    words.push_back(number(0));
+    return table(words);
+  }
+
+  void addFunction(const Signature &signature, StringRef entryPoint,
+                   Constant *features) {
+    SmallVector<Constant *> parameters;
+    for (const Signature::Argument &argument : signature.arguments)
+      describe(argument.name, argument.type, parameters);
+    for (auto [position, type] : llvm::enumerate(signature.results))
+      describe(getResultName(signature, position), type, parameters);
+    auto numArguments = static_cast<int64_t>(signature.arguments.size());
+    Constant *description =
+        table({text(signature.symbol), module.getFunction(entryPoint),
+               number(numArguments),
+               number(static_cast<int64_t>(signature.results.size())),
+               table(parameters), features});
+
+    llvm::Function *function =
+        begin(signature.symbol, getCType(signature, b.getContext()));
+    llvm::Value *values =
+        b.CreateAlloca(b.getPtrTy(), b.getInt64(function->arg_size()));
+    for (llvm::Argument &argument : function->args()) {
+      llvm::Value *address = &argument;
+      if (!argument.getType()->isPointerTy())
+        b.CreateStore(&argument, address = b.CreateAlloca(argument.getType()));
+      b.CreateStore(address, b.CreateConstGEP1_64(b.getPtrTy(), values,
+                                                  argument.getArgNo()));
+    }
+    b.CreateRet(
+        b.CreateCall(module.getFunction("tir.call"), {description, values}));
+  }
+
+  void addLastError(StringRef symbol) {
+    llvm::Function *inner = module.getFunction("tir.last_error");
+    begin(symbol, inner->getFunctionType());
+    b.CreateRet(b.CreateCall(inner));
+  }
+
+  void addSection(StringRef name, StringRef contents) {
+    llvm::GlobalVariable *global = text(contents);
+    global->setUnnamedAddr(llvm::GlobalValue::UnnamedAddr::None);
+    global->setSection(name);
+    llvm::appendToUsed(module, global);
+  }
+
+private:
+  Constant *number(int64_t value) { return b.getInt64(value); }
+
+  llvm::GlobalVariable *text(StringRef value) {
+    return b.CreateGlobalString(value, "tir.text", 0, &module);
+  }
+
+  Constant *table(ArrayRef<Constant *> words) {
+    Constant *value = llvm::ConstantStruct::getAnon(b.getContext(), words);
+    auto *global = new llvm::GlobalVariable(
+        module, value->getType(), /*isConstant=*/true,
+        llvm::GlobalValue::PrivateLinkage, value, "tir.table");
+    global->setAlignment(llvm::Align(8));
+    return global;
+  }
+
+  void describe(StringRef name, Type type, SmallVectorImpl<Constant *> &words) {
+    Type element = getElementTypeOrSelf(type);
+    int64_t rank = isa<UnrankedMemRefType>(type) ? tir_runtime::kUnranked
+                                                 : tir_runtime::kScalar;
+    SmallVector<Constant *> shape;
+    if (auto ranked = dyn_cast<MemRefType>(type)) {
+      rank = ranked.getRank();
+      for (int64_t size : ranked.getShape())
+        shape.push_back(number(size));
+    }
+    words.append({text(name), number(getTypeCode(element)),
+                  number(*getStorageBytes(element) * 8), number(rank),
+                  table(shape)});
+  }
+
+  llvm::Function *begin(StringRef symbol, llvm::FunctionType *type) {
+    auto *function = llvm::Function::Create(
+        type, llvm::GlobalValue::ExternalLinkage, symbol, module);
+    // As the runtime, it must run on any CPU, to say that one will not do.
+    for (StringRef key : {"target-cpu", "target-features"})
+      function->addFnAttr(key, module.getFunction("tir.call")
+                                   ->getFnAttribute(key)
+                                   .getValueAsString());
+    b.SetInsertPoint(llvm::BasicBlock::Create(b.getContext(), "", function));
+    return function;
+  }
+
+  llvm::Module &module;
+  llvm::IRBuilder<> b;
+};
+} // namespace
+
+llvm::Error tir::addExports(llvm::Module &module, const Interface &interface,
+                            ArrayRef<std::string> entryPoints, const Cpu &cpu) {
+  // An entry point's name is a valid one for a symbol.
+  SmallVector<std::string> entries;
+  for (const std::string &name : entryPoints)
+    module.getFunction(name)->setName(
+        entries.emplace_back("tir.entry." + name));
+  if (llvm::Error error = linkRuntime(module))
+    return error;
+  SmallVector<std::string> symbols = {interface.getErrorSymbol()};
+  for (const Signature &function : interface.functions)
+    symbols.push_back(function.symbol);
+  for (const std::string &symbol : symbols)
+    if (module.getNamedValue(symbol) || isSystemSymbol(symbol))
+      return llvm::createStringError("the name '" + symbol +
+                                     "' is taken; choose another prefix");
+
+  Exporter exporter(module);
+  Constant *features = exporter.describe(getUsableFeatures(cpu));
+  for (auto [function, entry] : llvm::zip_equal(interface.functions, entries))
+    exporter.addFunction(function, entry, features);
+  exporter.addLastError(interface.getErrorSymbol());
+  exporter.addSection(kInterfaceSection, interface.toJson());
+  return llvm::Error::success();
+}

@@ -1,0 +1,146 @@
+//===- Link.cpp - From an object to a shared library ----------------------===//
+
+// This runs the linker itself, and not a C compiler. So it needs no headers, no
+// start files and, to link for another machine, none of that one's libraries.
+
+#include "Interface.h"
+
+#include "Target/CodeGen.h"
+#include "tir/Support/Files.h"
+#include "tir/Target/Paths.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Program.h"
+#include "llvm/Target/TargetMachine.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+using namespace mlir;
+using namespace mlir::tir;
+namespace fs = llvm::sys::fs;
+namespace path = llvm::sys::path;
+
+static constexpr const char *kLibc = "libc.so.6", *kLibm = "libm.so.6";
+
+bool tir::isOpenMPSymbol(StringRef name) {
+  return name.starts_with("__kmpc_") || name.starts_with("omp_");
+}
+
+bool tir::isSystemSymbol(const std::string &name) {
+  // This finds those of libc too, which libm needs.
+  void *library = dlopen(kLibm, RTLD_LAZY);
+  return isOpenMPSymbol(name) || (library && dlsym(library, name.c_str()));
+}
+
+/// Where this machine keeps the library `name`, or "".
+static std::string findOnHost(const char *name) {
+  link_map *map = nullptr;
+  if (void *library = dlopen(name, RTLD_LAZY))
+    dlinfo(library, RTLD_DI_LINKMAP, static_cast<void *>(&map));
+  return map ? map->l_name : "";
+}
+
+namespace {
+struct Linker {
+  std::string getPath(StringRef name) const {
+    return (folder + "/" + name).str();
+  }
+
+  llvm::Error run(StringRef output, ArrayRef<std::string> inputs) const {
+    std::string log = getPath("log"), target = getPath(output), problem;
+    SmallVector<StringRef> command = {program, "-shared", "-o", target};
+    llvm::append_range(command, inputs);
+    if (llvm::sys::ExecuteAndWait(program, command, std::nullopt,
+                                  {StringRef(), log, log}, 0, 0, &problem) == 0)
+      return llvm::Error::success();
+    if (auto text = llvm::MemoryBuffer::getFile(log))
+      problem += (*text)->getBuffer().rtrim();
+    return llvm::createStringError(program + " failed: " + problem);
+  }
+
+  llvm::Error write(StringRef name, StringRef bytes) const {
+    return writeFiles(
+        OutputFile{getPath(name), [&](raw_ostream &file) { file << bytes; }});
+  }
+
+  /// Makes an empty library of that name, which the loader then looks for.
+  llvm::Error addStandIn(StringRef name, const Cpu &cpu, Location loc) const {
+    llvm::LLVMContext context;
+    llvm::Module empty("empty", context);
+    empty.setTargetTriple(llvm::Triple(cpu.triple));
+    empty.setDataLayout(cpu.createTargetMachine()->createDataLayout());
+    if (llvm::Error error =
+            write("empty.o",
+                  emitCode(empty, cpu, CodeFormat::Object, loc)->getBuffer()))
+      return error;
+    return run(name, {getPath("empty.o"), "-soname", name.str()});
+  }
+
+  std::string program;
+  SmallString<128> folder;
+};
+} // namespace
+
+static std::string findLinker() {
+  if (fs::can_execute(kLinker))
+    return kLinker;
+  for (StringRef name : {"ld.lld-22", "ld.lld", "ld"})
+    if (auto found = llvm::sys::findProgramByName(name))
+      return *found;
+  return "";
+}
+
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+tir::linkShared(llvm::MemoryBufferRef object, const Cpu &cpu, Location loc) {
+  Linker linker = {findLinker(), {}};
+  if (linker.program.empty())
+    return llvm::createStringError("a shared library needs a linker: install "
+                                   "ld.lld (on Debian: lld-22)");
+  if (std::error_code error =
+          fs::createUniqueDirectory("tir-link", linker.folder))
+    return llvm::createStringError("cannot make a temporary folder: " +
+                                   error.message());
+  llvm::scope_exit clear([&] { (void)fs::remove_directories(linker.folder); });
+  if (llvm::Error error = linker.write("code.o", object.getBuffer()))
+    return error;
+
+  std::vector<std::string> inputs = {linker.getPath("code.o"),
+                                     "--eh-frame-hdr",
+                                     "--hash-style=both",
+                                     "-z",
+                                     "noexecstack",
+                                     "-z",
+                                     "relro",
+                                     "-z",
+                                     "now",
+                                     "--no-as-needed"};
+  // The real ones where they are at hand: a symbol that was linked with no
+  // version gets the oldest, and in glibc that can be a slower one.
+  bool isForHost =
+      cpu.hasHostArchitecture() && !llvm::Triple(cpu.triple).isMusl();
+  SmallVector<std::pair<StringRef, std::string>> libraries;
+  if (llvm::any_of(getImports(object), isOpenMPSymbol)) {
+    libraries.push_back({"libomp.so.5", kOpenMPLibrary});
+    // LLVM's packages may keep it where the loader does not look.
+    std::string system = path::parent_path(findOnHost(kLibc)).str();
+    if (isForHost && !fs::exists(system + "/" + path::filename(kOpenMPLibrary)))
+      inputs.insert(inputs.end(), {"--enable-new-dtags", "-rpath",
+                                   path::parent_path(kOpenMPLibrary).str()});
+  }
+  for (const char *name : {kLibm, kLibc})
+    libraries.push_back({name, findOnHost(name)});
+  for (const auto &[name, real] : libraries) {
+    bool isReal = isForHost && fs::exists(real);
+    inputs.push_back(isReal ? real : linker.getPath(name));
+    if (llvm::Error error =
+            isReal ? llvm::Error::success() : linker.addStandIn(name, cpu, loc))
+      return error;
+  }
+  if (llvm::Error error = linker.run("code.so", inputs))
+    return error;
+  return llvm::errorOrToExpected(
+      llvm::MemoryBuffer::getFile(linker.getPath("code.so")));
+}

@@ -1,0 +1,64 @@
+//===- CompileFlags.cpp - What tir-run and tir-compile share --------------===//
+
+#include "CompileFlags.h"
+
+#include "tir/InitAll.h"
+#include "tir/Support/Source.h"
+
+#include "llvm/Support/WithColor.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+void tir::removeLibraryOptions() {
+  llvm::SmallPtrSet<cl::Option *, 32> foreign;
+  for (const auto &[name, option] : cl::getRegisteredOptions())
+    if (name != "h" && name != "help" && name != "help-hidden" &&
+        name != "version")
+      foreign.insert(option);
+  for (cl::Option *option : foreign)
+    option->removeArgument();
+}
+
+LogicalResult tir::complain(const Twine &message) {
+  llvm::WithColor::error() << message << '\n';
+  return failure();
+}
+
+void CompileFlags::parse(int argc, char **argv, StringRef overview) {
+  cl::HideUnrelatedOptions(group);
+  cl::ParseCommandLineOptions(argc, argv, overview);
+}
+
+void CompileFlags::fill(PrepareOptions &options) const {
+  options.shapeChecks = shapeChecks.getValue();
+  options.shapeRemarks = shapeRemarks.getValue();
+}
+
+CompileOptions CompileFlags::getOptions() const {
+  CompileOptions options;
+  options.schedule = schedule;
+  options.cpu = cpu;
+  options.sanitize = sanitize;
+  options.autoSchedule = autoSchedule;
+  options.viaLinalg = viaLinalg;
+  return options;
+}
+
+LogicalResult CompileFlags::withModule(
+    function_ref<LogicalResult(OwningOpRef<ModuleOp>)> work) const {
+  DialectRegistry registry;
+  tir::registerAllDialects(registry);
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  context.printOpOnDiagnostic(false);
+  llvm::SourceMgr sources;
+  SourceMgrDiagnosticHandler diagnostics(sources, &context);
+  ScopedDiagnosticHandler placeless(&context, [](Diagnostic &diagnostic) {
+    return success(isa<UnknownLoc>(diagnostic.getLocation()) &&
+                   diagnostic.getNotes().empty() &&
+                   diagnostic.getSeverity() == DiagnosticSeverity::Error &&
+                   failed(complain(diagnostic.str())));
+  });
+  OwningOpRef<ModuleOp> module = loadModule(file, sources, &context);
+  return module ? work(std::move(module)) : failure();
+}

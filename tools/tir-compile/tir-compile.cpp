@@ -1,0 +1,114 @@
+//===- tir-compile.cpp - Compiles functions into a library ----------------===//
+
+#include "../common/CompileFlags.h"
+#include "../common/Crash.h"
+
+#include "tir/Execution/Program.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+namespace {
+
+enum class Emit : uint8_t { Shared, Object, LLVMIR, Assembly };
+
+struct Flags : CompileFlags {
+  cl::opt<std::string> output{"o", cl::Required, cl::cat(group),
+                              cl::value_desc("file"),
+                              cl::desc("Where to write the code")};
+  cl::opt<Emit> emit{
+      "emit", cl::cat(group),
+      cl::desc("What to write (default: as the suffix says, else so)"),
+      cl::values(clEnumValN(Emit::Shared, "so", "A shared library"),
+                 clEnumValN(Emit::Object, "obj", "An object file"),
+                 clEnumValN(Emit::LLVMIR, "llvm", "Optimized LLVM IR"),
+                 clEnumValN(Emit::Assembly, "asm", "Assembly"))};
+  cl::opt<std::string> header{"header", cl::cat(group),
+                              cl::value_desc("file.h"),
+                              cl::desc("Where to write the C header")};
+  cl::opt<std::string> prefix{
+      "prefix", cl::cat(group), cl::value_desc("name"),
+      cl::desc("What symbols start with (default: kernel, for libkernel.so)")};
+  cl::opt<std::string> entry{
+      "entry", cl::cat(group), cl::value_desc("name"),
+      cl::desc("The one function to export (default: all public ones)")};
+  cl::opt<std::string> triple{
+      "triple", cl::cat(group), cl::value_desc("triple"),
+      cl::desc("The system to compile for (default: that of the CPU)")};
+};
+
+} // namespace
+
+static std::optional<CodeFormat> getFormat(const Flags &flags) {
+  if (flags.emit.getNumOccurrences() == 0)
+    return getDefaultFormat(flags.output);
+  if (flags.emit == Emit::Shared)
+    return std::nullopt;
+  return flags.emit == Emit::Object   ? CodeFormat::Object
+         : flags.emit == Emit::LLVMIR ? CodeFormat::LLVMIR
+                                      : CodeFormat::Assembly;
+}
+
+static bool isSameFile(StringRef first, StringRef second) {
+  auto resolve = [](StringRef name) {
+    SmallString<128> path(name);
+    (void)llvm::sys::fs::make_absolute(path);
+    llvm::sys::path::remove_dots(path, /*remove_dot_dot=*/true);
+    return path;
+  };
+  return !first.empty() && first != "/dev/null" &&
+         (resolve(first) == resolve(second) ||
+          llvm::sys::fs::equivalent(first, second));
+}
+
+static LogicalResult checkFlags(const Flags &flags) {
+  if (isSameFile(flags.header, flags.output))
+    return complain("the code and the header would both go to '" +
+                    flags.output + "'");
+  for (StringRef input : {StringRef(flags.file), StringRef(flags.schedule)})
+    if (input != "-" &&
+        (isSameFile(input, flags.output) || isSameFile(input, flags.header)))
+      return complain("an output would replace the input '" + input + "'");
+  if (llvm::Error error = Cpu::get(flags.cpu, flags.triple).takeError())
+    return complain(toString(std::move(error)));
+  return success();
+}
+
+static LogicalResult compile(const Flags &flags, OwningOpRef<ModuleOp> module) {
+  PrepareOptions preparation;
+  flags.fill(preparation);
+  SmallVector<func::FuncOp> functions =
+      prepareExports(*module, flags.entry, preparation);
+  if (functions.empty())
+    return failure();
+  CompileOptions options = flags.getOptions();
+  options.triple = flags.triple;
+  LibraryOptions libraryOptions = {getFormat(flags), flags.prefix, {}};
+  if (flags.prefix.getNumOccurrences() == 0)
+    libraryOptions.prefix =
+        getDefaultPrefix(flags.output == "-" ? flags.file : flags.output);
+  std::optional<Library> library =
+      compileLibrary(functions, options, libraryOptions);
+  if (!library)
+    return failure();
+  if (llvm::Error error = library->write(flags.output, flags.header))
+    return complain(toString(std::move(error)));
+  return success();
+}
+
+int main(int argc, char **argv) {
+  exitOnCrash(kWhileCompiling);
+  removeLibraryOptions();
+  Flags flags;
+  flags.parse(argc, argv,
+              "Compiles functions into a library with a C header\n");
+  return failed(checkFlags(flags)) ||
+                 failed(flags.withModule([&](OwningOpRef<ModuleOp> module) {
+                   return compile(flags, std::move(module));
+                 }))
+             ? EXIT_FAILURE
+             : EXIT_SUCCESS;
+}
