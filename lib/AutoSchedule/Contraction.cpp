@@ -75,6 +75,7 @@ static std::optional<Roles> assign(Rule &rule, const View &view, Value lane,
     product.terms *= rule.estimate(view, axis);
   product.rows = rule.estimate(view, row);
   product.columns = rule.estimate(view, lane);
+  product.isDynamic = !view.getExtent(lane);
   product.lanes = rule.getLanes(view);
   roles.tile = chooseRegisterTile(product, rule.defaults);
   return roles;
@@ -134,6 +135,8 @@ public:
       scheduleAlone(rule, block);
     if (!hasThreads)
       return;
+    if (sharesBlocks)
+      return rule.parallelize(rowTiles);
     // To fuse by a dynamic extent would double the time to compile.
     while (tasks.size() > 1 && !tasks.back().getExtent().asConstant() &&
            !tasks.front().getExtent().asConstant())
@@ -225,9 +228,15 @@ private:
                                            groups.empty() ? height : 1);
     CacheBlock block = chooseCacheBlock(product, width, blockTerms(),
                                         hasThreads ? defaults.cores : 1, steps);
-    // Narrow blocks, so that a few columns are enough for all threads.
-    if (!view.getExtent(roles.lane))
-      block.panels = defaults.sharedPanels + 1;
+    if (product.isDynamic) {
+      sharesBlocks = tasks.empty() && groups.empty() && !termBlocks &&
+                     product.rows >= height * defaults.cores;
+      // Otherwise narrow blocks, so that a few columns are enough for all
+      // threads.
+      block.panels = sharesBlocks || !tasks.empty() ? defaults.dynamicPanels
+                                                    : defaults.sharedPanels + 1;
+      block.bands = sharesBlocks ? 1 : block.bands;
+    }
     Number panelCount = rule.drawNear(block.panels);
     panelsPerBlock = panelCount.getValue();
 
@@ -336,8 +345,11 @@ private:
     rule.transformLayout(copy,
                          moveLast(getBuffers(copy, /*isWrite=*/true).front(),
                                   *findDimension(read, roles.lane), width));
-    if (!isFixed)
-      scheduleMap(rule, copy, place);
+    if (isFixed)
+      return;
+    Loops outer = scheduleMap(rule, copy, place);
+    if (hasThreads && sharesBlocks && !outer.empty())
+      rule.parallelize(outer.front());
   }
 
   /// Gets the operand that is broadcast ready, a tile of rows at a time.
@@ -368,6 +380,9 @@ private:
   Roles roles;
   const Product &product;
   bool hasThreads;
+  /// Whether the threads work on one block of panels together. If the number of
+  /// blocks is not known, there may be too few to share out evenly.
+  bool sharesBlocks = false;
 
   int64_t width = 0, height = 0, panelsPerBlock = 0;
   Loops tasks, terms, registerLoops;

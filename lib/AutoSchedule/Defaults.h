@@ -37,6 +37,8 @@ struct Defaults {
   int64_t bandRows = 64;
   /// Panels that share each fetch of a row, at least.
   int64_t sharedPanels = 3;
+  /// Columns of a panel, and panels in a block, if the columns are dynamic.
+  int64_t dynamicWidth = 32, dynamicPanels = 8;
   /// Rows that are few enough to stay in a cache between blocks of terms.
   int64_t fewRows = 256;
   /// Terms in a window that is summed in registers.

@@ -36,6 +36,11 @@ RegisterTile mlir::tir::chooseRegisterTile(const Product &product,
   int64_t allVectors = divideUp(product.columns, product.lanes);
   RegisterTile best = {1, 1, std::numeric_limits<double>::infinity()};
   for (int64_t vectors = 1; vectors <= defaults.rowVectors; ++vectors) {
+    // A width that is likely to divide the columns, and wastes few otherwise.
+    if (product.isDynamic && vectors > 1 &&
+        (!llvm::isPowerOf2_64(vectors) ||
+         vectors * product.lanes > defaults.dynamicWidth))
+      continue;
     // Beside the sums: a row of one operand, and an element of the other.
     for (int64_t rows = 1; rows <= defaults.tileRows &&
                            (rows + 1) * vectors + 1 <= defaults.registers;

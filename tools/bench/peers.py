@@ -141,7 +141,7 @@ def run_tvm(work: Work, inputs: list[Array], threads: int) -> tuple[Runner | Non
     model = type("Model", (torch.nn.Module,), {"forward": lambda _, *x: work.torch(torch, *x)})()
     exported = torch.export.export(model, tuple(map(torch.from_numpy, inputs)))
     module = front.from_exported_program(exported, unwrap_unit_return_tuple=True)
-    target = {"kind": "llvm", "mcpu": tvm.target.codegen.llvm_get_system_cpu()}
+    target = tvm.target.Target({"kind": "llvm", "mcpu": tvm.target.codegen.llvm_get_system_cpu()})
     main = tvm.relax.VirtualMachine(tvm.compile(module, target), tvm.cpu())["main"]
     arrays = [tvm.runtime.tensor(array) for array in inputs]
     return (lambda: main(*arrays), lambda result: result.numpy()), f"TVM {tvm.__version__}, untuned"

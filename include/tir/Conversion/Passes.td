@@ -117,7 +117,8 @@ def HoistThreadBuffersPass : Pass<"tir-hoist-thread-buffers", "::mlir::ModuleOp"
   let summary = "Make stack buffers once per thread";
   let description = [{
     Moves `memref.alloca` from the body of an OpenMP loop to the start of its
-    parallel region. Only there does LLVM turn a tile into registers.
+    parallel region. Only there does LLVM turn a tile into registers. A loop
+    that ends its region also loses its own barrier.
   }];
 }
 

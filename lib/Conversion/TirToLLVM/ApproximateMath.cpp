@@ -47,9 +47,25 @@ public:
   }
 
   /// A NaN stays one.
-  Value clamp(Value x, float limit) {
-    x = choose(test(x, Relation::OGT, limit), number(limit), x);
-    return choose(test(x, Relation::OLT, -limit), number(-limit), x);
+  Value clamp(Value x, float least, float most) {
+    x = choose(test(x, Relation::OGT, most), number(most), x);
+    return choose(test(x, Relation::OLT, least), number(least), x);
+  }
+
+  /// 2 to the power of the whole number `n`: 0 for -127, infinity for 128.
+  Value powerOfTwo(Value n) {
+    Type bits = b.getI32Type();
+    TypedAttr places = b.getI32IntegerAttr(23);
+    if (auto vector = dyn_cast<VectorType>(type)) {
+      bits = vector.clone(bits);
+      places = SplatElementsAttr::get(cast<VectorType>(bits), places);
+    }
+    // The sum has the biased exponent in its last places.
+    Value sum = arith::AddFOp::create(b, n, number(0x1p23F + 127));
+    return arith::BitcastOp::create(
+        b, type,
+        arith::ShLIOp::create(b, arith::BitcastOp::create(b, bits, sum),
+                              arith::ConstantOp::create(b, places)));
   }
 
   /// The highest coefficient comes first.
@@ -70,13 +86,31 @@ static bool isSingle(Operation *op) {
   return getElementTypeOrSelf(type).isF32() && isa<FloatType, VectorType>(type);
 }
 
+/// Takes a quarter fewer instructions than upstream's: with n rounded down, the
+/// range of the exponent field is that of the result.
+static LogicalResult expandExp(math::ExpOp op, PatternRewriter &rewriter) {
+  if (!isSingle(op))
+    return rewriter.notifyMatchFailure(op, "not f32");
+  Formula f(op, rewriter);
+  Value x = f.clamp(op.getOperand(), -87.5F, 89);
+  Value n =
+      math::FloorOp::create(f.b, f.times(x, f.number(llvm::numbers::log2ef)));
+  // The logarithm of 2, in two parts.
+  for (float part : {0.693359375F, -2.12194440e-4F})
+    x = math::FmaOp::create(f.b, n, f.number(-part), x);
+  Value rest = f.polynomial(x, {0.0116694812F, 0.0390624814F, 0.167554989F,
+                                0.499870807F, 1.00000596F, 1});
+  rewriter.replaceOp(op, f.times(rest, f.powerOfTwo(n)));
+  return success();
+}
+
 /// Upstream picks among three fractions for each lane, which takes twice as
 /// long. This one is a minimax fit of erf(x) / x, in x * x, up to x = 3.92.
 static LogicalResult expandErf(math::ErfOp op, PatternRewriter &rewriter) {
   if (!isSingle(op))
     return rewriter.notifyMatchFailure(op, "not f32");
   Formula f(op, rewriter);
-  Value x = f.clamp(op.getOperand(), 4), square = f.times(x, x);
+  Value x = f.clamp(op.getOperand(), -4, 4), square = f.times(x, x);
   Value above =
       f.polynomial(square, {2.05008314e-06F, 0.000284883921F, 0.00376565941F,
                             0.0527488552F, 0.190407425F, 1.12837911F});
@@ -84,7 +118,7 @@ static LogicalResult expandErf(math::ErfOp op, PatternRewriter &rewriter) {
       f.polynomial(square, {3.80917336e-05F, 0.00116254634F, 0.0149693014F,
                             0.114109509F, 0.502076924F, 1});
   rewriter.replaceOp(
-      op, f.clamp(arith::DivFOp::create(f.b, f.times(x, above), below), 1));
+      op, f.clamp(arith::DivFOp::create(f.b, f.times(x, above), below), -1, 1));
   return success();
 }
 
@@ -108,9 +142,9 @@ static LogicalResult scaleSubnormals(math::LogOp op,
 
 void tir::populateApproximateMathPatterns(RewritePatternSet &patterns) {
   populateMathPolynomialApproximationPatterns(patterns, [](StringRef name) {
-    return llvm::is_contained({"math.exp", "math.log", "math.tanh"}, name);
+    return llvm::is_contained({"math.log", "math.tanh"}, name);
   });
-  patterns.add(expandErf);
+  patterns.add(expandErf).add(expandExp);
   patterns.add(scaleSubnormals, /*benefit=*/2);
 }
 

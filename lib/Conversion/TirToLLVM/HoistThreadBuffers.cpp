@@ -35,9 +35,20 @@ static void hoist(memref::AllocaScopeOp scope) {
   rewriter.eraseOp(end);
 }
 
+/// The end of the region waits for all threads anyway.
+static void dropBarrier(omp::WsloopOp loop) {
+  if (isa<omp::ParallelOp>(loop->getParentOp()) &&
+      isa<omp::TerminatorOp>(loop->getNextNode()) &&
+      loop.getReductionVars().empty())
+    loop.setNowait(true);
+}
+
 namespace {
 struct HoistThreadBuffers
     : tir::impl::HoistThreadBuffersPassBase<HoistThreadBuffers> {
-  void runOnOperation() override { getOperation().walk(hoist); }
+  void runOnOperation() override {
+    getOperation().walk(hoist);
+    getOperation().walk(dropBarrier);
+  }
 };
 } // namespace
