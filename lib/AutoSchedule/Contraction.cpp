@@ -135,8 +135,6 @@ public:
       scheduleAlone(rule, block);
     if (!hasThreads)
       return;
-    if (sharesBlocks)
-      return rule.parallelize(rowTiles);
     // To fuse by a dynamic extent would double the time to compile.
     while (tasks.size() > 1 && !tasks.back().getExtent().asConstant() &&
            !tasks.front().getExtent().asConstant())
@@ -228,19 +226,22 @@ private:
                                            groups.empty() ? height : 1);
     CacheBlock block = chooseCacheBlock(product, width, blockTerms(),
                                         hasThreads ? defaults.cores : 1, steps);
-    if (product.isDynamic) {
-      sharesBlocks = tasks.empty() && groups.empty() && !termBlocks &&
-                     product.rows >= height * defaults.cores;
-      // Otherwise narrow blocks, so that a few columns are enough for all
-      // threads.
-      block.panels = sharesBlocks || !tasks.empty() ? defaults.dynamicPanels
-                                                    : defaults.sharedPanels + 1;
-      block.bands = sharesBlocks ? 1 : block.bands;
-    }
+    if (product.isDynamic)
+      block = {defaults.dynamicPanels, /*bands=*/1};
     Number panelCount = rule.drawNear(block.panels);
     panelsPerBlock = panelCount.getValue();
 
-    Loops columns = rule.split(laneLoop, {panelCount, lanes}), tiles;
+    Loops columns, tiles;
+    if (product.isDynamic && hasThreads && tasks.empty()) {
+      // There may be too few blocks to share out evenly.
+      Loops parts = rule.split(laneLoop, lanes);
+      Loops shares = rule.splitInto(parts[0], rule.drawNear(defaults.cores));
+      tasks.push_back(shares[0]);
+      columns = rule.split(shares[1], panelCount);
+      columns.push_back(parts[1]);
+    } else {
+      columns = rule.split(laneLoop, {panelCount, lanes});
+    }
     if (block.bands == 1) {
       tiles = rule.split(rowLoop, rows);
     } else if (Number share =
@@ -345,11 +346,8 @@ private:
     rule.transformLayout(copy,
                          moveLast(getBuffers(copy, /*isWrite=*/true).front(),
                                   *findDimension(read, roles.lane), width));
-    if (isFixed)
-      return;
-    Loops outer = scheduleMap(rule, copy, place);
-    if (hasThreads && sharesBlocks && !outer.empty())
-      rule.parallelize(outer.front());
+    if (!isFixed)
+      scheduleMap(rule, copy, place);
   }
 
   /// Gets the operand that is broadcast ready, a tile of rows at a time.
@@ -380,9 +378,6 @@ private:
   Roles roles;
   const Product &product;
   bool hasThreads;
-  /// Whether the threads work on one block of panels together. If the number of
-  /// blocks is not known, there may be too few to share out evenly.
-  bool sharesBlocks = false;
 
   int64_t width = 0, height = 0, panelsPerBlock = 0;
   Loops tasks, terms, registerLoops;

@@ -96,12 +96,20 @@ Number Rule::drawNear(int64_t count, int64_t unit) {
 Loops Rule::split(ForOp loop, ArrayRef<Number> factors) {
   SmallVector<std::optional<Number>> all = {std::nullopt};
   llvm::append_range(all, factors);
+  return splitBy(loop, all);
+}
+
+Loops Rule::splitInto(ForOp loop, const Number &parts) {
+  return splitBy(loop, {parts, std::nullopt});
+}
+
+Loops Rule::splitBy(ForOp loop, ArrayRef<std::optional<Number>> factors) {
   if (!failed)
-    if (auto parts = schedule.split(schedule.getHandle(loop), all);
+    if (auto parts = schedule.split(schedule.getHandle(loop), factors);
         require(parts))
       return llvm::map_to_vector(
           *parts, [&](const LoopHandle &part) { return *schedule.get(part); });
-  return Loops(all.size(), loop);
+  return Loops(factors.size(), loop);
 }
 
 void Rule::arrange(BlockOp block, ForOp anchor, ArrayRef<ForOp> order) {

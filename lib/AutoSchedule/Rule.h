@@ -59,6 +59,8 @@ public:
 
   /// The outermost factor is inferred.
   Loops split(ForOp loop, ArrayRef<Number> factors);
+  /// The inner factor is inferred.
+  Loops splitInto(ForOp loop, const Number &parts);
   /// Puts the loops around `block` and inside `anchor` in this order. Those
   /// that are not listed go outside.
   void arrange(BlockOp block, ForOp anchor, ArrayRef<ForOp> order);
@@ -88,6 +90,7 @@ public:
 private:
   template <typename T>
   bool require(Outcome<T> &outcome);
+  Loops splitBy(ForOp loop, ArrayRef<std::optional<Number>> factors);
   LoopHandles getHandles(ArrayRef<ForOp> loops);
   BlockOp open(Outcome<BlockHandle> outcome);
 

@@ -1,6 +1,6 @@
 """The compiler. This module is private to tir_mlir."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 import enum
 from typing import Any
 
@@ -168,8 +168,15 @@ class Function:
     @property
     def name(self) -> str: ...
 
+    @property
+    def _names(self) -> list[str]: ...
+
     def __repr__(self) -> str: ...
 
 def compile(module: bytes, cpu: str, sanitize: bool) -> list[Function]: ...
+
+def export_library(module: bytes, cpu: str, sanitize: bool, path: bytes, header: bytes, prefix: str | None, names: Mapping[str, Sequence[str]]) -> None: ...
+
+def load_library(path: bytes) -> list[Function]: ...
 
 def get_source(module: bytes, cpu: str, sanitize: bool, is_assembly: bool) -> str: ...
