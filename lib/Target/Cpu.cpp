@@ -120,6 +120,8 @@ llvm::Expected<Cpu> Cpu::get(StringRef name, StringRef tripleText) {
                                                             : 128;
   cpu.vectorRegisters =
       llvm::Triple(cpu.triple).isX86() && cpu.vectorBits < 512 ? 16 : 32;
+  cpu.hasFusedMultiplyAdd =
+      !llvm::Triple(cpu.triple).isX86() || llvm::is_contained(features, "+fma");
   return cpu;
 }
 

@@ -67,3 +67,9 @@ def test_no_call(name):
     lowered = tool("tir-opt", "--tir-to-llvm-pipeline", stdin=program(name)).stdout
     assert "llvm.intr.fma" in lowered
     assert not re.search(r"(@|intr\.)(exp|log|tanh|erf)f?\b", lowered)
+
+
+def test_one_call_is_better_than_many_calls_of_fma():
+    lowered = tool("tir-opt", "--tir-to-llvm-pipeline=cpu=x86-64", stdin=program("exp")).stdout
+    assert "llvm.intr.exp" in lowered
+    assert "llvm.intr.fma" not in lowered

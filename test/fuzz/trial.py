@@ -60,8 +60,8 @@ def draw(seed, announce):
     bare_loops = [[f"{s.name}_{k}" for k in range(len(s.iterators))] for s in bare]
     # A few primitives at a time, so that one often meets what another has just made.
     chosen = rng.sample(PRIMITIVES, rng.choice([3, 6, 12, len(PRIMITIVES)]))
-    # Selections are rare, and rfactor is the one primitive with rules for them.
-    if any(stage.index for stage in trial.program.stages):
+    # Selections and guarded inits are rare, and rfactor has rules for them.
+    if any(stage.index or (stage.where and stage.init) for stage in trial.program.stages):
         chosen += ["rfactor"] * len(chosen)
     text = sch.mod.mlir()
     length = rng.choice([3, 6, 12])

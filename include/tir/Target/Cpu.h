@@ -42,6 +42,7 @@ struct Cpu {
   /// As LLVM spells them: "+avx2,+fma".
   std::string features;
   unsigned vectorBits = 0, vectorRegisters = 0;
+  bool hasFusedMultiplyAdd = true;
   /// Those of the host for the native CPU, and modest ones for any other.
   int64_t cores = 4, l1Bytes = 32 << 10, l2Bytes = 512 << 10;
 };

@@ -3,6 +3,7 @@
 #include "tir/Conversion/Passes.h"
 
 #include "tir/Dialect/Tir/IR/Tir.h"
+#include "tir/Target/Cpu.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -162,6 +163,12 @@ struct ApproximateMath : tir::impl::ApproximateMathPassBase<ApproximateMath> {
         ops.push_back(op);
     });
     if (ops.empty())
+      return;
+    FailureOr<Cpu> cpu = Cpu::of(getOperation());
+    if (failed(cpu))
+      return signalPassFailure();
+    // Each step of a polynomial would be a call of its own.
+    if (!cpu->hasFusedMultiplyAdd)
       return;
     RewritePatternSet patterns(&getContext());
     populateApproximateMathPatterns(patterns);
