@@ -153,6 +153,9 @@ LoadedFunction::loadAll(StringRef path, MLIRContext *context) {
     for (const Signature &signature : interface.functions) {
       LoadedFunction &function = functions.emplace_back();
       function.signature = signature;
+      // Objects that were linked together may agree in their other names.
+      auto &names = function.signature.names;
+      names.insert(names.begin(), signature.symbol);
       function.owner = owner;
       function.address = dlsym(owner->handle, signature.symbol.c_str());
       function.getLastError = reinterpret_cast<const char *(*)()>(

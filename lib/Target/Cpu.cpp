@@ -55,9 +55,8 @@ static llvm::Expected<SmallVector<llvm::Triple, 0>> getTriples(StringRef text) {
   if (!llvm::is_contained({Triple::x86_64, Triple::aarch64},
                           triple.getArch()) ||
       !triple.isOSLinux() || !triple.isOSBinFormatELF() ||
-      !llvm::is_contained(
-          {Triple::GNU, Triple::Musl, Triple::UnknownEnvironment},
-          triple.getEnvironment()))
+      !llvm::is_contained({Triple::GNU, Triple::UnknownEnvironment},
+                          triple.getEnvironment()))
     return llvm::createStringError(
         "the triple '" + text +
         "' is not supported; there are: x86_64-linux-gnu, aarch64-linux-gnu");

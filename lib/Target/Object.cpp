@@ -58,6 +58,13 @@ std::unique_ptr<llvm::Module> tir::translate(ModuleOp module, const Cpu &cpu,
       translateModuleToLLVMIR(module, context);
   if (!translated)
     return nullptr;
+  for (const std::string &name : exported) {
+    if (!translated->getNamedValue(name)) {
+      emitError(module.getLoc())
+          << "cannot export '" << name << "', which the module lacks";
+      return nullptr;
+    }
+  }
   std::unique_ptr<llvm::TargetMachine> machine = cpu.createTargetMachine();
   translated->setTargetTriple(machine->getTargetTriple());
   translated->setDataLayout(machine->createDataLayout());

@@ -10,7 +10,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 import stock
-from harness import EXAMPLES, Failed, integers
+from harness import EXAMPLES, Failed, integers, tool
 from libraries import Library, Managed, compile_to, describe, numbers
 
 CLASSIFY = (EXAMPLES / "c_program" / "kernel.mlir").read_text()
@@ -125,7 +125,7 @@ def test_loops_that_no_constraint_covers(tmp_path):
     }"""
     library, x, y = Library(tmp_path, program), integers(3, 9), np.zeros((3, 7), np.int32)
     for source, by, dim, size, index in [(x, 3, 1, 9, 9), (x, -1, 1, 9, -1), (x[:2], 0, 0, 2, 2)]:
-        message = f"dimension {dim} of X has the size {size}, and the loops reach the index {index}"
+        message = f"dimension {dim} of X has the size {size}, .* use the index {index}"
         with pytest.raises(Failed, match=message):
             library("shift", source, y, c.c_int64(by))
         assert not y.any()
@@ -149,6 +149,63 @@ def test_data_cannot_crash_a_call(tmp_path):
     for by, message in [(10**9, "is out of bounds"), (0, "cannot divide 6 by 0")]:
         with pytest.raises(Failed, match=message):
             library("f", table, c.c_int64(1), np.array(by, np.int32), c.byref(out))
+
+
+VIEW = "memref<2xi32, strided<[1], offset: ?>>"
+ONES = "%v = arith.constant dense<1> : vector<2xi32>"
+# Each is safe on 4 elements for the first number, and not for the second.
+HAZARDS = {
+    "a subview": (
+        f"""%s = memref.subview %y[%n][2][1] : !m to {VIEW}
+        linalg.fill ins(%one : i32) outs(%s : {VIEW})""",
+        2,
+        3,
+    ),
+    "affine": ("affine.for %i = 0 to %n { affine.store %one, %y[%i] : !m }", 4, 5),
+    "a vector": (f"{ONES} vector.store %v, %y[%n] : !m, vector<2xi32>", 2, 3),
+    "an atomic": ("%x = memref.atomic_rmw addi %one, %y[%n] : (i32, !m) -> i32", 3, 4),
+    "a wrap": ("tir.for %i in %n { tir.store %one, %y[%i * 4] : !m }", 1, 2**62),
+    "index.divs": ("%i = index.divs %n, %n  memref.store %one, %y[%i] : !m", 5, 0),
+    "affine.apply": (
+        """%i = affine.apply affine_map<()[s] -> (3 floordiv s)>()[%n]
+        memref.store %one, %y[%i] : !m""",
+        1,
+        0,
+    ),
+    "a vector divisor": (
+        f"""{ONES} %k = arith.index_cast %n : index to i32
+        %d = vector.broadcast %k : i32 to vector<2xi32>
+        %q = arith.divsi %v, %d : vector<2xi32>
+        vector.store %q, %y[%n] : !m, vector<2xi32>""",
+        1,
+        0,
+    ),
+}
+
+
+def with_hazard(body):
+    return f"""!m = memref<?xi32>
+      func.func @f(%y: !m, %n: index) {{
+        %one = arith.constant 1 : i32
+        {body}
+        return }}"""
+
+
+@pytest.mark.parametrize("name", HAZARDS)
+def test_other_ways_to_crash(tmp_path, name):
+    body, good, bad = HAZARDS[name]
+    library, room = Library(tmp_path, with_hazard(body)), np.zeros(8, np.int32)
+    library("f", room[:4], c.c_int64(good))
+    assert room.any()
+    with pytest.raises(Failed, match=r"<stdin>:\d+:\d+: error: "):
+        library("f", room[:4], c.c_int64(bad))
+    assert not room[4:].any()
+
+
+def test_an_op_that_is_not_checked_gets_a_warning(tmp_path):
+    body = f"{ONES} vector.transfer_write %v, %y[%n] {{in_bounds = [true]}} : vector<2xi32>, !m"
+    done = tool("tir-compile", "-", "-o", tmp_path / "k.o", stdin=with_hazard(body))
+    assert "warning: the library does not check that 'vector.transfer_write' stays" in done.stderr
 
 
 def test_scalars(tmp_path):

@@ -172,6 +172,7 @@ def test_a_function_that_the_host_must_define(tmp_path):
         (EMPTY, ["--cpu=z80"], "unknown CPU 'z80'"),
         (EMPTY, ["--triple=aarch64", "--cpu=haswell"], "unknown CPU 'haswell' for aarch64"),
         (EMPTY, ["--triple=x86_64-pc-windows-msvc"], "is not supported; there are: x86_64-"),
+        (EMPTY, ["--triple=x86_64-linux-musl"], "is not supported"),
         (EMPTY, ["--header=/no/such/folder/k.h"], "cannot write '/no/such/folder/k.h'"),
         (EMPTY, ["--schedule=missing.mlir"], "missing.mlir"),
         (EMPTY.replace("@f", "@last_error"), [], "has a symbol 'k_last_error' already"),

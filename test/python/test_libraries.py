@@ -29,7 +29,7 @@ def test_a_lone_function_keeps_its_names(tmp_path):
     assert "int k_add(" in (tmp_path / "k.h").read_text()
     assert ctypes.CDLL(path).k_add
     loaded = load_module(str(path))
-    for function in (loaded, loaded["add"], loaded["main"]):
+    for function in (loaded, loaded["k_add"], loaded["add"], loaded["main"]):
         function(A, tvm.nd.array(B), out := np.empty_like(A))
         np.testing.assert_array_equal(out, A + B)
     assert loaded.time_evaluator("add", number=2)(A, B, out).min > 0
@@ -87,6 +87,8 @@ def test_files_that_cannot_be_used(tmp_path):
         built.export_library(tmp_path / "no" / "k.so")
     with pytest.raises(tvm.TVMError, match="is not a C identifier"):
         built.export_library(tmp_path / "k.so", prefix="a b")
+    with pytest.raises(ValueError, match="null byte"):
+        built.export_library(tmp_path / "k\0.so")
     built.export_library(tmp_path / "k.o")
     built.export_library(tmp_path / "k.so")
     good = (tmp_path / "k.so").read_bytes()

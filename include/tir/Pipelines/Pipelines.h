@@ -61,7 +61,7 @@ struct ToLLVMOptions : PrepareOptions {
       *this, "check-unproved",
       llvm::cl::desc("Check each access and division that is not proved safe"),
       llvm::cl::init(false)};
-  /// Only for a host that defines `kProfileFunction`.
+  /// Not public: it makes the code call into tir-run.
   bool profile = false;
   /// Whether all calls will come through checked entry points.
   bool isOnlyEntered = false;

@@ -7,7 +7,8 @@
 
 namespace tir_runtime {
 
-static constexpr size_t kLeastKept = size_t(16) << 10;
+static constexpr size_t kLeastKept = size_t(16) << 10, kMostKept = size_t(128)
+                                                                   << 20;
 /// A block serves a request that is this many times smaller, at most.
 static constexpr size_t kMostWaste = 4;
 
@@ -71,8 +72,11 @@ void *allocate(size_t size) {
 void release(void *block) {
   size_t size = block ? malloc_usable_size(block) : 0;
   if (size >= kLeastKept && tryLock()) {
+    size_t total = size;
+    for (const Block &other : kept)
+      total += other.size;
     for (Block &place : kept) {
-      if (block && !place.start) {
+      if (block && !place.start && total <= kMostKept) {
         place = {block, size};
         block = nullptr;
       }

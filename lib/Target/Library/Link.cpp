@@ -101,8 +101,8 @@ tir::linkShared(llvm::MemoryBufferRef object, const Cpu &cpu, Location loc) {
                                    "ld.lld (on Debian: lld-22)");
   if (std::error_code error =
           fs::createUniqueDirectory("tir-link", linker.folder))
-    return llvm::createStringError("cannot make a temporary folder: " +
-                                   error.message());
+    return llvm::createStringError("cannot make the temporary folder " +
+                                   linker.folder + ": " + error.message());
   llvm::scope_exit clear([&] { (void)fs::remove_directories(linker.folder); });
   if (llvm::Error error = linker.write("code.o", object.getBuffer()))
     return error;
@@ -119,8 +119,7 @@ tir::linkShared(llvm::MemoryBufferRef object, const Cpu &cpu, Location loc) {
                                      "--no-as-needed"};
   // The real ones where they are at hand: a symbol that was linked with no
   // version gets the oldest, and in glibc that can be a slower one.
-  bool isForHost =
-      cpu.hasHostArchitecture() && !llvm::Triple(cpu.triple).isMusl();
+  bool isForHost = cpu.hasHostArchitecture();
   SmallVector<std::pair<StringRef, std::string>> libraries;
   if (llvm::any_of(getImports(object), isOpenMPSymbol)) {
     libraries.push_back({"libomp.so.5", kOpenMPLibrary});

@@ -15,6 +15,12 @@ _Recipe = tuple[bytes, str, bool]
 _Path = str | os.PathLike[str]
 
 
+def _encode(path: _Path) -> bytes:
+    if b"\0" in (encoded := os.fsencode(path)):
+        raise ValueError("a path cannot hold a null byte")
+    return encoded
+
+
 @dataclass(frozen=True)
 class BenchmarkResult:
     """Seconds for one call, in each repeat."""
@@ -120,7 +126,7 @@ class Module:
         """
         if header and os.path.realpath(header) == os.path.realpath(file_name):
             raise ValueError("the code and the header would go to one file")
-        paths = os.fsencode(file_name), os.fsencode(header or "")
+        paths = _encode(file_name), _encode(header or "")
         _core.export_library(*self._get_recipe(), *paths, prefix, self._more_names)
 
     def time_evaluator(
@@ -157,4 +163,4 @@ class Module:
 
 def load_module(path: _Path) -> Module:
     """Load a shared library from `export_library` or `tir-compile`."""
-    return Module(_core.load_library(os.fsencode(path)), None)
+    return Module(_core.load_library(_encode(path)), None)

@@ -5,6 +5,7 @@ tir_add_library(TirTransforms
   CheckExtents.cpp
   CompactBuffers.cpp
   Guards.cpp
+  Hazards.cpp
   HoistConstants.cpp
   IndexCode.cpp
   LowerBlocks.cpp

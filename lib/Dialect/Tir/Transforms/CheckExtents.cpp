@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -89,26 +90,40 @@ private:
   void addCheck(const Access &access, size_t dim, const Condition &fits,
                 const IndexExpr &bound, const IndexExpr &size) {
     ImplicitLocOpBuilder b(access.op->getLoc(), point);
-    auto compare = [&](arith::CmpIPredicate relation,
-                       const IndexExpr &expr) -> Value {
-      Value value = toValue(expr, point);
-      return arith::CmpIOp::create(b, relation, value, toValue(0, point));
+    // In 128 bits, where no sum of its terms wraps.
+    Type wide = b.getIntegerType(128);
+    auto widen = [&](const IndexExpr &expr) -> Value {
+      return arith::IndexCastOp::create(b, wide, toValue(expr, point));
     };
+    Value exact = widen(bound.getOffset());
+    for (const Term &term : bound.getTerms())
+      exact = arith::AddIOp::create(
+          b, exact,
+          arith::MulIOp::create(b, widen(term.atom), widen(term.coefficient)));
     Check &check = checks.emplace_back(Check{{}, fits});
-    Value passes = compare(arith::CmpIPredicate::sge, fits.expr);
+    Value passes =
+        arith::CmpIOp::create(b, arith::CmpIPredicate::ult, exact, widen(size));
     for (const Domain::Loop &loop : access.domain.loops) {
       if (isNonNegative(loop.extent - 1))
         continue;
       check.premises.push_back(Condition::less(0, loop.extent));
       passes = arith::OrIOp::create(
-          b, passes, compare(arith::CmpIPredicate::sle, loop.extent));
+          b, passes,
+          arith::CmpIOp::create(b, arith::CmpIPredicate::sle,
+                                toValue(loop.extent, point),
+                                toValue(0, point)));
     }
-    SmallVector<Value> values = {toValue(size, point), toValue(bound, point)};
-    CheckOp::create(b, passes,
-                    "dimension " + std::to_string(dim) + " of " +
-                        CheckOp::escape(getBufferName(access.buffer)) +
-                        " has the size {}, and the loops reach the index {}",
-                    values);
+    Value most = widen(std::numeric_limits<int64_t>::max());
+    SmallVector<Value> values = {
+        toValue(size, point),
+        arith::IndexCastOp::create(b, b.getIndexType(),
+                                   arith::MinSIOp::create(b, exact, most))};
+    CheckOp::create(
+        b, passes,
+        "dimension " + std::to_string(dim) + " of " +
+            CheckOp::escape(getBufferName(access.buffer)) +
+            " has the size {}, and the function would use the index {}",
+        values);
   }
 
   Operation *point;
@@ -121,7 +136,12 @@ bool tir::checkExtents(Operation *root) {
   root->walk<WalkOrder::PreOrder>([&](func::FuncOp function) {
     Accesses unproved;
     function.walk([&](Operation *op) {
-      isSafe &= !mayTrap(op);
+      // A structured op becomes loads and stores before they are checked.
+      bool isStructured = isa<linalg::LinalgOp>(op);
+      isSafe &= !isStructured && !isHazard(op);
+      if (!isStructured && isBeyondChecks(op))
+        emitWarning(op->getLoc()) << "the library does not check that '"
+                                  << op->getName() << "' stays in bounds";
       if (getBufferOperand(op))
         if (Access access = collectAccesses(op).front(); !staysInBounds(access))
           unproved.push_back(std::move(access));

@@ -60,6 +60,22 @@ IfOp wrapBody(Block *body, ArrayRef<Condition> conditions,
 size_t countOps(Operation *op);
 
 //===----------------------------------------------------------------------===//
+// Hazards.cpp
+//===----------------------------------------------------------------------===//
+
+/// Fails the call just before `op` unless that element of `buffer` exists.
+void checkSubscripts(Operation *op, Value buffer, bool isWrite,
+                     ArrayRef<IndexExpr> subscripts);
+
+/// Whether `op`, which is no plain load or store, may crash in a way that
+/// `checkHazard` can turn into an error.
+bool isHazard(Operation *op);
+void checkHazard(Operation *op);
+
+/// Whether `op` touches a buffer in a way that is not checked.
+bool isBeyondChecks(Operation *op);
+
+//===----------------------------------------------------------------------===//
 // Steps that more than one pass takes
 //===----------------------------------------------------------------------===//
 
@@ -104,12 +120,9 @@ void simplifyGuards(Operation *root, bool useSolver);
 /// Moves guards out of the loops under `root`, or into their bounds.
 void splitAtGuards(Operation *root);
 
-/// Whether `op` is a division on which hardware may trap.
-bool mayTrap(Operation *op);
-
 /// Has each function under `root` check at its start that its loops stay inside
 /// its buffers, where one test can tell. Returns whether each access and each
-/// division is then proved safe.
+/// division is then proved safe. Warns of ops that no check covers.
 bool checkExtents(Operation *root);
 
 bool isKernelCall(Operation *op);

@@ -10,7 +10,8 @@
 #include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "llvm/ADT/StringExtras.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace mlir::tir {
 #define GEN_PASS_DEF_CHECKACCESSESPASS
@@ -20,68 +21,6 @@ namespace mlir::tir {
 
 using namespace mlir;
 using namespace mlir::tir;
-
-static void checkAccess(Operation *op) {
-  OpOperand *buffer = getBufferOperand(op);
-  OpBuilder builder(op);
-  Location loc = op->getLoc();
-  SmallVector<Value> indices, sizes;
-  Value inside;
-  for (auto [index, size] :
-       llvm::zip_equal(getSubscripts(op), getShape(buffer->get()))) {
-    indices.push_back(toValue(index, op));
-    sizes.push_back(toValue(size, op));
-    // Unsigned, so that a negative index is too large.
-    Value below = arith::CmpIOp::create(builder, loc, arith::CmpIPredicate::ult,
-                                        indices.back(), sizes.back());
-    inside =
-        inside ? arith::AndIOp::create(builder, loc, inside, below) : below;
-  }
-  if (!inside)
-    return;
-  SmallVector<StringRef> holes(indices.size(), "{}");
-  std::string message =
-      (buffer->getOperandNumber() == 0 ? "read of " : "write to ") +
-      CheckOp::escape(getBufferName(buffer->get())) + "[" +
-      llvm::join(holes, ", ") + "] is out of bounds for its shape " +
-      llvm::join(holes, "x");
-  indices.append(sizes);
-  CheckOp::create(builder, loc, inside, message, indices);
-}
-
-static bool isSignedDivision(Operation *op) {
-  return isa<arith::DivSIOp, arith::RemSIOp, arith::FloorDivSIOp,
-             arith::CeilDivSIOp>(op);
-}
-
-bool tir::mayTrap(Operation *op) {
-  return (isSignedDivision(op) ||
-          isa<arith::DivUIOp, arith::RemUIOp, arith::CeilDivUIOp>(op)) &&
-         isElementType(op->getOperand(0).getType()) &&
-         getConstantIntValue(op->getOperand(1)).value_or(0) <= 0;
-}
-
-static void checkDivision(Operation *op) {
-  if (!mayTrap(op))
-    return;
-  Value lhs = op->getOperand(0), rhs = op->getOperand(1);
-  Type type = lhs.getType();
-  ImplicitLocOpBuilder builder(op->getLoc(), op);
-  unsigned width = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
-  auto differs = [&](Value value, const APInt &number) -> Value {
-    return arith::CmpIOp::create(
-        builder, arith::CmpIPredicate::ne, value,
-        arith::ConstantOp::create(builder, IntegerAttr::get(type, number)));
-  };
-  Value isDefined = differs(rhs, APInt::getZero(width));
-  if (isSignedDivision(op))
-    isDefined = arith::AndIOp::create(
-        builder, isDefined,
-        arith::OrIOp::create(builder, differs(rhs, APInt::getAllOnes(width)),
-                             differs(lhs, APInt::getSignedMinValue(width))));
-  CheckOp::create(builder, isDefined, "cannot divide {} by {}",
-                  ValueRange{lhs, rhs});
-}
 
 static TypedAttr getPoison(Type type) {
   if (auto real = dyn_cast<FloatType>(type))
@@ -127,9 +66,10 @@ struct CheckAccesses : tir::impl::CheckAccessesPassBase<CheckAccesses> {
           !(buffer && buffer->get().getDefiningOp<AllocBufferOp>()))
         return;
       if (!buffer)
-        checkDivision(op);
+        checkHazard(op);
       else if (!onlyUnproved || !staysInBounds(collectAccesses(op).front()))
-        checkAccess(op);
+        checkSubscripts(op, buffer->get(), buffer->getOperandNumber() != 0,
+                        getSubscripts(op));
     });
   }
 };

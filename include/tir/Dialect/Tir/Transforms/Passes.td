@@ -105,8 +105,12 @@ def LowerBlocksPass : Tir_Pass<"tir-lower-blocks"> {
 def CheckAccessesPass : Tir_Pass<"tir-check-accesses"> {
   let summary = "Check the subscripts of every load and store at run time";
   let description = [{
-    The divisors of integer divisions are checked too.
+    So are integer divisors, affine accesses, `vector.load` and `vector.store`,
+    and memref's subviews, casts, copies and atomics. Other ops are trusted.
   }];
+  let dependentDialects = [
+    "::mlir::cf::ControlFlowDialect", "::mlir::scf::SCFDialect", "::mlir::tir::TirDialect"
+  ];
   let options = [
     Option<"onlyTemporaries", "only-temporaries", "bool", "false",
            "Check only the accesses to tir.alloc_buffer">,
