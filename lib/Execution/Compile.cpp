@@ -65,7 +65,7 @@ tir::compileLibrary(ArrayRef<func::FuncOp> functions, CompileOptions options,
   OwningOpRef<ModuleOp> module = copyModule(functions);
   // Before any schedule, where proofs are easiest. One that is accepted touches
   // the same elements.
-  options.checkUnproved |= !checkExtents(*module);
+  options.checkUnproved &= !checkExtents(*module);
   if (failed(lower(*module, options, /*hidesFolders=*/true)))
     return std::nullopt;
   return generateLibrary(functions, *module, libraryOptions);

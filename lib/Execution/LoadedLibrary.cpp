@@ -14,6 +14,7 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Object/ObjectFile.h"
 #include "llvm/Support/Errno.h"
+#include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Host.h"
 
 #include <dlfcn.h>
@@ -114,8 +115,7 @@ static void addAdapter(llvm::Module &module, const Signature &signature) {
 static llvm::Expected<std::unique_ptr<llvm::orc::LLJIT>>
 compileAdapters(ArrayRef<Interface> interfaces) {
   // This sets up LLVM's targets.
-  if (llvm::Error error = Cpu::get(Cpu::kNative).takeError())
-    return error;
+  llvm::cantFail(Cpu::get(Cpu::kNative)).createTargetMachine();
   auto context = std::make_unique<llvm::LLVMContext>();
   auto module = std::make_unique<llvm::Module>("adapters", *context);
   for (const Interface &interface : interfaces)

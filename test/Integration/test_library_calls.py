@@ -149,6 +149,21 @@ def test_data_cannot_crash_a_call(tmp_path):
     for by, message in [(10**9, "is out of bounds"), (0, "cannot divide 6 by 0")]:
         with pytest.raises(Failed, match=message):
             library("f", table, c.c_int64(1), np.array(by, np.int32), c.byref(out))
+    for flags in ([], ["--trust-accesses"]):
+        code = compile_to(tmp_path / "k.ll", program, *flags).read_text()
+        assert ("out of bounds" in code) == ("cannot divide" in code) == (not flags)
+
+
+def test_one_unproved_access_brings_no_other_checks(tmp_path):
+    program = """func.func @f(%X: memref<?xindex>, %Y: memref<?xindex>, %n: index) {
+      tir.for %i in %n {
+        %at = tir.load %X[%i] : memref<?xindex>
+        tir.store %i, %Y[%at] : memref<?xindex>
+      }
+      return
+    }"""
+    code = compile_to(tmp_path / "k.ll", program).read_text()
+    assert re.findall(r"error: (\w+ \w+ \w)\[", code) == ["write to Y"]
 
 
 VIEW = "memref<2xi32, strided<[1], offset: ?>>"

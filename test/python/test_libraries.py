@@ -5,6 +5,7 @@ import ctypes
 import gc
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -60,6 +61,13 @@ def test_results_and_checks_of_a_library_from_tir_compile(tmp_path):
     np.testing.assert_array_equal(loaded(a, b), a + b)
     with pytest.raises(CheckError, match=r"broadcast: \[1, 3\] and \[1, 2\]"):
         loaded(b, a.T)
+
+
+def test_in_a_process_that_has_compiled_nothing(tmp_path):
+    text = "func.func @f(%x: i32) -> i32 { %y = arith.muli %x, %x : i32  return %y : i32 }"
+    tvm.build(tvm.IRModule.from_mlir(text)).export_library(tmp_path / "k.so")
+    code = "import tir_mlir; print(tir_mlir.runtime.load_module('k.so')(7))"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path) == b"49\n"
 
 
 def test_scalars(tmp_path):

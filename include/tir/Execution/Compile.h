@@ -31,7 +31,8 @@ std::unique_ptr<llvm::MemoryBuffer>
 compileCode(ArrayRef<func::FuncOp> functions, const CompileOptions &options,
             CodeFormat format);
 
-/// A library, which checks whatever could crash and is not proved safe.
+/// A library. It checks at the start what it can of its accesses, and the rest
+/// if `checkUnproved` is set.
 std::optional<Library> compileLibrary(ArrayRef<func::FuncOp> functions,
                                       CompileOptions options,
                                       const LibraryOptions &libraryOptions);

@@ -42,6 +42,15 @@ static std::string getStructure(func::FuncOp kernel) {
   return text;
 }
 
+/// The same with marks and without.
+static uint64_t hashStructure(func::FuncOp kernel, StringRef structure) {
+  if (!structure.contains(kInBoundsMark))
+    return llvm::xxh3_64bits(structure);
+  OwningOpRef<func::FuncOp> copy = kernel.clone();
+  copy->walk([](Operation *op) { op->removeAttr(kInBoundsMark); });
+  return llvm::xxh3_64bits(getStructure(*copy));
+}
+
 namespace {
 /// What a group takes from around it.
 struct Boundary {
@@ -179,10 +188,11 @@ void Outliner::outline(const Group &group, const StageGraph &graph) {
   std::string structure = getStructure(*made);
   func::FuncOp &kernel = kernels[structure];
   if (!kernel) {
+    uint64_t hash = hashStructure(*made, structure);
     kernel = made.release();
     kernel.setName((function.getName() + "_" + main.getBlockName()).str());
     kernel->setAttr(kKernelAttr, b.getStringAttr(llvm::utohexstr(
-                                     llvm::xxh3_64bits(structure),
+                                     hash,
                                      /*LowerCase=*/true, /*Width=*/16)));
     kernel->setAttr(kAutoScheduleAttr, b.getUnitAttr());
     for (auto [position, value] : llvm::enumerate(boundary.arguments))

@@ -7,6 +7,10 @@
 
 namespace mlir::tir {
 
+/// On a load or a store that was proved in bounds before any schedule. It then
+/// needs no check, even where a kernel lacks the facts to prove it again.
+inline constexpr StringLiteral kInBoundsMark = "tir.in_bounds";
+
 /// The structure of a block, in terms of its iterators. It guides choices, and
 /// proves nothing: the primitives do that. It is a snapshot.
 struct Stage {

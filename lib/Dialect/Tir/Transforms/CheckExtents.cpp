@@ -2,6 +2,7 @@
 
 #include "Lowering.h"
 
+#include "Dialect/Tir/Analysis/Stage.h"
 #include "tir/Dialect/Tir/Analysis/Box.h"
 #include "tir/Dialect/Tir/Analysis/Claims.h"
 #include "tir/Dialect/Tir/Analysis/IndexValues.h"
@@ -133,6 +134,7 @@ private:
 
 bool tir::checkExtents(Operation *root) {
   bool isSafe = true;
+  SmallVector<Operation *> proved;
   root->walk<WalkOrder::PreOrder>([&](func::FuncOp function) {
     Accesses unproved;
     function.walk([&](Operation *op) {
@@ -142,9 +144,12 @@ bool tir::checkExtents(Operation *root) {
       if (!isStructured && isBeyondChecks(op))
         emitWarning(op->getLoc()) << "the library does not check that '"
                                   << op->getName() << "' stays in bounds";
-      if (getBufferOperand(op))
-        if (Access access = collectAccesses(op).front(); !staysInBounds(access))
-          unproved.push_back(std::move(access));
+      if (!getBufferOperand(op))
+        return;
+      if (Access access = collectAccesses(op).front(); staysInBounds(access))
+        proved.push_back(op);
+      else
+        unproved.push_back(std::move(access));
     });
     if (unproved.empty())
       return;
@@ -153,7 +158,13 @@ bool tir::checkExtents(Operation *root) {
       if (access.isElement)
         extents.addChecks(access);
     for (const Access &access : unproved)
-      isSafe &= extents.isSafe(access);
+      if (extents.isSafe(access))
+        proved.push_back(access.op);
+      else
+        isSafe = false;
   });
+  if (!isSafe)
+    for (Operation *op : proved)
+      op->setAttr(kInBoundsMark, UnitAttr::get(op->getContext()));
   return isSafe;
 }

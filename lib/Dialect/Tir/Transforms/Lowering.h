@@ -122,7 +122,8 @@ void splitAtGuards(Operation *root);
 
 /// Has each function under `root` check at its start that its loops stay inside
 /// its buffers, where one test can tell. Returns whether each access and each
-/// division is then proved safe. Warns of ops that no check covers.
+/// division is then proved safe; if not, those that are get `kInBoundsMark`.
+/// Warns of ops that no check covers.
 bool checkExtents(Operation *root);
 
 bool isKernelCall(Operation *op);

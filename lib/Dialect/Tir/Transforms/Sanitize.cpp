@@ -2,6 +2,7 @@
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
+#include "Dialect/Tir/Analysis/Stage.h"
 #include "Lowering.h"
 
 #include "tir/Dialect/Tir/Analysis/Access.h"
@@ -67,7 +68,8 @@ struct CheckAccesses : tir::impl::CheckAccessesPassBase<CheckAccesses> {
         return;
       if (!buffer)
         checkHazard(op);
-      else if (!onlyUnproved || !staysInBounds(collectAccesses(op).front()))
+      else if (!onlyUnproved || !(op->hasAttr(kInBoundsMark) ||
+                                  staysInBounds(collectAccesses(op).front())))
         checkSubscripts(op, buffer->get(), buffer->getOperandNumber() != 0,
                         getSubscripts(op));
     });
