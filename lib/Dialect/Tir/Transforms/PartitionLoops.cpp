@@ -196,6 +196,33 @@ static void clampLimits(IfOp branch, DenseMap<Value, Value> &clamped) {
   branch.setConditions(conditions);
 }
 
+/// If the loop around `lanes` runs nothing but them, guards its body by whether
+/// any lane is on. That then ends the loop at the last vector that has one.
+static bool skipEmptyVectors(ForOp lanes) {
+  auto isAlone = [](Operation *op) {
+    return llvm::hasSingleElement(op->getBlock()->without_terminator());
+  };
+  auto loop = dyn_cast<ForOp>(lanes->getParentOp());
+  auto mask = dyn_cast<IfOp>(lanes.getBody()->front());
+  if (lanes.getKind() != LoopKind::Vectorized || !loop ||
+      loop.getKind() != LoopKind::Serial || !mask || mask.getElseBlock() ||
+      !isAlone(lanes) || !isAlone(mask))
+    return false;
+  SmallVector<Condition> needed;
+  for (const Condition &guard : mask.getConditions()) {
+    auto isLane = [&](Value value) { return value == lanes.getInductionVar(); };
+    IndexExpr rest = guard.expr.selectTerms(
+        [&](const Term &term) { return !term.atom.isLeaf(); });
+    IndexExpr most = getExtreme(guard.expr, /*greatest=*/true, isLane);
+    if (!guard.isEquality && !rest.anyValue(isLane) && most.isValid() &&
+        most.uses(loop.getInductionVar()))
+      needed.push_back({toStorable(most, loop)});
+  }
+  if (!needed.empty())
+    wrapBody(loop.getBody(), needed);
+  return !needed.empty();
+}
+
 namespace {
 struct PartitionLoops : tir::impl::PartitionLoopsPassBase<PartitionLoops> {
   void runOnOperation() override {
@@ -215,6 +242,10 @@ struct PartitionLoops : tir::impl::PartitionLoopsPassBase<PartitionLoops> {
       splitAtGuards(module);
       simplifyGuards(module, /*useSolver=*/true);
     }
+    SmallVector<ForOp> loops;
+    module.walk([&](ForOp loop) { loops.push_back(loop); });
+    if (llvm::count_if(loops, skipEmptyVectors) > 0)
+      splitAtGuards(module);
     markSpareLanes(module);
   }
 };
