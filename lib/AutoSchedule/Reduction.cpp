@@ -63,16 +63,23 @@ Blocks tir::factorRows(Rule &rule, BlockOp block, int64_t vectors) {
   BlockOp partial = factor(rule, rule.fuse(run), width);
   if (!partial)
     return {block};
-  if (width.getValue() <= lanes)
-    return {partial, block};
-  // One vector first: a sum across lanes takes a step for each.
-  View join = rule.view(block, nullptr);
-  SmallVector<Value> groups = join.getOpenAxes(/*isReduce=*/true);
-  BlockOp narrow =
-      groups.size() == 1 && join.writes.size() == 1
-          ? factor(rule, join.getLoop(groups[0]), rule.draw(lanes, {}))
-          : nullptr;
-  return narrow ? Blocks{partial, narrow, block} : Blocks{partial, block};
+  // To one vector, and to a short one: a sum across lanes takes a step for
+  // each.
+  Blocks blocks = {partial};
+  int64_t left = width.getValue();
+  for (int64_t narrower : {lanes, lanes / 4}) {
+    View join = rule.view(block, nullptr);
+    SmallVector<Value> groups = join.getOpenAxes(/*isReduce=*/true);
+    if (left <= narrower || narrower < 4 || groups.size() != 1 ||
+        join.writes.size() != 1)
+      continue;
+    if (BlockOp step =
+            factor(rule, join.getLoop(groups[0]), rule.draw(narrower, {})))
+      blocks.push_back(step);
+    left = narrower;
+  }
+  blocks.push_back(block);
+  return blocks;
 }
 
 /// Sums a tile of the output in registers.
