@@ -175,8 +175,11 @@ static Outcome<> reshapeParameter(Edit &edit, BlockOp block, Value buffer,
       llvm::map_to_vector(shape, [](const IndexExpr &size) {
         return std::max<int64_t>(size.getOffset(), 0);
       });
+  // Not `clone`, which would keep a layout of the old rank.
+  auto next = MemRefType::get(sizes, type.getElementType(), AffineMap(),
+                              type.getMemorySpace());
   edit.perform(
-      block, [&] { setType(type.clone(sizes)); },
+      block, [&] { setType(next); },
       [setType, type]() mutable { setType(type); });
   return accepted();
 }

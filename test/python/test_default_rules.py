@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import mm_relu
+from samples import add, mm_relu, whole
 
 import tir_mlir as tvm
 from tir_mlir import te
@@ -63,3 +63,11 @@ def test_refusals():
         sch.fuse_kernels("other")
     with pytest.raises(tvm.tir.ScheduleError, match="is a kernel already"):
         sch.fuse_kernels("main_Y")
+
+
+def test_a_parameter_whose_rank_a_layout_has_changed():
+    sch = tvm.tir.Schedule(add)
+    sch.transform_layout(sch.get_child_blocks("root")[0], ("read", 0), lambda i, j: [i * 3 + j])
+    a, b = whole(4, 3), whole(4, 3, seed=1)
+    tvm.build(tvm.auto_schedule(sch.mod).mod)(a.ravel(), b, out := np.empty_like(a))
+    np.testing.assert_array_equal(out, a + b)

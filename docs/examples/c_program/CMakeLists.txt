@@ -17,6 +17,6 @@ add_custom_command(OUTPUT "${library}" kernel.h
   VERBATIM)
 
 add_executable(classify main.c "${CMAKE_CURRENT_BINARY_DIR}/kernel.h")
-target_include_directories(classify PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_include_directories(classify SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_directories(classify PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(classify PRIVATE kernel m)

@@ -153,7 +153,7 @@ private:
     shape.push_back(count);
     builder.clone(*alloc, scalars)
         ->getResult(0)
-        .setType(alloc.getType().clone(shape));
+        .setType(MemRefType::get(shape, alloc.getType().getElementType()));
     widened.insert(alloc);
   }
 
