@@ -374,6 +374,7 @@ void python::bindFunctions(nb::module_ &module) {
       .def_prop_ro("_names",
                    [](const Function &self) {
                      std::vector<nb::str> names;
+                     names.reserve(self.names.size());
                      for (const std::string &name : self.names)
                        names.push_back(toPython(name));
                      return names;
