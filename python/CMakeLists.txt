@@ -2,6 +2,7 @@ nanobind_add_module(TirPython NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS
   bindings/Arrays.cpp
   bindings/Core.cpp
   bindings/Descriptions.cpp
+  bindings/DeviceArray.cpp
   bindings/Function.cpp
   bindings/Modules.cpp
   bindings/Schedule.cpp
@@ -11,6 +12,7 @@ nanobind_add_module(TirPython NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS
 target_compile_options(TirPython PRIVATE -fexceptions -frtti)
 target_compile_options(nanobind-static PRIVATE -fexceptions -frtti -DNDEBUG)
 target_link_libraries(TirPython PRIVATE TirExecution TirTVMScript)
+target_include_directories(TirPython PRIVATE "${PROJECT_SOURCE_DIR}/lib")
 target_precompile_headers(TirPython PRIVATE bindings/Precompiled.h)
 # MLIR tells types apart by symbols that must stay visible.
 set_target_properties(TirPython PROPERTIES

@@ -2,6 +2,7 @@
 
 #include "tir/AutoSchedule/AutoSchedule.h"
 
+#include "Gpu/GpuRule.h"
 #include "Rule.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
 
@@ -40,11 +41,17 @@ static void onlyShareOut(Rule &rule, ArrayRef<Stage> stages) {
       rule.parallelize(view.loops.front());
 }
 
+template <typename RuleTy>
+using Attempt = void (*)(RuleTy &, ArrayRef<Stage>);
+
 /// Each rule gets a copy of `kernel` in a module of its own. So one that fails
 /// leaves no trace, and no step takes longer for the size of the real module.
-static void scheduleKernel(Schedule &whole, func::FuncOp kernel, const Cpu &cpu,
+template <typename RuleTy, typename Machine>
+static void scheduleKernel(Schedule &whole, func::FuncOp kernel,
+                           const Machine &machine,
+                           ArrayRef<Attempt<RuleTy>> attempts,
                            std::optional<uint64_t> seed) {
-  for (auto *apply : {scheduleTogether, scheduleEachAlone, onlyShareOut}) {
+  for (Attempt<RuleTy> apply : attempts) {
     OwningOpRef<ModuleOp> scratch = ModuleOp::create(kernel.getLoc());
     func::FuncOp copy = kernel.clone();
     scratch->push_back(copy);
@@ -55,15 +62,18 @@ static void scheduleKernel(Schedule &whole, func::FuncOp kernel, const Cpu &cpu,
 
     Schedule steps(*scratch);
     steps.seed(seed.value_or(0));
-    Rule rule(steps, cpu, seed.has_value());
+    RuleTy rule(steps, machine, seed.has_value());
     apply(rule, stages);
     if (!rule.hasFailed())
       return whole.adopt(steps, copy, kernel);
   }
 }
 
-void tir::autoSchedule(Schedule &schedule, ModuleOp module, const Cpu &cpu,
-                       const AutoScheduleOptions &options) {
+template <typename RuleTy, typename Machine>
+static void scheduleModule(Schedule &schedule, ModuleOp module,
+                           const Machine &machine,
+                           ArrayRef<Attempt<RuleTy>> attempts,
+                           const AutoScheduleOptions &options) {
   for (auto function : llvm::to_vector(module.getOps<func::FuncOp>()))
     if (!function.isExternal() && !function->hasAttr(kKernelAttr) &&
         (!options.onlyMarked || function->hasAttr(kAutoScheduleAttr)))
@@ -77,7 +87,21 @@ void tir::autoSchedule(Schedule &schedule, ModuleOp module, const Cpu &cpu,
         aliasing.hasDistinctArguments(function))
       kernels.push_back(function);
   for (auto [position, kernel] : llvm::enumerate(kernels))
-    scheduleKernel(schedule, kernel, cpu,
-                   options.seed ? std::optional(*options.seed + position)
-                                : std::nullopt);
+    scheduleKernel<RuleTy>(
+        schedule, kernel, machine, attempts,
+        options.seed ? std::optional(*options.seed + position) : std::nullopt);
+}
+
+void tir::autoSchedule(Schedule &schedule, ModuleOp module, const Cpu &cpu,
+                       const AutoScheduleOptions &options) {
+  scheduleModule<Rule>(schedule, module, cpu,
+                       {scheduleTogether, scheduleEachAlone, onlyShareOut},
+                       options);
+}
+
+void tir::autoSchedule(Schedule &schedule, ModuleOp module, const Gpu &gpu,
+                       const AutoScheduleOptions &options) {
+  scheduleModule<GpuRule>(
+      schedule, module, gpu,
+      {scheduleWithTensorCores, scheduleOnGpu, giveEachPointAThread}, options);
 }

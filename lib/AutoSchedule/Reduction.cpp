@@ -7,23 +7,6 @@
 using namespace mlir;
 using namespace mlir::tir;
 
-/// The read that runs through the most axes, or null.
-static const Access *getMainRead(const Stage &stage) {
-  auto main = llvm::max_element(stage.reads, [&](auto &lhs, auto &rhs) {
-    return stage.getAxesOf(lhs).size() < stage.getAxesOf(rhs).size();
-  });
-  return main == stage.reads.end() ? nullptr : &*main;
-}
-
-bool tir::reducesRows(const Stage &stage) {
-  const Access *read = stage.isReduction() ? getMainRead(stage) : nullptr;
-  Value axis = read ? stage.getInnermostAxis(*read) : nullptr;
-  return axis && stage.findAxis(axis)->isReduce &&
-         llvm::none_of(read->indices, [&](const IndexExpr &index) {
-           return index.uses(axis) && index.getTerms().size() > 1;
-         });
-}
-
 /// Splits off `width` lanes from `loop`, each with a partial result.
 static BlockOp factor(Rule &rule, ForOp loop, const Number &width) {
   return rule.rfactor(rule.split(loop, width)[1], /*axis=*/-1);

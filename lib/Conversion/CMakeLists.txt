@@ -1,10 +1,33 @@
 tir_add_library(TirConversion
+  GPUToNVVM/DeviceMemory.cpp
+  GPUToNVVM/EmbedKernels.cpp
+  GPUToNVVM/EmulateKernels.cpp
+  GPUToNVVM/Emulation.cpp
+  GPUToNVVM/HostCode.cpp
+  GPUToNVVM/LowerLaunches.cpp
+  GPUToNVVM/OutlineKernels.cpp
   LinalgToTir/EqualSizes.cpp
   LinalgToTir/LinalgToTir.cpp
   TensorToMemRef/Bufferize.cpp
   TensorToMemRef/DataMovement.cpp
   TensorToMemRef/FreeBuffers.cpp
   TensorToMemRef/Temporaries.cpp
+  TirToGPU/Barriers.cpp
+  TirToGPU/Checks.cpp
+  TirToGPU/Convergence.cpp
+  TirToGPU/Flatten.cpp
+  TirToGPU/Kernel.cpp
+  TirToGPU/Launch.cpp
+  TirToGPU/MapBlocks.cpp
+  TirToGPU/MapThreads.cpp
+  TirToGPU/MergeAccesses.cpp
+  TirToGPU/Pipelining.cpp
+  TirToGPU/Reductions.cpp
+  TirToGPU/Storage.cpp
+  TirToGPU/Straighten.cpp
+  TirToGPU/TensorCores.cpp
+  TirToGPU/TirToGPU.cpp
+  TirToGPU/VirtualThreads.cpp
   TirToLinalg/TirToLinalg.cpp
   TirToLLVM/AddEntryPoints.cpp
   TirToLLVM/AnnotateFunctions.cpp

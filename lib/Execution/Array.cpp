@@ -1,8 +1,10 @@
-//===- Array.cpp - Dense arrays on the host -------------------------------===//
+//===- Array.cpp - Dense arrays -------------------------------------------===//
 
 #include "tir/Execution/Array.h"
 
+#include "Runtime/Cuda/Cuda.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
+#include "tir/Execution/Device.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
@@ -14,6 +16,7 @@
 
 using namespace mlir;
 using namespace mlir::tir;
+namespace cuda = tir_runtime::cuda;
 
 /// A cache line, and the widest vector.
 static constexpr size_t kAlignment = 64;
@@ -26,37 +29,83 @@ std::string tir::formatArrayType(Type element, ArrayRef<int64_t> shape) {
   return text;
 }
 
-llvm::Expected<Array> Array::createZeros(Type element,
-                                         ArrayRef<int64_t> shape) {
-  Array array;
-  array.element = element;
-  array.shape.assign(shape);
-  array.elementBytes = getStorageBytes(element).value_or(1);
+Array::Array(Type element, ArrayRef<int64_t> shape)
+    : element(element), shape(shape),
+      elementBytes(getStorageBytes(element).value_or(1)) {
   uint64_t count = 1;
   for (int64_t size : shape)
     count = llvm::SaturatingMultiply<uint64_t>(count, size);
-  array.numElements = static_cast<int64_t>(count);
+  numElements = static_cast<int64_t>(count);
+}
+
+llvm::Expected<Array> Array::createZeros(Type element,
+                                         ArrayRef<int64_t> shape) {
+  Array array(element, shape);
   // From calloc, whose pages cost nothing until they are touched.
-  size_t room = llvm::SaturatingMultiplyAdd<uint64_t>(count, array.elementBytes,
-                                                      kAlignment);
-  array.storage.reset(static_cast<char *>(std::calloc(room, 1)));
-  if (!array.storage)
+  void *block =
+      std::calloc(llvm::SaturatingMultiplyAdd<uint64_t>(
+                      array.numElements, array.elementBytes, kAlignment),
+                  1);
+  if (!block)
     return llvm::createStringError("there is no memory for an array of " +
                                    formatArrayType(element, shape));
-  array.data =
-      array.storage.get() +
-      llvm::offsetToAlignedAddr(array.storage.get(), llvm::Align(kAlignment));
+  array.storage.reset(block, std::free);
+  array.data = static_cast<char *>(block) +
+               llvm::offsetToAlignedAddr(block, llvm::Align(kAlignment));
   return array;
 }
 
-llvm::Expected<std::vector<Array>> tir::cloneAll(ArrayRef<Array> arrays) {
+std::shared_ptr<void> tir::ownOnDevice(void *block) {
+  return {block,
+          [queue = cuda::getQueue()](void *own) { cuda::release(own, queue); }};
+}
+
+Array Array::adoptOnDevice(Type element, ArrayRef<int64_t> shape, char *data,
+                           std::shared_ptr<void> owner) {
+  Array array(element, shape);
+  array.storage = std::move(owner);
+  array.data = data;
+  array.onDevice = true;
+  return array;
+}
+
+llvm::Expected<Array> Array::createOnDevice(Type element,
+                                            ArrayRef<int64_t> shape) {
+  Array sizes(element, shape);
+  void *block = nullptr;
+  if (llvm::Error error =
+          toError(cuda::allocate(llvm::SaturatingMultiply<uint64_t>(
+                                     sizes.numElements, sizes.elementBytes),
+                                 block)))
+    return error;
+  return adoptOnDevice(element, shape, static_cast<char *>(block),
+                       ownOnDevice(block));
+}
+
+llvm::Error Array::copyFrom(const Array &other) {
+  if (onDevice || other.onDevice)
+    return toError(cuda::tirCudaCopy("", data, other.data, getNumBytes(),
+                                     !onDevice ? cuda::Direction::ToHost
+                                     : other.onDevice
+                                         ? cuda::Direction::WithinDevice
+                                         : cuda::Direction::ToDevice));
+  std::memcpy(data, other.data, getNumBytes());
+  return llvm::Error::success();
+}
+
+llvm::Expected<std::vector<Array>>
+tir::cloneAll(ArrayRef<Array> arrays, function_ref<bool(size_t)> toDevice) {
   std::vector<Array> copies;
   for (const Array &array : arrays) {
+    bool isForDevice = toDevice && toDevice(copies.size());
     llvm::Expected<Array> copy =
-        Array::createZeros(array.getElementType(), array.getShape());
+        (isForDevice ? Array::createOnDevice : Array::createZeros)(
+            array.getElementType(), array.getShape());
     if (!copy)
-      return llvm::createStringError("error: " + toString(copy.takeError()));
-    std::memcpy(copy->getData(), array.getData(), array.getNumBytes());
+      return llvm::createStringError((isForDevice ? "" : "error: ") +
+                                     toString(copy.takeError()));
+    if (llvm::Error error = copy->copyFrom(array))
+      return error;
     copies.push_back(std::move(*copy));
   }
   return copies;

@@ -3,7 +3,6 @@
 #include "tir/Execution/Executable.h"
 
 #include <chrono>
-#include <cstring>
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -14,7 +13,7 @@ llvm::Expected<Timing> tir::benchmark(const Executable &executable,
                                       ArrayRef<Array> arguments,
                                       ArrayRef<unsigned> written,
                                       double seconds) {
-  llvm::Expected<std::vector<Array>> working = cloneAll(arguments);
+  llvm::Expected<std::vector<Array>> working = executable.copyIn(arguments);
   if (!working)
     return working.takeError();
   using Clock = std::chrono::steady_clock;
@@ -25,8 +24,9 @@ llvm::Expected<Timing> tir::benchmark(const Executable &executable,
     // Updated in place again and again, values would drift to infinity or to
     // the denormals, which are slow.
     for (unsigned position : written)
-      std::memcpy((*working)[position].getData(), arguments[position].getData(),
-                  arguments[position].getNumBytes());
+      if (llvm::Error error =
+              (*working)[position].copyFrom(arguments[position]))
+        return error;
     llvm::Expected<double> time = executable.time(*working);
     if (!time)
       return time.takeError();

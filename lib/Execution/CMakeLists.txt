@@ -3,9 +3,10 @@ tir_add_library(TirExecution
   Array.cpp
   Benchmark.cpp
   Compile.cpp
+  Device.cpp
   Executable.cpp
   LoadedLibrary.cpp
   Npy.cpp
   Program.cpp
-  LINK TirLibrary TirPipelines
+  LINK TirGpuRuntimes TirLibrary TirPipelines
 )

@@ -2,19 +2,30 @@
 
 #include "tir/Execution/Compile.h"
 
+#include "Conversion/GPUToNVVM/HostCode.h"
 #include "Dialect/Tir/Transforms/Lowering.h"
+#include "Target/Ptx.h"
 #include "tir/Conversion/EntryPoint.h"
+#include "tir/Conversion/Passes.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
-#include "tir/Pipelines/Pipelines.h"
 
 using namespace mlir;
 using namespace mlir::tir;
 
-static LogicalResult lower(ModuleOp module, const CompileOptions &options,
-                           bool hidesFolders) {
-  ToLLVMOptions pipeline;
+namespace {
+enum class Purpose : uint8_t { Process, Library, Kernels };
+} // namespace
+
+static OwningOpRef<ModuleOp> lower(ArrayRef<func::FuncOp> functions,
+                                   const CompileOptions &options,
+                                   Purpose purpose) {
+  OwningOpRef<ModuleOp> module =
+      functions[0]->getParentOfType<ModuleOp>().clone();
+  ToNVVMOptions pipeline;
   pipeline.cpu = options.cpu;
   pipeline.triple = options.triple;
+  pipeline.chip = options.chip;
+  pipeline.target = options.target;
   pipeline.sanitize = options.sanitize;
   pipeline.checkUnproved = options.checkUnproved;
   pipeline.autoSchedule = options.autoSchedule;
@@ -22,31 +33,35 @@ static LogicalResult lower(ModuleOp module, const CompileOptions &options,
   pipeline.viaLinalg = options.viaLinalg;
   pipeline.profile = options.profile;
   pipeline.isOnlyEntered = true;
-  pipeline.hidesFolders = hidesFolders;
+  pipeline.hidesFolders = purpose != Purpose::Process;
+  // Before any schedule, where proofs are easiest. One that is accepted touches
+  // the same elements. A check in a kernel would have the host wait for it.
+  if ((purpose != Purpose::Process ||
+       (options.target != Target::Cpu && options.checkUnproved)) &&
+      checkExtents(*module))
+    pipeline.checkUnproved = false;
   if (options.plainLoops) {
-    extractScript(module);
-    module.walk([](ForOp loop) {
+    extractScript(*module);
+    module->walk([](ForOp loop) {
       loop.removeThreadAttr();
       loop.setKind(LoopKind::Serial);
     });
   } else {
     pipeline.schedule = options.schedule;
   }
-  PassManager passes(module.getContext());
-  buildPreparedToLLVMPipeline(passes, pipeline);
-  return passes.run(module);
-}
-
-static OwningOpRef<ModuleOp> copyModule(ArrayRef<func::FuncOp> functions) {
-  return functions[0]->getParentOfType<ModuleOp>().clone();
+  PassManager passes(module->getContext());
+  if (options.target == Target::Cpu)
+    buildPreparedToLLVMPipeline(passes, pipeline);
+  else
+    buildPreparedToNVVMPipeline(passes, pipeline);
+  if (options.target == Target::Cuda && purpose != Purpose::Kernels)
+    passes.addPass(createEmbedKernelsPass());
+  return failed(passes.run(*module)) ? nullptr : std::move(module);
 }
 
 OwningOpRef<ModuleOp> tir::lowerCopy(ArrayRef<func::FuncOp> functions,
                                      const CompileOptions &options) {
-  OwningOpRef<ModuleOp> module = copyModule(functions);
-  return failed(lower(*module, options, /*hidesFolders=*/false))
-             ? nullptr
-             : std::move(module);
+  return lower(functions, options, Purpose::Process);
 }
 
 std::unique_ptr<llvm::MemoryBuffer>
@@ -59,14 +74,30 @@ tir::compileCode(ArrayRef<func::FuncOp> functions,
   return generateCode(*module, *cpu, getEntryPointNames(functions), format);
 }
 
+FailureOr<std::string> tir::compileKernels(ArrayRef<func::FuncOp> functions,
+                                           const CompileOptions &options,
+                                           bool assembles) {
+  CompileOptions forGpu = options;
+  forGpu.target = Target::Cuda;
+  OwningOpRef<ModuleOp> module = lower(functions, forGpu, Purpose::Kernels);
+  FailureOr<Gpu> gpu = module ? Gpu::of(*module) : FailureOr<Gpu>();
+  if (failed(gpu))
+    return failure();
+  FailureOr<std::string> ptx = generatePtx(findKernelModule(*module), *gpu);
+  if (failed(ptx) || !assembles)
+    return ptx;
+  FailureOr<Cubin> cubin = assemblePtx(*ptx, *gpu, module->getLoc());
+  if (failed(cubin))
+    return failure();
+  return cubin->bytes;
+}
+
 std::optional<Library>
-tir::compileLibrary(ArrayRef<func::FuncOp> functions, CompileOptions options,
+tir::compileLibrary(ArrayRef<func::FuncOp> functions,
+                    const CompileOptions &options,
                     const LibraryOptions &libraryOptions) {
-  OwningOpRef<ModuleOp> module = copyModule(functions);
-  // Before any schedule, where proofs are easiest. One that is accepted touches
-  // the same elements.
-  options.checkUnproved &= !checkExtents(*module);
-  if (failed(lower(*module, options, /*hidesFolders=*/true)))
+  OwningOpRef<ModuleOp> module = lower(functions, options, Purpose::Library);
+  if (!module)
     return std::nullopt;
   return generateLibrary(functions, *module, libraryOptions);
 }

@@ -2,14 +2,16 @@
 
 #include "tir/Execution/Executable.h"
 
+#include "Conversion/GPUToNVVM/Marks.h"
+#include "Runtime/Cuda/Cuda.h"
 #include "Target/CodeGen.h"
 #include "Target/Library/Interface.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Dialect/Tir/Transforms/Profile.h"
+#include "tir/Target/Gpu.h"
 #include "tir/Target/Paths.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
@@ -21,6 +23,7 @@
 
 using namespace mlir;
 using namespace mlir::tir;
+namespace cuda = tir_runtime::cuda;
 
 //===----------------------------------------------------------------------===//
 // Compiling
@@ -47,6 +50,8 @@ static void *findSymbol(const char *name) {
   StringRef text(name);
   if (text == kProfileFunction)
     return reinterpret_cast<void *>(markKernel);
+  if (void *address = findGpuSymbol(text))
+    return address;
   if (!isOpenMPSymbol(text))
     if (void *address = dlsym(RTLD_DEFAULT, name))
       return address;
@@ -76,7 +81,13 @@ findImports(llvm::MemoryBufferRef object, llvm::orc::LLJIT &jit) {
 FailureOr<std::vector<Executable>>
 Executable::compileAll(ArrayRef<func::FuncOp> functions,
                        const CompileOptions &options) {
-  OwningOpRef<ModuleOp> module = lowerCopy(functions, options);
+  bool isForDevice = options.target == Target::Cuda;
+  CompileOptions own = options;
+  // With no GPU it still compiles, and a call says what is missing.
+  if (isForDevice && own.chip.empty() &&
+      !functions[0]->getParentOp()->hasAttr(Gpu::kAttrName))
+    own.chip = expectedToOptional(findChipOfDevice()).value_or("");
+  OwningOpRef<ModuleOp> module = lowerCopy(functions, own);
   FailureOr<Cpu> cpu = module ? Cpu::of(*module) : FailureOr<Cpu>();
   if (failed(cpu))
     return failure();
@@ -92,6 +103,8 @@ Executable::compileAll(ArrayRef<func::FuncOp> functions,
                 "' cannot run on this machine, which lacks " +
                 llvm::join(missing, ", "));
   SmallVector<std::string> names = getEntryPointNames(functions);
+  if (isForDevice)
+    names.emplace_back(kUnloadFunction);
   std::unique_ptr<llvm::MemoryBuffer> object =
       generateCode(*module, *cpu, names);
   if (!object)
@@ -123,6 +136,15 @@ Executable::compileAll(ArrayRef<func::FuncOp> functions,
   if (hasThreads)
     shared.setOpenMPThreads =
         reinterpret_cast<void (*)(int)>(findSymbol("omp_set_num_threads"));
+  shared.resources = (*module)->getAttrOfType<DictionaryAttr>(kResourcesMark);
+  shared.onDevice = isForDevice;
+  if (isForDevice) {
+    auto address = shared.jit->lookup(names.pop_back_val());
+    if (!address)
+      return fail(toString(address.takeError()));
+    shared.unloader = {nullptr, [unload = address->toPtr<void()>(),
+                                 code = shared.jit](void *) { unload(); }};
+  }
   std::vector<Executable> all(functions.size(), shared);
   for (auto [executable, function, name] :
        llvm::zip_equal(all, functions, names)) {
@@ -175,54 +197,102 @@ static void describe(const ArrayView &array, SmallVectorImpl<int64_t> &slots) {
     slots[strides + dim - 1] = slots[strides + dim] * array.shape[dim];
 }
 
-/// A copy of the buffer that `descriptor` describes. One that was unranked may
-/// have any strides.
-static llvm::Expected<Array> readBuffer(Type element,
-                                        ArrayRef<int64_t> descriptor) {
-  size_t rank = (descriptor.size() - 3) / 2;
-  ArrayRef<int64_t> shape = descriptor.slice(3, rank);
-  ArrayRef<int64_t> strides = descriptor.take_back(rank);
+namespace {
+/// The blocks that a call has left to its caller.
+struct Leftovers {
+  ~Leftovers() {
+    for (void *block : onHost)
+      std::free(block);
+  }
+
+  llvm::SmallPtrSet<void *, 4> onHost;
+  llvm::SmallDenseMap<void *, std::shared_ptr<void>> onDevice;
+};
+} // namespace
+
+static llvm::Expected<Array> createZeros(Type element,
+                                         ArrayRef<int64_t> shape) {
   llvm::Expected<Array> array = Array::createZeros(element, shape);
-  if (!array || array->getNumElements() == 0)
-    return array;
-  int64_t bytes = array->getElementBytes();
-  const char *data = toPointer<char>(descriptor[1]) + descriptor[2] * bytes;
-  SmallVector<int64_t> dense = computeSuffixProduct(shape);
-  if (strides == ArrayRef(dense))
-    std::memcpy(array->getData(), data, array->getNumBytes());
-  else
-    for (int64_t i : llvm::seq(array->getNumElements()))
-      std::memcpy(array->getData() + i * bytes,
-                  data + linearize(delinearize(i, dense), strides) * bytes,
-                  bytes);
+  if (!array)
+    return llvm::createStringError("error: " + toString(array.takeError()));
   return array;
 }
 
-/// Reads a result, and adds what the caller may have to free to `owned`.
+/// The buffer that `descriptor` describes. One that was unranked may have any
+/// strides. It is a copy, unless it is dense and has an `owner` on the GPU.
+static llvm::Expected<Array> readBuffer(Type element,
+                                        ArrayRef<int64_t> descriptor,
+                                        bool isOnDevice,
+                                        std::shared_ptr<void> owner) {
+  size_t rank = (descriptor.size() - 3) / 2;
+  ArrayRef<int64_t> shape = descriptor.slice(3, rank);
+  ArrayRef<int64_t> strides = descriptor.take_back(rank);
+  int64_t bytes = *getStorageBytes(element);
+  char *data = toPointer<char>(descriptor[1]) + descriptor[2] * bytes;
+  SmallVector<int64_t> dense = computeSuffixProduct(shape);
+  bool isDense = strides == ArrayRef(dense);
+  if (owner && isDense)
+    return Array::adoptOnDevice(element, shape, data, std::move(owner));
+  llvm::Expected<Array> array =
+      (isOnDevice ? Array::createOnDevice : createZeros)(element, shape);
+  if (!array)
+    return array;
+  int64_t run = isDense ? array->getNumElements() : 1;
+  for (int64_t i = 0; i < array->getNumElements(); i += run) {
+    char *to = array->getData() + i * bytes;
+    const char *from =
+        data + (i ? linearize(delinearize(i, dense), strides) * bytes : 0);
+    if (!isOnDevice)
+      std::memcpy(to, from, run * bytes);
+    else if (llvm::Error error = toError(cuda::tirCudaCopy(
+                 "", to, from, run * bytes, cuda::Direction::WithinDevice)))
+      return error;
+  }
+  return array;
+}
+
+/// Reads a result, and adds what the caller must free to `owned`.
 static llvm::Expected<Array> readResult(Type type, ArrayRef<int64_t> slots,
-                                        llvm::SmallPtrSetImpl<void *> &owned,
+                                        ArrayRef<ArrayView> arguments,
+                                        Leftovers &owned, bool isOnDevice,
                                         bool keeps) {
   if (!isa<BaseMemRefType>(type)) {
-    llvm::Expected<Array> scalar = Array::createZeros(type, {});
+    llvm::Expected<Array> scalar = createZeros(type, {});
     if (scalar)
       std::memcpy(scalar->getData(), slots.data(), scalar->getNumBytes());
     return scalar;
   }
   if (isa<UnrankedMemRefType>(type)) {
-    owned.insert(toPointer<void>(slots[1]));
+    owned.onHost.insert(toPointer<void>(slots[1]));
     slots = ArrayRef(toPointer<int64_t>(slots[1]), 3 + 2 * slots[0]);
   }
   // Upstream marks a global with this address.
   constexpr int64_t kGlobal = 0xdeadbeef;
-  if (slots[0] != kGlobal)
-    owned.insert(toPointer<void>(slots[0]));
-  return keeps ? readBuffer(getElementTypeOrSelf(type), slots)
-               : Array::createZeros(getElementTypeOrSelf(type), {});
+  void *block = toPointer<void>(slots[0]);
+  bool isFresh = slots[0] != kGlobal &&
+                 llvm::none_of(arguments, [&](const ArrayView &argument) {
+                   return argument.data == block;
+                 });
+  std::shared_ptr<void> owner;
+  if (isFresh && !isOnDevice)
+    owned.onHost.insert(block);
+  else if (isFresh && !owned.onDevice.contains(block))
+    owner = owned.onDevice[block] = ownOnDevice(block);
+  return keeps
+             ? readBuffer(getElementTypeOrSelf(type), slots, isOnDevice, owner)
+             : createZeros(getElementTypeOrSelf(type), {});
 }
 
 static SmallVector<ArrayView> toViews(ArrayRef<Array> arrays) {
   return llvm::map_to_vector(arrays, [](const Array &array) {
     return ArrayView{array.getData(), array.getShape()};
+  });
+}
+
+llvm::Expected<std::vector<Array>>
+Executable::copyIn(ArrayRef<Array> arguments) const {
+  return cloneAll(arguments, [&](size_t position) {
+    return onDevice && isa<BaseMemRefType>(type.getInput(position));
   });
 }
 
@@ -273,28 +343,29 @@ Executable::invoke(ArrayRef<ArrayView> arguments, double *seconds,
   for (Type result : type.getResults())
     slots.append(countSlots(result), 0);
 
-  char message[kMessageBytes];
+  std::vector<Array> results;
+  auto enter = [&] {
+    char message[kMessageBytes];
+    int32_t status = onDevice ? cuda::enter(entry, slots.data(), message)
+                              : entry(slots.data(), message);
+    return toError(status == 0 ? nullptr : message);
+  };
   using Clock = std::chrono::steady_clock;
   Clock::time_point start = seconds ? Clock::now() : Clock::time_point();
-  int32_t status = entry(slots.data(), message);
-  if (seconds)
+  if (llvm::Error error = seconds && onDevice
+                              ? timeOnDevice(enter).moveInto(*seconds)
+                              : enter())
+    return error;
+  if (seconds && !onDevice)
     *seconds = std::chrono::duration<double>(Clock::now() - start).count();
-  if (status != 0)
-    return llvm::createStringError(StringRef(message));
 
-  llvm::SmallPtrSet<void *, 4> owned;
-  llvm::scope_exit release([&] {
-    for (const ArrayView &argument : arguments)
-      owned.erase(argument.data);
-    for (void *pointer : owned)
-      std::free(pointer);
-  });
-  std::vector<Array> results;
+  Leftovers owned;
   for (Type result : type.getResults()) {
-    llvm::Expected<Array> array = readResult(
-        result, ArrayRef(slots).slice(next, countSlots(result)), owned, keeps);
+    llvm::Expected<Array> array =
+        readResult(result, ArrayRef(slots).slice(next, countSlots(result)),
+                   arguments, owned, onDevice, keeps);
     if (!array)
-      return llvm::createStringError("error: " + toString(array.takeError()));
+      return array.takeError();
     results.push_back(std::move(*array));
     next += countSlots(result);
   }

@@ -2,19 +2,19 @@
 
 #include "tir/Execution/LoadedLibrary.h"
 
+#include "Runtime/Cuda/Cuda.h"
 #include "Runtime/Library/DLPack.h"
+#include "Target/CodeGen.h"
 #include "Target/Library/Interface.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Target/Paths.h"
 
 #include "mlir/IR/TypeUtilities.h"
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Object/ObjectFile.h"
 #include "llvm/Support/Errno.h"
-#include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Host.h"
 
 #include <dlfcn.h>
@@ -114,8 +114,7 @@ static void addAdapter(llvm::Module &module, const Signature &signature) {
 
 static llvm::Expected<std::unique_ptr<llvm::orc::LLJIT>>
 compileAdapters(ArrayRef<Interface> interfaces) {
-  // This sets up LLVM's targets.
-  llvm::cantFail(Cpu::get(Cpu::kNative)).createTargetMachine();
+  getTarget(llvm::Triple(llvm::sys::getProcessTriple()));
   auto context = std::make_unique<llvm::LLVMContext>();
   auto module = std::make_unique<llvm::Module>("adapters", *context);
   for (const Interface &interface : interfaces)
@@ -160,7 +159,11 @@ LoadedFunction::loadAll(StringRef path, MLIRContext *context) {
       function.address = dlsym(owner->handle, signature.symbol.c_str());
       function.getLastError = reinterpret_cast<const char *(*)()>(
           dlsym(owner->handle, interface.getErrorSymbol().c_str()));
-      if (!function.address || !function.getLastError)
+      if (interface.isForGpu)
+        function.setStream = reinterpret_cast<void (*)(void *)>(
+            dlsym(owner->handle, interface.getStreamSymbol().c_str()));
+      if (!function.address || !function.getLastError ||
+          (interface.isForGpu && !function.setStream))
         return llvm::createStringError("it does not export " +
                                        signature.symbol);
       auto adapter = owner->adapters->lookup(signature.symbol);
@@ -172,13 +175,18 @@ LoadedFunction::loadAll(StringRef path, MLIRContext *context) {
   return functions;
 }
 
-static llvm::Expected<Array> readResult(Type type, const int64_t &slot) {
+/// `owner` keeps the tensor in `slot`, if that holds one.
+static llvm::Expected<Array> readResult(Type type, const int64_t &slot,
+                                        std::shared_ptr<void> owner) {
   const auto *data = reinterpret_cast<const char *>(&slot);
   ArrayRef<int64_t> shape;
   if (isa<BaseMemRefType>(type)) {
     const Tensor &tensor = llvm::bit_cast<ManagedTensor *>(slot)->tensor;
     data = tensor.data;
     shape = ArrayRef(tensor.shape, tensor.rank);
+    if (tensor.deviceType == tir_runtime::kCudaDevice)
+      return Array::adoptOnDevice(getElementTypeOrSelf(type), shape,
+                                  tensor.data, std::move(owner));
   }
   llvm::Expected<Array> array =
       Array::createZeros(getElementTypeOrSelf(type), shape);
@@ -192,6 +200,9 @@ LoadedFunction::call(ArrayRef<ArrayView> arguments) const {
   SmallVector<int64_t, 16> slots, outputs(signature.results.size());
   SmallVector<Tensor, 8> tensors;
   tensors.reserve(arguments.size());
+  const tir_runtime::cuda::Queue &queue = tir_runtime::cuda::getQueue();
+  if (setStream)
+    setStream(queue.stream);
   for (auto [parameter, array] :
        llvm::zip_equal(signature.arguments, arguments)) {
     Type element = getElementTypeOrSelf(parameter.type);
@@ -200,11 +211,13 @@ LoadedFunction::call(ArrayRef<ArrayView> arguments) const {
       std::memcpy(&slots.emplace_back(), array.data, bytes);
       continue;
     }
-    tensors.push_back({static_cast<char *>(array.data), /*deviceType=*/1,
-                       /*deviceId=*/0, static_cast<int32_t>(array.shape.size()),
-                       getTypeCode(element), static_cast<uint8_t>(bytes * 8),
-                       /*lanes=*/1, array.shape.data(), /*strides=*/nullptr,
-                       /*byteOffset=*/0});
+    tensors.push_back(
+        {static_cast<char *>(array.data),
+         setStream ? tir_runtime::kCudaDevice : tir_runtime::kCpuDevice,
+         setStream ? queue.device : 0, static_cast<int32_t>(array.shape.size()),
+         getTypeCode(element), static_cast<uint8_t>(bytes * 8),
+         /*lanes=*/1, array.shape.data(), /*strides=*/nullptr,
+         /*byteOffset=*/0});
     slots.push_back(llvm::bit_cast<int64_t>(&tensors.back()));
   }
   for (int64_t &output : outputs)
@@ -215,15 +228,18 @@ LoadedFunction::call(ArrayRef<ArrayView> arguments) const {
     return llvm::createStringError(message);
   }
 
-  llvm::scope_exit release([&] {
-    for (auto [type, output] : llvm::zip_equal(signature.results, outputs))
-      if (auto *managed = llvm::bit_cast<ManagedTensor *>(output);
-          isa<BaseMemRefType>(type))
-        managed->deleter(managed);
-  });
+  SmallVector<std::shared_ptr<void>> owners(outputs.size());
+  for (auto [type, output, own] :
+       llvm::zip_equal(signature.results, outputs, owners))
+    if (isa<BaseMemRefType>(type))
+      own.reset(llvm::bit_cast<ManagedTensor *>(output),
+                [library = owner](ManagedTensor *managed) {
+                  managed->deleter(managed);
+                });
   std::vector<Array> results;
-  for (auto [type, output] : llvm::zip_equal(signature.results, outputs)) {
-    llvm::Expected<Array> array = readResult(type, output);
+  for (auto [type, output, own] :
+       llvm::zip_equal(signature.results, outputs, owners)) {
+    llvm::Expected<Array> array = readResult(type, output, own);
     if (!array)
       return llvm::createStringError("error: " + toString(array.takeError()));
     results.push_back(std::move(*array));

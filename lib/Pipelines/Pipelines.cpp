@@ -8,6 +8,7 @@
 
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
@@ -35,8 +36,9 @@ void tir::buildPreparePipeline(OpPassManager &pm,
   pm.addPass(createConvertLinalgToTirPass());
 }
 
-static void addScheduling(OpPassManager &pm, const ToLLVMOptions &options) {
-  pm.addPass(createSetTargetPass({options.cpu, options.triple}));
+static void addScheduling(OpPassManager &pm, const ToLLVMOptions &options,
+                          const std::string &chip) {
+  pm.addPass(createSetTargetPass({options.cpu, options.triple, chip}));
   pm.addPass(createApplySchedulePass({options.schedule, /*trace=*/""}));
   if (!options.isOnlyEntered)
     pm.addPass(createGuardOverlapsPass());
@@ -96,21 +98,22 @@ static void addFloatLowering(OpPassManager &pm) {
   pm.addPass(arith::createArithExpandOpsPass(expand));
 }
 
-static void addUpstreamLowering(OpPassManager &pm,
-                                const ToLLVMOptions &options) {
-  pm.addPass(createAnnotateLoopsPass());
+static void addExpansions(OpPassManager &pm) {
   pm.addPass(createConvertVectorToSCFPass());
   pm.addPass(memref::createExpandStridedMetadataPass());
   pm.addPass(createLowerAffinePass());
   pm.addPass(createForallToParallelLoopPass());
   pm.addPass(createConvertMathToFuncs());
-  addFloatLowering(pm);
-  pm.addPass(createConvertSCFToOpenMPPass());
-  pm.addPass(createHoistThreadBuffersPass());
-  // Before scf-to-cf, since a memref.alloca_scope can hold only one block.
+}
+
+/// Before scf-to-cf, since a memref.alloca_scope can hold only one block.
+static void addMemRefLowering(OpPassManager &pm) {
   FinalizeMemRefToLLVMConversionPassOptions memrefs;
   memrefs.useGenericFunctions = true;
   pm.addPass(createFinalizeMemRefToLLVMConversionPass(memrefs));
+}
+
+static void addLLVMLowering(OpPassManager &pm, const ToLLVMOptions &options) {
   pm.addPass(createSCFToControlFlowPass());
   pm.addPass(createConvertVectorToLLVMPass());
   pm.addPass(createConvertMathToLLVMPass());
@@ -128,9 +131,68 @@ static void addUpstreamLowering(OpPassManager &pm,
 
 void tir::buildPreparedToLLVMPipeline(OpPassManager &pm,
                                       const ToLLVMOptions &options) {
-  addScheduling(pm, options);
+  addScheduling(pm, options, /*chip=*/"none");
   addTirLowering(pm, options);
-  addUpstreamLowering(pm, options);
+  pm.addPass(createAnnotateLoopsPass());
+  addExpansions(pm);
+  addFloatLowering(pm);
+  pm.addPass(createConvertSCFToOpenMPPass());
+  pm.addPass(createHoistThreadBuffersPass());
+  addMemRefLowering(pm);
+  addLLVMLowering(pm, options);
+}
+
+static void addKernelLowering(OpPassManager &pm) {
+  pm.addPass(math::createMathExtendToSupportedTypes());
+  pm.addPass(arith::createArithEmulateUnsupportedFloats({{"bf16"}, "f32"}));
+  pm.addPass(createOutlineKernelsPass());
+  OpPassManager &kernels = pm.nest<gpu::GPUModuleOp>();
+  kernels.addPass(createSCFToControlFlowPass());
+  // The scalars of register tiles, before each gets a descriptor.
+  kernels.addPass(createMem2Reg());
+  kernels.addPass(createConvertNVGPUToNVVMPass());
+  kernels.addPass(createConvertVectorToLLVMPass());
+  kernels.addPass(createConvertGpuOpsToNVVMOps());
+  kernels.addPass(createReconcileUnrealizedCastsPass());
+  kernels.addPass(createCanonicalizerPass());
+  kernels.addPass(createCSEPass());
+  pm.addPass(createAnnotateKernelsPass());
+}
+
+void tir::buildPreparedToNVVMPipeline(OpPassManager &pm,
+                                      const ToNVVMOptions &options) {
+  bool isEmulated = options.target == Target::CudaEmu;
+  addScheduling(pm, options,
+                options.chip.empty() ? "any" : options.chip.getValue());
+  pm.addPass(createPlaceBuffersPass());
+  pm.addPass(createAddEntryPointsPass());
+  pm.addPass(createConvertLinalgToLoopsPass());
+  // The emulator watches the very kernels that a GPU would run.
+  bool checksAll = options.sanitize && !isEmulated;
+  if (checksAll || options.checkUnproved)
+    pm.addPass(createCheckAccessesPass(
+        {/*onlyTemporaries=*/false, /*onlyUnproved=*/!checksAll}));
+  pm.addPass(createConvertToGPUPass());
+  pm.addPass(createCSEPass());
+  addExpansions(pm);
+  addKernelLowering(pm);
+
+  // The rest is the host's.
+  if (options.hidesFolders)
+    pm.addPass(createHideFoldersPass());
+  if (!isEmulated)
+    pm.addPass(createUseDeviceMemoryPass());
+  addFloatLowering(pm);
+  addMemRefLowering(pm);
+  pm.addPass(createLowerLaunchesPass({isEmulated}));
+  addLLVMLowering(pm, options);
+  if (isEmulated)
+    pm.addPass(createEmulateKernelsPass({options.sanitize, options.profile}));
+}
+
+void tir::buildToNVVMPipeline(OpPassManager &pm, const ToNVVMOptions &options) {
+  buildPreparePipeline(pm, options);
+  buildPreparedToNVVMPipeline(pm, options);
 }
 
 void tir::buildToLLVMPipeline(OpPassManager &pm, const ToLLVMOptions &options) {
@@ -146,4 +208,8 @@ void tir::registerPipelines() {
   PassPipelineRegistration<ToLLVMOptions>(
       "tir-to-llvm-pipeline", "Schedule tir, and lower it to LLVM for a CPU",
       buildToLLVMPipeline);
+  PassPipelineRegistration<ToNVVMOptions>(
+      "tir-to-nvvm-pipeline",
+      "Schedule tir, and lower it to NVVM for an NVIDIA GPU",
+      buildToNVVMPipeline);
 }

@@ -12,32 +12,63 @@ if(NOT TIR_BITCODE_COMPILER)
     "clang was not found. Install it (on Debian: clang-22), or set TIR_BITCODE_COMPILER.")
 endif()
 
-set(parts Builtins Call Cpu Memory Results Tensors)
-set(options -ffreestanding -fno-exceptions -fno-strict-aliasing)
-foreach(arch x86_64 aarch64)
+# Writes `name`.inc, a string of the bitcode of the sources.
+# tir_embed_bitcode(name source... OPTIONS option...)
+function(tir_embed_bitcode name)
+  cmake_parse_arguments(ARG "" "" "OPTIONS" ${ARGN})
   set(bitcode "")
-  foreach(part IN LISTS parts)
-    add_custom_command(OUTPUT ${part}.${arch}.bc
-      COMMAND "${TIR_BITCODE_COMPILER}" --target=${arch}-unknown-linux-gnu -std=c++17 -Os -fPIC
-        ${options} -fno-ident -fno-stack-protector -mno-outline-atomics
-        -Wno-option-ignored -Wno-unused-command-line-argument
-        -emit-llvm -c "${CMAKE_CURRENT_SOURCE_DIR}/Library/${part}.cpp" -o ${part}.${arch}.bc
-      DEPENDS Library/${part}.cpp Library/DLPack.h Library/Runtime.h Library/Tables.h
+  foreach(source IN LISTS ARG_UNPARSED_ARGUMENTS)
+    get_filename_component(part ${source} NAME_WE)
+    set(file "${CMAKE_CURRENT_BINARY_DIR}/${name}.${part}.bc")
+    add_custom_command(OUTPUT "${file}"
+      COMMAND "${TIR_BITCODE_COMPILER}" -std=c++17 -Os -fPIC -fno-exceptions -fno-ident
+        -fno-stack-protector -mno-outline-atomics ${ARG_OPTIONS}
+        -Wno-option-ignored -Wno-unused-command-line-argument -MD -MF "${file}.d"
+        -emit-llvm -c "${CMAKE_CURRENT_SOURCE_DIR}/${source}" -o "${file}"
+      DEPENDS ${source}
+      DEPFILE "${file}.d"
       VERBATIM)
-    list(APPEND bitcode ${part}.${arch}.bc)
+    list(APPEND bitcode "${file}")
   endforeach()
-  add_custom_command(OUTPUT "${generated}/${arch}.inc"
-    COMMAND llvm-link ${bitcode} -o ${arch}.bc
-    COMMAND "${CMAKE_COMMAND}" -DINPUT=${arch}.bc "-DOUTPUT=${generated}/${arch}.inc"
+  add_custom_command(OUTPUT "${generated}/${name}.inc"
+    COMMAND llvm-link ${bitcode} -o ${name}.bc
+    COMMAND "${CMAKE_COMMAND}" -DINPUT=${name}.bc "-DOUTPUT=${generated}/${name}.inc"
       -P "${PROJECT_SOURCE_DIR}/cmake/WriteBytes.cmake"
     DEPENDS ${bitcode}
     VERBATIM)
+  set(embedded ${embedded} "${generated}/${name}.inc" PARENT_SCOPE)
+endfunction()
+
+set(library Builtins Call Cpu Memory Results Tensors)
+list(TRANSFORM library REPLACE "(.+)" "Library/\\1.cpp")
+set(cuda Cuda/Buffers.cpp Cuda/Driver.cpp Cuda/Kernels.cpp Cuda/Streams.cpp)
+set(emulator Copies Fiber Launch Traffic Warps Watch)
+list(TRANSFORM emulator REPLACE "(.+)" "Emulator/\\1.cpp")
+set(freestanding -ffreestanding -fno-strict-aliasing)
+
+foreach(arch x86_64 aarch64)
+  set(options --target=${arch}-unknown-linux-gnu ${freestanding})
+  tir_embed_bitcode(${arch} ${library} OPTIONS ${options})
+  tir_embed_bitcode(cuda.${arch} ${cuda} Library/Devices.cpp OPTIONS ${options})
 endforeach()
-add_custom_target(TirRuntimeBitcode DEPENDS "${generated}/x86_64.inc" "${generated}/aarch64.inc")
+# It uses the C++ library, so it is only for this machine's architecture.
+tir_embed_bitcode(emulator ${emulator} OPTIONS -U_FORTIFY_SOURCE)
+add_custom_target(TirRuntimeBitcode DEPENDS ${embedded})
+
+# For code that is compiled into this process.
+add_library(TirCudaRuntime OBJECT ${cuda})
+target_compile_options(TirCudaRuntime PRIVATE ${freestanding})
+add_library(TirEmulator OBJECT ${emulator})
+target_compile_options(TirEmulator PRIVATE -U_FORTIFY_SOURCE)
+add_library(TirGpuRuntimes STATIC)
+# For the output of tir-opt.
+add_library(TirGpuRunner SHARED)
+foreach(target TirGpuRuntimes TirGpuRunner)
+  target_link_libraries(${target} PRIVATE TirCudaRuntime TirEmulator ${CMAKE_DL_LIBS})
+endforeach()
 
 # Nothing links this. It gives the sources warnings, and editors their commands.
-list(TRANSFORM parts REPLACE "(.+)" "Library/\\1.cpp")
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
-  add_library(TirRuntimeOnHost OBJECT ${parts})
-  target_compile_options(TirRuntimeOnHost PRIVATE ${options})
+  add_library(TirRuntimeOnHost OBJECT ${library} Library/Devices.cpp)
+  target_compile_options(TirRuntimeOnHost PRIVATE ${freestanding})
 endif()

@@ -1,6 +1,9 @@
 tir_add_library(TirTarget
   Cpu.cpp
   Features.cpp
+  Gpu.cpp
   LateRewrites.cpp
   Object.cpp
+  Ptx.cpp
+  LINK TirSupport
 )

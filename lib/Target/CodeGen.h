@@ -7,7 +7,14 @@
 
 #include "llvm/IR/Module.h"
 
+namespace llvm {
+class Target;
+} // namespace llvm
+
 namespace mlir::tir {
+
+/// Sets up LLVM's targets. Null if LLVM was built without this one.
+const llvm::Target *getTarget(const llvm::Triple &triple);
 
 /// The lowered `module` as LLVM IR, in which each definition but `exported` is
 /// internal, and has a name that no C function can have.
@@ -19,6 +26,10 @@ std::unique_ptr<llvm::Module> translate(ModuleOp module, const Cpu &cpu,
 /// null.
 std::unique_ptr<llvm::MemoryBuffer>
 emitCode(llvm::Module &module, const Cpu &cpu, CodeFormat format, Location loc);
+
+std::unique_ptr<llvm::MemoryBuffer> emitCode(llvm::Module &module,
+                                             llvm::TargetMachine &machine,
+                                             CodeFormat format, Location loc);
 
 /// The names that an object file uses but does not define.
 std::vector<std::string> getImports(llvm::MemoryBufferRef object);

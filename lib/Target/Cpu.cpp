@@ -2,6 +2,7 @@
 
 #include "tir/Target/Cpu.h"
 
+#include "CodeGen.h"
 #include "Features.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
@@ -23,8 +24,7 @@ static llvm::Triple getHostTriple() {
   return llvm::Triple(llvm::sys::getProcessTriple());
 }
 
-/// Null if LLVM was built without it.
-static const llvm::Target *getTarget(const llvm::Triple &triple) {
+const llvm::Target *tir::getTarget(const llvm::Triple &triple) {
   static std::once_flag once;
   std::call_once(once, [] {
     llvm::InitializeAllTargetInfos();

@@ -37,7 +37,8 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::CGSCCAnalysisManager callGraph;
   llvm::ModuleAnalysisManager modules;
   llvm::PipelineTuningOptions options;
-  options.SLPVectorization = true;
+  bool isForGpu = machine.getTargetTriple().isNVPTX();
+  options.SLPVectorization = options.LoopVectorization = !isForGpu;
   llvm::PassBuilder builder(&machine, options);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(callGraph);
@@ -47,7 +48,7 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3)
       .run(module, modules);
   for (llvm::Function &function : module)
-    if (!function.isDeclaration())
+    if (!function.isDeclaration() && !isForGpu)
       applyLateRewrites(function, functions);
 }
 
@@ -84,15 +85,21 @@ std::unique_ptr<llvm::MemoryBuffer> tir::emitCode(llvm::Module &module,
                                                   const Cpu &cpu,
                                                   CodeFormat format,
                                                   Location loc) {
-  std::unique_ptr<llvm::TargetMachine> machine = cpu.createTargetMachine();
-  optimize(module, *machine);
+  return emitCode(module, *cpu.createTargetMachine(), format, loc);
+}
+
+std::unique_ptr<llvm::MemoryBuffer> tir::emitCode(llvm::Module &module,
+                                                  llvm::TargetMachine &machine,
+                                                  CodeFormat format,
+                                                  Location loc) {
+  optimize(module, machine);
 
   SmallVector<char, 0> bytes;
   llvm::raw_svector_ostream stream(bytes);
   llvm::legacy::PassManager passes;
   if (format == CodeFormat::LLVMIR) {
     module.print(stream, nullptr);
-  } else if (machine->addPassesToEmitFile(
+  } else if (machine.addPassesToEmitFile(
                  passes, stream, nullptr,
                  format == CodeFormat::Object
                      ? llvm::CodeGenFileType::ObjectFile

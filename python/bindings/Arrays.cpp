@@ -2,34 +2,19 @@
 
 #include "Arrays.h"
 
+#include "DeviceArray.h"
+
 using namespace mlir;
 using namespace mlir::tir::python;
 using namespace nb::literals;
-
-// The layouts of DLPack 1. Packaged headers may predate its versioned tensors.
-
-struct BorrowedArray::Tensor {
-  void *data;
-  int32_t deviceType, deviceId, rank;
-  uint8_t code, bits;
-  uint16_t lanes;
-  int64_t *shape, *strides;
-  uint64_t byteOffset;
-};
-
-struct BorrowedArray::Versioned {
-  uint32_t major, minor;
-  void *manager;
-  void (*deleter)(Versioned *);
-  uint64_t flags;
-  Tensor tensor;
-};
 
 /// The start of the table that a type offers as `__dlpack_c_exchange_api__`.
 struct BorrowedArray::Exchange {
   uint32_t major, minor;
   void *previous, *allocate;
   int (*fromObject)(void *object, Versioned **out);
+  void *toObject, *viewObject;
+  int (*getStream)(int32_t deviceType, int32_t device, void **out);
 };
 
 Dtype Dtype::of(Type element) {
@@ -101,9 +86,10 @@ bool BorrowedArray::borrowBuffer(nb::handle object) {
 }
 
 void BorrowedArray::describe(const Tensor &tensor) {
-  // Plain memory, and memory that CUDA or ROCm have pinned.
-  isOnCpu = llvm::is_contained({1, 3, 11}, tensor.deviceType);
-  data = static_cast<char *>(tensor.data) + tensor.byteOffset;
+  isOnCpu = tir_runtime::isOnCpu(tensor.deviceType);
+  if (tir_runtime::isOnGpu(tensor.deviceType))
+    gpu = tensor.deviceId;
+  data = tensor.data + tensor.byteOffset;
   shape.assign(tensor.shape, tensor.shape + tensor.rank);
   dtype = {tensor.lanes == 1 ? tensor.code : uint8_t(Dtype::Other),
            tensor.bits};
@@ -137,16 +123,49 @@ bool BorrowedArray::borrowByExchange(nb::handle object) {
     return false;
   }
   describe(*owned);
+  if (!gpu)
+    return true;
+  // This way waits for nothing, so it suits only the owner's own stream.
+  void *stream = nullptr;
+  bool isKnown =
+      exchange->getStream(owned->tensor.deviceType, *gpu, &stream) == 0;
+  PyErr_Clear();
+  return isKnown && stream == useDevice(*gpu);
+}
+
+bool BorrowedArray::borrowOwn(nb::handle object) {
+  DeviceArray *array = nullptr;
+  if (!nb::try_cast(object, array, /*convert=*/false) || !array)
+    return false;
+  array->moveTo(useDevice(array->queue.device));
+  capsule = nb::borrow(object);
+  data = array->data;
+  shape.assign(array->shape.begin(), array->shape.end());
+  dtype = array->dtype;
+  isOnCpu = false;
+  isReadOnly = array->isReadOnly;
+  gpu = array->queue.device;
   return true;
 }
 
 void BorrowedArray::borrowByCapsule(nb::handle object) {
+  nb::dict options;
+  if (nb::hasattr(object, "__dlpack_device__")) {
+    nb::object place = object.attr("__dlpack_device__")();
+    // DLPack numbers the default stream 1.
+    if (tir_runtime::isOnGpu(nb::cast<int32_t>(nb::int_(place[0]))))
+      options["stream"] =
+          std::max<uintptr_t>(llvm::bit_cast<uintptr_t>(useDevice(
+                                  nb::cast<int32_t>(nb::int_(place[1])))),
+                              1);
+  }
   try {
-    capsule = object.attr("__dlpack__")("max_version"_a = nb::make_tuple(1, 0));
+    capsule = object.attr("__dlpack__")("max_version"_a = nb::make_tuple(1, 0),
+                                        **options);
   } catch (nb::python_error &error) {
     if (!error.matches(PyExc_TypeError))
       throw;
-    capsule = object.attr("__dlpack__")();
+    capsule = object.attr("__dlpack__")(**options);
   }
   // The capsule is left unconsumed, so it goes on owning the tensor.
   auto open = [&](const char *name) {
@@ -171,7 +190,7 @@ bool BorrowedArray::borrow(nb::handle object) {
     if (borrowBuffer(object))
       return true;
   }
-  if (borrowByExchange(object))
+  if (borrowOwn(object) || borrowByExchange(object))
     return true;
   // NumPy exports ml_dtypes' bfloat16 by neither protocol.
   if (PyObject_CheckBuffer(object.ptr()) && nb::hasattr(object, "dtype") &&

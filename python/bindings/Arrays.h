@@ -5,6 +5,8 @@
 
 #include "Workspace.h"
 
+#include "Runtime/Library/DLPack.h"
+
 namespace mlir::tir::python {
 
 /// An element type, as DLPack numbers it.
@@ -38,20 +40,24 @@ public:
   BorrowedArray &operator=(const BorrowedArray &) = delete;
   ~BorrowedArray();
 
-  /// Takes the buffer protocol or DLPack. False if `object` offers neither.
+  /// Takes the buffer protocol or DLPack. False if `object` offers neither. An
+  /// array on a GPU makes that this thread's, and is ready for its stream.
   bool borrow(nb::handle object);
 
   char *data = nullptr;
   SmallVector<int64_t, 6> shape;
   Dtype dtype;
   bool isOnCpu = true, isDense = true, isReadOnly = false;
+  /// The number of the CUDA device that it is on.
+  std::optional<int32_t> gpu;
 
 private:
-  struct Tensor;
-  struct Versioned;
+  using Tensor = tir_runtime::Tensor;
+  using Versioned = tir_runtime::VersionedTensor;
   struct Exchange;
 
   bool borrowBuffer(nb::handle object);
+  bool borrowOwn(nb::handle object);
   bool borrowByExchange(nb::handle object);
   void borrowByCapsule(nb::handle object);
   void describe(const Tensor &tensor);
@@ -64,7 +70,7 @@ private:
 };
 
 /// The base of `tir_mlir.nd.NDArray`, through which a call finds the NumPy
-/// array inside with no Python code.
+/// array, or the `DeviceArray`, inside with no Python code.
 struct ArrayHolder {
   nb::object array;
 };

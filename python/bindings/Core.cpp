@@ -10,5 +10,6 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   bindModules(module);
   bindSchedule(module);
+  bindDevices(module);
   bindFunctions(module);
 }

@@ -1,6 +1,6 @@
 //===- Function.cpp - Compiling functions, and calling them ---------------===//
 
-#include "Arrays.h"
+#include "DeviceArray.h"
 
 #include "tir/Execution/Executable.h"
 #include "tir/Execution/LoadedLibrary.h"
@@ -40,7 +40,7 @@ struct Parameter {
     throw nb::python_error();
   }
 
-  void borrow(nb::handle object, BorrowedArray &array) const;
+  void borrow(nb::handle object, BorrowedArray &array, bool isOnDevice) const;
   int64_t convert(nb::handle object) const;
 
   std::string name;
@@ -55,7 +55,8 @@ struct Parameter {
 /// The arguments of one call.
 class Arguments {
 public:
-  Arguments(ArrayRef<Parameter> parameters, const nb::args &given);
+  Arguments(ArrayRef<Parameter> parameters, const nb::args &given,
+            bool isOnDevice);
 
   SmallVector<ArrayView, 8> views;
 
@@ -79,7 +80,8 @@ public:
       : workspace(std::move(workspace)),
         invoke([code](ArrayRef<ArrayView> views) { return code.call(views); }),
         name(signature.names.back()), names(signature.names),
-        parameters(signature.arguments.begin(), signature.arguments.end()) {}
+        parameters(signature.arguments.begin(), signature.arguments.end()),
+        isOnDevice(code.isOnDevice()) {}
 
   nb::object call(const nb::args &given) const;
   /// The seconds that `count` calls take in all.
@@ -91,6 +93,7 @@ public:
   std::string name;
   std::vector<std::string> names;
   std::vector<Parameter> parameters;
+  bool isOnDevice;
 
 private:
   void checkCount(const nb::args &given) const;
@@ -98,7 +101,8 @@ private:
 
 } // namespace
 
-void Parameter::borrow(nb::handle object, BorrowedArray &array) const {
+void Parameter::borrow(nb::handle object, BorrowedArray &array,
+                       bool isOnDevice) const {
   bool isArray = false;
   try {
     isArray = array.borrow(object);
@@ -110,7 +114,11 @@ void Parameter::borrow(nb::handle object, BorrowedArray &array) const {
   if (!isArray)
     refuse(PyExc_TypeError,
            Twine("needs an array, and got ") + nb::inst_name(object).c_str());
-  if (!array.isOnCpu)
+  if (isOnDevice && !array.gpu)
+    refuse(PyExc_ValueError,
+           "needs an array on a CUDA GPU; tir_mlir.nd.array(a, "
+           "tir_mlir.cuda(0)) copies one there");
+  if (!isOnDevice && !array.isOnCpu)
     refuse(PyExc_ValueError, "needs an array on the CPU, and got one on "
                              "another device");
   if (!(array.dtype == dtype))
@@ -168,20 +176,29 @@ int64_t Parameter::convert(nb::handle object) const {
   return value;
 }
 
-Arguments::Arguments(ArrayRef<Parameter> parameters, const nb::args &given)
+Arguments::Arguments(ArrayRef<Parameter> parameters, const nb::args &given,
+                     bool isOnDevice)
     : slots(new Slot[parameters.size()]) {
   // Scalars first: converting one may run code that resizes an array.
   for (auto [i, parameter] : llvm::enumerate(parameters))
     if (!parameter.buffer)
       slots[i].scalar = parameter.convert(given[i]);
+  std::optional<int32_t> gpu;
   for (auto [i, parameter] : llvm::enumerate(parameters)) {
     BorrowedArray &array = slots[i].array;
     if (parameter.buffer)
-      parameter.borrow(given[i], array);
+      parameter.borrow(given[i], array, isOnDevice);
+    if (gpu && array.gpu && array.gpu != gpu)
+      parameter.refuse(PyExc_ValueError, "is on GPU " + Twine(*array.gpu) +
+                                             ", and an earlier one on GPU " +
+                                             Twine(*gpu));
+    gpu = gpu ? gpu : array.gpu;
     views.push_back(parameter.buffer ? ArrayView{array.data, array.shape}
                                      : ArrayView{&slots[i].scalar, {}});
   }
   checkOverlaps(parameters);
+  if (isOnDevice && !gpu)
+    useDevice(0);
 }
 
 /// The entry point checks this too, but cannot raise a ValueError.
@@ -216,16 +233,9 @@ void Function::checkCount(const nb::args &given) const {
   throw nb::python_error();
 }
 
-[[noreturn]] static void raiseFailure(llvm::Error error) {
-  nb::str text = toPython(toString(std::move(error)));
-  nb::object type = nb::module_::import_("tir_mlir.error").attr("CheckError");
-  PyErr_SetObject(type.ptr(), type.attr("_from_text")(text).ptr());
-  throw nb::python_error();
-}
-
 nb::object Function::call(const nb::args &given) const {
   checkCount(given);
-  Arguments arguments(parameters, given);
+  Arguments arguments(parameters, given, isOnDevice);
   llvm::Expected<std::vector<Array>> results = [&] {
     nb::gil_scoped_release unlocked;
     return invoke(arguments.views);
@@ -236,21 +246,32 @@ nb::object Function::call(const nb::args &given) const {
     return nb::none();
   nb::list parts;
   for (const Array &result : *results)
-    parts.append(nb::make_tuple(
-        nb::bytearray(result.getData(), result.getNumBytes()),
-        Dtype::of(result.getElementType()).getName(), result.getShape().vec()));
+    parts.append(
+        result.isOnDevice()
+            ? DeviceArray::of(result)
+            : nb::make_tuple(
+                  nb::bytearray(result.getData(), result.getNumBytes()),
+                  Dtype::of(result.getElementType()).getName(),
+                  result.getShape().vec()));
   return nb::module_::import_("tir_mlir.runtime").attr("_wrap_results")(parts);
 }
 
 double Function::time(size_t count, const nb::args &given) const {
   checkCount(given);
-  Arguments arguments(parameters, given);
+  Arguments arguments(parameters, given, isOnDevice);
   llvm::Expected<double> seconds = [&]() -> llvm::Expected<double> {
     nb::gil_scoped_release unlocked;
+    auto repeat = [&]() -> llvm::Error {
+      for (size_t i = 0; i < count; ++i)
+        if (auto results = invoke(arguments.views); !results)
+          return results.takeError();
+      return llvm::Error::success();
+    };
+    if (isOnDevice)
+      return timeOnDevice(repeat);
     auto start = std::chrono::steady_clock::now();
-    for (size_t i = 0; i < count; ++i)
-      if (auto results = invoke(arguments.views); !results)
-        return results.takeError();
+    if (llvm::Error error = repeat())
+      return error;
     return std::chrono::duration<double>(std::chrono::steady_clock::now() -
                                          start)
         .count();
@@ -278,34 +299,51 @@ static SmallVector<func::FuncOp> getEntries(ModuleOp module) {
   return entries;
 }
 
-static CompileOptions getOptions(const std::string &cpu, bool sanitize) {
-  return {/*schedule=*/"", cpu, /*triple=*/"", sanitize,
-          /*checkUnproved=*/true};
+/// The kind of the target, its CPU, its chip, and whether to sanitize.
+using Settings = std::tuple<std::string, std::string, std::string, bool>;
+
+static CompileOptions getOptions(const Settings &settings) {
+  CompileOptions options;
+  std::string kind;
+  std::tie(kind, options.cpu, options.chip, options.sanitize) = settings;
+  options.target = kind == "cuda"       ? Target::Cuda
+                   : kind == "cuda-emu" ? Target::CudaEmu
+                                        : Target::Cpu;
+  options.checkUnproved = true;
+  return options;
 }
 
 static std::vector<Function> compile(const nb::bytes &contents,
-                                     const std::string &cpu, bool sanitize) {
+                                     const Settings &settings) {
   auto workspace = std::make_shared<Workspace>();
   OwningOpRef<ModuleOp> module = workspace->open(contents);
   SmallVector<func::FuncOp> entries = getEntries(*module);
   FailureOr<std::vector<Executable>> executables = [&] {
     nb::gil_scoped_release unlocked;
-    return Executable::compileAll(entries, getOptions(cpu, sanitize));
+    return Executable::compileAll(entries, getOptions(settings));
   }();
   workspace->require(executables);
+  if (std::get<0>(settings) != "llvm")
+    workspace->warn();
   std::vector<Function> functions;
   for (auto [entry, executable] : llvm::zip_equal(entries, *executables))
     functions.emplace_back(workspace, Signature::of(entry), executable);
   return functions;
 }
 
-static nb::str getSource(const nb::bytes &contents, const std::string &cpu,
-                         bool sanitize, bool isAssembly) {
+static nb::str getSource(const nb::bytes &contents, const Settings &settings,
+                         const std::string &format) {
   Workspace workspace;
   OwningOpRef<ModuleOp> module = workspace.open(contents);
+  if (format == "ptx") {
+    FailureOr<std::string> ptx = compileKernels(
+        getEntries(*module), getOptions(settings), /*assembles=*/false);
+    workspace.require(ptx);
+    return toPython(*ptx);
+  }
   std::unique_ptr<llvm::MemoryBuffer> code =
-      compileCode(getEntries(*module), getOptions(cpu, sanitize),
-                  isAssembly ? CodeFormat::Assembly : CodeFormat::LLVMIR);
+      compileCode(getEntries(*module), getOptions(settings),
+                  format == "asm" ? CodeFormat::Assembly : CodeFormat::LLVMIR);
   workspace.require(success(code != nullptr));
   return toPython(code->getBuffer());
 }
@@ -329,7 +367,7 @@ static std::string toPath(const nb::bytes &path) {
 }
 
 static void
-exportLibrary(const nb::bytes &contents, const std::string &cpu, bool sanitize,
+exportLibrary(const nb::bytes &contents, const Settings &settings,
               const nb::bytes &path, const nb::bytes &header,
               const std::optional<std::string> &prefix,
               const std::map<std::string, std::vector<std::string>> &names) {
@@ -341,7 +379,7 @@ exportLibrary(const nb::bytes &contents, const std::string &cpu, bool sanitize,
                             names};
   std::optional<Library> library = [&] {
     nb::gil_scoped_release unlocked;
-    return compileLibrary(entries, getOptions(cpu, sanitize), options);
+    return compileLibrary(entries, getOptions(settings), options);
   }();
   workspace.require(success(library.has_value()));
   if (llvm::Error error = library->write(toPath(path), toPath(header)))
@@ -382,10 +420,9 @@ void python::bindFunctions(nb::module_ &module) {
       .def("__repr__", [](const Function &self) {
         return toPython("<tir_mlir function " + self.name + ">");
       });
-  module.def("compile", compile, "module"_a, "cpu"_a, "sanitize"_a);
-  module.def("export_library", exportLibrary, "module"_a, "cpu"_a, "sanitize"_a,
+  module.def("compile", compile, "module"_a, "settings"_a);
+  module.def("export_library", exportLibrary, "module"_a, "settings"_a,
              "path"_a, "header"_a, "prefix"_a.none(), "names"_a);
   module.def("load_library", loadLibrary, "path"_a);
-  module.def("get_source", getSource, "module"_a, "cpu"_a, "sanitize"_a,
-             "is_assembly"_a);
+  module.def("get_source", getSource, "module"_a, "settings"_a, "format"_a);
 }

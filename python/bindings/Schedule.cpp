@@ -146,7 +146,14 @@ static nb::str printTrace(OwnedSchedule &self) {
   return toPython(text);
 }
 
-static void scheduleByRules(OwnedSchedule &self, const std::string &name) {
+static void scheduleByRules(OwnedSchedule &self, const std::string &name,
+                            const std::optional<std::string> &chip) {
+  if (chip) {
+    llvm::Expected<Gpu> gpu = Gpu::get(*chip);
+    if (!gpu)
+      throw nb::value_error(toString(gpu.takeError()).c_str());
+    return autoSchedule(*self.schedule, *self.module, *gpu);
+  }
   llvm::Expected<Cpu> cpu = Cpu::get(name);
   if (!cpu)
     throw nb::value_error(toString(cpu.takeError()).c_str());
@@ -210,7 +217,7 @@ void python::bindSchedule(nb::module_ &module) {
       .def("reverse_compute_inline", wrap(&Schedule::reverseComputeInline))
       .def("fuse_reduction_epilogue", wrap(&Schedule::fuseReductionEpilogue))
       .def("fuse_kernels", wrap(&Schedule::fuseKernels))
-      .def("auto_schedule", scheduleByRules, "cpu"_a)
+      .def("auto_schedule", scheduleByRules, "cpu"_a, "chip"_a.none())
       .def("reindex", wrap(&Schedule::reindex))
       .def("set_scope", wrap(&Schedule::setScope))
       .def("storage_align", wrap(&Schedule::storageAlign))

@@ -71,6 +71,7 @@ nb::dict describeOp(Operation *op);
 
 void bindModules(nb::module_ &module);
 void bindSchedule(nb::module_ &module);
+void bindDevices(nb::module_ &module);
 void bindFunctions(nb::module_ &module);
 
 } // namespace mlir::tir::python

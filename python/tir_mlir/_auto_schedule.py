@@ -16,5 +16,6 @@ def auto_schedule(
     The trace of the result shows each step, and can be edited and replayed on `mod`.
     """
     sch = Schedule(mod)
-    sch._core.auto_schedule(Target(target or "llvm").mcpu)
+    chosen = Target(target or "llvm")
+    sch._core.auto_schedule(chosen.mcpu, None if chosen.kind == "llvm" else chosen.arch)
     return sch

@@ -16,13 +16,14 @@ def build(
     name: str | None = None,
     sanitize: bool = False,
 ) -> Module:
-    """Compile `mod` for the CPU.
+    """Compile `mod` for "llvm", "cuda" or "cuda-emu".
 
     Accesses and divisions that are not proved safe are checked when they run. `sanitize` checks
-    all of them, and fills temporaries with poison. A lone function goes by "main", by its own
-    name, and by `name`.
+    all of them, and fills temporaries with poison; in the emulator it also finds races. A lone
+    function goes by "main", by its own name, and by `name`.
     """
-    recipe = _as_module(mod)._bytecode, Target(target or "llvm").mcpu, bool(sanitize)
+    chosen = Target(target or "llvm")
+    recipe = _as_module(mod)._bytecode, (chosen.kind, chosen.mcpu, chosen.arch, bool(sanitize))
     built = Module(_core.compile(*recipe), recipe)
     if isinstance(mod, PrimFunc):
         symbol = name or str(mod.attrs.get("global_symbol", mod._function))

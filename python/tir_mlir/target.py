@@ -7,9 +7,10 @@ __all__ = ["Target"]
 
 
 class Target:
-    """`"llvm"`, `"llvm -mcpu=skylake"` or `{"kind": "llvm", "mcpu": "skylake"}`.
+    """`"llvm -mcpu=skylake"`, `"cuda -arch=sm_90"`, `"cuda-emu"`, or `{"kind": "llvm", ...}`.
 
-    With no `mcpu`, code is for this machine's CPU.
+    With no `mcpu`, code is for this machine's CPU. With no `arch`, it is for this machine's GPU;
+    or for sm_80, if there is none or the code is exported.
     """
 
     def __init__(self, target: "str | Mapping[str, object] | Target", host: object = None) -> None:
@@ -19,12 +20,17 @@ class Target:
             kind, *flags = re.split(r"\s+-+", str(target).strip())
             options = {"kind": kind} | dict(re.split(r"[=\s]+", f"{f} ")[:2] for f in flags)
         self.kind = options.pop("kind", "")
-        if self.kind != "llvm":
-            raise ValueError(f"the target {self.kind!r} is not supported; there is: llvm")
-        self.mcpu = options.pop("mcpu", "")
+        if self.kind not in ("llvm", "cuda", "cuda-emu"):
+            raise ValueError(
+                f"the target {self.kind!r} is not supported; there are: llvm, cuda, cuda-emu"
+            )
+        self.mcpu: str = options.pop("mcpu", "") or (Target(str(host)).mcpu if host else "")
+        self.arch = "" if self.kind == "llvm" else options.pop("arch", "")
         # These steer only TVM's own tuning and optimizer.
         if unknown := options.keys() - {"num-cores", "opt-level", "keys", "tag"}:
-            raise ValueError(f"the target option {min(unknown)!r} is not supported; there is: mcpu")
+            known = "is: mcpu" if self.kind == "llvm" else "are: arch, mcpu"
+            raise ValueError(f"the target option {min(unknown)!r} is not supported; there {known}")
 
     def __repr__(self) -> str:
-        return f"llvm -mcpu={self.mcpu}" if self.mcpu else "llvm"
+        options = {"arch": self.arch, "mcpu": self.mcpu}
+        return self.kind + "".join(f" -{key}={value}" for key, value in options.items() if value)

@@ -4,6 +4,7 @@
 
 #include "tir/InitAll.h"
 #include "tir/Support/Source.h"
+#include "tir/Target/Gpu.h"
 
 #include "llvm/Support/WithColor.h"
 
@@ -30,6 +31,16 @@ void CompileFlags::parse(int argc, char **argv, StringRef overview) {
   cl::ParseCommandLineOptions(argc, argv, overview);
 }
 
+LogicalResult CompileFlags::checkTarget(StringRef triple) const {
+  if (llvm::Error error = Cpu::get(cpu, triple).takeError())
+    return complain(toString(std::move(error)));
+  if (llvm::Error error = Gpu::get(chip).takeError())
+    return complain(toString(std::move(error)));
+  if (!chip.empty() && target == Target::Cpu)
+    return complain("--chip needs --target cuda or cuda-emu");
+  return success();
+}
+
 void CompileFlags::fill(PrepareOptions &options) const {
   options.shapeChecks = shapeChecks.getValue();
   options.shapeRemarks = shapeRemarks.getValue();
@@ -39,6 +50,8 @@ CompileOptions CompileFlags::getOptions() const {
   CompileOptions options;
   options.schedule = schedule;
   options.cpu = cpu;
+  options.target = target;
+  options.chip = chip;
   options.sanitize = sanitize;
   options.autoSchedule = autoSchedule;
   options.viaLinalg = viaLinalg;

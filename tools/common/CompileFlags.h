@@ -12,11 +12,11 @@ namespace mlir::tir {
 
 namespace cl = llvm::cl;
 
-enum class Target : uint8_t { Cpu };
-
 struct CompileFlags {
   /// Parses the command line, or exits.
   void parse(int argc, char **argv, StringRef overview);
+  /// Complains of a CPU or a chip that is unknown, or not of the target.
+  LogicalResult checkTarget(StringRef triple = "") const;
   void fill(PrepareOptions &options) const;
   CompileOptions getOptions() const;
   /// Loads `file`, and hands it to `work`. Diagnostics are printed meanwhile.
@@ -35,8 +35,16 @@ struct CompileFlags {
   cl::opt<bool> viaLinalg{
       "via-linalg", cl::cat(group),
       cl::desc("Lower scheduled blocks through linalg, as a cross-check")};
-  cl::opt<Target> target{"target", cl::cat(group), cl::desc("Where to run"),
-                         cl::values(clEnumValN(Target::Cpu, "cpu", "The CPU"))};
+  cl::opt<Target> target{
+      "target", cl::cat(group), cl::desc("Where to run"),
+      cl::values(clEnumValN(Target::Cpu, "cpu", "The CPU"),
+                 clEnumValN(Target::Cuda, "cuda", "An NVIDIA GPU"),
+                 clEnumValN(Target::CudaEmu, "cuda-emu",
+                            "The kernels for that, emulated on the CPU"))};
+  cl::opt<std::string> chip{
+      "chip", cl::cat(group), cl::value_desc("name"),
+      cl::desc(
+          "The GPU to compile for (default: the one to run on, else sm_80)")};
   cl::opt<std::string> cpu{
       "cpu", cl::cat(group), cl::value_desc("name"),
       cl::desc("LLVM's name of the CPU to compile for (default: this one)")};

@@ -13,7 +13,7 @@ using namespace mlir::tir;
 
 namespace {
 
-enum class Emit : uint8_t { Shared, Object, LLVMIR, Assembly };
+enum class Emit : uint8_t { Shared, Object, LLVMIR, Assembly, Ptx, Cubin };
 
 struct Flags : CompileFlags {
   cl::opt<std::string> output{"o", cl::Required, cl::cat(group),
@@ -22,10 +22,13 @@ struct Flags : CompileFlags {
   cl::opt<Emit> emit{
       "emit", cl::cat(group),
       cl::desc("What to write (default: as the suffix says, else so)"),
-      cl::values(clEnumValN(Emit::Shared, "so", "A shared library"),
-                 clEnumValN(Emit::Object, "obj", "An object file"),
-                 clEnumValN(Emit::LLVMIR, "llvm", "Optimized LLVM IR"),
-                 clEnumValN(Emit::Assembly, "asm", "Assembly"))};
+      cl::values(
+          clEnumValN(Emit::Shared, "so", "A shared library"),
+          clEnumValN(Emit::Object, "obj", "An object file"),
+          clEnumValN(Emit::LLVMIR, "llvm", "Optimized LLVM IR"),
+          clEnumValN(Emit::Assembly, "asm", "Assembly"),
+          clEnumValN(Emit::Ptx, "ptx", "The GPU kernels, as PTX"),
+          clEnumValN(Emit::Cubin, "cubin", "The GPU kernels, assembled"))};
   cl::opt<std::string> header{"header", cl::cat(group),
                               cl::value_desc("file.h"),
                               cl::desc("Where to write the C header")};
@@ -56,6 +59,17 @@ static std::optional<CodeFormat> getFormat(const Flags &flags) {
                                       : CodeFormat::Assembly;
 }
 
+/// `Ptx` or `Cubin`, if only the kernels are wanted.
+static std::optional<Emit> getKernelFormat(const Flags &flags) {
+  StringRef suffix = llvm::sys::path::extension(flags.output);
+  Emit emit = flags.emit.getNumOccurrences() != 0 ? flags.emit
+              : suffix == ".ptx"                  ? Emit::Ptx
+              : suffix == ".cubin"                ? Emit::Cubin
+                                                  : Emit::Shared;
+  return emit == Emit::Ptx || emit == Emit::Cubin ? std::optional(emit)
+                                                  : std::nullopt;
+}
+
 static bool isSameFile(StringRef first, StringRef second) {
   auto resolve = [](StringRef name) {
     SmallString<128> path(name);
@@ -76,9 +90,11 @@ static LogicalResult checkFlags(const Flags &flags) {
     if (input != "-" &&
         (isSameFile(input, flags.output) || isSameFile(input, flags.header)))
       return complain("an output would replace the input '" + input + "'");
-  if (llvm::Error error = Cpu::get(flags.cpu, flags.triple).takeError())
-    return complain(toString(std::move(error)));
-  return success();
+  if (getKernelFormat(flags) && flags.target != Target::Cuda)
+    return complain("PTX and cubins need --target cuda");
+  if (getKernelFormat(flags) && !flags.header.empty())
+    return complain("PTX and cubins hold only kernels, and so have no header");
+  return flags.checkTarget(flags.triple);
 }
 
 static LogicalResult compile(const Flags &flags, OwningOpRef<ModuleOp> module) {
@@ -95,8 +111,13 @@ static LogicalResult compile(const Flags &flags, OwningOpRef<ModuleOp> module) {
   if (flags.prefix.getNumOccurrences() == 0)
     libraryOptions.prefix =
         getDefaultPrefix(flags.output == "-" ? flags.file : flags.output);
-  std::optional<Library> library =
-      compileLibrary(functions, options, libraryOptions);
+  std::optional<Library> library;
+  if (std::optional<Emit> format = getKernelFormat(flags); !format)
+    library = compileLibrary(functions, options, libraryOptions);
+  else if (FailureOr<std::string> code =
+               compileKernels(functions, options, format == Emit::Cubin);
+           succeeded(code))
+    library = {llvm::MemoryBuffer::getMemBufferCopy(*code), /*header=*/""};
   if (!library)
     return failure();
   if (llvm::Error error = library->write(flags.output, flags.header))

@@ -89,6 +89,45 @@ static void printKernels(raw_ostream &stream, std::vector<KernelTime> kernels,
   }
 }
 
+static void printGpuKernel(raw_ostream &stream, const GpuKernel &kernel) {
+  stream << kernel.name << ": " << kernel.launches
+         << (kernel.launches == 1 ? " launch" : " launches");
+  if (kernel.seconds)
+    printSeconds(stream << " in ", *kernel.seconds);
+  if (const auto &traffic = kernel.traffic) {
+    stream << llvm::format("\n  global memory: %.0f of %ld moved sectors used",
+                           traffic->usedSectors, traffic->movedSectors);
+    if (traffic->movedSectors > 0)
+      stream << llvm::format(" (%.1f%%)",
+                             100 * traffic->usedSectors /
+                                 static_cast<double>(traffic->movedSectors));
+    stream << "\n  shared memory: " << traffic->bankConflicts
+           << " bank conflicts in " << traffic->sharedRequests << " requests";
+  }
+  if (kernel.resources)
+    stream << "\n  ptxas: " << kernel.resources->registers << " registers, "
+           << kernel.resources->spilledBytes << " bytes spilled\n";
+  else
+    stream << "\n  ptxas: not run, since there is no CUDA toolkit\n";
+}
+
+static llvm::json::Object toJson(const GpuKernel &kernel) {
+  llvm::json::Object object{{"name", kernel.name}, {"calls", kernel.launches}};
+  if (kernel.seconds)
+    object["mean_s"] = *kernel.seconds;
+  if (const auto &traffic = kernel.traffic) {
+    object["sectors_used"] = traffic->usedSectors;
+    object["sectors_moved"] = traffic->movedSectors;
+    object["shared_requests"] = traffic->sharedRequests;
+    object["bank_conflicts"] = traffic->bankConflicts;
+  }
+  if (kernel.resources) {
+    object["registers"] = kernel.resources->registers;
+    object["spilled_bytes"] = kernel.resources->spilledBytes;
+  }
+  return object;
+}
+
 void Report::printText(raw_ostream &stream, bool withOutputs) const {
   for (const Output &output :
        withOutputs ? ArrayRef(outputs) : ArrayRef<Output>()) {
@@ -98,6 +137,8 @@ void Report::printText(raw_ostream &stream, bool withOutputs) const {
   if (difference)
     stream << "check: matches the plain loops (greatest difference "
            << llvm::format("%.3g", *difference) << ")\n";
+  for (const GpuKernel &kernel : gpuKernels.value_or(std::vector<GpuKernel>()))
+    printGpuKernel(stream, kernel);
   if (!isBenchmark)
     return;
   printSeconds(stream << "time: min ", timing.min);
@@ -131,6 +172,11 @@ void Report::printJson(raw_ostream &stream) const {
                                         {"buffers", kernel.shapes},
                                         {"calls", kernel.calls},
                                         {"mean_s", kernel.seconds}});
+      });
+    if (gpuKernels)
+      json.attributeArray("kernels", [&] {
+        for (const GpuKernel &kernel : *gpuKernels)
+          json.value(toJson(kernel));
       });
     json.attributeArray("outputs", [&] {
       for (const Output &output : outputs)

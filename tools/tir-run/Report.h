@@ -25,6 +25,8 @@ struct Report {
   bool isBenchmark = false;
   /// After --profile: the kernels that ran, the slowest first.
   std::optional<std::vector<KernelTime>> kernels;
+  /// The same for a GPU or the emulator, in one call.
+  std::optional<std::vector<GpuKernel>> gpuKernels;
 
   /// `times` are for all the runs of `timing`.
   void setKernels(std::vector<KernelTime> times);

@@ -8,7 +8,6 @@
 #include "tir/Execution/Arguments.h"
 #include "tir/Execution/Npy.h"
 #include "tir/Support/Files.h"
-#include "tir/Target/Cpu.h"
 
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Threading.h"
@@ -83,7 +82,7 @@ static FailureOr<unsigned> getThreads(const Flags &flags) {
 
 static FailureOr<Run> runOnCopies(const Executable &executable,
                                   ArrayRef<Array> arguments) {
-  llvm::Expected<std::vector<Array>> copies = cloneAll(arguments);
+  llvm::Expected<std::vector<Array>> copies = executable.copyIn(arguments);
   if (!copies)
     return relay(copies.takeError());
   Run run = {std::move(*copies), {}};
@@ -93,6 +92,10 @@ static FailureOr<Run> runOnCopies(const Executable &executable,
   if (!results)
     return relay(results.takeError());
   run.results = std::move(*results);
+  if (executable.isOnDevice())
+    for (std::vector<Array> *arrays : {&run.arguments, &run.results})
+      if (llvm::Error error = cloneAll(*arrays).moveInto(*arrays))
+        return relay(std::move(error));
   return run;
 }
 
@@ -240,7 +243,8 @@ static LogicalResult run(const Flags &flags, OwningOpRef<ModuleOp> module,
     if (!report.difference)
       return failure();
   }
-  if (flags.bench || flags.profile) {
+  bool profilesGpu = flags.profile && flags.target != Target::Cpu;
+  if (flags.bench || (flags.profile && flags.target != Target::CudaEmu)) {
     std::vector<KernelTime> kernels = executable->profile([&] {
       llvm::Expected<Timing> timing =
           benchmark(*executable, *arguments, program.written, kBenchSeconds);
@@ -250,8 +254,16 @@ static LogicalResult run(const Flags &flags, OwningOpRef<ModuleOp> module,
     });
     if (!report.isBenchmark)
       return failure();
-    if (flags.profile)
+    if (flags.profile && !profilesGpu)
       report.setKernels(std::move(kernels));
+  }
+  if (profilesGpu) {
+    // A call of its own, since each launch is waited for.
+    FailureOr<Run> profiled;
+    report.gpuKernels = executable->profileGpu(
+        [&] { profiled = runOnCopies(*executable, *arguments); });
+    if (failed(profiled))
+      return failure();
   }
   return finish(flags, report);
 }
@@ -274,9 +286,11 @@ int main(int argc, char **argv) {
   FailureOr<unsigned> threads = getThreads(flags);
   if (failed(threads))
     return EXIT_FAILURE;
-  if (!flags.cpu.empty())
-    if (llvm::Error error = Cpu::get(flags.cpu).takeError())
-      return failed(complain(toString(std::move(error))));
+  if (failed(flags.checkTarget()))
+    return EXIT_FAILURE;
+  if (flags.target == Target::Cuda)
+    if (llvm::Error error = findChipOfDevice().takeError())
+      return failed(relay(std::move(error)));
 
   return succeeded(flags.withModule([&](OwningOpRef<ModuleOp> module) {
     return run(flags, std::move(module), *threads);

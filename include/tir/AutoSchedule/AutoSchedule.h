@@ -5,6 +5,7 @@
 
 #include "tir/Schedule/Schedule.h"
 #include "tir/Target/Cpu.h"
+#include "tir/Target/Gpu.h"
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -21,6 +22,10 @@ struct AutoScheduleOptions {
 /// All steps go through `schedule`, whose root must be `module`. What the rules
 /// do not recognise stays as it is.
 void autoSchedule(Schedule &schedule, ModuleOp module, const Cpu &cpu,
+                  const AutoScheduleOptions &options = {});
+
+/// The same for `gpu`.
+void autoSchedule(Schedule &schedule, ModuleOp module, const Gpu &gpu,
                   const AutoScheduleOptions &options = {});
 
 } // namespace mlir::tir

@@ -27,6 +27,10 @@ inline std::string getEntryPointName(StringRef function) {
   return ("_tir_call_" + function).str();
 }
 
+/// `void (void)`. In code for a GPU, it gives back what the driver holds for
+/// the module.
+inline constexpr StringLiteral kUnloadFunction = "_tir_unload";
+
 /// Whether an entry point can take or return `type`.
 bool isEntryPointType(Type type);
 

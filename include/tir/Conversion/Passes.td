@@ -88,6 +88,82 @@ def ConvertToSCFPass : Pass<"tir-to-scf", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::scf::SCFDialect", "::mlir::tir::TirDialect"];
 }
 
+def ConvertToGPUPass : Pass<"tir-to-gpu", "::mlir::ModuleOp"> {
+  let summary = "Lower tir to gpu.launch, and the rest to scf";
+  let description = [{
+    Each outermost bound loop becomes a kernel, with the barriers that its
+    dependences need. So does a parallel loop, with a block for each iteration,
+    and any other nest on buffers, with one thread. [GPUs](../gpu.md) has the
+    rules. It needs `--tir-verify` and `--tir-place-buffers` to have run.
+  }];
+  let dependentDialects = [
+    "::mlir::func::FuncDialect", "::mlir::gpu::GPUDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::math::MathDialect", "::mlir::nvgpu::NVGPUDialect", "::mlir::NVVM::NVVMDialect",
+    "::mlir::tir::TirDialect", "::mlir::ub::UBDialect", "::mlir::vector::VectorDialect"
+  ];
+}
+
+def OutlineKernelsPass : Pass<"tir-outline-kernels", "::mlir::ModuleOp"> {
+  let summary = "Put all the kernels of a program in one gpu.module";
+  let description = [{
+    The module gets the chip as its target, and copies of the functions that the
+    kernels call. Math that the GPU has an instruction for becomes that, so only
+    the rest needs libdevice.
+  }];
+  let dependentDialects = [
+    "::mlir::cf::ControlFlowDialect", "::mlir::gpu::GPUDialect", "::mlir::NVVM::NVVMDialect"
+  ];
+}
+
+def AnnotateKernelsPass : Pass<"tir-annotate-kernels", "::mlir::ModuleOp"> {
+  let summary = "Tell LLVM which buffers of a kernel nothing writes";
+}
+
+def UseDeviceMemoryPass : Pass<"tir-use-device-memory", "::mlir::ModuleOp"> {
+  let summary = "Have the host copy the elements that it loads and stores";
+  let description = [{
+    Every buffer is taken to be on the GPU, unless it is on the stack. A global
+    gets a copy on each device at its first use there.
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::tir::TirDialect"];
+}
+
+def LowerLaunchesPass : Pass<"tir-lower-launches", "::mlir::ModuleOp"> {
+  let summary = "Call the runtime to launch kernels and to allocate";
+  let description = [{
+    A launch that fails ends in `tir.check`. The calls name the kernels by a
+    global that `--tir-embed-kernels` or `--tir-emulate-kernels` defines.
+  }];
+  let options = [
+    Option<"emulated", "emulated", "bool", "false",
+           "Call the emulator, and leave the heap on the host">
+  ];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::tir::TirDialect"];
+}
+
+def EmbedKernelsPass : Pass<"tir-embed-kernels", "::mlir::ModuleOp"> {
+  let summary = "Replace the gpu.module by its PTX and its cubin";
+  let description = [{
+    This follows `--tir-to-nvvm-pipeline`, and leaves only the LLVM dialect. The
+    code then needs `libTirCuda.so`. With no ptxas there is no cubin, and the
+    driver compiles the PTX.
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+}
+
+def EmulateKernelsPass : Pass<"tir-emulate-kernels", "::mlir::ModuleOp"> {
+  let summary = "Replace the gpu.module by code for the host";
+  let description = [{
+    NVVM's ops become calls into the emulator, and libdevice's functions those
+    of libm. This ends `--tir-to-nvvm-pipeline="target=cuda-emu"`.
+  }];
+  let options = [
+    Option<"sanitize", "sanitize", "bool", "false", "Check every access and barrier">,
+    Option<"profile", "profile", "bool", "false", "Count sectors and bank conflicts">
+  ];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+}
+
 def AnnotateLoopsPass : Pass<"tir-annotate-loops", "::mlir::ModuleOp"> {
   let summary = "Keep LLVM from unrolling the loop around a register tile";
   let description = [{

@@ -1,4 +1,4 @@
-//===- Array.h - Dense arrays on the host -----------------------*- C++ -*-===//
+//===- Array.h - Dense arrays -----------------------------------*- C++ -*-===//
 
 #ifndef TIR_EXECUTION_ARRAY_H
 #define TIR_EXECUTION_ARRAY_H
@@ -16,6 +16,21 @@ class Array {
 public:
   static llvm::Expected<Array> createZeros(Type element,
                                            ArrayRef<int64_t> shape);
+  /// On the GPU of the calling thread, with elements that are not set. The text
+  /// of an error is a whole diagnostic, as it is for `copyFrom`.
+  static llvm::Expected<Array> createOnDevice(Type element,
+                                              ArrayRef<int64_t> shape);
+  /// On memory of a GPU that `owner` keeps.
+  static Array adoptOnDevice(Type element, ArrayRef<int64_t> shape, char *data,
+                             std::shared_ptr<void> owner);
+
+  Array(Array &&) = default;
+  Array &operator=(Array &&) = default;
+
+  /// If so, its elements can only be copied.
+  bool isOnDevice() const { return onDevice; }
+  /// Takes the elements of `other`, which has as many bytes.
+  llvm::Error copyFrom(const Array &other);
 
   Type getElementType() const { return element; }
   ArrayRef<int64_t> getShape() const { return shape; }
@@ -23,6 +38,7 @@ public:
   int64_t getElementBytes() const { return elementBytes; }
   size_t getNumBytes() const { return numElements * elementBytes; }
   char *getData() const { return data; }
+  const std::shared_ptr<void> &getOwner() const { return storage; }
 
   /// Element `index` in row-major order, of an array of floats or of integers.
   double getFloat(int64_t index) const;
@@ -37,13 +53,14 @@ public:
   void fillRandom(uint64_t seed);
 
 private:
-  Array() = default;
+  Array(Type element, ArrayRef<int64_t> shape);
 
   Type element;
   SmallVector<int64_t> shape;
   int64_t numElements = 1, elementBytes = 1;
-  std::unique_ptr<char, decltype(&std::free)> storage = {nullptr, &std::free};
+  std::shared_ptr<void> storage;
   char *data = nullptr;
+  bool onDevice = false;
 };
 
 /// The memory of a dense, row-major argument. A scalar has rank 0.
@@ -52,7 +69,12 @@ struct ArrayView {
   ArrayRef<int64_t> shape;
 };
 
-llvm::Expected<std::vector<Array>> cloneAll(ArrayRef<Array> arrays);
+/// Copies on the host; or on the GPU, for the positions that `toDevice` picks.
+llvm::Expected<std::vector<Array>>
+cloneAll(ArrayRef<Array> arrays, function_ref<bool(size_t)> toDevice = nullptr);
+
+/// Frees `block` of the GPU, on the present stream of the calling thread.
+std::shared_ptr<void> ownOnDevice(void *block);
 
 /// `128x?xf32`, or `f32` for a scalar.
 std::string formatArrayType(Type element, ArrayRef<int64_t> shape);

@@ -3,6 +3,7 @@
 #ifndef TIR_EXECUTION_COMPILE_H
 #define TIR_EXECUTION_COMPILE_H
 
+#include "tir/Pipelines/Pipelines.h"
 #include "tir/Target/Library.h"
 
 namespace mlir::tir {
@@ -17,6 +18,8 @@ struct CompileOptions {
   bool autoSchedule = false, viaLinalg = false;
   /// Keep the time of each kernel, for `Executable::profile`.
   bool profile = false;
+  Target target = Target::Cpu;
+  std::string chip = "";
 };
 
 // These take functions of one prepared module, at least one. They report errors
@@ -31,10 +34,15 @@ std::unique_ptr<llvm::MemoryBuffer>
 compileCode(ArrayRef<func::FuncOp> functions, const CompileOptions &options,
             CodeFormat format);
 
+/// The PTX of the kernels, or with `assembles` the cubin.
+FailureOr<std::string> compileKernels(ArrayRef<func::FuncOp> functions,
+                                      const CompileOptions &options,
+                                      bool assembles);
+
 /// A library. It checks at the start what it can of its accesses, and the rest
 /// if `checkUnproved` is set.
 std::optional<Library> compileLibrary(ArrayRef<func::FuncOp> functions,
-                                      CompileOptions options,
+                                      const CompileOptions &options,
                                       const LibraryOptions &libraryOptions);
 
 } // namespace mlir::tir

@@ -6,6 +6,7 @@
 #include "tir/Conversion/EntryPoint.h"
 #include "tir/Execution/Array.h"
 #include "tir/Execution/Compile.h"
+#include "tir/Execution/Device.h"
 #include "tir/Execution/Program.h"
 
 #include <vector>
@@ -36,6 +37,13 @@ public:
   /// Sets how many threads parallel loops get when the calling thread calls.
   void setThreads(unsigned count) const;
 
+  /// Whether its buffers are on a GPU. A call may then return before its work
+  /// has ended, unless it is timed.
+  bool isOnDevice() const { return onDevice; }
+
+  /// Copies of `arguments`, where the function needs them.
+  llvm::Expected<std::vector<Array>> copyIn(ArrayRef<Array> arguments) const;
+
   /// Calls the function, and returns its results. `arguments` must fit its
   /// type. An error's text is a whole diagnostic. `seconds`, if given, gets the
   /// time of the call alone.
@@ -50,6 +58,10 @@ public:
   /// Runs `work`, and returns what the kernels took in the calls that it made.
   /// There are none unless the function was compiled to be profiled.
   std::vector<KernelTime> profile(function_ref<void()> work) const;
+  /// The same for the kernels of a GPU or of the emulator.
+  std::vector<GpuKernel> profileGpu(function_ref<void()> work) const {
+    return tir::profileGpu(work, resources);
+  }
 
 private:
   Executable() = default;
@@ -60,6 +72,10 @@ private:
   std::vector<KernelTime> kernels;
 
   std::shared_ptr<llvm::orc::LLJIT> jit;
+  /// It goes before the code does.
+  std::shared_ptr<void> unloader;
+  DictionaryAttr resources;
+  bool onDevice = false;
   FunctionType type;
   EntryPoint entry = nullptr;
   void (*setOpenMPThreads)(int) = nullptr;

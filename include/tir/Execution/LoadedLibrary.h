@@ -19,6 +19,8 @@ public:
   /// As `Executable::call`.
   llvm::Expected<std::vector<Array>> call(ArrayRef<ArrayView> arguments) const;
 
+  bool isOnDevice() const { return setStream != nullptr; }
+
   Signature signature;
 
 private:
@@ -27,6 +29,7 @@ private:
   std::shared_ptr<Owner> owner;
   void *address = nullptr;
   const char *(*getLastError)() = nullptr;
+  void (*setStream)(void *) = nullptr;
   /// Calls `address` with the values at the starts of the 8-byte `slots`.
   int32_t (*adapter)(void *address, const int64_t *slots) = nullptr;
 };

@@ -19,6 +19,9 @@ inline llvm::cl::ValuesClass getShapeChecksNames() {
       clEnumValN(ShapeChecks::Assume, "assume", "Take it for true"));
 }
 
+/// Where a program runs.
+enum class Target : uint8_t { Cpu, Cuda, CudaEmu };
+
 struct PrepareOptions : PassPipelineOptions<PrepareOptions> {
   Option<ShapeChecks> shapeChecks{
       *this, "shape-checks",
@@ -69,6 +72,17 @@ struct ToLLVMOptions : PrepareOptions {
   bool hidesFolders = false;
 };
 
+struct ToNVVMOptions : ToLLVMOptions {
+  Option<std::string> chip{
+      *this, "chip", llvm::cl::desc("The GPU to compile for (default: sm_80)")};
+  Option<Target> target{
+      *this, "target", llvm::cl::desc("Where the kernels run"),
+      llvm::cl::init(Target::Cuda),
+      llvm::cl::values(
+          clEnumValN(Target::Cuda, "cuda", "On an NVIDIA GPU"),
+          clEnumValN(Target::CudaEmu, "cuda-emu", "In the emulator"))};
+};
+
 /// Lowers shapes and tensors, which leaves the form that schedules work on.
 void buildPreparePipeline(OpPassManager &pm, const PrepareOptions &options);
 
@@ -79,7 +93,16 @@ void buildPreparedToLLVMPipeline(OpPassManager &pm,
 /// Both of those.
 void buildToLLVMPipeline(OpPassManager &pm, const ToLLVMOptions &options);
 
-/// Registers `--tir-prepare-pipeline` and `--tir-to-llvm-pipeline`.
+/// Schedules a prepared module, and lowers it to the LLVM dialect and one
+/// `gpu.module` in NVVM. For the emulator, that module becomes LLVM too.
+void buildPreparedToNVVMPipeline(OpPassManager &pm,
+                                 const ToNVVMOptions &options);
+
+/// The same, after `buildPreparePipeline`.
+void buildToNVVMPipeline(OpPassManager &pm, const ToNVVMOptions &options);
+
+/// Registers `--tir-prepare-pipeline`, `--tir-to-llvm-pipeline` and
+/// `--tir-to-nvvm-pipeline`.
 void registerPipelines();
 
 } // namespace mlir::tir

@@ -49,6 +49,9 @@ struct AnnotateFunctions
                               StringAttr::get(&getContext(), cpu->triple));
     auto features = LLVM::TargetFeaturesAttr::get(&getContext(), cpu->features);
     getOperation().walk([&](LLVM::LLVMFuncOp function) {
+      // The others are for a GPU.
+      if (!isa<ModuleOp>(function->getParentOp()))
+        return;
       addNoAlias(function);
       // One huge function would take much longer to compile.
       if (function->removeAttr(kKernelAttr))

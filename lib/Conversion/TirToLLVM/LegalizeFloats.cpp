@@ -2,6 +2,8 @@
 
 #include "tir/Conversion/Passes.h"
 
+#include "LegalizeFloats.h"
+
 #include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -38,12 +40,16 @@ static void expandClamp(math::ClampFOp op) {
   rewriter.replaceOpWithNewOp<arith::MaximumFOp>(op, below, op.getMin());
 }
 
+void tir::legalizeFloatOps(Operation *root) {
+  root->walk(expandClamp);
+  root->walk(truncateThroughF32);
+  root->walk([](arith::TruncFOp op) { op.removeFastmathAttr(); });
+}
+
 namespace {
 struct LegalizeFloats : tir::impl::LegalizeFloatsPassBase<LegalizeFloats> {
   void runOnOperation() override {
-    getOperation().walk(expandClamp);
-    getOperation().walk(truncateThroughF32);
-    getOperation().walk([](arith::TruncFOp op) { op.removeFastmathAttr(); });
+    legalizeFloatOps(getOperation());
 
     ConversionTarget target(getContext());
     target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });

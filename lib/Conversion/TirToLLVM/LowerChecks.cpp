@@ -6,7 +6,9 @@
 #include "Support.h"
 
 #include "tir/Dialect/Tir/IR/Tir.h"
+#include "tir/Target/Gpu.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/OpenMP/OpenMPDialect.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
@@ -18,10 +20,6 @@ namespace mlir::tir {
 
 using namespace mlir;
 using namespace mlir::tir;
-
-/// What upstream's memref lowering calls under `use-generic-functions`.
-static constexpr StringLiteral kAlloc = "_mlir_memref_to_llvm_alloc";
-static constexpr StringLiteral kFree = "_mlir_memref_to_llvm_free";
 
 namespace {
 
@@ -49,10 +47,10 @@ public:
 
   void trackAllocation(LLVM::CallOp call) {
     builder.setInsertionPoint(call);
-    Value result =
-        support.call(builder, call.getLoc(),
-                     call.getCallee() == kAlloc ? "tir.alloc" : "tir.free",
-                     {context, call.getArgOperands().front()});
+    Value result = support.call(builder, call.getLoc(),
+                                call.getCallee() == kAllocFunction ? "tir.alloc"
+                                                                   : "tir.free",
+                                {context, call.getArgOperands().front()});
     if (result)
       call.getResult().replaceAllUsesWith(result);
     call.erase();
@@ -131,10 +129,15 @@ private:
 static LogicalResult checkLowered(ModuleOp module) {
   Operation *cast = nullptr, *other = nullptr;
   module.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    bool isOnGpu = op->getParentOfType<gpu::GPUModuleOp>() != nullptr;
     if (isa<CheckOp>(op)
-            ? op->getParentOfType<LLVM::LLVMFuncOp>() != nullptr
+            ? op->getParentOfType<LLVM::LLVMFuncOp>() && !isOnGpu
             : isa_and_nonnull<LLVM::LLVMDialect, omp::OpenMPDialect>(
                   op->getDialect()))
+      return;
+    if (module->hasAttr(Gpu::kAttrName) &&
+        (isOnGpu ? op->getName().getDialectNamespace() == "nvvm"
+                 : isa<gpu::GPUModuleOp>(op)))
       return;
     // A cast is only a sign of the op beside it.
     Operation *&first = isa<UnrealizedConversionCastOp>(op) ? cast : other;
@@ -153,7 +156,8 @@ static LogicalResult checkLowered(ModuleOp module) {
 
 static bool isAllocationCall(Operation *op) {
   auto call = dyn_cast<LLVM::CallOp>(op);
-  return call && (call.getCallee() == kAlloc || call.getCallee() == kFree);
+  return call && (call.getCallee() == kAllocFunction ||
+                  call.getCallee() == kFreeFunction);
 }
 
 /// Upstream returns the descriptor of an unranked memref in memory from
@@ -163,11 +167,11 @@ static void trackDescriptors(LLVM::MemcpyOp copy) {
   auto freed = dyn_cast_if_present<LLVM::CallOp>(copy->getNextNode());
   if (freed && freed.getCallee() == "free" &&
       llvm::equal(freed.getArgOperands(), ValueRange(copy.getSrc())))
-    freed.setCallee(kFree);
+    freed.setCallee(kFreeFunction);
   if (!made || made.getCallee() != "malloc" ||
       made->getNextNode() != copy.getSrc().getDefiningOp())
     return;
-  made.setCallee(kAlloc);
+  made.setCallee(kAllocFunction);
   ImplicitLocOpBuilder b(copy.getLoc(), copy);
   Value null = LLVM::ZeroOp::create(b, copy.getDst().getType());
   CheckOp::create(
@@ -251,7 +255,7 @@ struct LowerChecks : tir::impl::LowerChecksPassBase<LowerChecks> {
       else
         buildExitingWrapper(support, function, inner);
     }
-    for (StringRef name : {kAlloc, kFree})
+    for (StringRef name : {kAllocFunction, kFreeFunction})
       if (Operation *unused = support.symbols.lookup(name))
         support.symbols.erase(unused);
     if (support.hasClash)

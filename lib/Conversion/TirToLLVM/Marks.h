@@ -14,6 +14,15 @@ inline constexpr llvm::StringLiteral kEntryPointMark = "tir.entry_point";
 /// among the LLVM arguments. Upstream drops `llvm.noalias` from a memref.
 inline constexpr llvm::StringLiteral kNoAliasMark = "tir.noalias";
 
+/// On a `tir.check` whose one value is the address of a whole diagnostic.
+inline constexpr llvm::StringLiteral kRelayMark = "tir.relay";
+
+/// What upstream's memref lowering calls under `use-generic-functions`.
+inline constexpr llvm::StringLiteral kAllocFunction =
+    "_mlir_memref_to_llvm_alloc";
+inline constexpr llvm::StringLiteral kFreeFunction =
+    "_mlir_memref_to_llvm_free";
+
 } // namespace mlir::tir
 
 #endif // TIR_LIB_CONVERSION_TIRTOLLVM_MARKS_H

@@ -1,5 +1,6 @@
 //===- Messages.cpp - The message of a check, for snprintf ----------------===//
 
+#include "Marks.h"
 #include "Support.h"
 
 using namespace mlir;
@@ -65,6 +66,9 @@ struct Format {
 
 SmallVector<Value> tir::formatMessage(Support &support, OpBuilder &builder,
                                       CheckOp check) {
+  if (check->hasAttr(kRelayMark) && check.getValues().size() == 1)
+    return {support.getString(builder, check.getLoc(), "%s"),
+            check.getValues().front()};
   Format format = {support, builder, check.getLoc(), {}, {}};
   if (auto place = check.getLoc()->findInstanceOf<FileLineColLoc>())
     format.addText((place.getFilename().getValue() + ":" +

@@ -3,6 +3,7 @@
 #include "tir/Conversion/Passes.h"
 
 #include "Dialect/Tir/Transforms/Lowering.h"
+#include "TirToSCF.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -46,8 +47,7 @@ static void lowerLoop(IRRewriter &rewriter, ForOp loop, IndexEmitter &emitter) {
   rewriter.eraseOp(loop);
 }
 
-/// Gives `check` only values of types that the LLVM conversion leaves alone.
-static void widenValues(IRRewriter &rewriter, CheckOp check) {
+void tir::widenValues(IRRewriter &rewriter, CheckOp check) {
   Location loc = check.getLoc();
   Type i64 = rewriter.getI64Type(), f64 = rewriter.getF64Type();
   for (OpOperand &operand : check.getValuesMutable()) {
@@ -110,13 +110,17 @@ static void lower(Operation *op) {
     isolateReshape(rewriter, reshape);
 }
 
+void tir::lowerToSCF(Operation *root) {
+  // Inside out, so that an index still sees the extents of its loops.
+  root->walk(lower);
+}
+
 namespace {
 struct ConvertToSCF : tir::impl::ConvertToSCFPassBase<ConvertToSCF> {
   void runOnOperation() override {
     lowerBlocks(getOperation());
     allocateTemporaries(getOperation());
-    // Inside out, so that an index still sees the extents of its loops.
-    getOperation().walk(lower);
+    lowerToSCF(getOperation());
   }
 };
 } // namespace

@@ -10,7 +10,8 @@ void copyStrided(int64_t elementBytes, UnrankedDescriptor *from,
                  UnrankedDescriptor *to) asm("memrefCopy");
 void copyStrided(int64_t elementBytes, UnrankedDescriptor *from,
                  UnrankedDescriptor *to) {
-  copyElements(elementBytes, from->rank, *from->descriptor, *to->descriptor);
+  copyElements(kHost, elementBytes, from->rank, *from->descriptor,
+               *to->descriptor);
 }
 
 #ifdef __x86_64__

@@ -6,6 +6,22 @@ namespace tir_runtime {
 
 static thread_local char lastError[kMessageBytes];
 
+const Device kHost = {
+    kCpuDevice,
+    []() -> cuda::Queue & {
+      static thread_local cuda::Queue unused;
+      return unused;
+    },
+    [](int32_t (*entry)(int64_t *, char *), int64_t *slots, char *message) {
+      return entry(slots, message);
+    },
+    allocate,
+    [](void *block, const cuda::Queue &) { release(block); },
+    [](void *to, const void *from, size_t bytes) -> cuda::Problem {
+      __builtin_memmove(to, from, bytes);
+      return nullptr;
+    }};
+
 const char *getLastError() { return lastError; }
 
 static void describe(const Tensor &tensor, Descriptor &descriptor) {
@@ -19,11 +35,23 @@ static void describe(const Tensor &tensor, Descriptor &descriptor) {
 
 static bool checkValues(const Function &function, void *const *values,
                         Message &why) {
+  const Device &device = *function.device;
+  int32_t &ordinal = device.getQueue().device = 0;
+  bool isChosen = false;
   for (int64_t i = 0; i < function.numArguments; ++i) {
     const Parameter &parameter = function.parameters[i];
     if (parameter.rank == kScalar)
       continue;
-    if (!checkTensor(parameter, static_cast<Tensor *>(values[i]), why)) {
+    const auto *tensor = static_cast<Tensor *>(values[i]);
+    if (checkTensor(parameter, tensor, device, why) &&
+        device.type == kCudaDevice) {
+      if (isChosen && tensor->deviceId != ordinal)
+        why.add("is on GPU %d, and an earlier one on GPU %d", tensor->deviceId,
+                ordinal);
+      ordinal = tensor->deviceId;
+      isChosen = true;
+    }
+    if (*why.text) {
       Message problem = why;
       why = Message();
       why.add("argument %ld (%s) %s", i + 1, parameter.name, problem.text);
@@ -66,7 +94,7 @@ static bool enter(const Function &function, void *const *values, Message &why) {
     }
     next += countSlots(parameter.rank);
   }
-  return function.entry(slots, why.text) == 0 &&
+  return function.device->enter(function.entry, slots, why.text) == 0 &&
          deliverResults(function, values, values + function.numArguments, next,
                         why);
 }

@@ -4,62 +4,89 @@
 
 namespace tir_runtime {
 
-static void copyDims(int64_t elementBytes, int64_t rank, const int64_t *sizes,
-                     const char *from, const int64_t *fromStrides, char *to,
-                     const int64_t *toStrides) {
-  if (rank == 0)
-    __builtin_memmove(to, from, elementBytes);
-  else if (rank == 1 && *fromStrides == 1 && *toStrides == 1)
-    __builtin_memmove(to, from, elementBytes * *sizes);
-  else
-    for (int64_t i = 0; i < *sizes; ++i)
-      copyDims(elementBytes, rank - 1, sizes + 1,
-               from + i * *fromStrides * elementBytes, fromStrides + 1,
-               to + i * *toStrides * elementBytes, toStrides + 1);
+static cuda::Problem copyDims(const Device &device, int64_t elementBytes,
+                              int64_t rank, const int64_t *sizes,
+                              const char *from, const int64_t *fromStrides,
+                              char *to, const int64_t *toStrides) {
+  if (isDense(rank, sizes, fromStrides) && isDense(rank, sizes, toStrides)) {
+    int64_t bytes = elementBytes;
+    for (int64_t dim = 0; dim < rank; ++dim)
+      bytes *= sizes[dim];
+    return bytes ? device.copy(to, from, bytes) : nullptr;
+  }
+  cuda::Problem problem = nullptr;
+  for (int64_t i = 0; i < *sizes && !problem; ++i)
+    problem = copyDims(device, elementBytes, rank - 1, sizes + 1,
+                       from + i * *fromStrides * elementBytes, fromStrides + 1,
+                       to + i * *toStrides * elementBytes, toStrides + 1);
+  return problem;
 }
 
-void copyElements(int64_t elementBytes, int64_t rank, Descriptor &from,
-                  Descriptor &to) {
-  copyDims(elementBytes, rank, from.getSizes(),
-           from.aligned + from.offset * elementBytes, from.getSizes() + rank,
-           to.aligned + to.offset * elementBytes, to.getSizes() + rank);
+cuda::Problem copyElements(const Device &device, int64_t elementBytes,
+                           int64_t rank, Descriptor &from, Descriptor &to) {
+  return copyDims(device, elementBytes, rank, from.getSizes(),
+                  from.aligned + from.offset * elementBytes,
+                  from.getSizes() + rank, to.aligned + to.offset * elementBytes,
+                  to.getSizes() + rank);
 }
+
+namespace {
+/// A descriptor follows it.
+struct OwnTensor : ManagedTensor {
+  const Device *device;
+  cuda::Queue queue;
+};
+} // namespace
 
 static void deleteTensor(ManagedTensor *managed) {
-  release(managed->manager);
-  free(managed);
+  auto *own = static_cast<OwnTensor *>(managed);
+  own->device->release(own->manager, own->queue);
+  free(own);
 }
 
 /// A dense tensor like `source`, on the same memory if `adopts` is set and else
-/// on a copy. Null if memory runs out.
-static ManagedTensor *wrap(const Parameter &parameter, int64_t rank,
-                           Descriptor &source, bool adopts) {
-  auto *managed = static_cast<ManagedTensor *>(
-      malloc(sizeof(ManagedTensor) + countSlots(rank) * sizeof(int64_t)));
-  if (!managed)
+/// on a copy. Null on a failure.
+static ManagedTensor *wrap(const Device &device, const Parameter &parameter,
+                           int64_t rank, Descriptor &source, bool adopts,
+                           Message &why) {
+  auto fail = [&](cuda::Problem problem) {
+    if (!*why.text)
+      why.add(problem ? "%s" : "there is no memory for %s",
+              problem ? problem : parameter.name);
     return nullptr;
+  };
+  auto *managed = static_cast<OwnTensor *>(
+      malloc(sizeof(OwnTensor) + countSlots(rank) * sizeof(int64_t)));
+  if (!managed)
+    return fail(nullptr);
   auto &own = *reinterpret_cast<Descriptor *>(managed + 1);
   int64_t elementBytes = parameter.bits / 8, bytes = elementBytes;
   int64_t *shape = own.getSizes();
   for (int64_t dim = 0; dim < rank; ++dim)
     bytes *= shape[dim] = source.getSizes()[dim];
   setDenseStrides(rank, shape, shape + rank);
-  if (adopts) {
-    own = {source.allocated, source.aligned + source.offset * elementBytes, 0};
-  } else if (auto *copy = static_cast<char *>(allocate(bytes + 1))) {
-    own = {copy, copy, 0};
-    copyElements(elementBytes, rank, source, own);
-  } else {
-    free(managed);
-    return nullptr;
-  }
-  *managed = {{bytes ? own.aligned : nullptr, /*deviceType=*/1, /*deviceId=*/0,
-               static_cast<int32_t>(rank), static_cast<uint8_t>(parameter.code),
-               static_cast<uint8_t>(parameter.bits), /*lanes=*/1, shape,
-               shape + rank, /*byteOffset=*/0},
-              own.allocated,
-              deleteTensor};
-  return managed;
+  char *block = adopts ? source.allocated
+                       : static_cast<char *>(device.allocate(bytes + 1));
+  own = {block, adopts ? source.aligned + source.offset * elementBytes : block,
+         0};
+  const cuda::Queue &queue = device.getQueue();
+  *managed = {
+      {{bytes ? own.aligned : nullptr, device.type, queue.device,
+        static_cast<int32_t>(rank), static_cast<uint8_t>(parameter.code),
+        static_cast<uint8_t>(parameter.bits), /*lanes=*/1, shape, shape + rank,
+        /*byteOffset=*/0},
+       block,
+       deleteTensor},
+      &device,
+      queue};
+  cuda::Problem problem = nullptr;
+  if (!adopts && block)
+    problem = copyElements(device, elementBytes, rank, source, own);
+  if (adopts || (block && !problem))
+    return managed;
+  fail(problem);
+  deleteTensor(managed);
+  return nullptr;
 }
 
 /// Whether the call allocated `block`, which is not a global or an argument.
@@ -88,6 +115,7 @@ struct Result {
 
 bool deliverResults(const Function &function, void *const *arguments,
                     void *const *outputs, int64_t *slots, Message &why) {
+  const Device &device = *function.device;
   const Parameter *parameters = function.parameters + function.numArguments;
   auto *results = static_cast<Result *>(
       __builtin_alloca((function.numResults + 1) * sizeof(Result)));
@@ -109,10 +137,8 @@ bool deliverResults(const Function &function, void *const *arguments,
     result.block = isFirst ? source->allocated : nullptr;
     bool adopts = isFirst && isDense(ownRank, source->getSizes(),
                                      source->getSizes() + ownRank);
-    result.tensor = wrap(parameters[i], ownRank, *source, adopts);
+    result.tensor = wrap(device, parameters[i], ownRank, *source, adopts, why);
     result.isAdopted = adopts && result.tensor;
-    if (!result.tensor && isComplete)
-      why.add("there is no memory for %s", parameters[i].name);
     isComplete &= result.tensor != nullptr;
     if (rank == kUnranked)
       release(source);
@@ -121,7 +147,7 @@ bool deliverResults(const Function &function, void *const *arguments,
   for (int64_t i = 0; i < function.numResults; ++i) {
     const Result &result = results[i];
     if (!result.isAdopted)
-      release(result.block);
+      device.release(result.block, device.getQueue());
     if (!isComplete && result.tensor)
       deleteTensor(result.tensor);
     else if (result.tensor)

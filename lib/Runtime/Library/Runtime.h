@@ -3,20 +3,10 @@
 #ifndef TIR_LIB_RUNTIME_LIBRARY_RUNTIME_H
 #define TIR_LIB_RUNTIME_LIBRARY_RUNTIME_H
 
+#include "../Cuda/Cuda.h"
 #include "DLPack.h"
+#include "System.h"
 #include "Tables.h"
-
-#include <stddef.h>
-
-// NOLINTBEGIN(readability-identifier-naming): the C library's names.
-extern "C" {
-void *malloc(size_t size);
-void free(void *block);
-size_t malloc_usable_size(void *block);
-int snprintf(char *text, size_t room, const char *format, ...);
-unsigned long getauxval(unsigned long key);
-}
-// NOLINTEND(readability-identifier-naming)
 
 namespace tir_runtime {
 
@@ -34,31 +24,27 @@ struct UnrankedDescriptor {
 };
 
 inline constexpr int64_t kMaxRank = 64;
-inline constexpr size_t kMessageBytes = 1024;
 
 inline int64_t countSlots(int64_t rank) {
   return rank == kScalar ? 1 : rank == kUnranked ? 2 : 3 + 2 * rank;
 }
 
-/// A message that grows, and is cut at `kMessageBytes`.
-class Message {
-public:
-  Message() { text[0] = 0; }
-
-  template <typename... Values>
-  Message &add(const char *format, Values... values) {
-    size_t used = __builtin_strlen(text);
-    // The spare argument keeps a format with no values from a warning.
-    snprintf(text + used, sizeof(text) - used, format, values..., 0);
-    return *this;
-  }
-
-  char text[kMessageBytes];
+/// Where the buffers of a library are.
+struct Device {
+  int32_t type;
+  cuda::Queue &(*getQueue)();
+  int32_t (*enter)(int32_t (*entry)(int64_t *, char *), int64_t *slots,
+                   char *message);
+  void *(*allocate)(size_t bytes);
+  void (*release)(void *block, const cuda::Queue &queue);
+  cuda::Problem (*copy)(void *to, const void *from, size_t bytes);
 };
+
+extern const Device kHost asm("tir.host");
 
 /// Returns false, and says why, unless `tensor` fits `parameter`.
 bool checkTensor(const Parameter &parameter, const Tensor *tensor,
-                 Message &why);
+                 const Device &device, Message &why);
 
 /// Whether the strides, if there are any, are those of a row-major array.
 bool isDense(int64_t rank, const int64_t *shape, const int64_t *strides);
@@ -68,8 +54,8 @@ void setDenseStrides(int64_t rank, const int64_t *shape, int64_t *strides);
 bool deliverResults(const Function &function, void *const *arguments,
                     void *const *outputs, int64_t *slots, Message &why);
 
-void copyElements(int64_t elementBytes, int64_t rank, Descriptor &from,
-                  Descriptor &to);
+cuda::Problem copyElements(const Device &device, int64_t elementBytes,
+                           int64_t rank, Descriptor &from, Descriptor &to);
 
 /// Returns false, and says why, unless the CPU has all of `features`.
 bool checkCpu(const Feature *features, Message &why);

@@ -33,6 +33,8 @@ struct Feature {
   int64_t state;
 };
 
+struct Device;
+
 struct Function {
   const char *name;
   /// See Conversion/EntryPoint.h.
@@ -41,6 +43,7 @@ struct Function {
   /// The arguments, and then the results.
   const Parameter *parameters;
   const Feature *features;
+  const Device *device;
 };
 
 } // namespace tir_runtime

@@ -94,14 +94,14 @@ static bool checkMemory(const Tensor &tensor, Message &why) {
 }
 
 bool checkTensor(const Parameter &parameter, const Tensor *tensor,
-                 Message &why) {
+                 const Device &device, Message &why) {
   if (!tensor)
     return refuse(why.add("is null"));
-  // Plain memory, and memory that CUDA or ROCm have pinned.
-  if (int32_t device = tensor->deviceType;
-      device != 1 && device != 3 && device != 11)
-    return refuse(
-        why.add("must be on the CPU, and has device type %d", device));
+  bool needsGpu = device.type == kCudaDevice;
+  if (!(needsGpu ? isOnGpu : isOnCpu)(tensor->deviceType))
+    return refuse(why.add("must be on %s, and has device type %d",
+                          needsGpu ? "a CUDA GPU" : "the CPU",
+                          tensor->deviceType));
   if (tensor->code != parameter.code || tensor->bits != parameter.bits ||
       tensor->lanes != 1) {
     addType(why.add("needs elements of "), parameter.code, parameter.bits);

@@ -4,6 +4,7 @@ tir_add_library(TirLibrary
   Interface.cpp
   Library.cpp
   Link.cpp
+  Runtimes.cpp
   LINK TirConversion ${CMAKE_DL_LIBS}
 )
 add_dependencies(TirLibrary TirRuntimeBitcode)

@@ -3,53 +3,16 @@
 #include "Interface.h"
 
 #include "Target/Features.h"
+#include "tir/Conversion/EntryPoint.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 
 #include "mlir/IR/TypeUtilities.h"
-#include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/IRBuilder.h"
-#include "llvm/Linker/Linker.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
 using namespace mlir;
 using namespace mlir::tir;
 using llvm::Constant;
-
-static constexpr char kX86Runtime[] =
-#include "tir/Runtime/x86_64.inc"
-    ;
-static constexpr char kAArch64Runtime[] =
-#include "tir/Runtime/aarch64.inc"
-    ;
-
-static llvm::Error linkRuntime(llvm::Module &module) {
-  const llvm::Triple &triple = module.getTargetTriple();
-  if (!triple.isX86() && !triple.isAArch64())
-    return llvm::createStringError("cannot make a library for " + triple.str());
-  // A copy, because the reader needs aligned bytes.
-  auto bitcode = llvm::MemoryBuffer::getMemBufferCopy(
-      triple.isX86() ? StringRef(kX86Runtime, sizeof(kX86Runtime) - 1)
-                     : StringRef(kAArch64Runtime, sizeof(kAArch64Runtime) - 1));
-  auto runtime = llvm::parseBitcodeFile(*bitcode, module.getContext());
-  if (!runtime)
-    return runtime.takeError();
-  (*runtime)->setTargetTriple(triple);
-  (*runtime)->setDataLayout(module.getDataLayout());
-  for (auto [theirs, ours] :
-       {std::pair("malloc", "tir.malloc"), std::pair("free", "tir.release")})
-    if (llvm::Function *function = module.getFunction(theirs))
-      function->setName(ours);
-  if (llvm::Linker::linkModules(module, std::move(*runtime)))
-    return llvm::createStringError("cannot link the runtime");
-  for (llvm::GlobalObject &global : module.global_objects()) {
-    if (global.isDeclaration() || global.getName().starts_with("llvm."))
-      continue;
-    global.setComdat(nullptr);
-    if (!global.hasLocalLinkage())
-      global.setLinkage(llvm::GlobalValue::InternalLinkage);
-  }
-  return llvm::Error::success();
-}
 
 namespace {
 /// Writes the tables of Runtime/Library/Tables.h, and functions that pass them
@@ -70,7 +33,7 @@ public:
   }
 
   void addFunction(const Signature &signature, StringRef entryPoint,
-                   Constant *features) {
+                   Constant *features, StringRef device) {
     SmallVector<Constant *> parameters;
     for (const Signature::Argument &argument : signature.arguments)
       describe(argument.name, argument.type, parameters);
@@ -81,7 +44,7 @@ public:
         table({text(signature.symbol), module.getFunction(entryPoint),
                number(numArguments),
                number(static_cast<int64_t>(signature.results.size())),
-               table(parameters), features});
+               table(parameters), features, module.getNamedValue(device)});
 
     llvm::Function *function =
         begin(signature.symbol, getCType(signature, b.getContext()));
@@ -98,10 +61,14 @@ public:
         b.CreateCall(module.getFunction("tir.call"), {description, values}));
   }
 
-  void addLastError(StringRef symbol) {
-    llvm::Function *inner = module.getFunction("tir.last_error");
-    begin(symbol, inner->getFunctionType());
-    b.CreateRet(b.CreateCall(inner));
+  /// Exports the runtime's function `name` as `symbol`.
+  void addAlias(StringRef symbol, StringRef name) {
+    llvm::Function *inner = module.getFunction(name);
+    llvm::Function *outer = begin(symbol, inner->getFunctionType());
+    llvm::Value *result =
+        b.CreateCall(inner, llvm::to_vector_of<llvm::Value *>(
+                                llvm::make_pointer_range(outer->args())));
+    b.CreateRet(result->getType()->isVoidTy() ? nullptr : result);
   }
 
   void addSection(StringRef name, StringRef contents) {
@@ -166,9 +133,11 @@ llvm::Error tir::addExports(llvm::Module &module, const Interface &interface,
   for (const std::string &name : entryPoints)
     module.getFunction(name)->setName(
         entries.emplace_back("tir.entry." + name));
-  if (llvm::Error error = linkRuntime(module))
+  if (llvm::Error error = linkRuntimes(module, cpu))
     return error;
   SmallVector<std::string> symbols = {interface.getErrorSymbol()};
+  if (interface.isForGpu)
+    symbols.push_back(interface.getStreamSymbol());
   for (const Signature &function : interface.functions)
     symbols.push_back(function.symbol);
   for (const std::string &symbol : symbols)
@@ -179,8 +148,15 @@ llvm::Error tir::addExports(llvm::Module &module, const Interface &interface,
   Exporter exporter(module);
   Constant *features = exporter.describe(getUsableFeatures(cpu));
   for (auto [function, entry] : llvm::zip_equal(interface.functions, entries))
-    exporter.addFunction(function, entry, features);
-  exporter.addLastError(interface.getErrorSymbol());
+    exporter.addFunction(function, entry, features,
+                         interface.isForGpu ? "tir.gpu" : "tir.host");
+  exporter.addAlias(interface.getErrorSymbol(), "tir.last_error");
+  if (interface.isForGpu) {
+    constexpr int kDefaultPriority = 65535;
+    exporter.addAlias(interface.getStreamSymbol(), "tir.set_stream");
+    llvm::appendToGlobalDtors(module, module.getFunction(kUnloadFunction),
+                              kDefaultPriority);
+  }
   exporter.addSection(kInterfaceSection, interface.toJson());
   return llvm::Error::success();
 }

@@ -21,7 +21,7 @@ static constexpr StringLiteral kTypes = R"c(#include <stdbool.h>
 /* Without DLPack's own header: as much of its layout as a call needs. */
 #if !defined(DLPACK_DLPACK_H_) && !defined(TIR_DLPACK_TYPES)
 #define TIR_DLPACK_TYPES
-typedef enum { kDLCPU = 1 } DLDeviceType;
+typedef enum { kDLCPU = 1, kDLCUDA = 2 } DLDeviceType;
 typedef enum { kDLInt = 0, kDLUInt = 1, kDLFloat = 2, kDLBfloat = 4, kDLBool = 6 } DLDataTypeCode;
 typedef struct { DLDeviceType device_type; int32_t device_id; } DLDevice;
 typedef struct { uint8_t code, bits; uint16_t lanes; } DLDataType;
@@ -97,6 +97,13 @@ std::string tir::printHeader(const Interface &interface, const Cpu &cpu) {
       << kTypes << "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n";
   for (const Signature &function : interface.functions)
     printFunction(out, function);
+  if (interface.isForGpu)
+    out << R"c(
+/* Tensors are on one CUDA GPU. A call puts its work on the CUstream that this
+ * thread has set, at first the default one, and may return before that is done.
+ * A result is freed on that stream too, which must outlive it. */
+void )c" << interface.getStreamSymbol()
+        << "(void *stream);\n";
   out << "\n/* Why the last call that failed on this thread did so. */\n"
       << "const char *" << interface.getErrorSymbol() << "(void);\n"
       << "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n";

@@ -51,12 +51,15 @@ Signature Signature::of(func::FuncOp function) {
 }
 
 FailureOr<Interface> Interface::of(ArrayRef<func::FuncOp> functions,
-                                   const LibraryOptions &options) {
-  Interface interface = {options.prefix, {}};
+                                   const LibraryOptions &options,
+                                   bool isForGpu) {
+  Interface interface = {options.prefix, {}, isForGpu};
   if (toIdentifier(options.prefix) != options.prefix)
     return emitError(UnknownLoc::get(functions[0]->getContext()))
            << "the prefix '" << options.prefix << "' is not a C identifier";
   llvm::StringSet<> symbols = {interface.getErrorSymbol()};
+  if (isForGpu)
+    symbols.insert(interface.getStreamSymbol());
   for (func::FuncOp function : functions) {
     Signature signature = Signature::of(function);
     if (auto more = options.names.find(function.getName().str());
@@ -95,6 +98,7 @@ std::string Interface::toJson() const {
   return llvm::formatv(
       "{0}", json::Value(json::Object{{"version", kVersion},
                                       {"prefix", prefix},
+                                      {"device", isForGpu ? "cuda" : "cpu"},
                                       {"functions", std::move(all)}}));
 }
 
@@ -147,8 +151,12 @@ llvm::Expected<Interface> Interface::fromJson(StringRef text,
     return llvm::createStringError("it is of format " + Twine(version) +
                                    ", and needs a newer tir-mlir");
   const json::Array *functions = value->getAsObject()->getArray("functions");
-  if (!functions || !object.map("prefix", interface.prefix))
+  std::string device = "cpu";
+  if (!functions || !object.map("prefix", interface.prefix) ||
+      !object.mapOptional("device", device) ||
+      (device != "cpu" && device != "cuda"))
     return damaged();
+  interface.isForGpu = device == "cuda";
   for (const json::Value &function : *functions)
     if (!readSignature(function, interface.functions.emplace_back(), context,
                        root))

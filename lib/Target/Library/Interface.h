@@ -20,16 +20,19 @@ inline constexpr StringLiteral kInterfaceSection = ".tir.interface";
 
 struct Interface {
   std::string getErrorSymbol() const { return prefix + "_last_error"; }
+  std::string getStreamSymbol() const { return prefix + "_set_stream"; }
 
   /// Reports errors to the context.
   static FailureOr<Interface> of(ArrayRef<func::FuncOp> functions,
-                                 const LibraryOptions &options);
+                                 const LibraryOptions &options, bool isForGpu);
   std::string toJson() const;
   static llvm::Expected<Interface> fromJson(StringRef text,
                                             MLIRContext *context);
 
   std::string prefix;
   std::vector<Signature> functions;
+  /// Whether its tensors are on a GPU.
+  bool isForGpu = false;
 };
 
 /// `name` with an underscore for each character that C does not allow.
@@ -46,12 +49,18 @@ llvm::FunctionType *getCType(const Signature &signature,
 
 std::string printHeader(const Interface &interface, const Cpu &cpu);
 
+/// Links what `module` needs of lib/Runtime into it, and makes all internal.
+llvm::Error linkRuntimes(llvm::Module &module, const Cpu &cpu);
+
 /// Gives `module`, which has an entry point for each function, the symbols of
 /// `interface`, and hides all others.
 llvm::Error addExports(llvm::Module &module, const Interface &interface,
                        ArrayRef<std::string> entryPoints, const Cpu &cpu);
 
 bool isOpenMPSymbol(StringRef name);
+
+/// Whether only the C++ library, which the emulator uses, defines `name`.
+bool isCxxSymbol(const std::string &name);
 
 /// Whether the C, math or OpenMP library defines `name`.
 bool isSystemSymbol(const std::string &name);

@@ -36,7 +36,7 @@ llvm::Error Library::write(const std::string &codePath,
 static LogicalResult checkImports(llvm::MemoryBufferRef object,
                                   func::FuncOp first) {
   for (const std::string &name : getImports(object)) {
-    if (isSystemSymbol(name))
+    if (isSystemSymbol(name) || isCxxSymbol(name))
       continue;
     Operation *declared =
         SymbolTable::lookupSymbolIn(first->getParentOp(), name);
@@ -65,14 +65,18 @@ std::optional<Library> tir::generateLibrary(ArrayRef<func::FuncOp> functions,
     emitError(loc, toString(std::move(error)));
     return std::nullopt;
   };
-  FailureOr<Interface> interface = Interface::of(functions, options);
+  bool isForGpu = lowered.lookupSymbol(kUnloadFunction) != nullptr;
+  FailureOr<Interface> interface = Interface::of(functions, options, isForGpu);
   FailureOr<Cpu> cpu = Cpu::of(lowered);
   if (failed(interface) || failed(cpu))
     return std::nullopt;
   SmallVector<std::string> entryPoints = getEntryPointNames(functions);
+  SmallVector<std::string> kept = entryPoints;
+  if (isForGpu)
+    kept.emplace_back(kUnloadFunction);
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module =
-      translate(lowered, *cpu, entryPoints, context);
+      translate(lowered, *cpu, kept, context);
   if (!module)
     return std::nullopt;
   if (llvm::Error error = addExports(*module, *interface, entryPoints, *cpu))

@@ -23,7 +23,8 @@ using namespace mlir::tir;
 namespace fs = llvm::sys::fs;
 namespace path = llvm::sys::path;
 
-static constexpr const char *kLibc = "libc.so.6", *kLibm = "libm.so.6";
+static constexpr const char *kLibc = "libc.so.6", *kLibm = "libm.so.6",
+                            *kLibcxx = "libstdc++.so.6";
 
 bool tir::isOpenMPSymbol(StringRef name) {
   return name.starts_with("__kmpc_") || name.starts_with("omp_");
@@ -33,6 +34,11 @@ bool tir::isSystemSymbol(const std::string &name) {
   // This finds those of libc too, which libm needs.
   void *library = dlopen(kLibm, RTLD_LAZY);
   return isOpenMPSymbol(name) || (library && dlsym(library, name.c_str()));
+}
+
+bool tir::isCxxSymbol(const std::string &name) {
+  void *library = dlopen(kLibcxx, RTLD_LAZY);
+  return !isSystemSymbol(name) && library && dlsym(library, name.c_str());
 }
 
 /// Where this machine keeps the library `name`, or "".
@@ -129,6 +135,8 @@ tir::linkShared(llvm::MemoryBufferRef object, const Cpu &cpu, Location loc) {
       inputs.insert(inputs.end(), {"--enable-new-dtags", "-rpath",
                                    path::parent_path(kOpenMPLibrary).str()});
   }
+  if (llvm::any_of(getImports(object), isCxxSymbol))
+    libraries.push_back({kLibcxx, findOnHost(kLibcxx)});
   for (const char *name : {kLibm, kLibc})
     libraries.push_back({name, findOnHost(name)});
   for (const auto &[name, real] : libraries) {

@@ -1,6 +1,22 @@
 """Where arrays live."""
 
+import operator
+import sys
+import threading
 from dataclasses import dataclass
+
+from .. import _core
+
+# DLPack's number for the type of device.
+CUDA = 2
+
+
+class _Choices(threading.local):
+    def __init__(self) -> None:
+        self.streams: dict[int, int] = {}
+
+
+_choices = _Choices()
 
 
 @dataclass(frozen=True)
@@ -10,12 +26,31 @@ class Device:
 
     @property
     def exist(self) -> bool:
-        """Whether code can run here. Only the CPU is supported."""
+        """Whether code can run here."""
+        if self.type == "cuda":
+            return 0 <= self.index < _core.count_devices()
         return self.type == "cpu"
 
     def sync(self) -> None:
-        """Wait for the device's work. A call on the CPU has ended when it returns."""
-        require_cpu(self)
+        """Wait for the work on this thread's stream. A call on the CPU ends before it returns."""
+        check_device(self)
+        if self.type == "cuda":
+            _core.synchronize(self.index)
+
+    def set_raw_stream(self, stream: int | None) -> None:
+        """Put this thread's work on the `CUstream` at this address.
+
+        With None, as at first, it goes on PyTorch's current stream if PyTorch is using CUDA, and
+        else on the default stream.
+        """
+        if self.type != "cuda":
+            raise ValueError(f"the device {self!r} has no streams")
+        if stream is None:
+            _choices.streams.pop(self.index, None)
+        elif operator.index(stream) < 0:
+            raise ValueError("the address of a stream cannot be negative")
+        else:
+            _choices.streams[self.index] = operator.index(stream)
 
     def __repr__(self) -> str:
         return f"{self.type}({self.index})"
@@ -32,9 +67,21 @@ def cuda(dev_id: int = 0) -> Device:
 def device(dev_type: object, dev_id: int = 0) -> Device:
     """The device of a name such as "cpu", or of a target."""
     name = str(dev_type).partition(" ")[0]
-    return Device("cpu" if name == "llvm" else name, dev_id)
+    return Device("cpu" if name in ("llvm", "cuda-emu") else name, dev_id)
 
 
-def require_cpu(given: Device | None) -> None:
-    if given is not None and not (isinstance(given, Device) and given.exist):
-        raise ValueError(f"the device {given!r} is not supported; there is: tir_mlir.cpu()")
+def check_device(given: Device | None) -> None:
+    if given is not None and not (isinstance(given, Device) and given.type in ("cpu", "cuda")):
+        raise ValueError(
+            f"the device {given!r} is not supported; there are: tir_mlir.cpu(), tir_mlir.cuda()"
+        )
+
+
+def get_stream(index: int) -> int:
+    """Where this thread's work for a GPU goes."""
+    if index in _choices.streams:
+        return _choices.streams[index]
+    torch_cuda = sys.modules.get("torch.cuda")
+    if torch_cuda and torch_cuda.is_initialized() and index < torch_cuda.device_count():
+        return int(torch_cuda.current_stream(index).cuda_stream)
+    return 0

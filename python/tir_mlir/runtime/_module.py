@@ -8,10 +8,10 @@ from typing import Any
 
 from .. import _core
 from .._core import Function as Function
-from ._device import Device, require_cpu
+from ._device import Device, check_device
 
-# The bytecode, the CPU, and whether to sanitize.
-_Recipe = tuple[bytes, str, bool]
+# The bytecode; and the kind of the target, the CPU, the chip, and whether to sanitize.
+_Recipe = tuple[bytes, tuple[str, str, str, bool]]
 _Path = str | os.PathLike[str]
 
 
@@ -110,10 +110,13 @@ class Module:
         return self
 
     def get_source(self, fmt: str = "") -> str:
-        """The optimized LLVM IR, or for "asm" the assembly."""
-        if fmt not in ("", "ll", "llvm", "s", "asm"):
-            raise ValueError(f"the format {fmt!r} is not supported; there are: ll, asm")
-        return _core.get_source(*self._get_recipe(), fmt in ("s", "asm"))
+        """The optimized LLVM IR, for "asm" the assembly, or for "ptx" the GPU kernels."""
+        bytecode, settings = self._get_recipe()
+        known = ["ll", "asm"] + ([] if settings[0] == "llvm" else ["ptx"])
+        name = {"": "ll", "llvm": "ll", "s": "asm"}.get(fmt, fmt)
+        if name not in known:
+            raise ValueError(f"the format {fmt!r} is not supported; there are: {', '.join(known)}")
+        return _core.get_source(bytecode, settings, name)
 
     inspect_source = get_source
 
@@ -140,9 +143,9 @@ class Module:
         """A function that times calls on its arguments.
 
         After one call to warm up, each of `repeat` results is the mean of `number` calls, or of
-        as many more as take `min_repeat_ms`.
+        as many more as take `min_repeat_ms`. On a GPU, events do the timing.
         """
-        require_cpu(dev)
+        check_device(dev)
         if number < 1 or repeat < 1:
             raise ValueError("number and repeat must be at least 1")
         function = self[func_name]

@@ -1,24 +1,24 @@
-"""TVM's array type, over NumPy's. Compiled functions also take other arrays as they are."""
+"""TVM's array type. Compiled functions also take other arrays as they are."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._front import dtypes
-from ._device import Device, cpu, require_cpu
+from ._device import CUDA, Device, check_device, cpu, cuda
 
 # A cache line, and the widest vector.
 ALIGNMENT = 64
 
 
 class Tensor(_core.ArrayHolder):
-    """An array on the CPU. `tensor`, `empty` and `from_dlpack` make one."""
+    """An array on the CPU or on a GPU. `tensor`, `empty` and `from_dlpack` make one."""
 
     _array: NDArray[Any]
 
@@ -63,19 +63,74 @@ class Tensor(_core.ArrayHolder):
         return tensor, (self._array,)
 
     def __str__(self) -> str:
-        return str(self._array)
+        return str(np.asarray(self))
 
     def __repr__(self) -> str:
-        return f"<tir_mlir.nd.NDArray shape={self.shape}, {self.device}>\n{self._array!r}"
+        return f"<tir_mlir.nd.NDArray shape={self.shape}, {self.device}>\n{np.asarray(self)!r}"
+
+
+class GpuTensor(Tensor):
+    """A `Tensor` whose memory is on a GPU."""
+
+    @property
+    def _memory(self) -> _core.DeviceArray:
+        return cast(_core.DeviceArray, self._array)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self._memory.shape)
+
+    @property
+    def dtype(self) -> str:
+        return self._memory.dtype
+
+    @property
+    def device(self) -> Device:
+        return cuda(self._memory.device)
+
+    def numpy(self) -> NDArray[Any]:
+        """A copy, once the work on the array has ended."""
+        copy = np.empty(self.shape, dtypes.to_numpy(self.dtype))
+        _core.copy(copy, self)
+        return copy
+
+    asnumpy = numpy
+
+    def copyfrom(self, source_array: ArrayLike) -> Tensor:
+        is_alike = isinstance(source_array, GpuTensor) and all(
+            getattr(source_array, key) == getattr(self, key) for key in ("shape", "dtype", "device")
+        )
+        staged = source_array if is_alike else empty(self.shape, self.dtype).copyfrom(source_array)
+        _core.copy(self, staged)
+        return self
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("NumPy can only have a copy of an array on a GPU")
+        return np.asarray(self.numpy(), dtype)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        if options.get("copy") or options.get("dl_device") not in (None, self.__dlpack_device__()):
+            raise BufferError("an array on a GPU is exported only as it is; numpy() copies it")
+        is_versioned = (options.get("max_version") or (0, 0))[0] >= 1
+        return self._memory.to_dlpack(options.get("stream") or 1, is_versioned)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return CUDA, self._memory.device
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tensor, (self.numpy(), self.device)
 
 
 def empty(
     shape: Sequence[SupportsIndex], dtype: Any = "float32", device: Device | None = None
 ) -> Tensor:
     """An array whose elements are not set."""
-    require_cpu(device)
+    check_device(device)
     sizes = np.broadcast_shapes(shape)
     element = dtypes.to_numpy(dtype)
+    if device and device.type == "cuda":
+        return GpuTensor(_core.DeviceArray.empty(sizes, np.empty(1, element), device.index))
     count = math.prod(sizes) * element.itemsize
     room = np.empty(count + ALIGNMENT, np.uint8)
     start = -room.ctypes.data % ALIGNMENT
@@ -90,13 +145,17 @@ def tensor(arr: ArrayLike, device: Device | None = None) -> Tensor:
 
 def from_dlpack(array: Any) -> Tensor:
     """An array on the memory of `array`."""
+    if hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] == CUDA:
+        return GpuTensor(_core.DeviceArray.from_dlpack(array))
     return Tensor(np.from_dlpack(array))
 
 
-def wrap_results(parts: Sequence[tuple[bytearray, str, Sequence[int]]]) -> object:
-    """What a function returns: a NumPy array or scalar for each result."""
+def wrap_results(parts: Sequence[tuple[bytearray, str, Sequence[int]] | _core.DeviceArray]) -> object:
+    """What a function returns: for each result, a NumPy array or scalar, or an array on a GPU."""
     results = [
-        np.frombuffer(data, dtypes.to_numpy(dtype)).reshape(shape)[()]
-        for data, dtype, shape in parts
+        np.frombuffer(part[0], dtypes.to_numpy(part[1])).reshape(part[2])[()]
+        if isinstance(part, tuple)
+        else GpuTensor(part)
+        for part in parts
     ]
     return results[0] if len(results) == 1 else tuple(results)

@@ -25,6 +25,8 @@ struct Order {
   Value ahead = nullptr;
   /// A variable that is greater in the first run, if any.
   Value behind = nullptr;
+  /// Another that is less in the first run, if any.
+  Value alsoAhead = nullptr;
 };
 
 /// A run of each of two footprints, within one run of a scope. What varies in
@@ -53,8 +55,9 @@ public:
     SmallVector<Condition> all = conditions;
     for (Value variable : order.same)
       all.push_back(Condition::equal(getDistance(variable), 0));
-    if (order.ahead)
-      all.push_back(Condition::less(0, getDistance(order.ahead)));
+    for (Value variable : {order.ahead, order.alsoAhead})
+      if (variable)
+        all.push_back(Condition::less(0, getDistance(variable)));
     if (order.behind)
       all.push_back(Condition::less(getDistance(order.behind), 0));
     return tir::solve(all);
@@ -98,13 +101,15 @@ struct Element {
 /// Two runs that touch one element.
 class Conflict : public RunPair {
 public:
-  Conflict(const Access &first, const Access &second, Block *scope)
+  Conflict(const Access &first, const Access &second, Block *scope,
+           bool isOneAllocation = false)
       : RunPair(first, second, scope), first(first), second(second) {
     if (!first.buffer || !second.buffer)
       return;
     // A buffer that is allocated in a loop is new in each iteration.
     Value root = getRootBuffer(first.buffer);
-    if (isAllocation(root) && root == getRootBuffer(second.buffer))
+    if (!isOneAllocation && isAllocation(root) &&
+        root == getRootBuffer(second.buffer))
       for (const Domain::Loop &loop : Domain::of(root.getDefiningOp()).loops)
         requireEqual(IndexExpr(loop.variable), IndexExpr(loop.variable));
     if (!first.isElement || !second.isElement)
@@ -369,6 +374,18 @@ Dependence tir::findThreadDependence(Aliasing &aliasing, ForOp loop) {
                    ? std::nullopt
                    : dependence;
       });
+}
+
+bool tir::mayConflictAcrossThreads(Aliasing &aliasing, const Access &first,
+                                   const Access &second,
+                                   const ThreadPair &pair) {
+  if (!mayConflict(aliasing, first, second))
+    return false;
+  Conflict conflict(first, second, pair.scope, /*isOneAllocation=*/true);
+  return llvm::any_of(pair.threads, [&](Value thread) {
+    return conflict.solve({pair.same, pair.ahead, thread}).mayExist() ||
+           conflict.solve({pair.same, pair.ahead, nullptr, thread}).mayExist();
+  });
 }
 
 Dependence tir::findReversedDependence(Aliasing &aliasing,

@@ -34,7 +34,8 @@ Outcome<Intrinsic> Intrinsic::parse(StringRef source, Location loc) {
   if (!builtIn && !source.contains('@'))
     return Refusal(loc) << "no intrinsic is named \"" << source
                         << "\"; the built-in ones are like "
-                           "contract_4x16x4_f32, with sizes from 1 to 64";
+                           "contract_4x16x4_f32, with sizes from 1 to 64, and "
+                           "mma_16x8x16_f16_f32, with multiples of those sizes";
   if (builtIn)
     source = *builtIn;
   {
@@ -110,6 +111,10 @@ private:
   }
 
   DenseMap<Value, Value> values;
+  /// For each of some loads that follow each other, and for each of those that
+  /// stand for them: the first of the former. They may come in any order, and
+  /// are matched where they are used.
+  DenseMap<Operation *, Operation *> runs;
 };
 } // namespace
 
@@ -134,6 +139,9 @@ Outcome<> Matcher::matchValues(Value wanted, Value given, Operation *user) {
        translate(IndexExpr(wanted)) == resolve(IndexExpr(given))))
     return accepted();
   Operation *lhs = wanted.getDefiningOp(), *rhs = given.getDefiningOp();
+  if (runs.contains(lhs) && runs.lookup(lhs) == runs.lookup(rhs) &&
+      !values.contains(wanted))
+    return matchOps(lhs, rhs);
   if (!lhs || !rhs || !isMemoryEffectFree(lhs) || lhs->getNumRegions() != 0 ||
       lhs->getName() != rhs->getName() ||
       lhs->getAttrDictionary() != rhs->getAttrDictionary() ||
@@ -206,9 +214,19 @@ Outcome<> Matcher::matchGuards(Operation *wanted, Operation *given) {
 
 Outcome<> Matcher::matchBodies(Block *wanted, Block *given) {
   SmallVector<Operation *> lhs = getSteps(wanted), rhs = getSteps(given);
-  for (auto [first, second] : llvm::zip(lhs, rhs))
-    if (Outcome<> same = matchOps(first, second); same.isRefused())
+  Operation *run = nullptr;
+  for (auto [first, second] : llvm::zip(lhs, rhs)) {
+    // A load that may give a subscript is needed at once.
+    bool areLoads = isa<LoadOp>(first) && isa<LoadOp>(second) &&
+                    !first->getResult(0).getType().isIndex();
+    run = !areLoads ? nullptr : run ? run : first;
+    if (run) {
+      runs[first] = run;
+      runs[second] = run;
+    } else if (Outcome<> same = matchOps(first, second); same.isRefused()) {
       return same;
+    }
+  }
   if (lhs.size() != rhs.size())
     return differ(given->getParentOp(),
                   "has " + Twine(rhs.size()) +
@@ -219,6 +237,11 @@ Outcome<> Matcher::matchBodies(Block *wanted, Block *given) {
            wanted->getTerminator()->getOperands(), end->getOperands()))
     if (Outcome<> same = matchValues(first, second, end); same.isRefused())
       return same;
+  // Those whose values nothing uses.
+  for (auto [first, second] : llvm::zip_equal(lhs, rhs))
+    if (runs.contains(first) && !values.contains(first->getResult(0)))
+      if (Outcome<> same = matchOps(first, second); same.isRefused())
+        return same;
   return accepted();
 }
 

@@ -10,6 +10,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -102,7 +103,7 @@ static Operation *findOutermostPlace(AllocBufferOp alloc, bool leaveBranches) {
 /// Whether a stack buffer in `block` is made once per call or thread.
 static bool holdsStackBuffers(Block *block) {
   return block->isEntryBlock() &&
-         isa<FunctionOpInterface, ForOp>(block->getParentOp());
+         isa<FunctionOpInterface, ForOp, gpu::LaunchOp>(block->getParentOp());
 }
 
 bool tir::isKernelCall(Operation *op) {
@@ -120,6 +121,7 @@ static bool collectUsers(Value buffer, SmallVectorImpl<Operation *> &users) {
         view && user->getNumResults() == 1)
       return collectUsers(view.getViewDest(), users);
     return getBufferOperand(user) == &use || isKernelCall(user) ||
+           user->getParentOfType<gpu::LaunchOp>() ||
            isa<memref::DimOp, vector::LoadOp, vector::StoreOp,
                vector::MaskedLoadOp, vector::MaskedStoreOp>(user);
   });
@@ -140,7 +142,7 @@ static std::pair<Operation *, Operation *> findLife(Value buffer,
   return {*first, (*last)->getNextNode()};
 }
 
-void tir::allocateTemporaries(Operation *root) {
+void tir::allocateTemporaries(Operation *root, StackTest mayUseStack) {
   SmallVector<AllocBufferOp> allocs;
   root->walk([&](AllocBufferOp alloc) { allocs.push_back(alloc); });
   auto getBytes = [](AllocBufferOp alloc) {
@@ -163,7 +165,8 @@ void tir::allocateTemporaries(Operation *root) {
     IRRewriter rewriter(place);
     IntegerAttr alignment = rewriter.getI64IntegerAttr(kAlignment);
     if (bytes <= kMaxStackBuffer && frame + bytes <= kMaxStackFrame &&
-        holdsStackBuffers(place->getBlock())) {
+        holdsStackBuffers(place->getBlock()) &&
+        (!mayUseStack || mayUseStack(alloc))) {
       frame += bytes;
       rewriter.setInsertionPointToStart(place->getBlock());
       rewriter.replaceOpWithNewOp<memref::AllocaOp>(alloc, alloc.getType(),
@@ -194,14 +197,17 @@ static void freeInDefaultSpace(memref::DeallocOp op) {
       memref::MemorySpaceCastOp::create(builder, plain, op.getMemref()));
 }
 
+void tir::allocateBuffers(Operation *root, StackTest mayUseStack) {
+  root->walk([](memref::AllocOp alloc) { addChecks(alloc, "a buffer"); });
+  allocateTemporaries(root, mayUseStack);
+  root->walk(freeInDefaultSpace);
+}
+
 namespace {
 struct AllocateBuffers : tir::impl::AllocateBuffersPassBase<AllocateBuffers> {
   void runOnOperation() override {
     lowerBlocks(getOperation());
-    getOperation().walk(
-        [](memref::AllocOp alloc) { addChecks(alloc, "a buffer"); });
-    allocateTemporaries(getOperation());
-    getOperation().walk(freeInDefaultSpace);
+    allocateBuffers(getOperation());
   }
 };
 } // namespace

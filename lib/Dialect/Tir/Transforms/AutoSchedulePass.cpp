@@ -28,13 +28,17 @@ struct AutoSchedule : tir::impl::AutoSchedulePassBase<AutoSchedule> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     FailureOr<Cpu> cpu = Cpu::of(module);
-    if (failed(cpu))
+    FailureOr<Gpu> gpu = Gpu::of(module);
+    if (failed(cpu) || failed(gpu))
       return signalPassFailure();
     AutoScheduleOptions options = {onlyMarked, std::nullopt};
     if (seed != 0)
       options.seed = seed;
     Schedule steps(module);
-    autoSchedule(steps, module, *cpu, options);
+    if (module->hasAttr(Gpu::kAttrName))
+      autoSchedule(steps, module, *gpu, options);
+    else
+      autoSchedule(steps, module, *cpu, options);
     if (failed(writeTrace(steps.getTrace(), trace, &getContext())))
       signalPassFailure();
   }

@@ -50,7 +50,8 @@ void tir::replaceVariable(Value variable, const IndexExpr &replacement) {
 }
 
 Value IndexEmitter::emitConstant(int64_t value) {
-  TypedAttr attribute = builder.getIndexAttr(value);
+  TypedAttr attribute =
+      builder.getIntegerAttr(getElementTypeOrSelf(type), value);
   if (auto vector = dyn_cast<VectorType>(type))
     attribute = SplatElementsAttr::get(vector, attribute);
   return arith::ConstantOp::create(builder, loc, attribute);

@@ -107,9 +107,9 @@ static void foldArithmetic(IndexedOpInterface op) {
   op.setExprs(exprs);
 }
 
-void tir::lowerBlocks(Operation *root) {
-  root->walk([](ForOp loop) {
-    if (loop.removeThreadAttr())
+void tir::lowerBlocks(Operation *root, bool keepBindings) {
+  root->walk([&](ForOp loop) {
+    if (!keepBindings && loop.removeThreadAttr())
       loop.setKind(LoopKind::Serial);
   });
   root->walk(adopt);

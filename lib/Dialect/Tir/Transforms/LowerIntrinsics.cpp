@@ -48,6 +48,9 @@ static Outcome<> replace(ForOp loop, StringRef source, SymbolTable &symbols) {
   Outcome<Intrinsic> intrinsic = Intrinsic::parse(source, loop.getLoc());
   if (intrinsic.isRefused())
     return intrinsic.getRefusal();
+  // Where no warp runs it, it is its description.
+  if (intrinsic->getWarpLayouts())
+    return accepted();
   Outcome<SmallVector<Intrinsic::Tile, 0>> tiles = intrinsic->match(loop);
   if (tiles.isRefused())
     return tiles.getRefusal();
@@ -83,22 +86,26 @@ static Outcome<> replace(ForOp loop, StringRef source, SymbolTable &symbols) {
   return accepted();
 }
 
+void tir::lowerIntrinsics(Operation *root) {
+  SmallVector<std::pair<ForOp, StringAttr>> loops;
+  root->walk<WalkOrder::PreOrder>([&](ForOp loop) {
+    auto source =
+        dyn_cast_if_present<StringAttr>(getAnnotation(loop, Intrinsic::kKey));
+    if (source)
+      loops.emplace_back(loop, source);
+    return source ? WalkResult::skip() : WalkResult::advance();
+  });
+  if (loops.empty())
+    return;
+  SymbolTable symbols(SymbolTable::getNearestSymbolTable(root));
+  for (auto [loop, source] : loops)
+    if (Outcome<> done = replace(loop, source, symbols); done.isRefused())
+      emitWarning(loop.getLoc())
+          << done.getRefusal().getMessage().text << ", so it stays as loops";
+}
+
 namespace {
 struct LowerIntrinsics : tir::impl::LowerIntrinsicsPassBase<LowerIntrinsics> {
-  void runOnOperation() override {
-    SmallVector<std::pair<ForOp, StringAttr>> loops;
-    getOperation().walk<WalkOrder::PreOrder>([&](ForOp loop) {
-      auto source =
-          dyn_cast_if_present<StringAttr>(getAnnotation(loop, Intrinsic::kKey));
-      if (source)
-        loops.emplace_back(loop, source);
-      return source ? WalkResult::skip() : WalkResult::advance();
-    });
-    SymbolTable symbols(getOperation());
-    for (auto [loop, source] : loops)
-      if (Outcome<> done = replace(loop, source, symbols); done.isRefused())
-        emitWarning(loop.getLoc())
-            << done.getRefusal().getMessage().text << ", so it stays as loops";
-  }
+  void runOnOperation() override { lowerIntrinsics(getOperation()); }
 };
 } // namespace

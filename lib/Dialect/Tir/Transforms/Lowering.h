@@ -31,7 +31,7 @@ void replaceVariable(Value variable, const IndexExpr &replacement);
 struct IndexEmitter {
   OpBuilder &builder;
   Location loc;
-  /// `index`, or a vector of it.
+  /// `index`, a vector of it, or an integer type that is wide enough.
   Type type;
   /// The value, of that type, of a variable.
   function_ref<Value(Value)> lookUp;
@@ -81,7 +81,7 @@ bool isBeyondChecks(Operation *op);
 
 /// What --tir-lower-blocks does. It does nothing the second time, so passes
 /// that need its output run it themselves.
-void lowerBlocks(Operation *root);
+void lowerBlocks(Operation *root, bool keepBindings = false);
 
 /// Replaces each `memref.dim` of `alloc` by the size, ahead of a change to it.
 void foldSizes(AllocBufferOp alloc);
@@ -93,8 +93,20 @@ void compactTemporaries(Operation *root);
 LogicalResult writeTrace(const Trace &trace, const std::string &path,
                          MLIRContext *context);
 
+/// Which temporaries may be on the stack. Null stands for all.
+using StackTest = function_ref<bool(AllocBufferOp)>;
+
 /// What --tir-allocate-buffers does to `tir.alloc_buffer`.
-void allocateTemporaries(Operation *root);
+void allocateTemporaries(Operation *root, StackTest mayUseStack = nullptr);
+
+/// All that it does, once the blocks are lowered.
+void allocateBuffers(Operation *root, StackTest mayUseStack = nullptr);
+
+/// What --tir-lower-intrinsics does.
+void lowerIntrinsics(Operation *root);
+
+/// Replaces the unrolled loops under `root` by copies of their bodies.
+void unrollLoops(Operation *root);
 
 /// How many of the widest elements that `loop` touches fit in `vectorBits`.
 int64_t countLanes(ForOp loop, unsigned vectorBits);
@@ -116,6 +128,9 @@ void stripMineVectorLoops(Operation *root, unsigned vectorBits);
 /// Removes the guards and loops under `root` that the context settles, and
 /// those that are empty. Slower and stronger if `useSolver` is set.
 void simplifyGuards(Operation *root, bool useSolver);
+
+/// The branch that holds all that `body` does, or null.
+IfOp getOnlyBranch(Block *body);
 
 /// Moves guards out of the loops under `root`, or into their bounds.
 void splitAtGuards(Operation *root);

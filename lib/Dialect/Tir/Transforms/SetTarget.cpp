@@ -1,9 +1,10 @@
-//===- SetTarget.cpp - Naming the CPU -------------------------------------===//
+//===- SetTarget.cpp - Naming the target ----------------------------------===//
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
 #include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Target/Cpu.h"
+#include "tir/Target/Gpu.h"
 
 namespace mlir::tir {
 #define GEN_PASS_DEF_SETTARGETPASS
@@ -24,7 +25,16 @@ struct SetTarget : tir::impl::SetTargetPassBase<SetTarget> {
     if (!triple.empty())
       getOperation()->setAttr(Cpu::kTripleAttrName,
                               StringAttr::get(&getContext(), triple));
-    if (failed(Cpu::of(getOperation())))
+    if (chip == "none")
+      getOperation()->removeAttr(Gpu::kAttrName);
+    else if (chip == "any" ? !getOperation()->hasAttr(Gpu::kAttrName)
+                           : !chip.empty())
+      getOperation()->setAttr(
+          Gpu::kAttrName,
+          StringAttr::get(&getContext(), chip == "any"
+                                             ? StringRef(Gpu::kDefault)
+                                             : StringRef(chip)));
+    if (failed(Cpu::of(getOperation())) || failed(Gpu::of(getOperation())))
       signalPassFailure();
   }
 };

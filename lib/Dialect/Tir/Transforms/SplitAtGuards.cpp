@@ -12,8 +12,7 @@
 using namespace mlir;
 using namespace mlir::tir;
 
-/// The branch that holds all that `body` does, or null.
-static IfOp getOnlyBranch(Block *body) {
+IfOp tir::getOnlyBranch(Block *body) {
   IfOp only;
   for (Operation &op : body->without_terminator()) {
     if (isa<IfOp>(op) && !only)

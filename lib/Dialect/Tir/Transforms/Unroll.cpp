@@ -25,18 +25,22 @@ static void unroll(ForOp loop, int64_t extent) {
   loop.erase();
 }
 
+void tir::unrollLoops(Operation *root) {
+  // Partitioning can take a loop past the limit; it is still right as a loop.
+  root->walk([](ForOp loop) {
+    std::optional<int64_t> extent = loop.getExtent().asConstant();
+    if (loop.getKind() == LoopKind::Unrolled && extent &&
+        !checkLoopForm(loop).isRefused())
+      unroll(loop, *extent);
+  });
+}
+
 namespace {
 struct Unroll : tir::impl::UnrollPassBase<Unroll> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     lowerBlocks(module);
-    // Partitioning can take a loop past the limit; it is still right as a loop.
-    module.walk([](ForOp loop) {
-      std::optional<int64_t> extent = loop.getExtent().asConstant();
-      if (loop.getKind() == LoopKind::Unrolled && extent &&
-          !checkLoopForm(loop).isRefused())
-        unroll(loop, *extent);
-    });
+    unrollLoops(module);
     // Guards that mixed an unrolled variable with a lane are now constant
     // bounds.
     simplifyGuards(module, /*useSolver=*/false);

@@ -37,6 +37,22 @@ Dependence findCarriedDependence(Aliasing &aliasing, ForOp loop);
 /// reduction do not count, nor does a store that each thread makes alike.
 Dependence findThreadDependence(Aliasing &aliasing, ForOp loop);
 
+/// Two threads of a GPU block, and how the iterations that they are in compare.
+struct ThreadPair {
+  /// What does not vary in this is the same for both.
+  Block *scope;
+  /// They differ in one of these, and agree on all of `same`.
+  SmallVector<Value> threads, same;
+  /// If not null, this is less for the first.
+  Value ahead = nullptr;
+};
+
+/// Whether the first thread of `pair`, by `first`, and the second, by `second`,
+/// may touch one element that either writes. They share each buffer, wherever
+/// it is allocated.
+bool mayConflictAcrossThreads(Aliasing &aliasing, const Access &first,
+                              const Access &second, const ThreadPair &pair);
+
 /// A dependence that would be reversed if the perfect nest `loops` ran in the
 /// order `reordered`. Private temporaries and the terms of a recognised
 /// reduction do not count.

@@ -21,7 +21,9 @@ public:
   /// The source of the built-in intrinsic `name`, if there is one.
   /// `contract_MxNxK_TYPE`, as in `contract_4x16x4_f32`, is
   /// `C[i, j] += A[i, k] * B[k, j]` in loops `i`, `j`, `k`, by
-  /// `vector.contract`.
+  /// `vector.contract`. `mma_MxNxK_TYPE_SUM`, as in `mma_16x8x16_f16_f32`, is
+  /// the same on the tensor cores; after `_nt`, `_tn` or `_tt`, B, A or both
+  /// are transposed.
   static std::optional<std::string> getBuiltIn(StringRef name);
 
   /// `source` is a module with `@description` and `@implementation`, or the
@@ -35,6 +37,9 @@ public:
   };
   /// A tile for each parameter; or where `loop` and the description differ.
   Outcome<SmallVector<Tile, 0>> match(ForOp loop);
+
+  /// If this is for the tensor cores: "nn", "nt", "tn" or "tt". Else null.
+  StringAttr getWarpLayouts();
 
   /// Whether `user` works on a buffer of any layout.
   static bool takesAnyLayout(Operation *user);

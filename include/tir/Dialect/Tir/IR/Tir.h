@@ -40,6 +40,10 @@ inline constexpr StringLiteral kConstantAttr = "tir.constant";
 /// `[index, axis, factor, offset]`. Lowering moves it to the buffer.
 inline constexpr StringLiteral kAlignKey = "buffer_dim_align";
 
+/// The annotation of a loop in a GPU kernel: how many iterations' shared tiles
+/// it keeps, so that it can fetch all but one of them ahead.
+inline constexpr StringLiteral kPipelineKey = "pipeline_stages";
+
 /// The annotation `key` of `op`, or null.
 Attribute getAnnotation(Operation *op, StringRef key);
 

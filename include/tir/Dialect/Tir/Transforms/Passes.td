@@ -10,17 +10,20 @@ class Tir_Pass<string name> : Pass<name, "::mlir::ModuleOp"> {
 }
 
 def SetTargetPass : Tir_Pass<"tir-set-target"> {
-  let summary = "Name the CPU that the module is compiled for";
+  let summary = "Name the CPU, and the GPU, that the module is compiled for";
   let description = [{
     Sets the module's `tir.cpu` and `tir.triple` attributes, which later passes
     and `transform.tir.vector_lanes` read. With neither they use the CPU that
-    they run on, and with only a triple, the least CPU of that.
+    they run on, and with only a triple, the least CPU of that. `tir.chip` names
+    a GPU, and the default rules are then those for GPUs.
   }];
   let options = [
     Option<"cpu", "cpu", "std::string", [{""}],
            "LLVM's name of a CPU, or 'native'; empty keeps the attribute">,
     Option<"triple", "triple", "std::string", [{""}],
-           "A triple of Linux on x86-64 or AArch64; empty keeps the attribute">
+           "A triple of Linux on x86-64 or AArch64; empty keeps the attribute">,
+    Option<"chip", "chip", "std::string", [{""}],
+           "A GPU such as sm_90; 'any' sets sm_80 unless there is one; 'none' removes it">
   ];
 }
 

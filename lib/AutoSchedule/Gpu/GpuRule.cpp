@@ -1,0 +1,188 @@
+//===- GpuRule.cpp - Steps for a GPU, and choosing a rule -----------------===//
+
+#include "GpuRule.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+int64_t GpuRule::estimate(const Stage &stage, ArrayRef<Value> axes) const {
+  constexpr uint64_t kVast = uint64_t(1) << 30;
+  uint64_t count = 1;
+  for (Value axis : axes)
+    count = llvm::SaturatingMultiply<uint64_t>(
+        count, stage.findAxis(axis)->extent.asConstant().value_or(
+                   defaults.typicalSize));
+  return static_cast<int64_t>(std::clamp<uint64_t>(count, 1, kVast));
+}
+
+Number GpuRule::drawPower(int64_t preferred, int64_t least, int64_t most) {
+  auto fit = [&](int64_t number) { return std::clamp(number, least, most); };
+  int64_t power = fit(static_cast<int64_t>(llvm::PowerOf2Ceil(preferred)));
+  return draw(power, {fit(power / 2), fit(power * 2)});
+}
+
+bool GpuRule::tryToBind(ForOp loop, StringRef thread) {
+  return !failed &&
+         !schedule.bind(schedule.getHandle(loop), thread).isRefused();
+}
+
+void GpuRule::bindBlocks(ArrayRef<ForOp> loops) {
+  bind(fuse(loops), "blockIdx.x");
+}
+
+void GpuRule::spread(ForOp loop, ArrayRef<Threads> threads,
+                     const Number &lanes) {
+  Numbers factors;
+  for (const Threads &each : threads)
+    factors.push_back(each.count);
+  if (lanes.getValue() > 1)
+    factors.push_back(lanes);
+  Loops parts = split(loop, factors);
+  if (failed)
+    return;
+  // A sum runs in order in a thread, and may not be vectorized.
+  if (lanes.getValue() > 1 && !vectorize(parts.back()))
+    unroll(parts.back());
+  if (std::optional<int64_t> rounds = getConstantExtent(parts[0]);
+      rounds > 1 && *rounds * lanes.getValue() <= 2 * defaults.keptElements)
+    unroll(parts[0]);
+  for (auto [part, each] : llvm::zip(llvm::drop_begin(parts), threads))
+    bind(part, each.axis);
+}
+
+ForOp GpuRule::addOuterLoop(BlockOp block) {
+  auto loop = schedule.addUnitLoop(schedule.getHandle(Stage::of(block).nest));
+  return require(loop) ? *schedule.get(*loop) : nullptr;
+}
+
+BlockOp GpuRule::reindex(BlockOp block, Value buffer, bool isWrite) {
+  std::optional<uint64_t> index = findBuffer(block, buffer, isWrite);
+  BlockOp copy =
+      failed || !index
+          ? nullptr
+          : open(schedule.reindex(schedule.getHandle(block), *index, isWrite));
+  failed = !copy;
+  return copy;
+}
+
+void GpuRule::transformBuffer(BlockOp block, Value buffer, bool isWrite,
+                              AffineMap map) {
+  if (!failed && !map.isIdentity())
+    require(schedule.transformLayout(schedule.getHandle(block),
+                                     *findBuffer(block, buffer, isWrite),
+                                     isWrite, map));
+}
+
+void GpuRule::transformBlock(BlockOp block, AffineMap map) {
+  if (!failed && !map.isIdentity())
+    require(schedule.transformBlockLayout(schedule.getHandle(block), map));
+}
+
+void GpuRule::pad(BlockOp block, ArrayRef<int64_t> multiples) {
+  if (!failed)
+    require(schedule.padEinsum(schedule.getHandle(block), multiples));
+}
+
+bool GpuRule::reverseComputeInline(BlockOp block) {
+  return !failed &&
+         !schedule.reverseComputeInline(schedule.getHandle(block)).isRefused();
+}
+
+void GpuRule::align(BlockOp block, int64_t axis, int64_t factor,
+                    int64_t offset) {
+  if (!failed)
+    require(schedule.storageAlign(schedule.getHandle(block), 0, axis, factor,
+                                  offset));
+}
+
+void GpuRule::tensorize(ForOp loop, StringRef intrinsic) {
+  if (!failed)
+    require(schedule.tensorize(schedule.getHandle(loop), intrinsic));
+}
+
+void GpuRule::pipeline(ForOp loop, const Number &stages) {
+  if (!failed)
+    require(schedule.annotateWithNumber(schedule.getHandle(loop), kPipelineKey,
+                                        stages));
+}
+
+int64_t tir::getElementBytes(const Access &access) {
+  return getStorageBytes(getElementTypeOrSelf(access.buffer))
+      .value_or(Gpu::kAccessBytes);
+}
+
+int64_t tir::chooseLanes(const Stage &stage, Value axis) {
+  int64_t lanes = Gpu::kAccessBytes;
+  for (const Access &access :
+       llvm::concat<const Access>(stage.reads, stage.writes)) {
+    if (!uses(access, axis))
+      continue;
+    if (stage.getInnermostAxis(access) != axis)
+      return 1;
+    lanes = std::min(lanes, Gpu::kAccessBytes / getElementBytes(access));
+  }
+  return lanes;
+}
+
+SmallVector<Value> tir::getOutputOrder(const View &view) {
+  SmallVector<Value> axes = view.getOpenAxes(/*isReduce=*/false);
+  auto getPlace = [&](Value axis) {
+    return llvm::find_if(
+        view.writes.front().indices,
+        [&](const IndexExpr &index) { return index.uses(axis); });
+  };
+  llvm::stable_sort(axes, [&](Value lhs, Value rhs) {
+    return getPlace(lhs) < getPlace(rhs);
+  });
+  return axes;
+}
+
+Loops tir::getLoopsOf(const View &view, ArrayRef<Value> axes) {
+  return llvm::map_to_vector(axes,
+                             [&](Value axis) { return view.getLoop(axis); });
+}
+
+static bool isContraction(const Stage &stage) {
+  return stage.kind == Stage::Kind::Contraction;
+}
+
+void tir::scheduleOnGpu(GpuRule &rule, ArrayRef<Stage> stages) {
+  if (scheduleGpuContraction(rule, stages))
+    return;
+  // Each contraction is a launch, and so are the rows between two.
+  while (!stages.empty()) {
+    size_t count =
+        llvm::find_if(llvm::reverse(stages), isContraction) - stages.rbegin();
+    ArrayRef<Stage> run = stages.take_back(std::max<size_t>(count, 1));
+    stages = stages.drop_back(run.size());
+    if (!scheduleGpuContraction(rule, run))
+      scheduleGpuRows(rule, run);
+  }
+}
+
+void tir::scheduleWithTensorCores(GpuRule &rule, ArrayRef<Stage> stages) {
+  rule.usesTensorCores = true;
+  if (llvm::none_of(stages, [](const Stage &stage) {
+        return isContraction(stage) && getElementBytes(stage.reads[0]) == 2;
+      }))
+    return rule.giveUp();
+  scheduleOnGpu(rule, stages);
+}
+
+void tir::giveEachPointAThread(GpuRule &rule, ArrayRef<Stage> stages) {
+  for (const Stage &stage : stages) {
+    View view = rule.view(stage.block, nullptr);
+    SmallVector<Value> spatial = view.getOpenAxes(/*isReduce=*/false);
+    if (spatial.empty())
+      continue;
+    Loops points = getLoopsOf(view, spatial);
+    if (stage.isReduction())
+      rule.arrange(stage.block, nullptr,
+                   llvm::to_vector(llvm::concat<ForOp>(
+                       points, getLoopsOf(view, view.getOpenAxes(true)))));
+    Loops parts =
+        rule.split(rule.fuse(points), rule.draw(rule.defaults.rowThreads, {}));
+    if (rule.tryToBind(parts[0], "blockIdx.x"))
+      rule.tryToBind(parts[1], kThreadX);
+  }
+}

@@ -1,0 +1,204 @@
+//===- Product.cpp - A contraction as a product of matrices ---------------===//
+
+#include "Product.h"
+
+#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+/// Iterators, by position, that become one: the first is the slowest.
+using Group = SmallVector<unsigned>;
+
+static unsigned getPosition(Value axis) {
+  return cast<BlockArgument>(axis).getArgNumber();
+}
+
+bool MatrixProduct::suits(const Stage &stage) {
+  return stage.kind == Stage::Kind::Contraction && stage.reads.size() == 2 &&
+         stage.reads[0].buffer != stage.reads[1].buffer &&
+         stage.spans(stage.writes[0]) && stage.isDirect(stage.writes[0]);
+}
+
+Access MatrixProduct::getOperand(unsigned side) const {
+  Accesses reads = Stage::of(block).reads;
+  return reads[uses(reads[0],
+                    BlockOp(block).getBody()->getArgument(outer[side]))
+                   ? 0
+                   : 1];
+}
+
+/// The last of `axes` that can be fused: all but the first have constant
+/// extents.
+static Group getLastRun(const Stage &stage, ArrayRef<Value> axes) {
+  Group run;
+  for (Value axis : llvm::reverse(axes)) {
+    run.insert(run.begin(), getPosition(axis));
+    if (!stage.findAxis(axis)->extent.asConstant())
+      break;
+  }
+  return run;
+}
+
+/// The map from `iterators` of `block`, in their order, to those of `groups`
+/// that they are in.
+static AffineMap getFusion(BlockOp block, ArrayRef<unsigned> iterators,
+                           ArrayRef<Group> groups) {
+  MLIRContext *context = block.getContext();
+  SmallVector<Iterator> all = block.getIterators();
+  SmallVector<AffineExpr> results;
+  for (const Group &group : groups) {
+    if (!llvm::is_contained(iterators, group.front()))
+      continue;
+    AffineExpr fused = getAffineConstantExpr(0, context);
+    for (unsigned member : group)
+      fused = fused * resolve(all[member].extent).asConstant().value_or(1) +
+              getAffineDimExpr(
+                  llvm::find(iterators, member) - iterators.begin(), context);
+    results.push_back(fused);
+  }
+  return AffineMap::get(iterators.size(), 0, results, context);
+}
+
+/// The iterators that `block` indexes `buffer` with, the units too.
+static Group getIteratorsOf(BlockOp block, Value buffer) {
+  Accesses accesses = collectAccesses(block, block.getBody());
+  Group used;
+  for (BlockArgument iterator : block.getBody()->getArguments())
+    if (llvm::any_of(accesses, [&](const Access &access) {
+          return access.buffer == buffer && uses(access, iterator);
+        }))
+      used.push_back(iterator.getArgNumber());
+  return used;
+}
+
+/// Whether each subscript of `buffer` is an iterator, and the last two are
+/// these.
+static bool endsIn(BlockOp block, Value buffer, const Group &first,
+                   const Group &second) {
+  auto isIterator = [&](const IndexExpr &index) {
+    return BlockOp::getOwner(index.asVariable()) == block;
+  };
+  return llvm::all_of(
+      collectAccesses(block, block.getBody()), [&](const Access &access) {
+        ArrayRef<IndexExpr> indices = access.indices;
+        return access.buffer != buffer ||
+               (llvm::all_of(indices, isIterator) &&
+                indices.size() == getIteratorsOf(block, buffer).size() &&
+                first == Group{getPosition(indices.rbegin()[1].asVariable())} &&
+                second == Group{getPosition(indices.back().asVariable())});
+      });
+}
+
+namespace {
+/// The parts that the iterators of a contraction play.
+struct Roles {
+  explicit Roles(const View &view) {
+    SmallVector<Value> spatial = getOutputOrder(view);
+    // The columns are neighbours in the output.
+    const Access *reads[] = {&view.reads[0], &view.reads[1]};
+    auto isOwn = [&](unsigned side, Value axis) {
+      return uses(*reads[side], axis) && !uses(*reads[1 - side], axis);
+    };
+    for (Value axis : spatial)
+      if (isOwn(0, axis))
+        std::swap(reads[0], reads[1]);
+    for (unsigned side : {0, 1}) {
+      SmallVector<Value> own = spatial;
+      llvm::erase_if(own, [&](Value axis) { return !isOwn(side, axis); });
+      outer[side] = getLastRun(view, own);
+      buffers[side] = reads[side]->buffer;
+      const Stage::Axis *last =
+          view.findAxis(view.getInnermostAxis(*reads[side]));
+      hasTermsLast[side] = last && last->isReduce;
+      runs[side] = last && view.isDirect(*reads[side])
+                       ? last->extent.asConstant().value_or(0)
+                       : 1;
+    }
+    SmallVector<Value> common = view.getAxes(/*isReduce=*/true);
+    llvm::erase_if(common, [&](Value axis) {
+      return !uses(*reads[0], axis) || !uses(*reads[1], axis);
+    });
+    terms = getLastRun(view, common);
+    for (unsigned position :
+         llvm::seq(BlockOp(view.block).getBody()->getNumArguments()))
+      if (!llvm::is_contained(llvm::concat<unsigned>(outer[0], outer[1], terms),
+                              position))
+        others.push_back({position});
+  }
+
+  /// The layout of A for 0, of B for 1, and of the output for 2.
+  SmallVector<Group> getLayout(unsigned side) const {
+    SmallVector<Group> groups = others;
+    if (side == 2)
+      groups.append({outer[0], outer[1]});
+    else if (hasTermsLast[side])
+      groups.append({outer[side], terms});
+    else
+      groups.append({terms, outer[side]});
+    return groups;
+  }
+
+  std::array<Group, 2> outer;
+  Group terms;
+  SmallVector<Group> others;
+  std::array<Value, 2> buffers;
+  std::array<bool, 2> hasTermsLast;
+  std::array<int64_t, 2> runs;
+};
+} // namespace
+
+/// Moves the sums of `block` to a block with an init, and returns that.
+static BlockOp startFromZero(GpuRule &rule, BlockOp block) {
+  View view = rule.view(block, nullptr);
+  ForOp terms = view.getLoop(view.getOpenAxes(/*isReduce=*/true).front());
+  return rule.rfactor(rule.splitInto(terms, 1)[0], /*axis=*/0);
+}
+
+std::optional<MatrixProduct>
+MatrixProduct::rewrite(GpuRule &rule, BlockOp block, BlockOp epilogue) {
+  if (!block.getInit())
+    block = startFromZero(rule, block);
+  if (!block)
+    return std::nullopt;
+  View view = rule.view(block, nullptr);
+  Roles roles(view);
+  if (roles.terms.empty() || roles.outer[0].empty() || roles.outer[1].empty())
+    return std::nullopt;
+
+  SmallVector<Group> order = roles.getLayout(2);
+  order.push_back(roles.terms);
+  Value buffers[] = {roles.buffers[0], roles.buffers[1], view.writes[0].buffer};
+  for (auto [side, buffer] : llvm::enumerate(buffers)) {
+    SmallVector<Group> layout = roles.getLayout(side);
+    if (endsIn(block, buffer, layout.rbegin()[1], layout.back()))
+      continue;
+    bool isWrite = side == 2;
+    AffineMap map = getFusion(block, getIteratorsOf(block, buffer), layout);
+    BlockOp copy = rule.reindex(block, buffer, isWrite);
+    if (!copy)
+      return std::nullopt;
+    Value staged = getBuffers(copy, !isWrite).front();
+    if (isWrite && epilogue)
+      rule.reverseComputeInline(epilogue);
+    rule.transformBuffer(block, staged, isWrite, map);
+    rule.transformBlock(copy, map);
+  }
+
+  MatrixProduct product = {block,
+                           {roles.outer[0][0], roles.outer[1][0]},
+                           roles.terms[0],
+                           roles.hasTermsLast,
+                           roles.runs};
+  auto count = static_cast<unsigned>(order.size());
+  if (count != block.getBody()->getNumArguments()) {
+    rule.transformBlock(
+        block, getFusion(block,
+                         llvm::to_vector(
+                             llvm::seq(block.getBody()->getNumArguments())),
+                         order));
+    product.outer = {count - 3, count - 2};
+    product.term = count - 1;
+  }
+  return rule.hasFailed() ? std::nullopt : std::optional(product);
+}

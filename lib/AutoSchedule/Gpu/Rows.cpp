@@ -1,0 +1,252 @@
+//===- Rows.cpp - The GPU rule for reductions, softmax and norms ----------===//
+
+// A row is a point of the axes that the stages share. A block takes some rows
+// along one axis of its threads, and the elements of each along the other.
+// Whichever are neighbours in memory get threadIdx.x.
+
+#include "GpuRule.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+/// Whether threads can each reduce a share of the terms.
+static bool isRecognised(const Stage &stage) {
+  return llvm::all_of(stage.writes, [](const Access &write) {
+    return write.reduction != nullptr;
+  });
+}
+
+static SmallVector<Value> getSharedAxes(ArrayRef<Stage> stages) {
+  return findSharedAxes(
+      llvm::to_vector_of<const Stage *>(llvm::make_pointer_range(stages)));
+}
+
+namespace {
+class RowsRule {
+public:
+  RowsRule(GpuRule &rule, ArrayRef<Stage> stages, SmallVector<Value> shared)
+      : rule(rule), defaults(rule.defaults), stages(stages),
+        shared(std::move(shared)),
+        rows(rule.estimate(stages.back(), this->shared)),
+        main(*llvm::max_element(stages,
+                                [&](const Stage &lhs, const Stage &rhs) {
+                                  return countTerms(lhs) < countTerms(rhs);
+                                })),
+        length(countTerms(main)), isAlongRows(reducesRows(main)) {}
+
+  void run() {
+    Number count = drawThreads();
+    Threads within = {isAlongRows ? kThreadX : kThreadY, count};
+    Threads across = {
+        isAlongRows ? kThreadY : kThreadX,
+        rule.drawPower(
+            std::min(rows, std::max(defaults.rowThreads / count.getValue(),
+                                    isAlongRows ? 1 : Gpu::kWarpSize)),
+            1, defaults.busyThreads / count.getValue())};
+    Blocks blocks = llvm::map_to_vector(stages, std::mem_fn(&Stage::block));
+    if (!main.countPoints(main.getAxes(/*isReduce=*/true)) ||
+        length > count.getValue() * defaults.keptElements)
+      recompute(blocks);
+
+    Loops outer = cutRows(across.count);
+    if (rule.hasFailed())
+      return;
+    ForOp row = outer.pop_back_val();
+    Blocks left;
+    for (BlockOp block : llvm::drop_begin(llvm::reverse(blocks)))
+      if (!rule.computeAt(block, row))
+        left.push_back(block);
+    for (BlockOp block : blocks)
+      if (!llvm::is_contained(left, block))
+        shareOut(block, row, within);
+    rule.bind(row, across.axis);
+    rule.bindBlocks(outer);
+    for (BlockOp block : left)
+      if (!rule.hasFailed())
+        scheduleGpuRows(rule, Stage::of(block));
+  }
+
+private:
+  int64_t countTerms(const Stage &stage) const {
+    return stage.isReduction()
+               ? rule.estimate(stage, stage.getAxes(/*isReduce=*/true))
+               : 0;
+  }
+
+  /// The threads for one row.
+  Number drawThreads() {
+    constexpr int64_t kFewTerms = 8, kManyTerms = 128, kMostDown = 16;
+    int64_t idle = defaults.busyThreads * rule.gpu.multiprocessors / rows;
+    if (length <= kFewTerms || llvm::any_of(stages, [&](const Stage &stage) {
+          return stage.isReduction() && !isRecognised(stage) &&
+                 stages.size() == 1;
+        }))
+      return isAlongRows = false, 1;
+    if (!isAlongRows)
+      return length < kManyTerms && stages.size() == 1
+                 ? 1
+                 : rule.drawPower(std::max<int64_t>(idle, 1), 1, kMostDown);
+    lanes = chooseLanes(main, main.getInnermostAxis(*getMainRead(main)));
+    for (const Stage &stage : stages)
+      if (Value axis = getRowAxis(stage))
+        lanes =
+            std::gcd(std::min(lanes, chooseLanes(stage, axis)),
+                     stage.findAxis(axis)->extent.asConstant().value_or(lanes));
+    int64_t pieces = llvm::divideCeilSigned(length, lanes);
+    return rule.drawPower(
+        std::min(
+            pieces,
+            std::max({llvm::divideCeilSigned(length, defaults.keptElements),
+                      std::min(idle, defaults.threads), Gpu::kWarpSize})),
+        1, defaults.busyThreads);
+  }
+
+  /// The axis along which `stage` goes through a whole row, or null.
+  Value getRowAxis(const Stage &stage) const {
+    if (reducesRows(stage))
+      return stage.getInnermostAxis(*getMainRead(stage));
+    return stage.getAxes(/*isReduce=*/false).size() > shared.size()
+               ? stage.getInnermostAxis(stage.writes.front())
+               : nullptr;
+  }
+
+  /// Computes again what does not fit in registers.
+  void recompute(Blocks &blocks) {
+    for (const Stage &stage : stages.drop_back())
+      if (!stage.isReduction() && stage.axes.size() > shared.size() &&
+          rule.computeInline(stage.block))
+        llvm::erase(blocks, stage.block);
+  }
+
+  /// Returns the loops for the blocks, and then that for the rows of one.
+  Loops cutRows(const Number &count) {
+    View last = rule.view(stages.back().block, nullptr);
+    SmallVector<Value> axes = getOutputOrder(last);
+    llvm::erase_if(
+        axes, [&](Value axis) { return !llvm::is_contained(shared, axis); });
+    Loops outer = getLoopsOf(last, axes), order = outer;
+    if (outer.empty())
+      return rule.split(rule.addOuterLoop(last.block), Number(1));
+    for (const View::Open &entry : last.open)
+      if (!llvm::is_contained(outer, entry.loop))
+        order.push_back(entry.loop);
+    rule.arrange(last.block, nullptr, order);
+    // A thread would have to divide by each dynamic extent that is fused in.
+    size_t first = axes.size() - 1;
+    while (first > 0 && last.getExtent(axes[first]))
+      --first;
+    ForOp run = rule.fuse(ArrayRef(outer).drop_front(first));
+    outer.truncate(first);
+    outer.append(rule.split(run, count));
+    return outer;
+  }
+
+  /// Gives the work of `block` in one `row` to `threads`.
+  void shareOut(BlockOp block, ForOp row, const Threads &threads) {
+    if (rule.hasFailed())
+      return;
+    View view = rule.view(block, row);
+    Loops points = getLoopsOf(view, getOutputOrder(view)), terms;
+    for (ForOp loop : view.loops)
+      if (!llvm::is_contained(points, loop) && getConstantExtent(loop) != 1)
+        terms.push_back(loop);
+    if (Value axis = reducesRows(view) ? getRowAxis(view) : nullptr;
+        isRecognised(view) && view.getLoop(axis)) {
+      llvm::erase(terms, view.getLoop(axis));
+      terms.push_back(view.getLoop(axis));
+    }
+    rule.arrange(block, row,
+                 llvm::to_vector(llvm::concat<ForOp>(points, terms)));
+    bool sharesTerms = !terms.empty() && isRecognised(view) &&
+                       (points.empty() || (isAlongRows && reducesRows(view)));
+    if (!terms.empty())
+      rule.decompose(block, terms.front());
+    Loops run = sharesTerms ? terms : points;
+    if (run.empty() || rule.hasFailed() ||
+        (threads.count.getValue() == 1 && !getConstantExtent(run.back())))
+      return;
+    if (!sharesTerms && !terms.empty()) {
+      // The init stands between these loops and those of the terms.
+      rule.spread(run.back(), threads, 1);
+      return;
+    }
+    while (run.size() > 1 &&
+           !llvm::all_of(llvm::drop_begin(run), getConstantExtent))
+      run.erase(run.begin());
+    if (threads.count.getValue() > 1)
+      rule.spread(rule.fuse(run), threads, lanes);
+    else if (length <= defaults.keptElements)
+      for (ForOp loop : llvm::reverse(run))
+        rule.unroll(loop);
+  }
+
+  GpuRule &rule;
+  const GpuDefaults &defaults;
+  ArrayRef<Stage> stages;
+  SmallVector<Value> shared;
+  int64_t rows;
+  /// The reduction with the most terms, and how many those are.
+  const Stage &main;
+  int64_t length;
+  bool isAlongRows;
+  int64_t lanes = 1;
+};
+} // namespace
+
+/// Cuts rows that are too few and too long into pieces, each with a partial
+/// result. Returns the block that computes those, or null.
+static BlockOp factorLongRows(GpuRule &rule, const Stage &stage) {
+  const GpuDefaults &defaults = rule.defaults;
+  View view = rule.view(stage.block, nullptr);
+  SmallVector<Value> terms = view.getOpenAxes(/*isReduce=*/true);
+  int64_t rows = rule.estimate(stage, stage.getAxes(/*isReduce=*/false));
+  if (terms.empty() || !reducesRows(stage) ||
+      rows >= rule.gpu.multiprocessors || !isRecognised(stage))
+    return nullptr;
+  std::optional<int64_t> length = stage.countPoints(terms);
+  if (length && *length < 4 * defaults.chunk)
+    return nullptr;
+  ForOp pieces = view.getLoop(terms.front());
+  if (terms.size() == 1 ||
+      rule.estimate(stage, ArrayRef(terms).drop_front()) < defaults.threads)
+    pieces = rule.split(
+        pieces, rule.drawNear(llvm::divideCeilSigned(
+                    defaults.chunk,
+                    rule.estimate(stage, ArrayRef(terms).drop_front()))))[0];
+  return rule.rfactor(pieces, /*axis=*/-1);
+}
+
+/// Gives each lane of a warp a partial result of a reduction such as argmax.
+static BlockOp factorLanes(GpuRule &rule, const Stage &stage) {
+  View view = rule.view(stage.block, nullptr);
+  SmallVector<Value> terms = view.getOpenAxes(/*isReduce=*/true);
+  if (terms.size() != 1 || !reducesRows(stage) || isRecognised(stage) ||
+      rule.estimate(stage, terms) < 4 * Gpu::kWarpSize)
+    return nullptr;
+  return rule.rfactor(
+      rule.split(view.getLoop(terms[0]), rule.draw(Gpu::kWarpSize, {}))[1],
+      /*axis=*/-1);
+}
+
+static void scheduleReduction(GpuRule &rule, const Stage &stage) {
+  BlockOp partial = factorLongRows(rule, stage);
+  partial = partial ? partial : factorLanes(rule, stage);
+  for (BlockOp block : {stage.block, partial}) {
+    if (!block || rule.hasFailed())
+      continue;
+    Stage now = Stage::of(block);
+    RowsRule(rule, now, now.getAxes(/*isReduce=*/false)).run();
+  }
+}
+
+void tir::scheduleGpuRows(GpuRule &rule, ArrayRef<Stage> stages) {
+  if (rule.hasFailed())
+    return;
+  SmallVector<Value> shared = getSharedAxes(stages);
+  if (stages.size() > 1 && !shared.empty() &&
+      llvm::any_of(stages, std::mem_fn(&Stage::isReduction)))
+    return RowsRule(rule, stages, shared).run();
+  for (const Stage &stage : stages)
+    stage.isReduction() ? scheduleReduction(rule, stage)
+                        : scheduleGpuMap(rule, stage.block);
+}

@@ -1,0 +1,219 @@
+//===- Steps.cpp - What the rules are written with ------------------------===//
+
+#include "Steps.h"
+
+#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+std::optional<int64_t> tir::getConstantExtent(ForOp loop) {
+  return resolve(loop.getExtent()).asConstant();
+}
+
+const Access *tir::getMainRead(const Stage &stage) {
+  auto main = llvm::max_element(stage.reads, [&](auto &lhs, auto &rhs) {
+    return stage.getAxesOf(lhs).size() < stage.getAxesOf(rhs).size();
+  });
+  return main == stage.reads.end() ? nullptr : &*main;
+}
+
+bool tir::reducesRows(const Stage &stage) {
+  const Access *read = stage.isReduction() ? getMainRead(stage) : nullptr;
+  Value axis = read ? stage.getInnermostAxis(*read) : nullptr;
+  return axis && stage.findAxis(axis)->isReduce &&
+         llvm::none_of(read->indices, [&](const IndexExpr &index) {
+           return index.uses(axis) && index.getTerms().size() > 1;
+         });
+}
+
+ForOp View::getLoop(Value axis) const {
+  for (const Open &entry : open)
+    if (entry.axis == axis)
+      return entry.loop;
+  return nullptr;
+}
+
+std::optional<int64_t> View::getExtent(Value axis) const {
+  for (const Open &entry : open)
+    if (entry.axis == axis)
+      return entry.extent;
+  return 1;
+}
+
+SmallVector<Value> View::getOpenAxes(bool isReduce) const {
+  SmallVector<Value> found;
+  for (const Open &entry : open)
+    if (findAxis(entry.axis)->isReduce == isReduce)
+      found.push_back(entry.axis);
+  return found;
+}
+
+LoopHandles Steps::getHandles(ArrayRef<ForOp> loops) {
+  return llvm::map_to_vector(
+      loops, [&](ForOp loop) { return schedule.getHandle(loop); });
+}
+
+BlockOp Steps::open(Outcome<BlockHandle> outcome) {
+  return outcome.isRefused() ? nullptr : *schedule.get(*outcome);
+}
+
+View Steps::view(BlockOp block, ForOp anchor) {
+  // By this step, the trace names the loops as a reader would.
+  (void)schedule.getLoops(schedule.getHandle(block));
+  View result = {Stage::of(block), anchor, {}, {}};
+  for (ForOp loop : getLoops(block))
+    if (result.nest->isAncestor(loop) && !(anchor && loop->isAncestor(anchor)))
+      result.loops.push_back(loop);
+  // An axis with several loops is known by its innermost.
+  for (ForOp loop : llvm::reverse(result.loops))
+    for (const Stage::Axis &axis : result.axes)
+      if (getConstantExtent(loop) != 1 && !result.getLoop(axis.variable) &&
+          resolve(IndexExpr(axis.variable)).uses(loop.getInductionVar())) {
+        result.open.insert(result.open.begin(),
+                           {axis.variable, loop, getConstantExtent(loop)});
+        break;
+      }
+  return result;
+}
+
+Number Steps::draw(int64_t preferred, ArrayRef<int64_t> others) {
+  SmallVector<int64_t> candidates(others);
+  candidates.push_back(preferred);
+  llvm::sort(candidates);
+  candidates.erase(llvm::unique(candidates), candidates.end());
+  std::optional<int64_t> decision;
+  if (!isRandom)
+    decision = llvm::find(candidates, preferred) - candidates.begin();
+  SmallVector<double> weights(candidates.size(), 1);
+  return *schedule.sampleCategorical(candidates, weights, decision);
+}
+
+Number Steps::drawNear(int64_t count, int64_t unit) {
+  return draw(count * unit, {(count + 1) / 2 * unit, count * 2 * unit});
+}
+
+Loops Steps::split(ForOp loop, ArrayRef<Number> factors) {
+  SmallVector<std::optional<Number>> all = {std::nullopt};
+  llvm::append_range(all, factors);
+  return splitBy(loop, all);
+}
+
+Loops Steps::splitInto(ForOp loop, const Number &parts) {
+  return splitBy(loop, {parts, std::nullopt});
+}
+
+Loops Steps::splitBy(ForOp loop, ArrayRef<std::optional<Number>> factors) {
+  if (!failed)
+    if (auto parts = schedule.split(schedule.getHandle(loop), factors);
+        require(parts))
+      return llvm::map_to_vector(
+          *parts, [&](const LoopHandle &part) { return *schedule.get(part); });
+  return Loops(factors.size(), loop);
+}
+
+void Steps::arrange(BlockOp block, ForOp anchor, ArrayRef<ForOp> order) {
+  if (failed)
+    return;
+  Operation *nest = Stage::of(block).nest;
+  Loops present, wanted;
+  for (ForOp loop : getLoops(block))
+    if (nest->isAncestor(loop) && !(anchor && loop->isAncestor(anchor)))
+      present.push_back(loop);
+  llvm::copy_if(present, std::back_inserter(wanted),
+                [&](ForOp loop) { return !llvm::is_contained(order, loop); });
+  llvm::append_range(wanted, order);
+  if (wanted == present)
+    return;
+  Outcome<> outcome = schedule.reorder(getHandles(wanted));
+  require(outcome);
+}
+
+ForOp Steps::fuse(ArrayRef<ForOp> loops) {
+  if (failed || loops.size() == 1)
+    return loops.front();
+  // With the loops of one iteration that stand between them.
+  Loops nest = {loops.back()};
+  while (nest.front() && nest.front() != loops.front())
+    nest.insert(nest.begin(), dyn_cast<ForOp>(nest.front()->getParentOp()));
+  failed = !nest.front();
+  if (!failed)
+    if (auto fused = schedule.fuse(getHandles(nest)); require(fused))
+      return *schedule.get(*fused);
+  return loops.front();
+}
+
+std::optional<uint64_t> tir::findBuffer(BlockOp block, Value buffer,
+                                        bool isWrite) {
+  SmallVector<Value> buffers = getBuffers(block, isWrite);
+  const Value *found = llvm::find(buffers, buffer);
+  if (found == buffers.end())
+    return std::nullopt;
+  return found - buffers.begin();
+}
+
+BlockOp Steps::cacheRead(BlockOp block, Value buffer, ForOp at, Scope scope) {
+  std::optional<uint64_t> index = findBuffer(block, buffer, /*isWrite=*/false);
+  if (failed || !index)
+    return nullptr;
+  BlockHandle handle = schedule.getHandle(block);
+  return open(schedule.cacheRead(handle, *index, scope,
+                                 at ? std::optional(schedule.getHandle(at))
+                                    : std::nullopt));
+}
+
+BlockOp Steps::cacheWrite(BlockOp block, Value buffer, ForOp at) {
+  std::optional<uint64_t> index = findBuffer(block, buffer, /*isWrite=*/true);
+  if (failed || !index)
+    return nullptr;
+  BlockHandle handle = schedule.getHandle(block);
+  return open(schedule.cacheWrite(handle, *index, Scope::Local,
+                                  at ? std::optional(schedule.getHandle(at))
+                                     : std::nullopt));
+}
+
+void Steps::transformLayout(BlockOp block, AffineMap map) {
+  if (failed || map.isIdentity())
+    return;
+  Outcome<> outcome = schedule.transformLayout(schedule.getHandle(block), 0,
+                                               /*isWrite=*/true, map);
+  require(outcome);
+}
+
+BlockOp Steps::rfactor(ForOp loop, int64_t axis) {
+  return failed ? nullptr
+                : open(schedule.rfactor(schedule.getHandle(loop), axis));
+}
+
+bool Steps::decompose(BlockOp block, ForOp loop) {
+  if (failed || !block.getInit())
+    return false;
+  BlockHandle handle = schedule.getHandle(block);
+  return !schedule.decomposeReduction(handle, schedule.getHandle(loop))
+              .isRefused();
+}
+
+bool Steps::computeAt(BlockOp block, ForOp loop) {
+  BlockHandle handle = schedule.getHandle(block);
+  return !failed &&
+         !schedule.computeAt(handle, schedule.getHandle(loop)).isRefused();
+}
+
+bool Steps::reverseComputeAt(BlockOp block, ForOp loop) {
+  BlockHandle handle = schedule.getHandle(block);
+  return !failed && !schedule.reverseComputeAt(handle, schedule.getHandle(loop))
+                         .isRefused();
+}
+
+bool Steps::computeInline(BlockOp block) {
+  return !failed &&
+         !schedule.computeInline(schedule.getHandle(block)).isRefused();
+}
+
+bool Steps::vectorize(ForOp loop) {
+  return !failed && !schedule.vectorize(schedule.getHandle(loop)).isRefused();
+}
+
+bool Steps::unroll(ForOp loop) {
+  return !failed && !schedule.unroll(schedule.getHandle(loop)).isRefused();
+}

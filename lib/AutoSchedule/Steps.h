@@ -1,0 +1,103 @@
+//===- Steps.h - What the rules are written with --------------------------===//
+
+#ifndef TIR_LIB_AUTOSCHEDULE_STEPS_H
+#define TIR_LIB_AUTOSCHEDULE_STEPS_H
+
+#include "Dialect/Tir/Analysis/Stage.h"
+#include "tir/Schedule/Schedule.h"
+
+namespace mlir::tir {
+
+std::optional<int64_t> getConstantExtent(ForOp loop);
+
+/// The position of `buffer` among the inputs, or the outputs, of `block`.
+std::optional<uint64_t> findBuffer(BlockOp block, Value buffer, bool isWrite);
+
+/// The read that runs through the most axes, or null.
+const Access *getMainRead(const Stage &stage);
+
+/// Whether the terms of the reduction `stage` lie next to each other.
+bool reducesRows(const Stage &stage);
+
+/// A stage, and the loops that are its own to schedule.
+struct View : Stage {
+  /// The loop of `axis`, or null.
+  ForOp getLoop(Value axis) const;
+  /// The extent of that loop, if it is constant; 1 if there is no loop.
+  std::optional<int64_t> getExtent(Value axis) const;
+  /// The axes of one sort that have a loop, from the outside in.
+  SmallVector<Value> getOpenAxes(bool isReduce) const;
+
+  /// The loop around `loops`, or null at the top of the kernel.
+  ForOp anchor;
+  Loops loops;
+
+  struct Open {
+    Value axis;
+    ForOp loop;
+    std::optional<int64_t> extent;
+  };
+  /// The axes that have a loop. This outlives the loops, as steps replace them.
+  SmallVector<Open> open;
+};
+
+/// Takes the steps of one kernel. A step that returns a `bool` may be refused,
+/// and the rule goes on without it. If any other is refused, all later steps do
+/// nothing, and the kernel must be thrown away.
+class Steps {
+public:
+  /// With `isRandom`, each `draw` is a random one.
+  Steps(Schedule &schedule, bool isRandom)
+      : schedule(schedule), isRandom(isRandom) {}
+
+  bool hasFailed() const { return failed; }
+
+  /// `block`, with the loops that it has inside `anchor` and shares with no
+  /// other block.
+  View view(BlockOp block, ForOp anchor);
+
+  /// `preferred`, by a step that records `others` as its alternatives.
+  Number draw(int64_t preferred, ArrayRef<int64_t> others);
+  /// The same, with half and double the number as alternatives, in `unit`s.
+  Number drawNear(int64_t count, int64_t unit = 1);
+
+  /// The outermost factor is inferred.
+  Loops split(ForOp loop, ArrayRef<Number> factors);
+  /// The inner factor is inferred.
+  Loops splitInto(ForOp loop, const Number &parts);
+  /// Puts the loops around `block` and inside `anchor` in this order. Those
+  /// that are not listed go outside.
+  void arrange(BlockOp block, ForOp anchor, ArrayRef<ForOp> order);
+  ForOp fuse(ArrayRef<ForOp> loops);
+  /// The caches return their copying block, or null if they are refused.
+  BlockOp cacheRead(BlockOp block, Value buffer, ForOp at,
+                    Scope scope = Scope::Local);
+  BlockOp cacheWrite(BlockOp block, Value buffer, ForOp at);
+  /// Changes the layout of the one output of `block`.
+  void transformLayout(BlockOp block, AffineMap map);
+  /// Returns the block of partial results, or null.
+  BlockOp rfactor(ForOp loop, int64_t axis);
+  bool decompose(BlockOp block, ForOp loop);
+  bool computeAt(BlockOp block, ForOp loop);
+  bool reverseComputeAt(BlockOp block, ForOp loop);
+  bool computeInline(BlockOp block);
+  bool vectorize(ForOp loop);
+  bool unroll(ForOp loop);
+
+protected:
+  template <typename T>
+  bool require(const Outcome<T> &outcome) {
+    failed |= outcome.isRefused();
+    return !failed;
+  }
+  Loops splitBy(ForOp loop, ArrayRef<std::optional<Number>> factors);
+  LoopHandles getHandles(ArrayRef<ForOp> loops);
+  BlockOp open(Outcome<BlockHandle> outcome);
+
+  Schedule &schedule;
+  bool isRandom, failed = false;
+};
+
+} // namespace mlir::tir
+
+#endif // TIR_LIB_AUTOSCHEDULE_STEPS_H

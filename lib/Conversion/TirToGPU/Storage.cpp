@@ -1,0 +1,117 @@
+//===- Storage.cpp - Where the temporaries of a kernel live ---------------===//
+
+#include "Kernel.h"
+
+#include "tir/Dialect/Tir/Analysis/Box.h"
+#include "tir/Dialect/Tir/Analysis/Dependence.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+/// Half of what a thread may have. A tile counts with its gaps.
+static constexpr int64_t kMaxLocalBytes = 256 << 10;
+
+/// Takes the bytes of `alloc` from `room`, if they are constant and fit.
+static bool take(AllocBufferOp alloc, int64_t &room) {
+  MemRefType type = alloc.getType();
+  if (!type.hasStaticShape() ||
+      type.getNumElements() > room / *getStorageBytes(type.getElementType()))
+    return false;
+  room -= type.getNumElements() * *getStorageBytes(type.getElementType());
+  return true;
+}
+
+static bool passesBetweenThreads(const Kernel &kernel, AllocBufferOp alloc) {
+  Aliasing aliasing;
+  ThreadPair pair = kernel.getThreadsAt(alloc);
+  Accesses accesses = collectAccessesTo(alloc);
+  for (auto [position, first] : llvm::enumerate(accesses))
+    for (const Access &second : llvm::drop_begin(accesses, position))
+      if (mayConflictAcrossThreads(aliasing, first, second, pair))
+        return true;
+  return false;
+}
+
+/// Gives each iteration of `loops` its own part of `alloc`.
+static void expand(AllocBufferOp alloc, ArrayRef<ForOp> loops) {
+  for (ForOp loop : loops) {
+    IndexExpr extent = loop.getExtent();
+    if (!isNonNegative(extent)) {
+      ImplicitLocOpBuilder b(alloc.getLoc(), alloc);
+      extent = IndexExpr(
+          arith::MaxSIOp::create(b, toValue(extent, alloc), toValue(0, alloc)));
+    }
+    if (extent != 1)
+      addDimension(alloc, extent, IndexExpr(loop.getInductionVar()));
+  }
+}
+
+void tir::chooseScopes(const Kernel &kernel, ArrayRef<AllocBufferOp> common) {
+  int64_t localRoom = kMaxLocalBytes, sharedRoom = Gpu::kStaticSharedBytes;
+  SmallVector<AllocBufferOp> allocs =
+      collectOps<AllocBufferOp>(kernel.getBody());
+  auto isAsked = [&](AllocBufferOp alloc) {
+    return alloc.getScope() == Scope::Shared &&
+           llvm::is_contained(common, alloc);
+  };
+  for (AllocBufferOp alloc : llvm::make_filter_range(allocs, isAsked))
+    if (!take(alloc, sharedRoom) && alloc.getType().hasStaticShape())
+      sharedRoom = 0;
+  llvm::erase_if(allocs, isAsked);
+
+  for (AllocBufferOp alloc : allocs) {
+    bool isCommon = llvm::is_contained(common, alloc);
+    if (isCommon && !alloc->use_empty() &&
+        !passesBetweenThreads(kernel, alloc)) {
+      compactTemporaries(alloc);
+      isCommon = false;
+    }
+    if (take(alloc, isCommon ? sharedRoom : localRoom) ||
+        !isPlainTemporary(alloc)) {
+      alloc.setScope(isCommon ? Scope::Shared : Scope::Local);
+      continue;
+    }
+    alloc.setScope(Scope::Global);
+    if (!isCommon)
+      expand(alloc, kernel.threads);
+    expand(alloc, kernel.grid);
+  }
+}
+
+/// Gives `alloc` sizes that the host knows. A larger buffer does as well.
+static bool hoistSizes(const Kernel &kernel, AllocBufferOp alloc) {
+  for (OpOperand &size : alloc.getDynamicSizesMutable()) {
+    if (kernel.hoist(size.get()))
+      continue;
+    IndexExpr wanted = resolve(IndexExpr(size.get()));
+    IndexExpr most = getExtreme(wanted, /*greatest=*/true, [&](Value value) {
+      return !kernel.hoist(value);
+    });
+    if (!isLinear(wanted) || !most.isValid() || !isPlainTemporary(alloc))
+      return false;
+    foldSizes(alloc);
+    Operation *point = kernel.getOutermost();
+    ImplicitLocOpBuilder b(alloc.getLoc(), point);
+    size.set(
+        arith::MaxSIOp::create(b, toValue(most, point), toValue(0, point)));
+  }
+  return true;
+}
+
+LogicalResult tir::placeBuffers(const Kernel &kernel) {
+  for (AllocBufferOp alloc :
+       llvm::reverse(collectOps<AllocBufferOp>(kernel.getBody()))) {
+    Scope scope = alloc.getScope();
+    if (scope == Scope::Local ? !alloc.getType().hasStaticShape()
+                              : !hoistSizes(kernel, alloc))
+      return emitError(alloc.getLoc())
+             << "buffer " << getBufferName(alloc)
+             << " is inside a GPU kernel, so its size must be known before "
+                "that starts, and be constant if it has a view";
+    alloc->moveBefore(scope == Scope::Local ? &kernel.getBody()->front()
+                      : scope == Scope::Shared
+                          ? &kernel.getBlockScope()->front()
+                          : kernel.getOutermost());
+  }
+  return success();
+}

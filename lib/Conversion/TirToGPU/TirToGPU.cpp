@@ -1,0 +1,255 @@
+//===- TirToGPU.cpp - Choosing what runs on the GPU -----------------------===//
+
+#include "tir/Conversion/Passes.h"
+
+#include "Conversion/TirToSCF/TirToSCF.h"
+#include "Kernel.h"
+
+#include "tir/Dialect/Tir/Analysis/Aliasing.h"
+#include "tir/Dialect/Tir/Analysis/Refusal.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+
+namespace mlir::tir {
+#define GEN_PASS_DEF_CONVERTTOGPUPASS
+#include "tir/Conversion/Passes.h.inc"
+} // namespace mlir::tir
+
+using namespace mlir;
+using namespace mlir::tir;
+
+static Operation *findInside(Operation *root,
+                             function_ref<bool(Operation *)> test) {
+  Operation *found = nullptr;
+  root->walk([&](Operation *op) {
+    found = test(op) ? op : nullptr;
+    return found ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return found;
+}
+
+/// Whether `op` is a loop whose iterations run at the same time.
+static bool isConcurrent(Operation *op) {
+  auto loop = dyn_cast<ForOp>(op);
+  return loop && (loop.getKind() == LoopKind::Parallel ||
+                  getAxis(loop, "blockIdx") || getAxis(loop, "threadIdx"));
+}
+
+static bool isOnDevice(Operation *op) {
+  while ((op = op->getParentOp()))
+    if (isa<gpu::LaunchOp>(op) || isConcurrent(op))
+      return true;
+  return false;
+}
+
+/// Whether `buffer` can be on the stack of the host, for all that uses it.
+static bool isOnlyForHost(Value buffer) {
+  return llvm::all_of(buffer.getUses(), [](OpOperand &use) {
+    Operation *user = use.getOwner();
+    if (auto view = dyn_cast<ViewLikeOpInterface>(user);
+        view && view.getViewSource() == use.get())
+      return user->getNumResults() == 1 && isOnlyForHost(view.getViewDest());
+    return !isOnDevice(user) && (getBufferOperand(user) == &use ||
+                                 isa<memref::DimOp, memref::ReshapeOp>(user));
+  });
+}
+
+/// An op in `root` that only the host can run, or null.
+static Operation *findHostOp(Operation *root) {
+  for (const Access &access : collectAccesses(root)) {
+    Value buffer = access.buffer ? getRootBuffer(access.buffer) : nullptr;
+    Operation *maker =
+        buffer ? buffer.getParentBlock()->getParentOp() : nullptr;
+    if (!buffer ||
+        (access.isWrite && root->isAncestor(maker) && !isAllocation(buffer) &&
+         !buffer.getDefiningOp<memref::GetGlobalOp>()))
+      return access.op;
+  }
+  return findInside(root, [](Operation *op) {
+    auto stack = dyn_cast<memref::AllocaOp>(op);
+    return isa<gpu::LaunchOp, memref::AllocOp, memref::DeallocOp,
+               memref::CopyOp>(op) ||
+           (stack && !stack.getType().hasStaticShape());
+  });
+}
+
+/// Whether `op`, in which nothing is concurrent, is better run by one thread
+/// of the GPU than by the host, which would copy each element.
+static bool suitsOneThread(Operation *op) {
+  auto isOnHost = [](const Access &access) {
+    Value root = getRootBuffer(access.buffer);
+    return isConstantGlobal(root) ||
+           (isAllocation(root) && !root.getDefiningOp<memref::AllocOp>() &&
+            cast<MemRefType>(root.getType()).hasStaticShape() &&
+            cast<MemRefType>(root.getType()).getNumElements() <= 1024 &&
+            isOnlyForHost(root));
+  };
+  auto isDynamic = [](Operation *inner) {
+    auto alloc = dyn_cast<AllocBufferOp>(inner);
+    return alloc && !alloc.getType().hasStaticShape();
+  };
+  return op->getNumResults() == 0 &&
+         findInside(op, llvm::IsaPred<LoopLikeOpInterface>) &&
+         !findHostOp(op) && !findInside(op, isDynamic) &&
+         !llvm::all_of(collectAccesses(op), isOnHost);
+}
+
+/// Collects the outermost ops in `block` that are to be kernels.
+static LogicalResult findKernels(Block &block,
+                                 SmallVectorImpl<Operation *> &roots) {
+  for (Operation &op : block) {
+    if (op.getNumRegions() == 0 || isa<gpu::LaunchOp>(op))
+      continue;
+    auto loop = dyn_cast<ForOp>(op);
+    bool hasBound =
+        findInside(&op, [](Operation *inner) {
+          return isConcurrent(inner) && cast<ForOp>(inner).getThread();
+        }) != nullptr;
+    if (loop && loop.getKind() == LoopKind::Parallel) {
+      bool isKernel = !hasBound && !findHostOp(loop);
+      loop.setKind(isKernel ? LoopKind::Bound : LoopKind::Serial);
+      if (isKernel)
+        loop.setThread("blockIdx.x");
+      hasBound |= isKernel;
+    }
+    if (loop && loop.getThread() && hasBound) {
+      if (Operation *obstacle = findHostOp(loop))
+        return (refuse(loop) << "is bound to " << *loop.getThread()
+                             << ", and cannot be a GPU kernel"
+                             << Note{obstacle->getLoc(),
+                                     describe(obstacle) + " needs the host"})
+            .emit();
+      roots.push_back(loop);
+    } else if (!findInside(&op, isConcurrent) && suitsOneThread(&op)) {
+      roots.push_back(&op);
+    } else {
+      for (Region &region : op.getRegions())
+        for (Block &inner : region)
+          if (failed(findKernels(inner, roots)))
+            return failure();
+    }
+  }
+  return success();
+}
+
+/// Replaces `copy` by loops with a thread for each element.
+static void expandCopy(memref::CopyOp copy) {
+  constexpr int64_t kThreads = 256;
+  auto type = dyn_cast<MemRefType>(copy.getSource().getType());
+  if (!type || !isa<MemRefType>(copy.getTarget().getType()) ||
+      copy->getParentOfType<gpu::LaunchOp>())
+    return;
+  SmallVector<IndexExpr> shape = getShape(copy.getSource());
+  IndexExpr count = 1;
+  for (IndexExpr &size : shape) {
+    size = toStorable(size, copy);
+    count = count * size;
+  }
+  ImplicitLocOpBuilder b(copy.getLoc(), copy);
+  auto open = [&](const IndexExpr &extent, StringRef thread) {
+    auto loop = ForOp::create(b, "copy", extent);
+    if (!isOnDevice(copy)) {
+      loop.setKind(LoopKind::Bound);
+      loop.setThread(thread);
+    }
+    b.setInsertionPointToStart(loop.getBody());
+    return IndexExpr(loop.getInductionVar());
+  };
+  IndexExpr position = open(count.ceilDiv(kThreads), "blockIdx.x") * kThreads;
+  position = position + open(kThreads, "threadIdx.x");
+  b.setInsertionPointToStart(
+      IfOp::create(b, Condition::less(position, count)).getThenBlock());
+  SmallVector<Value> indices(shape.size());
+  for (size_t dim = shape.size(); dim-- > 0;) {
+    indices[dim] = IndexOp::create(b, position.mod(shape[dim]));
+    position = position.floorDiv(shape[dim]);
+  }
+  memref::StoreOp::create(b,
+                          memref::LoadOp::create(b, copy.getSource(), indices),
+                          copy.getTarget(), indices);
+  copy.erase();
+}
+
+/// A buffer that the GPU may use cannot be on the stack.
+static void leaveStack(memref::AllocaOp stack) {
+  if (isOnDevice(stack) || isOnlyForHost(stack))
+    return;
+  IRRewriter rewriter(stack);
+  Operation *end = stack->getBlock()->getTerminator();
+  auto heap = rewriter.replaceOpWithNewOp<memref::AllocOp>(
+      stack, stack.getType(), stack.getDynamicSizes(),
+      stack.getSymbolOperands(), stack.getAlignmentAttr());
+  SmallVector<Operation *> ends = {end};
+  if (isa<func::FuncOp>(heap->getParentOp()) &&
+      heap->getBlock()->isEntryBlock())
+    ends = llvm::to_vector_of<Operation *>(
+        heap->getParentRegion()->getOps<func::ReturnOp>());
+  for (Operation *point : ends) {
+    rewriter.setInsertionPoint(point);
+    memref::DeallocOp::create(rewriter, heap.getLoc(), heap);
+  }
+}
+
+static LogicalResult lowerKernel(Operation *root, const Gpu &gpu) {
+  Kernel kernel = Kernel::around(root);
+  // The kernel then takes plain views, and their sizes as numbers.
+  for (Operation *op : collectOps<Operation *>(kernel.getBody()))
+    if (isa_and_nonnull<memref::MemRefDialect>(op->getDialect()))
+      for (Value result : op->getResults())
+        kernel.hoist(result);
+  if (failed(mapBlocks(kernel)))
+    return failure();
+  sinkVirtualThreads(kernel);
+  distributeWarpTiles(kernel);
+  FailureOr<ThreadMapping> mapping = mapThreads(kernel);
+  if (failed(mapping))
+    return failure();
+  chooseScopes(kernel, mapping->common);
+  pipelineLoops(kernel);
+  if (failed(placeBuffers(kernel)))
+    return failure();
+  insertBarriers(kernel);
+  if (failed(convergeAtBarriers(kernel)))
+    return failure();
+  for (const ThreadReduction &reduction : mapping->reductions)
+    emitJoin(kernel, reduction);
+  emitWarpTiles(kernel);
+  lowerIntrinsics(kernel.threads[0]);
+  for (ForOp loop : collectOps<ForOp>(kernel.getBody()))
+    if (loop.getThread() || loop.getKind() == LoopKind::Parallel)
+      unbind(loop);
+  straighten(kernel);
+  return emitLaunches(kernel, gpu);
+}
+
+namespace {
+struct ConvertToGPU : tir::impl::ConvertToGPUPassBase<ConvertToGPU> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    FailureOr<Gpu> gpu = Gpu::of(module);
+    if (failed(gpu))
+      return signalPassFailure();
+    module.walk(expandCopy);
+    lowerBlocks(module, /*keepBindings=*/true);
+    compactTemporaries(module);
+    for (auto function : module.getOps<func::FuncOp>()) {
+      SmallVector<Operation *> roots;
+      for (Block &block : function)
+        if (failed(findKernels(block, roots)))
+          return signalPassFailure();
+      for (Operation *root : roots)
+        if (failed(lowerKernel(root, *gpu)))
+          return signalPassFailure();
+    }
+    module.walk(reportChecks);
+    module.walk([](ForOp loop) { unbind(loop); });
+    module.walk(leaveStack);
+    allocateBuffers(module, [](AllocBufferOp alloc) {
+      return isOnDevice(alloc) || isOnlyForHost(alloc);
+    });
+    lowerToSCF(module);
+  }
+};
+} // namespace

@@ -1,0 +1,158 @@
+//===- Driver.cpp - The CUDA driver, loaded on first use ------------------===//
+
+#include "Driver.h"
+
+namespace tir_runtime::cuda {
+
+static constexpr int32_t kMaxDevices = 64;
+static constexpr const char *kLibrary = "libcuda.so.1";
+/// Freed memory that a pool keeps when its streams are waited for.
+static constexpr uint64_t kKeptBytes = uint64_t(1) << 30;
+
+Driver driver;
+static Device devices[kMaxDevices];
+/// 0 until the driver has started.
+static int32_t numDevices;
+static bool isLocked;
+static thread_local Queue queue;
+alignas(Message) static thread_local char lastProblem[sizeof(Message)];
+
+Queue &getQueue() { return queue; }
+
+Lock::Lock() {
+  while (__atomic_test_and_set(&isLocked, __ATOMIC_ACQUIRE))
+    sched_yield();
+}
+
+Lock::~Lock() { __atomic_clear(&isLocked, __ATOMIC_RELEASE); }
+
+Message &Session::fail() {
+  Message &message = *reinterpret_cast<Message *>(lastProblem) = Message();
+  problem = message.text;
+  return message.add(*where ? "%s: error: " : "error: ", where);
+}
+
+bool Session::check(const char *name, Result result) {
+  if (result == 0 || problem)
+    return !problem;
+  const char *code = nullptr, *meaning = nullptr;
+  if (driver.cuGetErrorName.address(result, &code) != 0 ||
+      driver.cuGetErrorString.address(result, &meaning) != 0)
+    fail().add("%s failed with the code %d", name, result);
+  else
+    fail().add("%s failed: %s (%s)", name, meaning, code);
+  return false;
+}
+
+static void findFunctions(Session &session) {
+  constexpr int kNow = 2;
+  void *library = dlopen(kLibrary, kNow);
+  if (!library) {
+    session.fail().add("there is no NVIDIA driver (%s); the target cuda-emu "
+                       "needs none",
+                       dlerror());
+    return;
+  }
+  auto find = [&](auto &function) {
+    function.address = reinterpret_cast<decltype(function.address)>(
+        dlsym(library, function.name));
+    if (!function.address)
+      session.fail().add("the NVIDIA driver is too old: %s has no %s", kLibrary,
+                         function.name);
+  };
+#define TIR_FIND(name, ...) find(driver.name);
+  TIR_CUDA_FUNCTIONS(TIR_FIND)
+#undef TIR_FIND
+}
+
+Session::Session(const char *where) : where(where) {
+  if (__atomic_load_n(&numDevices, __ATOMIC_ACQUIRE) != 0)
+    return;
+  Lock lock;
+  if (numDevices != 0)
+    return;
+  findFunctions(*this);
+  if (problem)
+    return;
+  int32_t count = 0;
+  Result result = driver.cuInit.address(0);
+  if (result == kStubLibrary)
+    fail().add("there is no NVIDIA driver: %s is the toolkit's stub", kLibrary);
+  else if (result == kNoDevice ||
+           (check(driver.cuInit.name, result) &&
+            call(driver.cuDeviceGetCount, &count) && count == 0))
+    fail().add(
+        "the NVIDIA driver finds no GPU; the target cuda-emu needs none");
+  else if (!problem)
+    __atomic_store_n(&numDevices, count < kMaxDevices ? count : kMaxDevices,
+                     __ATOMIC_RELEASE);
+}
+
+/// The context is never released: PyTorch and others share it.
+void Session::open(int32_t ordinal) {
+  Lock lock;
+  Handle context = nullptr;
+  int32_t hasPools = 0;
+  if (device->context || !call(driver.cuDeviceGet, &device->handle, ordinal) ||
+      !call(driver.cuDeviceGetAttribute, &hasPools, kHasPoolsAttribute,
+            device->handle) ||
+      !call(driver.cuDevicePrimaryCtxRetain, &context, device->handle))
+    return;
+  // A pool of our own, since the settings of the default one are not ours.
+  PoolProperties properties;
+  properties.device = ordinal;
+  uint64_t kept = kKeptBytes;
+  hasPushed = call(driver.cuCtxPushCurrent, context);
+  if (hasPools && !device->pool &&
+      call(driver.cuMemPoolCreate, &device->pool, &properties))
+    call(driver.cuMemPoolSetAttribute, device->pool, kReleaseThreshold, &kept);
+  if (!problem)
+    __atomic_store_n(&device->context, context, __ATOMIC_RELEASE);
+}
+
+Session::Session(const char *where, const Queue &queue) : Session(where) {
+  if (problem)
+    return;
+  if (queue.device < 0 || queue.device >= numDevices) {
+    fail().add("there is no GPU %d; this machine has %d", queue.device,
+               numDevices);
+    return;
+  }
+  device = &devices[queue.device];
+  stream = queue.stream;
+  if (!__atomic_load_n(&device->context, __ATOMIC_ACQUIRE))
+    open(queue.device);
+  hasPushed = hasPushed || call(driver.cuCtxPushCurrent, device->context);
+}
+
+Problem Session::finish() {
+  if (Handle popped = nullptr; hasPushed)
+    cleanUp(driver.cuCtxPopCurrent, &popped);
+  hasPushed = false;
+  return problem;
+}
+
+Problem countDevices(int32_t &count) {
+  Session session("");
+  count = session.problem ? 0 : numDevices;
+  return session.problem;
+}
+
+Problem findCapability(int32_t &capability) {
+  Session session("", queue);
+  int32_t major = 0, minor = 0,
+          handle = session.device ? session.device->handle : 0;
+  session.call(driver.cuDeviceGetAttribute, &major, kMajorAttribute, handle);
+  session.call(driver.cuDeviceGetAttribute, &minor, kMinorAttribute, handle);
+  capability = major * 10 + minor;
+  return session.finish();
+}
+
+/// A library that is unloaded must not leave its pools full.
+[[gnu::destructor(101)]] static void destroyPools() {
+  for (Device &device : devices)
+    if (device.pool)
+      driver.cuMemPoolDestroy.address(device.pool);
+}
+
+} // namespace tir_runtime::cuda

@@ -1,0 +1,149 @@
+//===- Driver.h - The CUDA driver, loaded on first use --------------------===//
+
+#ifndef TIR_LIB_RUNTIME_CUDA_DRIVER_H
+#define TIR_LIB_RUNTIME_CUDA_DRIVER_H
+
+#include "../Library/System.h"
+#include "Cuda.h"
+
+namespace tir_runtime::cuda {
+
+using Result = int32_t;
+using Handle = void *;
+
+/// The numbers of cuda.h.
+enum : int32_t {
+  kOutOfMemory = 2,
+  kStubLibrary = 34,
+  kNoDevice = 100,
+
+  kMajorAttribute = 75,
+  kMinorAttribute = 76,
+  kHasPoolsAttribute = 115,
+  kDynamicSharedAttribute = 8,
+  kReleaseThreshold = 4,
+  kErrorLog = 5,
+  kErrorLogBytes = 6,
+  kEventWithoutTiming = 2,
+};
+
+/// `CUmemPoolProps`, for pinned memory on a device.
+struct PoolProperties {
+  int32_t allocationType = 1, handleTypes = 0, locationType = 1, device = 0;
+  uint64_t reserved[9] = {};
+};
+
+// Each function's name, its symbol in the library, and its parameters. All are
+// in the drivers of CUDA 11.2 and later. A device's address is a pointer here.
+#define TIR_CUDA_FUNCTIONS(F)                                                  \
+  F(cuInit, "", unsigned)                                                      \
+  F(cuGetErrorName, "", Result, const char **)                                 \
+  F(cuGetErrorString, "", Result, const char **)                               \
+  F(cuDeviceGetCount, "", int32_t *)                                           \
+  F(cuDeviceGet, "", int32_t *, int32_t)                                       \
+  F(cuDeviceGetAttribute, "", int32_t *, int32_t, int32_t)                     \
+  F(cuDevicePrimaryCtxRetain, "", Handle *, int32_t)                           \
+  F(cuCtxPushCurrent, "_v2", Handle)                                           \
+  F(cuCtxPopCurrent, "_v2", Handle *)                                          \
+  F(cuCtxSynchronize, "", void)                                                \
+  F(cuModuleLoadDataEx, "", Handle *, const void *, unsigned, int32_t *,       \
+    void **)                                                                   \
+  F(cuModuleUnload, "", Handle)                                                \
+  F(cuModuleGetFunction, "", Handle *, Handle, const char *)                   \
+  F(cuFuncSetAttribute, "", Handle, int32_t, int32_t)                          \
+  F(cuLaunchKernel, "", Handle, unsigned, unsigned, unsigned, unsigned,        \
+    unsigned, unsigned, unsigned, Handle, void **, void **)                    \
+  F(cuMemAlloc, "_v2", void **, size_t)                                        \
+  F(cuMemFree, "_v2", void *)                                                  \
+  F(cuMemPoolCreate, "", Handle *, const PoolProperties *)                     \
+  F(cuMemPoolDestroy, "", Handle)                                              \
+  F(cuMemPoolSetAttribute, "", Handle, int32_t, void *)                        \
+  F(cuMemPoolTrimTo, "", Handle, size_t)                                       \
+  F(cuMemAllocFromPoolAsync, "", void **, size_t, Handle, Handle)              \
+  F(cuMemFreeAsync, "", void *, Handle)                                        \
+  F(cuMemcpyHtoDAsync, "_v2", void *, const void *, size_t, Handle)            \
+  F(cuMemcpyDtoHAsync, "_v2", void *, const void *, size_t, Handle)            \
+  F(cuMemcpyDtoDAsync, "_v2", void *, const void *, size_t, Handle)            \
+  F(cuStreamSynchronize, "", Handle)                                           \
+  F(cuStreamWaitEvent, "", Handle, Handle, unsigned)                           \
+  F(cuEventCreate, "", Handle *, unsigned)                                     \
+  F(cuEventDestroy, "_v2", Handle)                                             \
+  F(cuEventRecord, "", Handle, Handle)                                         \
+  F(cuEventSynchronize, "", Handle)                                            \
+  F(cuEventElapsedTime, "", float *, Handle, Handle)
+
+template <typename Type>
+struct Function {
+  const char *name;
+  Type *address;
+};
+
+struct Driver {
+#define TIR_DECLARE(name, suffix, ...)                                         \
+  Function<Result(__VA_ARGS__)> name = {#name suffix, nullptr};
+  TIR_CUDA_FUNCTIONS(TIR_DECLARE)
+#undef TIR_DECLARE
+};
+
+/// Only for use in a `Session`.
+extern Driver driver;
+
+/// What is kept for a device while the process lives.
+struct Device {
+  int32_t handle;
+  Handle context;
+  /// Null if the device has no stream-ordered allocator.
+  Handle pool;
+};
+
+/// Some calls to the driver, in the primary context of one device. The first
+/// that fails is the `problem`, and those after it do nothing.
+class Session {
+public:
+  Session(const char *where, const Queue &queue);
+  /// For calls that need no device.
+  explicit Session(const char *where);
+  Session(const Session &) = delete;
+  Session &operator=(const Session &) = delete;
+  ~Session() { finish(); }
+
+  /// Restores the thread's context, and returns the problem.
+  Problem finish();
+
+  template <typename Type, typename... Arguments>
+  bool call(const Function<Type> &function, Arguments... arguments) {
+    return !problem && check(function.name, function.address(arguments...));
+  }
+  /// The same, even after a failure. For giving things back.
+  template <typename Type, typename... Arguments>
+  void cleanUp(const Function<Type> &function, Arguments... arguments) {
+    check(function.name, function.address(arguments...));
+  }
+  bool check(const char *name, Result result);
+
+  /// Starts the text of a new problem, in place of any other.
+  Message &fail();
+
+  Problem problem = nullptr;
+  Device *device = nullptr;
+  Handle stream = nullptr;
+
+private:
+  void open(int32_t ordinal);
+
+  const char *where;
+  bool hasPushed = false;
+};
+
+/// Guards the devices, and what is loaded of each image.
+class Lock {
+public:
+  Lock();
+  Lock(const Lock &) = delete;
+  Lock &operator=(const Lock &) = delete;
+  ~Lock();
+};
+
+} // namespace tir_runtime::cuda
+
+#endif // TIR_LIB_RUNTIME_CUDA_DRIVER_H
