@@ -151,7 +151,6 @@ static void addKernelLowering(OpPassManager &pm) {
   // The scalars of register tiles, before each gets a descriptor.
   kernels.addPass(createMem2Reg());
   kernels.addPass(createConvertNVGPUToNVVMPass());
-  kernels.addPass(createConvertVectorToLLVMPass());
   kernels.addPass(createConvertGpuOpsToNVVMOps());
   kernels.addPass(createReconcileUnrealizedCastsPass());
   kernels.addPass(createCanonicalizerPass());

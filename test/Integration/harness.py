@@ -10,6 +10,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "docs" / "examples"
 BIN = Path(os.environ.get("TIR_BIN_DIR", ROOT / "build" / "bin"))
+EMULATED = ["--target=cuda-emu", "--sanitize"]
 
 
 def tool(name, *arguments, stdin=None, **options):

@@ -9,7 +9,7 @@ import os
 import numpy as np
 import pytest
 import stock
-from harness import run, tool
+from harness import EMULATED, run, tool
 from linalg_programs import Program
 
 SEEDS = range(*map(int, os.environ.get("TIR_LINALG_SEEDS", "0:80").split(":")))
@@ -33,6 +33,9 @@ def test_program(seed):
             np.testing.assert_array_equal(actual, wanted, text, strict=True)
 
     check(run(text, inputs, flags=["--threads=3"], outputs=len(ranks)))
+    # In the emulator, under the rules for a GPU: half with random numbers.
+    rules = ["--tir-set-target=chip=sm_90", f"--tir-auto-schedule=seed={seed // 2 % 2 * seed}"]
+    check(run(transform(text, *rules), inputs, flags=EMULATED, outputs=len(ranks)))
     # The rules for each target, with random numbers, and then one more road for each seed.
     cpu = ["haswell", "skylake-avx512", "neoverse-n1"][seed % 3]
     rules = [f"--tir-set-target=cpu={cpu}", f"--tir-auto-schedule=seed={seed % 2 * seed}"]

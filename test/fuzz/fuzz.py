@@ -13,7 +13,6 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 
 import trial as trials
-from steps import PRIMITIVES
 
 BATCH = 50
 SECONDS = 60
@@ -34,14 +33,14 @@ class Failure:
         return f"{self.trial}\n{self.kind}: {self.text}\n"
 
 
-def work(jobs, is_wanted, pipe):
+def work(jobs, is_wanted, target, pipe):
     """Each job is a seed, or a trial to repeat."""
     for job in jobs:
         signal.alarm(SECONDS)
         counts, problem = Counter(), None
         try:
             if isinstance(job, int):
-                trial, sch, counts = trials.draw(job, pipe.send)
+                trial, sch, counts = trials.draw(job, pipe.send, target)
             else:
                 pipe.send(job)
                 trial, sch = job, trials.replay(job)
@@ -52,12 +51,12 @@ def work(jobs, is_wanted, pipe):
         pipe.send((counts, problem))
 
 
-def run(jobs, is_wanted=lambda trial, sch: True):
+def run(jobs, is_wanted=lambda trial, sch: True, target="llvm"):
     """Yield the counts and the failure, or None, of each job. Only wanted trials are built."""
     jobs = list(jobs)
     while jobs:
         ours, theirs = FORK.Pipe(duplex=False)
-        child = FORK.Process(target=work, args=(jobs, is_wanted, theirs))
+        child = FORK.Process(target=work, args=(jobs, is_wanted, target, theirs))
         child.start()
         theirs.close()
         trial = None
@@ -88,17 +87,17 @@ def shrink(failure):
         failure = smaller
 
 
-def run_batch(seeds):
-    results = list(run(seeds))
+def run_batch(seeds, target="llvm"):
+    results = list(run(seeds, target=target))
     return sum((counts for counts, _ in results), Counter()), [shrink(f) for _, f in results if f]
 
 
-def explore(seeds, processes=2):
+def explore(seeds, processes=2, target="llvm"):
     """The count of steps by (primitive, accepted), and the failures, which are also printed."""
     totals, failures = Counter(), []
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
     with ProcessPoolExecutor(processes, mp_context=FORK) as pool:
-        for counts, found in pool.map(run_batch, batches):
+        for counts, found in pool.map(run_batch, batches, [target] * len(batches)):
             totals += counts
             failures += found
             for failure in found:
@@ -111,11 +110,12 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--processes", type=int, default=os.cpu_count())
+    parser.add_argument("--target", choices=["llvm", "cuda-emu"], default="llvm")
     options = parser.parse_args()
     seeds = range(options.first, options.first + options.count)
-    totals, failures = explore(seeds, options.processes)
+    totals, failures = explore(seeds, options.processes, options.target)
     print(f"{'primitive':<26}{'accepted':>9}{'refused':>9}")
-    for primitive in sorted(set(PRIMITIVES)):
+    for primitive in sorted({name for name, _ in totals}):
         print(f"{primitive:<26}{totals[primitive, True]:>9}{totals[primitive, False]:>9}")
     print(f"{len(seeds)} schedules, {len(failures)} failure(s)")
     sys.exit(bool(failures))

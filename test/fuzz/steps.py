@@ -13,6 +13,12 @@ PRIMITIVES = [
     *["pad_einsum", "decompose_padding", "blockize", "tensorize", "annotate", "unannotate"],
     *["sample_perfect_tile", "sample_categorical", "sample_compute_location"],
 ]
+# Most are primitives. The others are the usual runs of those on a GPU.
+GPU_MOVES = [
+    *["bind", "bind_blocks", "bind_threads", "bind_threads", "fetch_together"] * 4,
+    *["split", "reorder", "compute_at", "reverse_compute_at", "cache_read", "cache_write"] * 2,
+    *["fuse", "decompose_reduction", "rfactor", "vectorize", "unroll", "set_scope", "pipeline"],
+]
 THREADS = ["blockIdx.x", "blockIdx.y", "threadIdx.x", "threadIdx.x", "threadIdx.y", "vthread.x"]
 SCOPES = ["local", "shared", "global"]
 # What one subscript may become. The last four are not one-to-one, or are negative.
@@ -85,7 +91,8 @@ class Drawer:
     def draw(self, primitive):
         """Steps that end in `primitive`, or an IndexError if there is nothing to apply it to."""
         drawn = getattr(self, primitive)()
-        return [*self.first, drawn if "sample" in primitive else f"sch.{primitive}({drawn})"]
+        is_whole = "sample" in primitive or primitive not in PRIMITIVES
+        return [*self.first, drawn if is_whole else f"sch.{primitive}({drawn})"]
 
     def parallel(self):
         return self.rng.choice(self.nest())
@@ -118,6 +125,34 @@ class Drawer:
 
     def bind(self):
         return f'{self.rng.choice(self.nest())}, "{self.rng.choice(THREADS)}"'
+
+    def bind_blocks(self):
+        return f'sch.bind({self.nest()[0]}, "blockIdx.{self.rng.choice("xyz")}")'
+
+    def bind_part(self, name, depth):
+        """Split a loop, and give its inner part to threads, or lanes to each."""
+        factors = [None, self.rng.choice([2, 3, 4, 32]), *self.rng.choice([[], [], [2], [4]])]
+        self.first.append(f'sch.split(loop("{name}", {depth}), {factors})')
+        if len(factors) == 3:
+            self.first.append(f'sch.vectorize(loop("{name}", {depth + 2}))')
+        return f'sch.bind(loop("{name}", {depth + 1}), "threadIdx.{self.rng.choice("xxxyz")}")'
+
+    def bind_threads(self):
+        name = self.pick()
+        return self.bind_part(name, self.rng.choice(range(len(self.loops(name)))))
+
+    def fetch_together(self):
+        name = self.pick(lambda info: info.reads)
+        reads, loops = self.info(name).reads, self.loops(name)
+        index, depth = self.rng.choice(range(len(reads))), self.rng.choice(range(len(loops)))
+        self.first.append(f'sch.cache_read("{name}", {index}, "shared", at={loops[depth]})')
+        if self.rng.random() < 0.4:
+            self.first.append(self.pipeline(loops[depth]))
+        return self.bind_part(f"{reads[index].name}_shared", depth + len(reads[index].shape))
+
+    def pipeline(self, loop=None):
+        stages = self.rng.choice([2, 2, 3])
+        return f'sch.annotate({loop or self.rng.choice(self.nest())}, "pipeline_stages", {stages})'
 
     def compute_at(self):
         producer, consumer = self.pick_pair()

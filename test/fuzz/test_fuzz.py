@@ -19,6 +19,13 @@ def test_random_schedules():
         assert counts[primitive, False] >= 1, primitive
 
 
+def test_random_schedules_in_the_emulator():
+    counts, failures = fuzz.explore(range(300), target="cuda-emu")
+    assert not failures
+    for move in ["bind", "bind_blocks", "bind_threads", "fetch_together"]:
+        assert min(counts[move, True], counts[move, False]) >= 10, move
+
+
 def test_a_wrong_result_is_found_and_shrunk(monkeypatch):
     evaluate = trial.Program.evaluate
     monkeypatch.setattr(

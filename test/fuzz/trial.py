@@ -3,12 +3,13 @@
 import copy
 import random
 import re
+import warnings
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from random_programs import Program
-from steps import PRIMITIVES, Drawer, get_names
+from steps import GPU_MOVES, PRIMITIVES, Drawer, get_names
 
 import tir_mlir as tvm
 from tir_mlir.tir import IndexMap, Schedule, ScheduleError
@@ -23,6 +24,7 @@ class Trial:
     seed: int
     program: Program
     steps: list = field(default_factory=list)
+    target: str = "llvm"
 
     def __str__(self):
         lines = [f"# seed {self.seed}, sizes {self.program.sizes}", self.program.text()]
@@ -34,26 +36,26 @@ class Trial:
     def smaller(self):
         """Trials with one step, one stage or one read less."""
         for i in reversed(range(len(self.steps))):
-            yield Trial(self.seed, self.program, self.steps[:i] + self.steps[i + 1 :])
+            yield replace(self, steps=self.steps[:i] + self.steps[i + 1 :])
         if len(self.program.stages) > 1:
             program = copy.deepcopy(self.program)
             program.stages.pop()
             program.stages[-1].target.role = "output"
-            yield Trial(self.seed, program, self.steps)
+            yield replace(self, program=program)
         for i, stage in enumerate(self.program.stages):
             if len(stage.reads) > 1:
                 program = copy.deepcopy(self.program)
                 program.stages[i].reads.pop()
-                yield Trial(self.seed, program, self.steps)
+                yield replace(self, program=program)
 
 
-def draw(seed, announce):
+def draw(seed, announce, target="llvm"):
     """Schedule a program at random. `announce` gets the trial before each step is tried.
 
     Returns the trial with the accepted steps, the schedule, and a count by (primitive, accepted).
     """
     rng = random.Random(seed)
-    trial, counts = Trial(seed, Program(rng)), Counter()
+    trial, counts = Trial(seed, Program(rng), target=target), Counter()
     announce(trial)
     sch = trial.start()
     bare = [s for s in trial.program.stages if not s.has_block]
@@ -63,6 +65,8 @@ def draw(seed, announce):
     # Selections and guarded inits are rare, and rfactor has rules for them.
     if any(stage.index or (stage.where and stage.init) for stage in trial.program.stages):
         chosen += ["rfactor"] * len(chosen)
+    if target != "llvm":
+        chosen = chosen[:6] + GPU_MOVES
     text = sch.mod.mlir()
     length = rng.choice([3, 6, 12])
     for _ in range(length * 2):
@@ -74,7 +78,7 @@ def draw(seed, announce):
         except (IndexError, ValueError):
             continue
         for step in steps:
-            announce(Trial(seed, trial.program, [*trial.steps, step]))
+            announce(replace(trial, steps=[*trial.steps, step]))
             is_accepted = attempt(sch, step)
             before, text = text, sch.mod.mlir()
             assert is_accepted or text == before, "a refusal changed the program"
@@ -131,21 +135,26 @@ def check_result(trial, sch):
     inputs = program.make_inputs()
     wanted, layouts = program.evaluate(inputs), get_layouts(trial, sch, inputs)
     versions = [(module, True)]
-    if wanted is not None and (backwards := run_backwards(module)):
+    if trial.target == "llvm" and wanted is not None and (backwards := run_backwards(module)):
         versions.append((backwards, True))
     if trial.seed % 4 == 0 or "tensorize" in str(trial):
         versions.append((module, False))
     # The default rules, on whatever the steps have left alone.
     if trial.seed % 5 == 0:
-        versions.append((tvm.auto_schedule(module).mod, trial.seed % 2 == 0))
+        versions.append((tvm.auto_schedule(module, trial.target).mod, trial.seed % 2 == 0))
     for version, sanitize in versions:
         arrays = {name: np.zeros(shape, np.int32) for name, (shape, _) in layouts.items()}
         for name, (_, places) in layouts.items():
             arrays[name][places] = inputs[name]
         try:
-            tvm.build(version, sanitize=sanitize)(*arrays.values(), *program.scalars())
+            # Some bound loops must run in order on a GPU, and the compiler says so.
+            with warnings.catch_warnings(action="ignore"):
+                built = tvm.build(version, trial.target, sanitize=sanitize)
+            built(*arrays.values(), *program.scalars())
         except tvm.TVMError as error:
             if wanted is None and "error: bad data" in str(error):
+                continue
+            if trial.target != "llvm" and "threads, more than the limit of" in str(error):
                 continue
             if isinstance(error, tvm.error.CheckError) or "out of bounds" in str(error):
                 raise WrongResult(str(error)) from None

@@ -48,10 +48,11 @@ public:
     BlockOp finisher = placeFinisher();
     BlockOp fetches[] = {fetch(0), fetch(1)};
     // The last first: each may feed the next.
-    for (BlockOp other : llvm::reverse(getLeftOver()))
+    Blocks leftOver = getLeftOver();
+    for (BlockOp other : llvm::reverse(leftOver))
       if (standsBefore(other, block))
         rule.computeInline(other);
-    Blocks leftOver = getLeftOver();
+    leftOver = getLeftOver();
     if (rule.hasFailed())
       return;
     compute();
@@ -221,7 +222,7 @@ private:
                                                  : sides[side].getValue()));
       lanes = std::gcd(lanes, product.runs[side]);
     }
-    rule.spread(rule.fuse(loops), getThreads(), lanes);
+    rule.spread(rule.fuseAll(loops), getThreads(), lanes);
   }
 
   /// Gives each thread its sums of the tile whose loops are `rows` and

@@ -23,11 +23,17 @@ Number GpuRule::drawPower(int64_t preferred, int64_t least, int64_t most) {
 
 bool GpuRule::tryToBind(ForOp loop, StringRef thread) {
   return !failed &&
-         !schedule.bind(schedule.getHandle(loop), thread).isRefused();
+         !debug(schedule.bind(schedule.getHandle(loop), thread)).isRefused();
 }
 
 void GpuRule::bindBlocks(ArrayRef<ForOp> loops) {
-  bind(fuse(loops), "blockIdx.x");
+  bind(fuseAll(loops), "blockIdx.x");
+}
+
+ForOp GpuRule::fuseAll(ArrayRef<ForOp> loops) {
+  while (!failed && loops.size() > 1 && getConstantExtent(loops.front()) == 1)
+    loops = loops.drop_front();
+  return fuse(loops);
 }
 
 void GpuRule::spread(ForOp loop, ArrayRef<Threads> threads,
@@ -85,7 +91,7 @@ void GpuRule::pad(BlockOp block, ArrayRef<int64_t> multiples) {
 
 bool GpuRule::reverseComputeInline(BlockOp block) {
   return !failed &&
-         !schedule.reverseComputeInline(schedule.getHandle(block)).isRefused();
+         !debug(schedule.reverseComputeInline(schedule.getHandle(block))).isRefused();
 }
 
 void GpuRule::align(BlockOp block, int64_t axis, int64_t factor,

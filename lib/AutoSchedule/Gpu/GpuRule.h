@@ -56,7 +56,9 @@ public:
   void bind(ForOp loop, StringRef thread) {
     failed |= !tryToBind(loop, thread);
   }
-  /// Fuses the perfect nest `loops`, and binds that to the blocks.
+  /// Fuses the perfect nest `loops`, but for outer ones of one iteration.
+  ForOp fuseAll(ArrayRef<ForOp> loops);
+  /// Binds that to the blocks.
   void bindBlocks(ArrayRef<ForOp> loops);
   /// Cuts `loop` into rounds in which each of `threads`, the slowest axis
   /// first, takes `lanes` neighbours. A few rounds are unrolled.

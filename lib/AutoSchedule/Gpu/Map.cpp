@@ -49,7 +49,7 @@ static void transpose(GpuRule &rule, const View &map, const Access &read,
                llvm::find(read.indices, IndexExpr(across)) -
                    read.indices.begin() - 1,
                /*factor=*/2, /*offset=*/1);
-    rule.spread(rule.fuse(rule.view(copy, columns[0]).loops), threads, 1);
+    rule.spread(rule.fuseAll(rule.view(copy, columns[0]).loops), threads, 1);
   }
   rule.spread(rule.fuse({rows[1], columns[1]}), threads, 1);
   rule.bindBlocks(outer);

@@ -120,10 +120,9 @@ struct Roles {
       return !uses(*reads[0], axis) || !uses(*reads[1], axis);
     });
     terms = getLastRun(view, common);
-    for (unsigned position :
-         llvm::seq(BlockOp(view.block).getBody()->getNumArguments()))
-      if (!llvm::is_contained(llvm::concat<unsigned>(outer[0], outer[1], terms),
-                              position))
+    for (const Stage::Axis &axis : view.axes)
+      if (unsigned position = getPosition(axis.variable);
+          !llvm::is_contained(llvm::concat<unsigned>(outer[0], outer[1], terms), position))
         others.push_back({position});
   }
 
@@ -168,10 +167,12 @@ MatrixProduct::rewrite(GpuRule &rule, BlockOp block, BlockOp epilogue) {
 
   SmallVector<Group> order = roles.getLayout(2);
   order.push_back(roles.terms);
+  // Those go, and would leave subscripts that are no iterators.
+  bool hasUnits = view.axes.size() != block.getBody()->getNumArguments();
   Value buffers[] = {roles.buffers[0], roles.buffers[1], view.writes[0].buffer};
   for (auto [side, buffer] : llvm::enumerate(buffers)) {
     SmallVector<Group> layout = roles.getLayout(side);
-    if (endsIn(block, buffer, layout.rbegin()[1], layout.back()))
+    if (!hasUnits && endsIn(block, buffer, layout.rbegin()[1], layout.back()))
       continue;
     bool isWrite = side == 2;
     AffineMap map = getFusion(block, getIteratorsOf(block, buffer), layout);

@@ -13,6 +13,9 @@
 #include "mlir/Dialect/GPU/Utils/GPUUtils.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
+#include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace mlir::tir {
@@ -102,6 +105,30 @@ static void useInstructions(Operation *root) {
         op, op.getOperand(),
         arith::SubIOp::create(b, op.getLoc(), zero, op.getOperand()));
   });
+}
+
+/// The first half of `--convert-vector-to-llvm`. The second does not know the
+/// address spaces of a GPU, and `--convert-gpu-to-nvvm` does its work.
+static void simplifyVectorOps(Operation *root) {
+  SmallVector<Operation *> ops;
+  root->walk([&](Operation *op) {
+    if (isa_and_nonnull<vector::VectorDialect>(op->getDialect()) &&
+        !isa<vector::LoadOp, vector::StoreOp, vector::ToElementsOp,
+             vector::FromElementsOp, vector::ExtractOp>(op))
+      ops.push_back(op);
+  });
+  if (ops.empty())
+    return;
+  RewritePatternSet patterns(root->getContext());
+  vector::populateVectorBroadcastLoweringPatterns(patterns);
+  vector::populateVectorContractLoweringPatterns(patterns, vector::VectorContractLowering::OuterProduct);
+  vector::populateVectorMaskMaterializationPatterns(patterns, /*force32BitVectorIndices=*/false);
+  vector::populateVectorMaskOpLoweringPatterns(patterns);
+  vector::populateVectorRankReducingFMAPattern(patterns);
+  vector::populateVectorShapeCastLoweringPatterns(patterns);
+  vector::populateVectorTransferLoweringPatterns(patterns, /*maxTransferRank=*/1);
+  vector::populateVectorTransposeLoweringPatterns(patterns, vector::VectorTransposeLowering::EltWise);
+  (void)applyPatternsGreedily(root, std::move(patterns));
 }
 
 namespace {
@@ -213,6 +240,7 @@ struct OutlineKernels : tir::impl::OutlineKernelsPassBase<OutlineKernels> {
     for (gpu::LaunchOp launch : launches)
       if (failed(outliner.outline(launch)))
         return signalPassFailure();
+    simplifyVectorOps(target);
     legalizeFloatOps(target);
     useInstructions(target);
   }
@@ -220,6 +248,12 @@ struct OutlineKernels : tir::impl::OutlineKernelsPassBase<OutlineKernels> {
 
 struct AnnotateKernels : tir::impl::AnnotateKernelsPassBase<AnnotateKernels> {
   void runOnOperation() override {
+    // Upstream defines it, and PTX then has one static byte in its place.
+    getOperation().walk([](LLVM::GlobalOp global) {
+      if (global.getAddrSpace() == static_cast<unsigned>(NVVM::NVVMMemorySpace::Shared) &&
+          DataLayout().getTypeSize(global.getType()) == 0)
+        global.setLinkage(LLVM::Linkage::External);
+    });
     UnitAttr yes = UnitAttr::get(&getContext());
     getOperation().walk([&](LLVM::LLVMFuncOp function) {
       auto buffers = function->getAttrOfType<DenseI64ArrayAttr>(kBuffersMark);

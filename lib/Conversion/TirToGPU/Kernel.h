@@ -77,6 +77,14 @@ SmallVector<OpTy> collectOps(Block *block) {
   return ops;
 }
 
+/// Each op comes before those around it, so it may be replaced.
+template <typename OpTy>
+SmallVector<OpTy> collectOpsBackward(Block *block) {
+  SmallVector<OpTy> ops = collectOps<OpTy>(block);
+  std::reverse(ops.begin(), ops.end());
+  return ops;
+}
+
 /// Which values and temporaries in a block depend on some variables.
 class Variance {
 public:

@@ -35,10 +35,10 @@ static SmallVector<ForOp> getThreadLoops(Operation *op) {
 
 /// The outermost loop around `op` that is bound to `axis`, or null.
 static ForOp findOwner(Operation *op, unsigned axis) {
-  for (ForOp loop : llvm::reverse(getThreadLoops(op)))
-    if (getThreadAxis(loop) == axis)
-      return loop;
-  return nullptr;
+  ForOp owner;
+  for (ForOp loop : getThreadLoops(op))
+    owner = getThreadAxis(loop) == axis ? loop : owner;
+  return owner;
 }
 
 /// Gives `loop` the extent `count`, and as many rounds as it then takes.
@@ -216,7 +216,7 @@ private:
   }
 
   void replaceLoops() {
-    for (ForOp loop : llvm::reverse(collectOps<ForOp>(kernel.getBody()))) {
+    for (ForOp loop : collectOpsBackward<ForOp>(kernel.getBody())) {
       std::optional<unsigned> axis = getThreadAxis(loop);
       if (!axis)
         continue;

@@ -109,7 +109,7 @@ static void pipeline(const Kernel &kernel, ForOp loop, int64_t stages) {
 }
 
 void tir::pipelineLoops(const Kernel &kernel) {
-  for (ForOp loop : llvm::reverse(collectOps<ForOp>(kernel.getBody()))) {
+  for (ForOp loop : collectOpsBackward<ForOp>(kernel.getBody())) {
     Attribute wish = getAnnotation(loop, kPipelineKey);
     if (!wish)
       continue;

@@ -294,14 +294,14 @@ void tir::emitJoin(const Kernel &kernel, const ThreadReduction &reduction) {
   StoreOp::create(b, parts == 1 ? value : identity, reduction.total, none);
   if (parts > 1) {
     Value table = kernel.createBuffer(
-        "parts", MemRefType::get({results, parts}, value.getType()),
+        "parts", MemRefType::get({parts, results}, value.getType()),
         Scope::Shared);
     auto whenZero = [&](const IndexExpr &index) {
       auto branch = IfOp::create(b, Condition::equal(index, 0));
       b.setInsertionPointToStart(branch.getThenBlock());
     };
     whenZero(kernel.getThread(0).mod(lanes));
-    StoreOp::create(b, value, table, ArrayRef<IndexExpr>{result, part});
+    StoreOp::create(b, value, table, ArrayRef<IndexExpr>{part, result});
     b.setInsertionPoint(reduction.join);
     gpu::BarrierOp::create(b);
     whenZero(part + kernel.getThread(0).mod(lanes));
@@ -310,7 +310,7 @@ void tir::emitJoin(const Kernel &kernel, const ThreadReduction &reduction) {
     Value sum = LoadOp::create(b, reduction.total, none);
     Value next = LoadOp::create(
         b, table,
-        ArrayRef<IndexExpr>{result, IndexExpr(loop.getInductionVar())});
+        ArrayRef<IndexExpr>{IndexExpr(loop.getInductionVar()), result});
     StoreOp::create(b, combine(sum, next), reduction.total, none);
     // The next iteration of a loop around this fills the table again.
     b.setInsertionPoint(reduction.join);

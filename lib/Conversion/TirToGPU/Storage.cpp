@@ -100,7 +100,7 @@ static bool hoistSizes(const Kernel &kernel, AllocBufferOp alloc) {
 
 LogicalResult tir::placeBuffers(const Kernel &kernel) {
   for (AllocBufferOp alloc :
-       llvm::reverse(collectOps<AllocBufferOp>(kernel.getBody()))) {
+       collectOpsBackward<AllocBufferOp>(kernel.getBody())) {
     Scope scope = alloc.getScope();
     if (scope == Scope::Local ? !alloc.getType().hasStaticShape()
                               : !hoistSizes(kernel, alloc))

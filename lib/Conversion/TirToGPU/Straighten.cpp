@@ -132,7 +132,7 @@ void tir::straighten(const Kernel &kernel) {
   simplifyAll(/*useSolver=*/true);
   forEachStatement(kernel, splitAtGuards);
 
-  for (ForOp loop : llvm::reverse(collectOps<ForOp>(body))) {
+  for (ForOp loop : collectOpsBackward<ForOp>(body)) {
     bool isVector = loop.getKind() == LoopKind::Vectorized;
     if (isVector)
       loop.setKind(LoopKind::Unrolled);

@@ -76,7 +76,7 @@ static void distribute(ForOp loop, Intrinsic &intrinsic, StringAttr layouts,
 }
 
 void tir::distributeWarpTiles(const Kernel &kernel) {
-  for (ForOp loop : llvm::reverse(collectOps<ForOp>(kernel.getBody()))) {
+  for (ForOp loop : collectOpsBackward<ForOp>(kernel.getBody())) {
     auto source =
         dyn_cast_if_present<StringAttr>(getAnnotation(loop, Intrinsic::kKey));
     if (!source)
@@ -257,7 +257,7 @@ private:
 } // namespace
 
 void tir::emitWarpTiles(const Kernel &kernel) {
-  for (ForOp loop : llvm::reverse(collectOps<ForOp>(kernel.getBody())))
+  for (ForOp loop : collectOpsBackward<ForOp>(kernel.getBody()))
     if (loop->hasAttr(kWarpTileMark))
       TileEmitter(kernel, loop).emit();
 }

@@ -96,6 +96,27 @@ static bool suitsOneThread(Operation *op) {
          !llvm::all_of(collectAccesses(op), isOnHost);
 }
 
+/// Warns if `op`, which one thread is to run, may be much work.
+static void warnOfOneThread(Operation *op) {
+  constexpr uint64_t kMuch = 4096;
+  auto isMuch = [&](const Access &access) {
+    uint64_t count = 1;
+    for (const Domain::Loop &loop : access.domain.loops)
+      count = llvm::SaturatingMultiply<uint64_t>(count, loop.extent.asConstant().value_or(kMuch));
+    return count >= kMuch;
+  };
+  // The rules have seen a function that calls kernels, and a kernel itself.
+  auto function = op->getParentOfType<func::FuncOp>();
+  auto isKernel = [&](Operation *inner) {
+    auto call = dyn_cast<func::CallOp>(inner);
+    Operation *callee = call ? call.resolveCallable() : inner;
+    return callee && callee->hasAttr(kKernelAttr);
+  };
+  if (llvm::any_of(collectAccesses(op), isMuch) && !findInside(function, isKernel))
+    emitWarning(op->getLoc()) << describe(op) << " runs on one thread of the GPU; "
+                              << "bind its loops, or use the default schedules";
+}
+
 /// Collects the outermost ops in `block` that are to be kernels.
 static LogicalResult findKernels(Block &block,
                                  SmallVectorImpl<Operation *> &roots) {
@@ -123,6 +144,7 @@ static LogicalResult findKernels(Block &block,
             .emit();
       roots.push_back(loop);
     } else if (!findInside(&op, isConcurrent) && suitsOneThread(&op)) {
+      warnOfOneThread(&op);
       roots.push_back(&op);
     } else {
       for (Region &region : op.getRegions())

@@ -140,7 +140,7 @@ private:
 
 void tir::sinkVirtualThreads(const Kernel &kernel) {
   constexpr int64_t kMaxVirtualThreads = 64;
-  for (ForOp loop : llvm::reverse(collectOps<ForOp>(kernel.getBody()))) {
+  for (ForOp loop : collectOpsBackward<ForOp>(kernel.getBody())) {
     if (!getAxis(loop, "vthread"))
       continue;
     unbind(loop);

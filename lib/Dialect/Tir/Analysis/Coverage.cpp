@@ -241,10 +241,15 @@ getFreeLoops(const Footprint &source, const Footprint &target, Block *scope) {
 
 static bool coversIn(const Footprint &source, const Footprint &target,
                      Block *scope, bool mustBeEarlier) {
-  return llvm::any_of(
-      getFreeLoops(source, target, scope), [&](ArrayRef<Domain::Loop> free) {
-        return findGaps(source, target, free, mustBeEarlier, 0).has_value();
-      });
+  for (ArrayRef<Domain::Loop> free : getFreeLoops(source, target, scope))
+    if (findGaps(source, target, free, mustBeEarlier, 0))
+      return true;
+  // After a fuse and a split, either form may be the one that shows the digits.
+  Footprint simpler = source;
+  for (IndexExpr &index : simpler.indices)
+    index = simplify(index);
+  return simpler.indices != source.indices &&
+         findGaps(simpler, target, getFreeLoops(simpler, target, scope).front(), mustBeEarlier, 0);
 }
 
 bool tir::covers(const Footprint &source, const Footprint &target,

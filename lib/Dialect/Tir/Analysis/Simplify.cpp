@@ -59,12 +59,22 @@ static std::optional<IndexExpr> recombine(const IndexExpr &expr) {
     if (atom.getKind() != Atom::Kind::Mod || !atom.getRhs().asConstant())
       continue;
     int64_t by = atom.getRhs().getOffset();
-    IndexExpr quotient = divide(atom.getLhs(), by).quotient;
-    IndexExpr joined =
-        expr + (atom.getLhs() - quotient * by - atom) * coefficient;
-    if (joined.isValid() && joined.getSize() + atom.getSize() <
-                                expr.getSize() + atom.getLhs().getSize())
-      return joined;
+    // `x mod 3` is also the last digit of `x mod 9`.
+    SmallVector<IndexExpr, 2> dividends = {atom.getLhs()};
+    for (const Term &other : expr.getTerms())
+      if (other.atom.getKind() == Atom::Kind::FloorDiv && other.atom.getRhs() == by)
+        if (const Atom *digits = other.atom.getLhs().asAtom();
+            digits && digits->getKind() == Atom::Kind::Mod &&
+            digits->getLhs() == atom.getLhs() &&
+            digits->getRhs().asConstant().value_or(1) % by == 0)
+          dividends.push_back(other.atom.getLhs());
+    for (const IndexExpr &dividend : dividends) {
+      IndexExpr quotient = divide(dividend, by).quotient;
+      IndexExpr joined = expr + (dividend - quotient * by - atom) * coefficient;
+      if (joined.isValid() &&
+          joined.getSize() + atom.getSize() < expr.getSize() + dividend.getSize())
+        return joined;
+    }
   }
   return std::nullopt;
 }
