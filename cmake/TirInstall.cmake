@@ -12,6 +12,8 @@ install(TARGETS ${libraries} TirPlugin ${TIR_TOOLS} EXPORT TirMlirTargets
   ARCHIVE DESTINATION lib
   INCLUDES DESTINATION include)
 
+install(TARGETS TirGpuRunner LIBRARY DESTINATION lib)
+
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/" DESTINATION include
   FILES_MATCHING PATTERN "*.h" PATTERN "*.td"
   REGEX "/include/tir/(Execution|Support|Target/(Library|TVMScript)\\.h|.*/Profile\\.h)$" EXCLUDE)

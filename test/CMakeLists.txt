@@ -4,6 +4,12 @@ target_link_libraries(tir-capi-test PRIVATE TirMlir::CAPI)
 set_target_properties(tir-api-test tir-capi-test PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
+add_library(TirStandInDriver SHARED Runtime/StandInDriver.cpp)
+target_include_directories(TirStandInDriver PRIVATE "${PROJECT_SOURCE_DIR}/lib")
+target_link_libraries(TirStandInDriver PRIVATE TirEmulator ${CMAKE_DL_LIBS})
+set_target_properties(TirStandInDriver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/stand-in")
+
 # For editors and clang-tidy. The tests build these against an installation.
 foreach(example compiler c_program)
   add_subdirectory("${PROJECT_SOURCE_DIR}/docs/examples/${example}"
@@ -18,7 +24,8 @@ configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 if(TIR_LIT AND TIR_FILECHECK AND Python_Interpreter_FOUND)
   add_custom_target(check-tir
     COMMAND "${TIR_LIT}" -sv "${CMAKE_CURRENT_BINARY_DIR}"
-    DEPENDS tir-api-test tir-capi-test TirPlugin ${TIR_TOOLS} ${TIR_PYTHON_TARGETS}
+    DEPENDS tir-api-test tir-capi-test TirGpuRunner TirPlugin TirStandInDriver
+      ${TIR_TOOLS} ${TIR_PYTHON_TARGETS}
     USES_TERMINAL)
 else()
   add_custom_target(check-tir

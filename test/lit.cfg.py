@@ -16,21 +16,41 @@ config.environment["TIR_BIN_DIR"] = config.bin_dir
 config.environment["TIR_LLVM_BIN_DIR"] = config.llvm_tools_dir
 config.environment["TIR_MLIR_INCLUDE_DIR"] = config.mlir_include_dirs[-1]
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
-# Some machines need these for OpenBLAS to give right answers.
-for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+# Some machines need the first two for OpenBLAS to give right answers.
+KEPT = ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"]
+for name in [*KEPT, "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDA_VISIBLE_DEVICES"]:
     if name in os.environ:
         config.environment[name] = os.environ[name]
 
 config.substitutions += [
     ("%examples", os.path.join(config.source_dir, "docs", "examples")),
+    ("%gpu_runner", os.path.join(config.lib_dir, "libTirGpuRunner.so")),
     ("%plugin", os.path.join(config.lib_dir, "libTirPlugin.so")),
-    ("%pytest", f'"{config.python}" -m pytest -q'),
+    ("%pytest", f'"{config.python}" -m pytest -q -rs'),
     ("%python", f'"{config.python}"'),
+    ("%stand_in", os.path.join(config.test_exec_root, "stand-in")),
     ("%runner_libs", f"{config.openmp_library},{config.c_runner_utils}"),
 ]
 
 if platform.machine() == "x86_64":
     config.available_features.add("x86")
+
+for feature, tool, flags in [
+    ("cuda-toolkit", "tir-compile", ["--emit=cubin", "-o", os.devnull]),
+    ("cuda-gpu", "tir-run", []),
+]:
+    probe = subprocess.run(
+        [os.path.join(config.bin_dir, tool), "-", "--target=cuda", *flags],
+        input="func.func @main() { return }",
+        env=config.environment,
+        capture_output=True,
+        text=True,
+    )
+    if probe.returncode == 0:
+        config.available_features.add(feature)
+    else:
+        reason = probe.stderr.partition("error: ")[2].partition("\n")[0]
+        lit_config.note(f"the tests that need a {feature} are skipped: {reason}")
 
 config.environment["PYTHONPATH"] = config.python_package_dir
 for folder, modules in [

@@ -66,7 +66,8 @@ static void scheduleKernel(Schedule &whole, func::FuncOp kernel,
     apply(rule, stages);
     if (!rule.hasFailed())
       return whole.adopt(steps, copy, kernel);
-    if (getenv("DD")) copy->dump(); // DEBUG
+    if (getenv("DD"))
+      copy->dump(); // DEBUG
   }
 }
 

@@ -189,18 +189,21 @@ bool Steps::decompose(BlockOp block, ForOp loop) {
   if (failed || !block.getInit())
     return false;
   BlockHandle handle = schedule.getHandle(block);
-  return !debug(schedule.decomposeReduction(handle, schedule.getHandle(loop))).isRefused();
+  return !debug(schedule.decomposeReduction(handle, schedule.getHandle(loop)))
+              .isRefused();
 }
 
 bool Steps::computeAt(BlockOp block, ForOp loop) {
   BlockHandle handle = schedule.getHandle(block);
-  return !failed &&
-         !debug(schedule.computeAt(handle, schedule.getHandle(loop))).isRefused();
+  return !failed && !debug(schedule.computeAt(handle, schedule.getHandle(loop)))
+                         .isRefused();
 }
 
 bool Steps::reverseComputeAt(BlockOp block, ForOp loop) {
   BlockHandle handle = schedule.getHandle(block);
-  return !failed && !debug(schedule.reverseComputeAt(handle, schedule.getHandle(loop))).isRefused();
+  return !failed &&
+         !debug(schedule.reverseComputeAt(handle, schedule.getHandle(loop)))
+              .isRefused();
 }
 
 bool Steps::computeInline(BlockOp block) {
@@ -213,5 +216,6 @@ bool Steps::vectorize(ForOp loop) {
 }
 
 bool Steps::unroll(ForOp loop) {
-  return !failed && !debug(schedule.unroll(schedule.getHandle(loop))).isRefused();
+  return !failed &&
+         !debug(schedule.unroll(schedule.getHandle(loop))).isRefused();
 }

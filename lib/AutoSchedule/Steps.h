@@ -85,7 +85,12 @@ public:
   bool unroll(ForOp loop);
 
 protected:
-  template <typename T> static const Outcome<T> &debug(const Outcome<T> &o) { if (o.isRefused() && getenv("D")) (void)const_cast<Outcome<T>&>(o).getRefusal().emit(); return o; } // DEBUG
+  template <typename T>
+  static const Outcome<T> &debug(const Outcome<T> &o) {
+    if (o.isRefused() && getenv("D"))
+      (void)const_cast<Outcome<T> &>(o).getRefusal().emit();
+    return o;
+  } // DEBUG
   template <typename T>
   bool require(const Outcome<T> &outcome) {
     failed |= outcome.isRefused();

@@ -1,11 +1,13 @@
 """Runs programs through the tools, for tests that compare them with NumPy."""
 
+import functools
 import os
 import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "docs" / "examples"
@@ -22,6 +24,24 @@ def tool(name, *arguments, stdin=None, **options):
     assert done.returncode in (0, 1), done.stderr
     assert "stopped the compiler" not in done.stderr, done.stderr
     return done
+
+
+@functools.cache
+def find_obstacle(name, *flags):
+    done = tool(name, "-", "--target=cuda", *flags, stdin="func.func @main() { return }")
+    return done.stderr.partition("error: ")[2].partition("\n")[0]
+
+
+def need_toolkit():
+    if reason := find_obstacle("tir-compile", "--emit=cubin", "-o", os.devnull):
+        pytest.skip(reason)
+
+
+def run_on_gpus(program, inputs=(), steps=None, flags=(), outputs=1):
+    """The outputs from the emulator, which watches memory; and from the GPU, if there is one."""
+    yield run(program, inputs, steps, [*EMULATED, *flags], outputs)
+    if not find_obstacle("tir-run"):
+        yield run(program, inputs, steps, ["--target=cuda", *flags], outputs)
 
 
 def script(steps):

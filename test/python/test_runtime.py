@@ -61,7 +61,7 @@ def test_nd(function):
     assert (c.shape, c.dtype, str(c)) == ((4, 3), "float32", str(2 * A))
     tvm.testing.assert_allclose(np.from_dlpack(c), c.numpy())
     with pytest.raises(ValueError, match="not supported"):
-        tvm.nd.array(A, tvm.cuda(0))
+        tvm.nd.array(A, tvm.device("metal"))
 
 
 def read_only(array):
@@ -196,7 +196,7 @@ def test_module():
     result = built.time_evaluator("plus", tvm.cpu(), number=5, repeat=3)(A, B, A.copy())
     assert len(result.results) == 3
     assert 0 < result.min <= result.mean <= result.max
-    with pytest.raises(ValueError, match="the target 'cuda' is not supported"):
-        tvm.build(add, target="cuda")
+    with pytest.raises(ValueError, match="the target 'metal' is not supported"):
+        tvm.build(add, target="metal")
     with pytest.raises(tvm.TVMError, match="unknown CPU 'z80'"):
         tvm.build(add, {"kind": "llvm", "mcpu": "z80"})

@@ -91,7 +91,8 @@ void GpuRule::pad(BlockOp block, ArrayRef<int64_t> multiples) {
 
 bool GpuRule::reverseComputeInline(BlockOp block) {
   return !failed &&
-         !debug(schedule.reverseComputeInline(schedule.getHandle(block))).isRefused();
+         !debug(schedule.reverseComputeInline(schedule.getHandle(block)))
+              .isRefused();
 }
 
 void GpuRule::align(BlockOp block, int64_t axis, int64_t factor,

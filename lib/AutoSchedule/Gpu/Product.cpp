@@ -121,8 +121,8 @@ struct Roles {
     });
     terms = getLastRun(view, common);
     for (const Stage::Axis &axis : view.axes)
-      if (unsigned position = getPosition(axis.variable);
-          !llvm::is_contained(llvm::concat<unsigned>(outer[0], outer[1], terms), position))
+      if (unsigned position = getPosition(axis.variable); !llvm::is_contained(
+              llvm::concat<unsigned>(outer[0], outer[1], terms), position))
         others.push_back({position});
   }
 

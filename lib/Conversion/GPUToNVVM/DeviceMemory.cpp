@@ -147,7 +147,8 @@ private:
       if (isa<BaseMemRefType>(operand.getType()) && !isOnHost(operand) &&
           ((callee && callee.isExternal()) ||
            (isa<memref::ReshapeOp>(op) && operand == op->getOperand(1)) ||
-           hasEffect<MemoryEffects::Read>(op, operand) || hasEffect<MemoryEffects::Write>(op, operand)))
+           hasEffect<MemoryEffects::Read>(op, operand) ||
+           hasEffect<MemoryEffects::Write>(op, operand)))
         return (refuse(op) << "runs on the host, and cannot use a buffer that "
                               "is on the GPU")
             .emit();

@@ -121,13 +121,17 @@ static void simplifyVectorOps(Operation *root) {
     return;
   RewritePatternSet patterns(root->getContext());
   vector::populateVectorBroadcastLoweringPatterns(patterns);
-  vector::populateVectorContractLoweringPatterns(patterns, vector::VectorContractLowering::OuterProduct);
-  vector::populateVectorMaskMaterializationPatterns(patterns, /*force32BitVectorIndices=*/false);
+  vector::populateVectorContractLoweringPatterns(
+      patterns, vector::VectorContractLowering::OuterProduct);
+  vector::populateVectorMaskMaterializationPatterns(
+      patterns, /*force32BitVectorIndices=*/false);
   vector::populateVectorMaskOpLoweringPatterns(patterns);
   vector::populateVectorRankReducingFMAPattern(patterns);
   vector::populateVectorShapeCastLoweringPatterns(patterns);
-  vector::populateVectorTransferLoweringPatterns(patterns, /*maxTransferRank=*/1);
-  vector::populateVectorTransposeLoweringPatterns(patterns, vector::VectorTransposeLowering::EltWise);
+  vector::populateVectorTransferLoweringPatterns(patterns,
+                                                 /*maxTransferRank=*/1);
+  vector::populateVectorTransposeLoweringPatterns(
+      patterns, vector::VectorTransposeLowering::EltWise);
   (void)applyPatternsGreedily(root, std::move(patterns));
 }
 
@@ -250,7 +254,8 @@ struct AnnotateKernels : tir::impl::AnnotateKernelsPassBase<AnnotateKernels> {
   void runOnOperation() override {
     // Upstream defines it, and PTX then has one static byte in its place.
     getOperation().walk([](LLVM::GlobalOp global) {
-      if (global.getAddrSpace() == static_cast<unsigned>(NVVM::NVVMMemorySpace::Shared) &&
+      if (global.getAddrSpace() ==
+              static_cast<unsigned>(NVVM::NVVMMemorySpace::Shared) &&
           DataLayout().getTypeSize(global.getType()) == 0)
         global.setLinkage(LLVM::Linkage::External);
     });

@@ -102,7 +102,8 @@ static void warnOfOneThread(Operation *op) {
   auto isMuch = [&](const Access &access) {
     uint64_t count = 1;
     for (const Domain::Loop &loop : access.domain.loops)
-      count = llvm::SaturatingMultiply<uint64_t>(count, loop.extent.asConstant().value_or(kMuch));
+      count = llvm::SaturatingMultiply<uint64_t>(
+          count, loop.extent.asConstant().value_or(kMuch));
     return count >= kMuch;
   };
   // The rules have seen a function that calls kernels, and a kernel itself.
@@ -112,9 +113,11 @@ static void warnOfOneThread(Operation *op) {
     Operation *callee = call ? call.resolveCallable() : inner;
     return callee && callee->hasAttr(kKernelAttr);
   };
-  if (llvm::any_of(collectAccesses(op), isMuch) && !findInside(function, isKernel))
-    emitWarning(op->getLoc()) << describe(op) << " runs on one thread of the GPU; "
-                              << "bind its loops, or use the default schedules";
+  if (llvm::any_of(collectAccesses(op), isMuch) &&
+      !findInside(function, isKernel))
+    emitWarning(op->getLoc())
+        << describe(op) << " runs on one thread of the GPU; "
+        << "bind its loops, or use the default schedules";
 }
 
 /// Collects the outermost ops in `block` that are to be kernels.

@@ -14,7 +14,6 @@ static constexpr size_t kStackBytes = 1 << 20;
 static constexpr int64_t kMaxThreads = 1024;
 static constexpr int64_t kLimits[] = {INT32_MAX, 65535, 65535, 1024, 1024, 64};
 
-thread_local Launch *launch = nullptr;
 static thread_local std::map<std::string, Traffic> *profile = nullptr;
 
 void setProfile(std::map<std::string, Traffic> *newProfile) {

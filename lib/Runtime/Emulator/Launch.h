@@ -156,7 +156,7 @@ private:
 };
 
 /// The one that this thread of the host is running.
-extern thread_local Launch *launch;
+inline thread_local Launch *launch = nullptr;
 
 } // namespace tir_runtime::emulator
 

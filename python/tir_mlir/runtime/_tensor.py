@@ -150,7 +150,9 @@ def from_dlpack(array: Any) -> Tensor:
     return Tensor(np.from_dlpack(array))
 
 
-def wrap_results(parts: Sequence[tuple[bytearray, str, Sequence[int]] | _core.DeviceArray]) -> object:
+def wrap_results(
+    parts: Sequence[tuple[bytearray, str, Sequence[int]] | _core.DeviceArray],
+) -> object:
     """What a function returns: for each result, a NumPy array or scalar, or an array on a GPU."""
     results = [
         np.frombuffer(part[0], dtypes.to_numpy(part[1])).reshape(part[2])[()]

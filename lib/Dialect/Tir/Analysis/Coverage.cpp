@@ -249,7 +249,8 @@ static bool coversIn(const Footprint &source, const Footprint &target,
   for (IndexExpr &index : simpler.indices)
     index = simplify(index);
   return simpler.indices != source.indices &&
-         findGaps(simpler, target, getFreeLoops(simpler, target, scope).front(), mustBeEarlier, 0);
+         findGaps(simpler, target, getFreeLoops(simpler, target, scope).front(),
+                  mustBeEarlier, 0);
 }
 
 bool tir::covers(const Footprint &source, const Footprint &target,

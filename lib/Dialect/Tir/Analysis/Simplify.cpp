@@ -62,7 +62,8 @@ static std::optional<IndexExpr> recombine(const IndexExpr &expr) {
     // `x mod 3` is also the last digit of `x mod 9`.
     SmallVector<IndexExpr, 2> dividends = {atom.getLhs()};
     for (const Term &other : expr.getTerms())
-      if (other.atom.getKind() == Atom::Kind::FloorDiv && other.atom.getRhs() == by)
+      if (other.atom.getKind() == Atom::Kind::FloorDiv &&
+          other.atom.getRhs() == by)
         if (const Atom *digits = other.atom.getLhs().asAtom();
             digits && digits->getKind() == Atom::Kind::Mod &&
             digits->getLhs() == atom.getLhs() &&
@@ -71,8 +72,8 @@ static std::optional<IndexExpr> recombine(const IndexExpr &expr) {
     for (const IndexExpr &dividend : dividends) {
       IndexExpr quotient = divide(dividend, by).quotient;
       IndexExpr joined = expr + (dividend - quotient * by - atom) * coefficient;
-      if (joined.isValid() &&
-          joined.getSize() + atom.getSize() < expr.getSize() + dividend.getSize())
+      if (joined.isValid() && joined.getSize() + atom.getSize() <
+                                  expr.getSize() + dividend.getSize())
         return joined;
     }
   }

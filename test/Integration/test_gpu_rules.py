@@ -1,0 +1,220 @@
+# RUN: %pytest %s
+"""The default rules for GPUs, against NumPy: their results, their traffic and their registers."""
+
+import json
+import re
+import subprocess
+import sys
+
+import ml_dtypes
+import numpy as np
+import pytest
+from harness import EMULATED, EXAMPLES, ROOT, integers, need_toolkit, run, run_on_gpus, tool
+
+sys.path += [str(ROOT / "tools" / "bench"), str(ROOT / "tools" / "gpu_kit")]
+from cases import get_cases, half_matmul, softmax, transpose
+from linalg_text import Function, convolution, layer_norm, matmul
+from linalg_text import softmax as softmax_text
+
+SMALL = {case.name: case for case in get_cases(is_small=True)}
+
+
+def whole(*shape):
+    return integers(*shape, dtype=np.float32)
+
+
+def schedule(text, seed=0, *more):
+    rules = ["--tir-set-target=chip=sm_90", f"--tir-auto-schedule=seed={seed} {' '.join(more)}"]
+    done = tool("tir-opt", "--tir-prepare-pipeline", *rules, stdin=text)
+    assert not done.stderr
+    return done.stdout
+
+
+def expect(text, inputs, expected, *marks, seed=0):
+    """The schedule has all of `marks`, and gives exactly `expected`."""
+    scheduled = schedule(text, seed)
+    for mark in ["blockIdx.x", *marks]:
+        assert mark in scheduled
+    for (actual,) in run_on_gpus(scheduled, inputs):
+        np.testing.assert_array_equal(actual.view(expected.dtype), expected)
+
+
+def profile(text):
+    done = tool("tir-run", "-", "--target=cuda-emu", "--profile", "--json", stdin=text)
+    return json.loads(done.stdout)["kernels"]
+
+
+def einsum(equation, sizes, body):
+    *operands, result = re.split(",|->", equation)
+    f = Function(*([sizes[v] for v in letters] for letters in operands))
+    zeros = f.apply("fill", f"{f.number(0)} : f32", f.empty([sizes[v] for v in result]))
+    total = f.generic(list(zip(f.arguments, operands, strict=True)), (zeros, result), body)
+    return f.text(total), [whole(*f.shapes[name]) for name in f.arguments]
+
+
+PRODUCT = "%t = arith.mulf %x0, %x1 : f32\n%z = arith.addf %y, %t : f32"
+
+
+@pytest.mark.parametrize(("m", "k", "n"), [(2, 3, 5), (700, 90, 9), (1540, 20, 1410)])
+def test_matmul(m, k, n):
+    a, b = whole(m, k), whole(k, n)
+    expect(matmul(a.shape, b.shape), [a, b], a @ b, "pipeline_stages")
+
+
+@pytest.mark.parametrize(("m", "k", "n"), [(67, 31, 149), (132, 40, 136), (5, 0, 7), (0, 3, 4)])
+def test_dynamic_matmul(m, k, n):
+    a, b = whole(m, k), whole(k, n)
+    expect(matmul([None] * 2, [None] * 2), [a, b], a @ b, "pipeline_stages")
+
+
+@pytest.mark.parametrize(
+    "equation", ["ki,kj->ij", "ik,jk->ij", "ki,jk->ji", "bik,kj->ibj", "ibk,kbj->ij"]
+)
+@pytest.mark.parametrize("is_half", [False, True])
+def test_layouts_of_operands(equation, is_half):
+    text, inputs = einsum(equation, {"b": 3, "i": 40, "j": 72, "k": 24}, PRODUCT)
+    if is_half:
+        # Sums of these are exact in f16.
+        text, inputs = text.replace("f32", "f16"), [(x % 3).astype(np.float16) for x in inputs]
+    mark = "mma_" if is_half else "pipeline_stages"
+    expect(text, inputs, np.einsum(equation, *inputs), mark, seed=len(equation) % 2 * 5)
+
+
+@pytest.mark.parametrize(
+    ("element", "m", "k", "n"), [("f16", 1536, 80, 1408), ("bf16", 67, 131, 53), ("f16", 3, 5, 2)]
+)
+def test_tensor_cores(element, m, k, n):
+    dtype = {"f16": np.float16, "bf16": ml_dtypes.bfloat16}[element]
+    a, b = whole(m, k), whole(k, n)
+    inputs = [a.astype(dtype), b.astype(dtype)]
+    expect(half_matmul(m, k, n, element), inputs, (a @ b).astype(dtype), "mma_")
+
+
+def test_a_product_that_adds_to_its_output():
+    text = """func.func @main(%a: memref<45x70xi8>, %b: memref<70x51xi8>, %c: memref<45x51xi32>) {
+      linalg.matmul ins(%a, %b : memref<45x70xi8>, memref<70x51xi8>) outs(%c : memref<45x51xi32>)
+      return }"""
+    a, b = integers(45, 70, dtype=np.int8) * 14, integers(70, 51, dtype=np.int8) * 14
+    c = integers(45, 51)
+    expect(text, [a, b, c], c + a.astype(np.int32) @ b, "pipeline_stages")
+
+
+def test_maps_around_a_product_join_its_kernel():
+    f = Function((50, 40), (40, 60), (60,))
+    a, b = (f.map("math.absf", name) for name in f.arguments[:2])
+    product = f.reduce("matmul", [a, b], f.empty((50, 60)))
+    text = f.text(f.map("arith.maximumf", f.map("arith.subf", product, "%arg2"), f.number(0)))
+    a, b, bias = whole(50, 40), whole(40, 60), whole(60) * 100
+    expect(text, [a, b, bias], np.maximum(abs(a) @ abs(b) - bias, 0), "pipeline_stages")
+    assert len(profile(text)) == 1
+
+
+def test_strided_convolution():
+    x, w = whole(1, 3, 22, 22), whole(20, 3, 7, 7)
+    padded = np.pad(x, [(0, 0)] * 2 + [(3, 3)] * 2)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (7, 7), (2, 3))[:, :, ::2, ::2]
+    expected = np.einsum("nchwij,fcij->nfhw", windows, w)
+    expect(convolution(3, 20, 22, 7, 2), [x, w], expected, "pipeline_stages")
+
+
+@pytest.mark.parametrize(
+    ("equation", "shape"),
+    [
+        ("ab->a", (37, 1001)),
+        ("ab->b", (301, 110)),
+        ("abc->a", (9, 7, 7)),
+        ("abc->ac", (5, 200, 6)),
+        ("ab->", (301, 1103)),
+        ("a->", (100003,)),
+    ],
+)
+def test_sum(equation, shape):
+    sizes = dict(zip("abc", shape, strict=False))
+    text, inputs = einsum(equation, sizes, "%z = arith.addf %y, %x0 : f32")
+    expect(text, inputs, np.einsum(equation, *inputs), "threadIdx.x")
+
+
+@pytest.mark.parametrize(
+    ("sizes", "shape", "axis"),
+    [
+        ("70x301", (70, 301), 1),
+        ("70x301", (70, 301), 0),
+        ("?x?", (70, 301), 1),
+        ("6x20000", (6, 20000), 1),
+        ("70x10", (70, 10), 1),
+    ],
+)
+def test_softmax(sizes, shape, axis):
+    t = f"tensor<{sizes}xf32>"
+    text = f"""func.func @main(%x: {t}, %y: {t}) -> {t} {{
+      %r = linalg.softmax dimension({axis}) ins(%x : {t}) outs(%y : {t}) -> {t}
+      return %r : {t} }}"""
+    x = whole(*shape) * 10
+    x[3, 5], x[4, :9], x[5, 7] = np.nan, -np.inf, np.inf
+    with np.errstate(invalid="ignore"):
+        expected = softmax(x.swapaxes(axis, 1).astype(np.float64)).swapaxes(axis, 1)
+    assert schedule(text).count("blockIdx.x") == 1
+    for (actual,) in run_on_gpus(text, [x, x]):
+        np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-37)
+
+
+def test_ragged_transpose():
+    expect(transpose(45, 70), [whole(45, 70)], whole(45, 70).T, "shared")
+
+
+def test_exported_model_matches_pytorch():
+    folder = EXAMPLES / "exported"
+    text = (folder / "model.mlir").read_text()
+    (scores,) = run(text, [np.load(folder / "image.npy")], flags=EMULATED)
+    np.testing.assert_allclose(scores, np.load(folder / "scores.npy"), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["convolution", "attention", "matmul_f16", "layer_norm"])
+def test_trace_replays(name, tmp_path):
+    text, trace = SMALL[name].program, tmp_path / "trace.mlir"
+    scheduled = schedule(text, 0, f"trace={trace}")
+    steps = ["--tir-set-target=chip=sm_90", f"--tir-apply-schedule=schedule={trace}"]
+    assert tool("tir-opt", "--tir-prepare-pipeline", *steps, stdin=text).stdout == scheduled
+
+
+FRIENDLY = {
+    "matmul": matmul((1536, 64), (64, 1536)),
+    "matmul f16": half_matmul(1536, 512, 1152, "f16"),
+    "matmul of a transpose": einsum("ik,jk->ij", {"i": 128, "j": 128, "k": 128}, PRODUCT)[0],
+    "softmax": softmax_text((512, 1024)),
+    "layer norm": layer_norm(512, 768),
+    "transpose": transpose(256, 512),
+}
+
+
+@pytest.mark.parametrize("name", FRIENDLY)
+def test_memory_is_used_well(name):
+    (kernel,) = profile(FRIENDLY[name])
+    assert kernel["sectors_used"] >= 0.9 * kernel["sectors_moved"] > 0
+    assert kernel["shared_requests"] > 0 == kernel["bank_conflicts"]
+
+
+@pytest.mark.parametrize("chip", ["sm_80", "sm_90"])
+def test_no_kernel_spills(chip):
+    need_toolkit()
+    cases = get_cases(is_small=False)
+    text = "".join(case.program.replace("@main", f"@{case.name}") for case in cases)
+    passes = [f"--tir-to-nvvm-pipeline=chip={chip}", "--tir-embed-kernels"]
+    done = tool("tir-opt", *passes, stdin=text)
+    spills = re.findall(r"(\w+) = array<i64: [1-9]\d*, (\d+)>", done.stdout.partition("\n")[0])
+    assert len(spills) > len(cases), done.stderr
+    assert [name for name, spilled in spills if spilled != "0"] == []
+
+
+def test_the_kit_on_emulated_builds(tmp_path):
+    make = [sys.executable, ROOT / "tools" / "gpu_kit" / "make.py", "--emulated", "-o", tmp_path]
+    subprocess.run(make, check=True)
+    script = [sys.executable, "-E", tmp_path / "run.py", "--emulated"]
+    report = subprocess.check_output(script, text=True)
+    assert re.findall(r"(?m)^(\w+) +ok ", report) == [*SMALL]
+
+    cases = tmp_path / "cases.py"
+    cases.write_text(cases.read_text().replace("np.transpose,", "lambda x: -x.T,"))
+    cases.write_text(cases.read_text().replace("x.T.contiguous()", "-x.T"))
+    done = subprocess.run([*script, "transpose"], text=True, capture_output=True)
+    assert (done.returncode, "WRONG" in done.stdout) == (1, True)

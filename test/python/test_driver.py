@@ -1,0 +1,335 @@
+# RUN: env LD_LIBRARY_PATH=%stand_in %pytest %s
+"""The CUDA runtime, on a stand-in driver that runs the emulated twins of the kernels."""
+
+import ctypes
+import gc
+import os
+import re
+import subprocess
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tir_mlir as tvm
+from tir_mlir.error import CheckError
+
+ROOT = Path(__file__).parents[2]
+BIN = Path(os.environ.get("TIR_BIN_DIR", ROOT / "build" / "bin"))
+LLVM = Path(os.environ.get("TIR_LLVM_BIN_DIR", "/usr/lib/llvm-22/bin"))
+if "stand-in" not in os.environ.get("LD_LIBRARY_PATH", ""):
+    pytest.skip("lit runs this with the stand-in driver", allow_module_level=True)
+
+DRIVER = ctypes.CDLL("libcuda.so.1")
+DRIVER.standInTakeCalls.restype = ctypes.c_char_p
+NAMES = "devices capability has_pools memory calls_to_failure failure blocks events modules pushed"
+
+
+class Settings(ctypes.Structure):
+    _fields_ = [(name, ctypes.c_int64) for name in NAMES.split()]
+
+
+STATE = Settings.in_dll(DRIVER, "standIn")
+GPU = tvm.cuda(0)
+# Two kernels, a temporary, a constant, and an element that the host reads.
+PROGRAM = """!t = tensor<24x40xf32>
+func.func @main(%x: !t) -> (tensor<24x24xf32>, f32) {
+  %w = arith.constant dense<WEIGHTS> : tensor<40x24xf32>
+  %zero = arith.constant dense<0.0> : tensor<24x24xf32>
+  %y = linalg.matmul ins(%x, %w : !t, tensor<40x24xf32>) outs(%zero : tensor<24x24xf32>)
+      -> tensor<24x24xf32>
+  %i = arith.constant 3 : index
+  %one = tensor.extract %y[%i, %i] : tensor<24x24xf32>
+  %z = linalg.add ins(%y, %y : tensor<24x24xf32>, tensor<24x24xf32>)
+      outs(%zero : tensor<24x24xf32>) -> tensor<24x24xf32>
+  return %z, %one : tensor<24x24xf32>, f32
+}"""
+X, W = (np.random.default_rng(0).integers(-9, 9, s).astype("f") for s in [(24, 40), (40, 24)])
+PROGRAM = PROGRAM.replace("WEIGHTS", str(W.tolist()))
+
+
+def take_calls():
+    return DRIVER.standInTakeCalls().decode().split()
+
+
+def use_kernels(text, folder):
+    """Give the stand-in the emulated kernels of `text`."""
+    pipeline = "--tir-to-nvvm-pipeline=target=cuda-emu chip=sm_90 sanitize"
+    text = subprocess.check_output([BIN / "tir-opt", pipeline], input=text, text=True)
+    text = subprocess.check_output(
+        [LLVM / "mlir-translate", "--mlir-to-llvmir"], input=text, text=True
+    )
+    path, driver = folder / "kernels.so", os.environ["LD_LIBRARY_PATH"].split(":")[0]
+    clang = [
+        LLVM / "clang",
+        "-w",
+        "-shared",
+        "-fPIC",
+        "-xir",
+        "-",
+        "-o",
+        path,
+        f"-L{driver}",
+        "-lcuda",
+    ]
+    subprocess.run(
+        clang, input=text.replace("@tir.image = internal", "@tir.image ="), text=True, check=True
+    )
+    DRIVER.standInUseKernels(bytes(path))
+    return path
+
+
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("driver")
+    built = tvm.build(tvm.IRModule.from_mlir(PROGRAM), "cuda -arch=sm_90")
+    built.export_library(folder / "libmodel.so", header=folder / "model.h")
+    return built, folder / "libmodel.so", use_kernels(PROGRAM, folder)
+
+
+@pytest.fixture(autouse=True)
+def restore(compiled):
+    DRIVER.standInUseKernels(bytes(compiled[2]))
+    settings = {name: getattr(STATE, name) for name in NAMES.split()[:6]}
+    yield
+    for name, value in settings.items():
+        setattr(STATE, name, value)
+    GPU.set_raw_stream(None)
+    assert STATE.pushed == 0
+
+
+def check(function, x=None):
+    z, one = function(tvm.nd.array(X, GPU) if x is None else x)
+    np.testing.assert_array_equal(z.numpy(), 2 * X @ W)
+    assert one == (X @ W)[3, 3]
+    return z
+
+
+def test_arrays():
+    assert (GPU.exist, tvm.cuda(2).exist) == (True, False)
+    before = STATE.blocks
+    a = tvm.nd.array(X, GPU)
+    b = tvm.nd.empty(X.shape, "float32", GPU).copyfrom(a)
+    a.copyfrom(np.zeros(X.shape, np.int8))
+    assert (b.shape, b.dtype, b.device) == (X.shape, "float32", GPU)
+    np.testing.assert_array_equal(b.copyto(tvm.cuda(1)).copyto(tvm.cpu()).numpy(), X)
+    assert not a.numpy().any()
+    for dtype in ("bool", "bfloat16", "int64"):
+        assert tvm.nd.empty((0, 3), dtype, GPU).numpy().dtype.name == dtype
+    del a, b
+    assert STATE.blocks == before
+    with pytest.raises(CheckError, match="there is no GPU 2; this machine has 2"):
+        tvm.nd.empty((1,), "int8", tvm.cuda(2))
+
+
+def test_results_in_process_and_from_a_library(compiled):
+    assert check(compiled[0]).device == GPU
+    before = STATE.blocks, STATE.modules
+    library = tvm.runtime.load_module(compiled[1])
+    z = check(library, tvm.nd.array(X, tvm.cuda(1)))
+    del library
+    assert z.device == tvm.cuda(1)
+    np.testing.assert_array_equal(z.numpy(), 2 * X @ W)
+    del z
+    gc.collect()
+    assert (STATE.blocks, STATE.modules) == before
+    assert "void model_set_stream(void *stream);" in compiled[1].with_name("model.h").read_text()
+
+
+def test_a_second_call_loads_nothing_and_waits_only_for_what_the_host_reads(compiled):
+    x = tvm.nd.array(X, GPU)
+    compiled[0](x)
+    take_calls()
+    compiled[0](x)
+    calls = take_calls()
+    assert not [call for call in calls if "Module" in call or "HtoD" in call]
+    assert calls.count("cuStreamSynchronize") == 1
+
+
+class Foreign:
+    """An array of another library, which has only DLPack's Python protocol."""
+
+    def __init__(self, array):
+        self.array, self.streams = array, []
+        self.__dlpack_device__ = array.__dlpack_device__
+
+    def __dlpack__(self, stream):
+        self.streams.append(stream)
+        return self.array.__dlpack__(stream=stream)
+
+
+@pytest.mark.parametrize("is_library", [False, True])
+def test_work_goes_on_the_callers_stream_with_no_copy(compiled, is_library):
+    function = tvm.runtime.load_module(compiled[1]) if is_library else compiled[0]
+    foreign = Foreign(tvm.nd.array(X, GPU))
+    check(function, foreign)
+    GPU.set_raw_stream(77)
+    take_calls()
+    z, _ = function(foreign)
+    calls = take_calls()
+    assert foreign.streams == [1, 77]
+    assert (
+        calls.index("cuEventRecord")
+        < calls.index("cuStreamWaitEvent@77")
+        < calls.index("cuLaunchKernel@77")
+    )
+    assert all(c.endswith("@77") for c in calls if re.search("Launch|Async|StreamSync", c))
+    assert not [call for call in calls if "toD" in call]
+    view = tvm.nd.from_dlpack(Foreign(z))
+    z.copyfrom(np.ones((24, 24)))
+    del z
+    assert view.numpy().all()
+
+    worker = threading.Thread(target=GPU.sync)
+    worker.start()
+    worker.join()
+    assert "cuStreamSynchronize" in take_calls()
+
+
+def test_arrays_must_be_on_the_right_device(compiled):
+    with pytest.raises(ValueError, match="needs an array on a CUDA GPU"):
+        compiled[0](X)
+    with pytest.raises(ValueError, match="needs an array on the CPU"):
+        tvm.build(tvm.IRModule.from_mlir(PROGRAM))(tvm.nd.array(X, GPU))
+
+
+def test_time_is_taken_by_events(compiled):
+    timer = compiled[0].time_evaluator("main", GPU, number=4)
+    assert timer(tvm.nd.array(X, GPU)).mean == pytest.approx(0.002)
+
+
+@pytest.mark.parametrize("has_pools", [1, 0])
+def test_each_failure_of_the_driver_reaches_the_caller(compiled, has_pools):
+    x = tvm.nd.array(X, GPU)
+    STATE.has_pools = has_pools
+
+    def call(failing):
+        """In a new copy of the runtime, which has yet to start the driver."""
+        library = tvm.runtime.load_module(compiled[1])
+        take_calls()
+        STATE.calls_to_failure = failing
+        try:
+            results = library(x)
+            return take_calls(), None
+        except CheckError as error:
+            return take_calls(), str(error)
+        finally:
+            STATE.calls_to_failure = 0
+            results = None  # noqa: F841
+            # It works again.
+            check(library, x)
+
+    calls, _ = call(0)
+    assert {"cuInit", "cuModuleGetFunction", "cuMemcpyDtoHAsync_v2"} <= set(calls)
+    for number, name in enumerate(calls, 1):
+        before = STATE.blocks
+        made, message = call(number)
+        # When the cubin is refused, the PTX is tried.
+        if name == "cuModuleLoadDataEx" and message is None:
+            assert made.count(name) == 2
+        else:
+            assert f"{name} failed: error 999" in (message or ""), number
+        assert STATE.pushed == 0
+        # Only a block that could not be freed is lost.
+        later = [each for each in calls[number - 1 :] if "Ctx" not in each and "Sync" not in each]
+        assert STATE.blocks - before <= ("Free" in "".join(later[:1])), (number, name)
+
+
+def test_no_memory_left(compiled):
+    x = tvm.nd.array(X, GPU)
+    check(compiled[0], x)
+    before, STATE.memory = STATE.blocks, 1
+    with pytest.raises(CheckError, match=r"the GPU has no memory left for \d+ bytes"):
+        compiled[0](x)
+    assert "cuMemPoolTrimTo" in take_calls()
+    assert STATE.blocks == before
+
+
+def test_a_chip_that_is_too_old(compiled):
+    STATE.capability = 86
+    with pytest.raises(CheckError, match="(?s)for sm_90 cannot be loaded .* is sm_86.*too new"):
+        tvm.runtime.load_module(compiled[1])(tvm.nd.array(X, GPU))
+    module = tvm.IRModule.from_mlir(PROGRAM)
+    check(tvm.build(module, "cuda"))
+
+
+def test_much_shared_memory_is_asked_for(tmp_path):
+    text = """func.func @main(%A: memref<20000xi32>) {
+      tir.for bound "blockIdx.x" %b in 1 {
+        %S = tir.alloc_buffer "S" shared : memref<20000xi32>
+        tir.for %o in 200 { tir.for bound "threadIdx.x" %t in 100 {
+          %x = tir.load %A[%o * 100 + %t] : memref<20000xi32>
+          tir.store %x, %S[19999 - %o * 100 - %t] : memref<20000xi32> } }
+        tir.for %o in 200 { tir.for bound "threadIdx.x" %t in 100 {
+          %x = tir.load %S[%o * 100 + %t] : memref<20000xi32>
+          tir.store %x, %A[%o * 100 + %t] : memref<20000xi32> } } }
+      return }"""
+    use_kernels(text, tmp_path)
+    a = tvm.nd.array(np.arange(20000, dtype=np.int32), GPU)
+    tvm.build(tvm.IRModule.from_mlir(text), "cuda")(a)
+    np.testing.assert_array_equal(a.numpy(), np.arange(20000)[::-1])
+
+
+def run_tool(*flags, **variables):
+    command = [BIN / "tir-run", "-", "--target=cuda", *flags]
+    options = {"capture_output": True, "text": True, "env": os.environ | variables}
+    return subprocess.run(command, input=PROGRAM, **options)
+
+
+def test_tir_run(compiled):
+    done = run_tool("--check", "--profile", STAND_IN_KERNELS=str(compiled[2]))
+    assert "matches the plain loops" in done.stdout, done.stderr
+    assert "main_matmul_kernel: 1 launch in 8 ms" in done.stdout
+    assert "time: min 8 ms" in done.stdout
+
+
+def test_no_gpu_and_no_driver(tmp_path):
+    done = run_tool(STAND_IN_DEVICES="0")
+    assert (done.returncode, "the NVIDIA driver finds no GPU" in done.stderr) == (1, True)
+    (tmp_path / "libcuda.so.1").write_text("")
+    assert "there is no NVIDIA driver" in run_tool(LD_LIBRARY_PATH=str(tmp_path)).stderr
+    (tmp_path / "libcuda.so.1").unlink()
+    (tmp_path / "libcuda.so.1").symlink_to(BIN.parent / "lib" / "libTirGpuRunner.so")
+    assert "the NVIDIA driver is too old" in run_tool(LD_LIBRARY_PATH=str(tmp_path)).stderr
+
+
+def test_declarations_match_the_toolkits_header():
+    include = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "include")
+    if not (include / "cuda.h").exists():
+        pytest.skip("there is no CUDA toolkit")
+    numbers = {
+        "kOutOfMemory": "CUDA_ERROR_OUT_OF_MEMORY",
+        "kStubLibrary": "CUDA_ERROR_STUB_LIBRARY",
+        "kNoDevice": "CUDA_ERROR_NO_DEVICE",
+        "kMajorAttribute": "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR",
+        "kMinorAttribute": "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR",
+        "kHasPoolsAttribute": "CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED",
+        "kDynamicSharedAttribute": "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
+        "kReleaseThreshold": "CU_MEMPOOL_ATTR_RELEASE_THRESHOLD",
+        "kErrorLog": "CU_JIT_ERROR_LOG_BUFFER",
+        "kErrorLogBytes": "CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES",
+        "kEventWithoutTiming": "CU_EVENT_DISABLE_TIMING",
+        "sizeof(PoolProperties)": "sizeof(CUmemPoolProps)",
+        "offsetof(PoolProperties, device)": "offsetof(CUmemPoolProps, location.id)",
+        "PoolProperties().allocationType": "CU_MEM_ALLOCATION_TYPE_PINNED",
+        "PoolProperties().locationType": "CU_MEM_LOCATION_TYPE_DEVICE",
+    }
+    source = """#include <cuda.h>
+      #include <string_view>
+      #include "Runtime/Cuda/Driver.h"
+      using namespace tir_runtime::cuda;
+      template <typename... A, typename... B>
+      constexpr bool agree(CUresult (*)(A...), void (*)(B...)) {
+        return ((sizeof(A) == sizeof(B)) && ...);
+      }
+      #define TEXT(name) std::string_view(#name)
+      // Newer headers have a second cuEventElapsedTime, which older drivers lack.
+      #define CHECK(name, suffix, ...) \\
+        static_assert(agree((decltype(&name))0, (void (*)(__VA_ARGS__))0)); \\
+        static_assert(TEXT(name) == #name suffix || TEXT(name) == "cuEventElapsedTime_v2");
+      TIR_CUDA_FUNCTIONS(CHECK)
+    """
+    source += "".join(f"static_assert(int({a}) == int({b}));\n" for a, b in numbers.items())
+    clang = [LLVM / "clang", "-xc++", "-std=c++17", "-w", "-fsyntax-only", "-"]
+    subprocess.run([*clang, f"-I{include}", f"-I{ROOT}/lib"], input=source, text=True, check=True)

@@ -1,0 +1,174 @@
+"""Checks tir-mlir's compiled kernels against PyTorch, and times them against it.
+
+It needs NumPy, a PyTorch for CUDA and the NVIDIA driver. With --emulated it needs no GPU, and
+NumPy with ml_dtypes will do in place of PyTorch. All work goes on the default stream.
+"""
+
+import argparse
+import ctypes
+import importlib
+import importlib.util
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from cases import Case, get_cases
+from kit_library import CPU, CUDA, Library, Tensor, describe
+
+FOLDER = Path(__file__).resolve().parent
+# Of the largest element of the answer.
+TOLERANCES = {"float32": 1e-4, "float16": 2e-3, "bfloat16": 2e-2}
+SANITIZERS = ["memcheck", "racecheck", "synccheck"]
+
+
+class NumPyPeer:
+    name = "NumPy on the CPU"
+
+    def load(self, values: Any, dtype: str) -> tuple[Any, Tensor]:
+        importlib.import_module("ml_dtypes")
+        array = values.astype(dtype)
+        return array, describe(array.ctypes.data, array.shape, dtype, CPU)
+
+    def compute(self, case: Case, inputs: list[Any]) -> Any:
+        return case.numpy(*(array.astype(np.float64) for array in inputs))
+
+    def find_error(self, case: Case, inputs: list[Any], result: Any) -> float:
+        answer, tensor = self.compute(case, inputs), result.managed.tensor
+        shape = tensor.shape[: tensor.rank]
+        data = ctypes.string_at(tensor.data, int(np.prod(shape)) * tensor.bits // 8)
+        result.free()
+        return compare(np.frombuffer(data, case.dtype).reshape(shape).astype(np.float64), answer)
+
+    def time(self, work: Callable[[], object], count: int) -> float:
+        start = time.perf_counter()
+        for _ in range(count):
+            work()
+        return (time.perf_counter() - start) / count
+
+
+class TorchPeer(NumPyPeer):
+    def __init__(self, device: str) -> None:
+        self.torch, self.device = importlib.import_module("torch"), device
+        if device == "cuda" and not self.torch.cuda.is_available():
+            sys.exit("PyTorch finds no CUDA GPU. --emulated needs none.")
+        self.torch.backends.cuda.matmul.allow_tf32 = False
+        self.torch.backends.cudnn.allow_tf32 = False
+        self.torch.backends.cudnn.benchmark = True
+        place = self.torch.cuda.get_device_name() if device == "cuda" else "the CPU"
+        self.name = f"PyTorch {self.torch.__version__} on {place}"
+
+    def load(self, values: Any, dtype: str) -> tuple[Any, Tensor]:
+        array = self.torch.from_numpy(values).to(self.device, getattr(self.torch, dtype))
+        device = CUDA if self.device == "cuda" else CPU
+        return array, describe(array.data_ptr(), tuple(array.shape), dtype, device)
+
+    def compute(self, case: Case, inputs: list[Any]) -> Any:
+        return case.torch(self.torch, *inputs)
+
+    def find_error(self, case: Case, inputs: list[Any], result: Any) -> float:
+        answer = self.compute(case, [array.double() for array in inputs])
+        return compare(self.torch.from_dlpack(result).double(), answer)
+
+    def time(self, work: Callable[[], object], count: int) -> float:
+        if self.device != "cuda":
+            return super().time(work, count)
+        start, stop = (self.torch.cuda.Event(enable_timing=True) for _ in range(2))
+        start.record()
+        super().time(work, count)
+        stop.record()
+        stop.synchronize()
+        return float(start.elapsed_time(stop)) / 1000 / count
+
+
+def compare(actual: Any, answer: Any) -> float:
+    if actual.shape != answer.shape:
+        return float("inf")
+    return float(abs(actual - answer).max() / abs(answer).max())
+
+
+def try_case(case: Case, library: Library, peer: NumPyPeer, rounds: int, count: int) -> bool:
+    """Print a line, and return whether the result is right."""
+    rng = np.random.default_rng(0)
+    loaded = [peer.load(rng.standard_normal(s, np.float32), case.dtype) for s in case.shapes]
+    inputs, tensors = [array for array, _ in loaded], [tensor for _, tensor in loaded]
+    try:
+        error = peer.find_error(case, inputs, library.call(case.name, tensors))
+    except RuntimeError as failure:
+        print(f"{case.name:<16}FAILED  {failure}", flush=True)
+        return False
+    is_right = error <= TOLERANCES[case.dtype]
+    line = f"{case.name:<16}{'ok' if is_right else 'WRONG':<8}error {error:.1e}"
+    if rounds:
+        works = [
+            lambda: library.call(case.name, tensors).free(),
+            lambda: peer.compute(case, inputs),
+        ]
+        # In turns, so that both see the same clocks. The first round only warms up.
+        times = [[peer.time(work, count) for work in works] for _ in range(rounds + 1)][1:]
+        ours, theirs = (statistics.median(each) for each in zip(*times, strict=True))
+        line += f"{ours * 1e3:>11.3f} ms, peer{theirs * 1e3:>9.3f} ms{theirs / ours:>7.2f}x"
+        if case.goal and count > 1:
+            line += f"  goal {case.goal}x: {'met' if theirs / ours >= case.goal else 'missed'}"
+    print(line, flush=True)
+    return is_right
+
+
+def sanitize(names: list[str]) -> bool:
+    program = shutil.which("compute-sanitizer") or shutil.which(
+        "/usr/local/cuda/bin/compute-sanitizer"
+    )
+    if not program:
+        print("compute-sanitizer: skipped, since it is not installed")
+        return True
+    is_clean = True
+    for tool in SANITIZERS:
+        # All of our kernels, and none of PyTorch's.
+        command = [program, "--tool", tool, "--error-exitcode", "1", "--kernel-name", "kns=tirkit"]
+        done = subprocess.run(
+            [*command, sys.executable, __file__, "--small", *names], capture_output=True, text=True
+        )
+        print(f"compute-sanitizer --tool {tool}: {'FAILED' if done.returncode else 'clean'}")
+        if done.returncode:
+            print((done.stdout + done.stderr)[-4000:])
+        is_clean &= not done.returncode
+    return is_clean
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="the cases to run (default: all)")
+    parser.add_argument("--emulated", action="store_true", help="run the builds for cuda-emu")
+    parser.add_argument("--small", action="store_true", help="only check small cases on the GPU")
+    options = parser.parse_args()
+    cases = get_cases(is_small=options.emulated or options.small)
+    if unknown := set(options.names) - {case.name for case in cases}:
+        parser.error(f"no case is named {min(unknown)}: {', '.join(c.name for c in cases)}")
+    build = "emulated" if options.emulated else "small" if options.small else "large"
+    if not (path := FOLDER / f"{build}.so").exists():
+        sys.exit(f"This kit was made without {path.name}.")
+    has_torch = importlib.util.find_spec("torch") is not None
+    if not has_torch and not options.emulated:
+        sys.exit("This needs PyTorch. --emulated does not.")
+    peer = TorchPeer("cpu" if options.emulated else "cuda") if has_torch else NumPyPeer()
+    note = " The kernels are emulated: their times say nothing of a GPU." * options.emulated
+    print(f"The peer is {peer.name}.{note}")
+    rounds, count = {"emulated": (1, 1), "small": (0, 0), "large": (7, 20)}[build]
+    library = Library(path)
+    results = [
+        try_case(case, library, peer, rounds, count)
+        for case in cases
+        if case.name in options.names or not options.names
+    ]
+    if build == "large":
+        results.append(sanitize(options.names))
+    sys.exit(not all(results))
+
+
+if __name__ == "__main__":
+    main()
