@@ -4,6 +4,7 @@ tir_add_library(TirConversion
   GPUToNVVM/EmulateKernels.cpp
   GPUToNVVM/Emulation.cpp
   GPUToNVVM/HostCode.cpp
+  GPUToNVVM/KernelOps.cpp
   GPUToNVVM/LowerLaunches.cpp
   GPUToNVVM/OutlineKernels.cpp
   LinalgToTir/EqualSizes.cpp

@@ -153,6 +153,37 @@ def test_virtual_threads_and_cooperative_fetching_as_in_tvm(stages):
     expect(MM_RELU, [a, b], np.maximum(a @ b, 0), steps)
 
 
+UNARY = "absf acos asinh atan cbrt ceil cos cosh erf erfc exp exp2 expm1 floor log log10 log1p"
+UNARY += " log2 round roundeven rsqrt sin sqrt tan tanh trunc"
+BINARY = "math.atan2 math.copysign math.powf arith.remf arith.maxnumf arith.minimumf arith.divf"
+INTEGER = "arith.ceildivsi arith.floordivsi arith.remui arith.maxui math.ipowi"
+
+
+@pytest.mark.parametrize("element", ["f16", "bf16", "f32", "f64", "i8", "i64"])
+def test_arithmetic_agrees_with_the_cpu_and_assembles(element):
+    if element[0] == "i":
+        ops = [f"{op} %x, %y" for op in INTEGER.split()]
+        ops += [f"math.{op} %x" for op in ("absi", "ctlz", "cttz", "ctpop")]
+    else:
+        ops = [f"{op} %x, %y" for op in BINARY.split()] + [f"math.{op} %x" for op in UNARY.split()]
+        ops += ["math.fma %x, %y, %x"]
+    t = f"memref<32x{element}>"
+    parameters = "".join(f", %R{i}: {t}" for i in range(len(ops)))
+    body = "".join(
+        f"%r{i} = {op} : {element} tir.store %r{i}, %R{i}[%t] : {t}\n" for i, op in enumerate(ops)
+    )
+    program = f"""func.func @main(%X: {t}, %Y: {t}{parameters}) {{
+      tir.for bound "threadIdx.x" %t in 32 {{
+        %x = tir.load %X[%t] : {t}
+        %y = tir.load %Y[%t] : {t}
+        {body} }}
+      return }}"""
+    for _ in run_on_gpus(program, flags=["--check"], outputs=0):
+        need_toolkit()
+        flags = ["--target=cuda", "--emit=cubin", "-o", os.devnull]
+        assert tool("tir-compile", "-", *flags, stdin=program).stderr == ""
+
+
 GATHER = """func.func @main(%A: memref<9xi32>, %I: memref<64xindex>, %B: memref<64xi32>) {
   tir.for bound "threadIdx.x" %t in 64 {
     %i = tir.load %I[%t] : memref<64xindex>

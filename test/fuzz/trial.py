@@ -156,6 +156,10 @@ def check_result(trial, sch):
                 continue
             if trial.target != "llvm" and "threads, more than the limit of" in str(error):
                 continue
+            # The fill of a cache may copy elements that are never set, and never used.
+            if "no thread has written" in str(error) and '_fill"' in version.mlir():
+                versions.append((version, False))
+                continue
             if isinstance(error, tvm.error.CheckError) or "out of bounds" in str(error):
                 raise WrongResult(str(error)) from None
             raise

@@ -19,7 +19,14 @@ def get_cells(path):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/python.md", "docs/intrinsics.md", "docs/tutorial.ipynb"]
+    "page",
+    [
+        "README.md",
+        "docs/python.md",
+        "docs/intrinsics.md",
+        "docs/gpu-tutorial.md",
+        "docs/tutorial.ipynb",
+    ],
 )
 def test_page(page, tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))

@@ -107,8 +107,7 @@ def OutlineKernelsPass : Pass<"tir-outline-kernels", "::mlir::ModuleOp"> {
   let summary = "Put all the kernels of a program in one gpu.module";
   let description = [{
     The module gets the chip as its target, and copies of the functions that the
-    kernels call. Math that the GPU has an instruction for becomes that, so only
-    the rest needs libdevice.
+    kernels call.
   }];
   let dependentDialects = [
     "::mlir::cf::ControlFlowDialect", "::mlir::gpu::GPUDialect", "::mlir::NVVM::NVVMDialect"
@@ -116,7 +115,12 @@ def OutlineKernelsPass : Pass<"tir-outline-kernels", "::mlir::ModuleOp"> {
 }
 
 def AnnotateKernelsPass : Pass<"tir-annotate-kernels", "::mlir::ModuleOp"> {
-  let summary = "Tell LLVM which buffers of a kernel nothing writes";
+  let summary = "Finish the kernels after upstream's lowering to NVVM";
+  let description = [{
+    Tells LLVM which buffers nothing writes, and makes dynamic shared memory
+    external. Math that the GPU has an instruction for becomes that, so only the
+    rest needs libdevice.
+  }];
 }
 
 def UseDeviceMemoryPass : Pass<"tir-use-device-memory", "::mlir::ModuleOp"> {
@@ -145,7 +149,7 @@ def EmbedKernelsPass : Pass<"tir-embed-kernels", "::mlir::ModuleOp"> {
   let summary = "Replace the gpu.module by its PTX and its cubin";
   let description = [{
     This follows `--tir-to-nvvm-pipeline`, and leaves only the LLVM dialect. The
-    code then needs `libTirCuda.so`. With no ptxas there is no cubin, and the
+    code then needs `libTirGpuRunner.so`. With no ptxas there is no cubin, and the
     driver compiles the PTX.
   }];
   let dependentDialects = ["::mlir::LLVM::LLVMDialect"];

@@ -2,7 +2,7 @@
 
 #include "tir/Conversion/Passes.h"
 
-#include "Conversion/TirToLLVM/LegalizeFloats.h"
+#include "KernelOps.h"
 #include "Marks.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
@@ -13,9 +13,6 @@
 #include "mlir/Dialect/GPU/Utils/GPUUtils.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
-#include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
-#include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace mlir::tir {
@@ -73,66 +70,6 @@ static void markBuffers(gpu::GPUFuncOp kernel, ValueRange operands,
     position += type ? 3 + 2 * type.getRank() : 1;
   }
   kernel->setAttr(kBuffersMark, Builder(kernel).getDenseI64ArrayAttr(words));
-}
-
-template <typename From, typename To>
-static void useInstruction(Operation *root) {
-  root->walk([](From op) {
-    if (LLVM::isCompatibleType(op.getType()))
-      IRRewriter(op).replaceOpWithNewOp<To>(op, op.getType(), op->getOperands(),
-                                            ArrayRef<NamedAttribute>());
-  });
-}
-
-/// Upstream would call libdevice for these, which takes the CUDA toolkit.
-static void useInstructions(Operation *root) {
-  useInstruction<arith::MaxNumFOp, LLVM::MaxNumOp>(root);
-  useInstruction<arith::MinNumFOp, LLVM::MinNumOp>(root);
-  useInstruction<math::AbsFOp, LLVM::FAbsOp>(root);
-  useInstruction<math::CeilOp, LLVM::FCeilOp>(root);
-  useInstruction<math::CopySignOp, LLVM::CopySignOp>(root);
-  useInstruction<math::FloorOp, LLVM::FFloorOp>(root);
-  useInstruction<math::FmaOp, LLVM::FMAOp>(root);
-  useInstruction<math::RoundEvenOp, LLVM::RoundEvenOp>(root);
-  useInstruction<math::SqrtOp, LLVM::SqrtOp>(root);
-  useInstruction<math::TruncOp, LLVM::FTruncOp>(root);
-  // And it would give the 32-bit function an integer of any width.
-  root->walk([](math::AbsIOp op) {
-    IRRewriter b(op);
-    Value zero =
-        arith::ConstantOp::create(b, op.getLoc(), b.getZeroAttr(op.getType()));
-    b.replaceOpWithNewOp<arith::MaxSIOp>(
-        op, op.getOperand(),
-        arith::SubIOp::create(b, op.getLoc(), zero, op.getOperand()));
-  });
-}
-
-/// The first half of `--convert-vector-to-llvm`. The second does not know the
-/// address spaces of a GPU, and `--convert-gpu-to-nvvm` does its work.
-static void simplifyVectorOps(Operation *root) {
-  SmallVector<Operation *> ops;
-  root->walk([&](Operation *op) {
-    if (isa_and_nonnull<vector::VectorDialect>(op->getDialect()) &&
-        !isa<vector::LoadOp, vector::StoreOp, vector::ToElementsOp,
-             vector::FromElementsOp, vector::ExtractOp>(op))
-      ops.push_back(op);
-  });
-  if (ops.empty())
-    return;
-  RewritePatternSet patterns(root->getContext());
-  vector::populateVectorBroadcastLoweringPatterns(patterns);
-  vector::populateVectorContractLoweringPatterns(
-      patterns, vector::VectorContractLowering::OuterProduct);
-  vector::populateVectorMaskMaterializationPatterns(
-      patterns, /*force32BitVectorIndices=*/false);
-  vector::populateVectorMaskOpLoweringPatterns(patterns);
-  vector::populateVectorRankReducingFMAPattern(patterns);
-  vector::populateVectorShapeCastLoweringPatterns(patterns);
-  vector::populateVectorTransferLoweringPatterns(patterns,
-                                                 /*maxTransferRank=*/1);
-  vector::populateVectorTransposeLoweringPatterns(
-      patterns, vector::VectorTransposeLowering::EltWise);
-  (void)applyPatternsGreedily(root, std::move(patterns));
 }
 
 namespace {
@@ -244,15 +181,16 @@ struct OutlineKernels : tir::impl::OutlineKernelsPassBase<OutlineKernels> {
     for (gpu::LaunchOp launch : launches)
       if (failed(outliner.outline(launch)))
         return signalPassFailure();
-    simplifyVectorOps(target);
-    legalizeFloatOps(target);
-    useInstructions(target);
+    prepareKernelOps(target);
   }
 };
 
 struct AnnotateKernels : tir::impl::AnnotateKernelsPassBase<AnnotateKernels> {
   void runOnOperation() override {
-    // Upstream defines it, and PTX then has one static byte in its place.
+    getOperation().walk(
+        [](gpu::GPUModuleOp module) { finishKernelOps(module); });
+    // Dynamic shared memory. Upstream defines it, and PTX then has one static
+    // byte in its place.
     getOperation().walk([](LLVM::GlobalOp global) {
       if (global.getAddrSpace() ==
               static_cast<unsigned>(NVVM::NVVMMemorySpace::Shared) &&

@@ -115,6 +115,7 @@ private:
   /// stand for them: the first of the former. They may come in any order, and
   /// are matched where they are used.
   DenseMap<Operation *, Operation *> runs;
+  std::shared_ptr<int> swapsLeft = std::make_shared<int>(256);
 };
 } // namespace
 
@@ -150,11 +151,24 @@ Outcome<> Matcher::matchValues(Value wanted, Value given, Operation *user) {
       lhs->getNumResults() != 1)
     return differ(rhs ? rhs : user, "is not what the description has here" +
                                         (lhs ? ": " + describe(lhs) : ""));
-  for (auto [first, second] :
-       llvm::zip_equal(lhs->getOperands(), rhs->getOperands()))
-    if (Outcome<> same = matchValues(first, second, rhs); same.isRefused())
-      return same;
-  values[wanted] = given;
+  auto matchOperands = [&](Matcher &matcher, ValueRange operands) -> Outcome<> {
+    for (auto [first, second] : llvm::zip_equal(lhs->getOperands(), operands))
+      if (Outcome<> same = matcher.matchValues(first, second, rhs);
+          same.isRefused())
+        return same;
+    matcher.values[wanted] = given;
+    return accepted();
+  };
+  if (!isa<arith::AddFOp, arith::AddIOp, arith::MulFOp, arith::MulIOp>(lhs))
+    return matchOperands(*this, rhs->getOperands());
+  Matcher swapped = *this;
+  Outcome<> same = matchOperands(*this, rhs->getOperands());
+  // Each may be tried twice, so a long chain of them must not all be.
+  if (!same.isRefused() || --*swapsLeft < 0 ||
+      matchOperands(swapped, {rhs->getOperand(1), rhs->getOperand(0)})
+          .isRefused())
+    return same;
+  *this = swapped;
   return accepted();
 }
 
