@@ -79,6 +79,8 @@ FailureOr<std::string> tir::compileKernels(ArrayRef<func::FuncOp> functions,
                                            bool assembles) {
   CompileOptions forGpu = options;
   forGpu.target = Target::Cuda;
+  // The emulator sanitizes without changing the kernels.
+  forGpu.sanitize &= options.target == Target::Cuda;
   OwningOpRef<ModuleOp> module = lower(functions, forGpu, Purpose::Kernels);
   FailureOr<Gpu> gpu = module ? Gpu::of(*module) : FailureOr<Gpu>();
   if (failed(gpu))

@@ -203,6 +203,8 @@ def test_no_kernel_spills(chip):
     done = tool("tir-opt", *passes, stdin=text)
     spills = re.findall(r"(\w+) = array<i64: [1-9]\d*, (\d+)>", done.stdout.partition("\n")[0])
     assert len(spills) > len(cases), done.stderr
+    # Two blocks of 256 threads fit in a multiprocessor.
+    assert int(re.search(r"matmul_f32_matmul_kernel = array<i64: (\d+)", done.stdout)[1]) <= 128
     assert [name for name, spilled in spills if spilled != "0"] == []
 
 

@@ -59,6 +59,19 @@ public:
     followSums(finisher);
     for (unsigned side : {0, 1})
       spreadFetch(fetches[side], side);
+    // The largest tile needs about half the registers, and ptxas must not take
+    // a few more. With guards or arithmetic in the fetches, that would spill.
+    if (!byWarps && !rule.hasFailed() && bytes == 4 &&
+        std::min(sides[0].getValue(), sides[1].getValue()) ==
+            rule.defaults.side &&
+        llvm::all_of(fetches, [](BlockOp copy) {
+          Stage stage = Stage::of(copy);
+          return stage.isFree() &&
+                 llvm::all_of(stage.reads, [&](const Access &read) {
+                   return stage.isDirect(read);
+                 });
+        }))
+      rule.annotate(terms.back(), kResidentKey, rule.draw(2, {1}));
     rule.bindBlocks(blocks);
     for (BlockOp other : leftOver)
       if (!rule.hasFailed())
@@ -295,7 +308,7 @@ private:
     int64_t most = std::max<int64_t>(rule.gpu.sharedBytes / stageBytes, 2);
     // Two blocks on a multiprocessor hide each other's barriers.
     int64_t stages = std::clamp<int64_t>(most / 2, 2, rule.defaults.stages);
-    rule.pipeline(terms.back(),
+    rule.annotate(terms.back(), kPipelineKey,
                   rule.draw(stages, {1, 2, std::min(stages + 1, most)}));
     if (!byWarps)
       return;

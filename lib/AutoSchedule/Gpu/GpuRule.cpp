@@ -107,10 +107,9 @@ void GpuRule::tensorize(ForOp loop, StringRef intrinsic) {
     require(schedule.tensorize(schedule.getHandle(loop), intrinsic));
 }
 
-void GpuRule::pipeline(ForOp loop, const Number &stages) {
+void GpuRule::annotate(ForOp loop, StringRef key, const Number &value) {
   if (!failed)
-    require(schedule.annotateWithNumber(schedule.getHandle(loop), kPipelineKey,
-                                        stages));
+    require(schedule.annotateWithNumber(schedule.getHandle(loop), key, value));
 }
 
 int64_t tir::getElementBytes(const Access &access) {

@@ -77,7 +77,7 @@ public:
   /// multiple of `factor`.
   void align(BlockOp block, int64_t axis, int64_t factor, int64_t offset);
   void tensorize(ForOp loop, StringRef intrinsic);
-  void pipeline(ForOp loop, const Number &stages);
+  void annotate(ForOp loop, StringRef key, const Number &value);
 
   const Gpu gpu;
   const GpuDefaults defaults;

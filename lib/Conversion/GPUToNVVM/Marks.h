@@ -10,6 +10,9 @@ namespace mlir::tir {
 /// On a launch that stands in for another when buffers are not aligned.
 inline constexpr llvm::StringLiteral kUnalignedMark = "tir.unaligned";
 
+/// On a launch, which hands it on to its kernel: the value of `kResidentKey`.
+inline constexpr llvm::StringLiteral kResidentMark = "nvvm.minctasm";
+
 /// On the `nvvm.exit` of a thread whose check has failed.
 inline constexpr llvm::StringLiteral kFailureMark = "tir.failure";
 

@@ -118,6 +118,8 @@ public:
       kernel.setWorkgroupAttributionAttr(
           position, LLVM::LLVMDialect::getAlignAttrName(),
           Builder(kernel).getI64IntegerAttr(Gpu::kAccessBytes));
+    if (Attribute count = launch->getAttr(kResidentMark))
+      kernel->setAttr(kResidentMark, count);
     markBuffers(kernel, operands, aliasing);
     IRRewriter(launch).replaceOpWithNewOp<gpu::LaunchFuncOp>(
         launch, kernel, launch.getGridSizeOperandValues(),

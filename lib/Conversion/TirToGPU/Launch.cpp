@@ -256,6 +256,8 @@ static void emitLaunch(const Kernel &kernel) {
                                                toValue(shared.bytes, point));
   auto launch = gpu::LaunchOp::create(b, sizes[0], sizes[1], sizes[2], sizes[3],
                                       sizes[4], sizes[5], bytes);
+  if (Attribute count = point->getAttr(kResidentMark))
+    launch->setAttr(kResidentMark, count);
   b.setInsertionPointToEnd(&launch.getBody().front());
   inlineBody(body, gpu::TerminatorOp::create(b));
   // The region's arguments start with the indices of the block and the thread.

@@ -2,6 +2,7 @@
 
 #include "tir/Conversion/Passes.h"
 
+#include "Conversion/GPUToNVVM/Marks.h"
 #include "Conversion/TirToSCF/TirToSCF.h"
 #include "Kernel.h"
 
@@ -217,6 +218,22 @@ static void leaveStack(memref::AllocaOp stack) {
   }
 }
 
+static void markResidentBlocks(const Kernel &kernel) {
+  constexpr uint64_t kMost = 32;
+  for (ForOp loop : collectOps<ForOp>(kernel.getBody())) {
+    Attribute wish = getAnnotation(loop, kResidentKey);
+    auto number = dyn_cast_if_present<IntegerAttr>(wish);
+    uint64_t count = number ? number.getValue().getLimitedValue(kMost + 1) : 0;
+    if (count >= 1 && count <= kMost)
+      kernel.getOutermost()->setAttr(
+          kResidentMark,
+          Builder(loop).getI32IntegerAttr(static_cast<int32_t>(count)));
+    else if (wish)
+      emitWarning(loop.getLoc())
+          << kResidentKey << " is ignored: it must be from 1 to " << kMost;
+  }
+}
+
 static LogicalResult lowerKernel(Operation *root, const Gpu &gpu) {
   Kernel kernel = Kernel::around(root);
   // The kernel then takes plain views, and their sizes as numbers.
@@ -224,6 +241,7 @@ static LogicalResult lowerKernel(Operation *root, const Gpu &gpu) {
     if (isa_and_nonnull<memref::MemRefDialect>(op->getDialect()))
       for (Value result : op->getResults())
         kernel.hoist(result);
+  markResidentBlocks(kernel);
   if (failed(mapBlocks(kernel)))
     return failure();
   sinkVirtualThreads(kernel);
