@@ -66,8 +66,6 @@ static void scheduleKernel(Schedule &whole, func::FuncOp kernel,
     apply(rule, stages);
     if (!rule.hasFailed())
       return whole.adopt(steps, copy, kernel);
-    if (getenv("DD"))
-      copy->dump(); // DEBUG
   }
 }
 

@@ -55,7 +55,7 @@ LoopHandles Steps::getHandles(ArrayRef<ForOp> loops) {
 }
 
 BlockOp Steps::open(Outcome<BlockHandle> outcome) {
-  return debug(outcome).isRefused() ? nullptr : *schedule.get(*outcome);
+  return outcome.isRefused() ? nullptr : *schedule.get(*outcome);
 }
 
 View Steps::view(BlockOp block, ForOp anchor) {
@@ -189,26 +189,25 @@ bool Steps::decompose(BlockOp block, ForOp loop) {
   if (failed || !block.getInit())
     return false;
   BlockHandle handle = schedule.getHandle(block);
-  return !debug(schedule.decomposeReduction(handle, schedule.getHandle(loop)))
+  return !schedule.decomposeReduction(handle, schedule.getHandle(loop))
               .isRefused();
 }
 
 bool Steps::computeAt(BlockOp block, ForOp loop) {
   BlockHandle handle = schedule.getHandle(block);
-  return !failed && !debug(schedule.computeAt(handle, schedule.getHandle(loop)))
-                         .isRefused();
+  return !failed &&
+         !schedule.computeAt(handle, schedule.getHandle(loop)).isRefused();
 }
 
 bool Steps::reverseComputeAt(BlockOp block, ForOp loop) {
   BlockHandle handle = schedule.getHandle(block);
-  return !failed &&
-         !debug(schedule.reverseComputeAt(handle, schedule.getHandle(loop)))
-              .isRefused();
+  return !failed && !schedule.reverseComputeAt(handle, schedule.getHandle(loop))
+                         .isRefused();
 }
 
 bool Steps::computeInline(BlockOp block) {
   return !failed &&
-         !debug(schedule.computeInline(schedule.getHandle(block))).isRefused();
+         !schedule.computeInline(schedule.getHandle(block)).isRefused();
 }
 
 bool Steps::vectorize(ForOp loop) {
@@ -216,6 +215,5 @@ bool Steps::vectorize(ForOp loop) {
 }
 
 bool Steps::unroll(ForOp loop) {
-  return !failed &&
-         !debug(schedule.unroll(schedule.getHandle(loop))).isRefused();
+  return !failed && !schedule.unroll(schedule.getHandle(loop)).isRefused();
 }

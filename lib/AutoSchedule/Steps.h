@@ -86,15 +86,8 @@ public:
 
 protected:
   template <typename T>
-  static const Outcome<T> &debug(const Outcome<T> &o) {
-    if (o.isRefused() && getenv("D"))
-      (void)const_cast<Outcome<T> &>(o).getRefusal().emit();
-    return o;
-  } // DEBUG
-  template <typename T>
   bool require(const Outcome<T> &outcome) {
     failed |= outcome.isRefused();
-    debug(outcome); // DEBUG
     return !failed;
   }
   Loops splitBy(ForOp loop, ArrayRef<std::optional<Number>> factors);

@@ -62,6 +62,8 @@ static uint8_t getCode(StringRef format) {
 }
 
 BorrowedArray::~BorrowedArray() {
+  if (loan)
+    tir_runtime::cuda::orderAfter(loan->first, loan->second);
   if (buffer)
     PyBuffer_Release(&*buffer);
   if (owned && owned->deleter)
@@ -137,7 +139,8 @@ bool BorrowedArray::borrowOwn(nb::handle object) {
   DeviceArray *array = nullptr;
   if (!nb::try_cast(object, array, /*convert=*/false) || !array)
     return false;
-  array->moveTo(useDevice(array->queue.device));
+  array->lendTo(useDevice(array->queue.device));
+  loan = {tir_runtime::cuda::getQueue(), array->queue.stream};
   capsule = nb::borrow(object);
   data = array->data;
   shape.assign(array->shape.begin(), array->shape.end());

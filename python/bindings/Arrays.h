@@ -5,6 +5,7 @@
 
 #include "Workspace.h"
 
+#include "Runtime/Cuda/Cuda.h"
 #include "Runtime/Library/DLPack.h"
 
 namespace mlir::tir::python {
@@ -65,6 +66,9 @@ private:
 
   std::optional<Py_buffer> buffer;
   Versioned *owned = nullptr;
+  /// For a `DeviceArray`: where it is used, and its own stream, which must then
+  /// wait for that.
+  std::optional<std::pair<tir_runtime::cuda::Queue, void *>> loan;
   /// A capsule that frees its tensor when it goes.
   nb::object capsule;
 };

@@ -39,9 +39,7 @@ static void require(function_ref<cuda::Problem()> work) {
 DeviceArray::DeviceArray(std::shared_ptr<void> owner, char *data,
                          ArrayRef<int64_t> shape, Dtype dtype)
     : owner(std::move(owner)), data(data), shape(shape.vec()), dtype(dtype),
-      queue(cuda::getQueue()), firstStream(queue.stream) {}
-
-DeviceArray::~DeviceArray() { cuda::orderAfter(queue, firstStream); }
+      queue(cuda::getQueue()) {}
 
 nb::object DeviceArray::of(const Array &array) {
   return nb::cast(new DeviceArray(array.getOwner(), array.getData(),
@@ -50,10 +48,9 @@ nb::object DeviceArray::of(const Array &array) {
                   nb::rv_policy::take_ownership);
 }
 
-void DeviceArray::moveTo(void *stream) {
+void DeviceArray::lendTo(void *stream) const {
   if (cuda::Problem problem = cuda::orderAfter(queue, stream))
     raiseFailure(toError(problem));
-  queue.stream = stream;
 }
 
 static size_t countBytes(ArrayRef<int64_t> shape, Dtype dtype) {
@@ -152,8 +149,10 @@ static nb::object toCapsule(nb::handle self, Managed managed) {
 /// default stream.
 static nb::object toDLPack(nb::handle self, int64_t stream, bool isVersioned) {
   auto &array = nb::cast<DeviceArray &>(self);
+  if (stream < -1)
+    throw nb::value_error("a stream is -1, or the address of one");
   if (stream != -1)
-    array.moveTo(stream == 1 ? nullptr : llvm::bit_cast<void *>(stream));
+    array.lendTo(stream == 1 ? nullptr : llvm::bit_cast<void *>(stream));
   if (isVersioned)
     return toCapsule(self, tir_runtime::VersionedTensor{
                                1, 0, nullptr, nullptr, array.isReadOnly, {}});

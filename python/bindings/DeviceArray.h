@@ -17,7 +17,8 @@ void *useDevice(int32_t device);
 /// Raises `tir_mlir.error.CheckError`.
 [[noreturn]] void raiseFailure(llvm::Error error);
 
-/// A dense array. Each use by another stream waits for the uses before it.
+/// A dense array. It belongs to the stream that it was made on, and keeps no
+/// other: those may be destroyed at any time.
 class DeviceArray {
 public:
   /// On the device and the stream of this thread.
@@ -25,22 +26,17 @@ public:
               Dtype dtype);
   DeviceArray(const DeviceArray &) = delete;
   DeviceArray &operator=(const DeviceArray &) = delete;
-  ~DeviceArray();
 
   static nb::object of(const Array &array);
-  void moveTo(void *stream);
+  /// Has `stream` wait for the work on the array so far.
+  void lendTo(void *stream) const;
 
   std::shared_ptr<void> owner;
   char *data;
   std::vector<int64_t> shape;
   Dtype dtype;
   bool isReadOnly = false;
-  /// Of the last use.
   tir_runtime::cuda::Queue queue;
-
-private:
-  /// Where the owner frees it.
-  void *firstStream;
 };
 
 } // namespace mlir::tir::python

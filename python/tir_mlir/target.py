@@ -27,7 +27,9 @@ class Target:
         self.mcpu: str = options.pop("mcpu", "") or (Target(str(host)).mcpu if host else "")
         self.arch = "" if self.kind == "llvm" else options.pop("arch", "")
         # These steer only TVM's own tuning and optimizer.
-        if unknown := options.keys() - {"num-cores", "opt-level", "keys", "tag"}:
+        ignored = {"num-cores", "opt-level", "keys", "tag", "max_num_threads", "thread_warp_size"}
+        ignored |= {"max_threads_per_block", "max_shared_memory_per_block", "registers_per_block"}
+        if unknown := options.keys() - ignored:
             known = "is: mcpu" if self.kind == "llvm" else "are: arch, mcpu"
             raise ValueError(f"the target option {min(unknown)!r} is not supported; there {known}")
 

@@ -200,6 +200,7 @@ def test_counts_of_sectors_and_conflicts(stride, moved, conflicts):
 
 
 def test_what_it_cannot_run_is_refused():
-    body = "%x = nvvm.read.ptx.sreg.clock : i32 %y = arith.bitcast %x : i32 to f32 memref.store %y, %B[%t] : !m"
-    with pytest.raises(Failed, match="cuda-emu cannot run 'nvvm.read.ptx.sreg.clock'"):
+    body = """%x = nvvm.read.ptx.sreg.clock : i32 %y = arith.bitcast %x : i32 to f32
+      memref.store %y, %B[%t] : !m"""
+    with pytest.raises(Failed, match=r"cuda-emu cannot run 'nvvm.read.ptx.sreg.clock'"):
         run(with_shared(body), [A], flags=EMULATED)

@@ -75,7 +75,7 @@ def test_dynamic_shared_memory_is_external_in_ptx():
 
 def test_too_much_dynamic_shared_memory_fails_the_call():
     a = integers(3, 50000)
-    with pytest.raises(Failed, match="need 200000 bytes of shared memory, .* 166912 for sm_80"):
+    with pytest.raises(Failed, match=r"need 200000 bytes of shared memory, .* 166912 for sm_80"):
         run(reverse_rows("?"), [a, a], flags=["--target=cuda-emu"])
 
 
@@ -206,7 +206,18 @@ def test_a_check_in_a_kernel_reaches_the_caller():
 def test_unbound_loops_run_on_one_thread_with_a_warning():
     done = tool("tir-run", "-", "--target=cuda-emu", "--check", stdin=MM_RELU)
     assert "matches the plain loops" in done.stdout
-    assert "warning: loop 'i' runs on one thread of the GPU" in done.stderr
+    assert "warning: loop 'i' runs on one thread of the GPU, since no schedule has" in done.stderr
+
+
+def test_what_needs_the_host_stays_there():
+    program = """func.func @main(%A: memref<*xf32>, %B: memref<2xindex>) {
+      tir.for bound "threadIdx.x" %i in 2 {
+        %n = memref.dim %A, %i : memref<*xf32>
+        tir.store %n, %B[%i] : memref<2xindex> }
+      return }"""
+    expect(program, [np.ones((5, 7), "f")], [5, 7])
+    done = tool("tir-opt", "--tir-to-nvvm-pipeline", stdin=program)
+    assert "although it is bound to threadIdx.x: 'memref.dim' inside it needs" in done.stderr
 
 
 def fill(loops):

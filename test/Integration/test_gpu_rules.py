@@ -13,7 +13,7 @@ from harness import EMULATED, EXAMPLES, ROOT, integers, need_toolkit, run, run_o
 
 sys.path += [str(ROOT / "tools" / "bench"), str(ROOT / "tools" / "gpu_kit")]
 from cases import get_cases, half_matmul, softmax, transpose
-from linalg_text import Function, convolution, layer_norm, matmul
+from linalg_text import Function, convolution, layer_norm, matmul, tensor
 from linalg_text import softmax as softmax_text
 
 SMALL = {case.name: case for case in get_cases(is_small=True)}
@@ -126,6 +126,7 @@ def test_strided_convolution():
         ("abc->ac", (5, 200, 6)),
         ("ab->", (301, 1103)),
         ("a->", (100003,)),
+        ("ab->b", (5001, 8)),
     ],
 )
 def test_sum(equation, shape):
@@ -156,6 +157,66 @@ def test_softmax(sizes, shape, axis):
     assert schedule(text).count("blockIdx.x") == 1
     for (actual,) in run_on_gpus(text, [x, x]):
         np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-37)
+
+
+def test_a_matrix_by_its_own_transpose():
+    f = Function((70, 50))
+    zeros = f.apply("fill", f"{f.number(0)} : f32", f.empty((70, 70)))
+    text = f.text(f.generic([("%arg0", "ik"), ("%arg0", "jk")], (zeros, "ij"), PRODUCT))
+    a = whole(70, 50)
+    expect(text, [a], a @ a.T, "pipeline_stages")
+    np.testing.assert_array_equal(run(text, [a])[0], a @ a.T)
+
+
+def test_blocks_share_the_terms_of_a_small_product():
+    a, b = whole(20, 4096), whole(4096, 30)
+    expect(matmul(a.shape, b.shape), [a, b], a @ b, "pipeline_stages", "_rf")
+
+
+def on_output(op, *shapes, options=""):
+    """`op` on all but the last of `shapes`, into the last."""
+    f = Function(*shapes)
+    *inputs, output = f.arguments
+    result = f"outs({f.typed(output)})" + (options or f" -> {tensor(shapes[-1])}")
+    return f.text(f.emit(f"linalg.{op} ins({f.typed(*inputs)}) {result}", shapes[-1]))
+
+
+IMAGES, ANY = (8, 64, 56, 56), [None] * 4
+WIDE = "vectorized"
+REALISTIC = {
+    "add": (on_output("add", *[IMAGES] * 3), WIDE),
+    "dynamic add": (on_output("add", *[(None, 12, None, None)] * 3), WIDE),
+    "dynamic softmax": (on_output("softmax dimension(3)", ANY, ANY), "threadIdx.y"),
+    "channels last": (
+        on_output("transpose", ANY, ANY, options=" permutation = [0, 2, 3, 1]"),
+        "shared",
+    ),
+    "dynamic batches": (matmul([None] * 3, [None] * 3), "pipeline_stages"),
+    "convolution": (
+        on_output("conv_2d_nchw_fchw", (8, 64, 58, 58), (64, 64, 3, 3), IMAGES),
+        "pipeline_stages",
+    ),
+    "pooling": (on_output("pooling_nchw_max", (8, 64, 58, 58), (3, 3), IMAGES), "in 12544"),
+}
+
+
+@pytest.mark.parametrize("name", REALISTIC)
+def test_the_rules_hold_at_real_sizes(name):
+    text, mark = REALISTIC[name]
+    scheduled = schedule(text)
+    assert mark in scheduled
+    assert "blockIdx.y" not in scheduled
+
+
+def test_a_saved_dynamic_schedule_keeps_its_tensor_cores():
+    text = """!a = memref<?x64xf16> !b = memref<64x64xf16> !c = memref<?x64xf32>
+    func.func @main(%a: !a, %b: !b, %c: !c) {
+      %zero = arith.constant 0.0 : f32
+      linalg.fill ins(%zero : f32) outs(%c : !c)
+      linalg.matmul ins(%a, %b : !a, !b) outs(%c : !c)
+      return }"""
+    done = tool("tir-compile", "-", "--target=cuda", "--emit=ptx", "-o", "-", stdin=schedule(text))
+    assert (done.stderr, "mma.sync" in done.stdout) == ("", True)
 
 
 def test_ragged_transpose():

@@ -187,6 +187,20 @@ def test_work_goes_on_the_callers_stream_with_no_copy(compiled, is_library):
     assert "cuStreamSynchronize" in take_calls()
 
 
+def test_an_array_keeps_no_stream_but_its_own():
+    a = tvm.nd.array(X, GPU)
+    GPU.set_raw_stream(77)
+    take_calls()
+    a.numpy()
+    assert take_calls().count("cuStreamWaitEvent") == 1
+    a.__dlpack__(stream=88)
+    GPU.set_raw_stream(None)
+    take_calls()
+    a.numpy()
+    del a
+    assert not [call for call in take_calls() if "@" in call]
+
+
 def test_arrays_must_be_on_the_right_device(compiled):
     with pytest.raises(ValueError, match="needs an array on a CUDA GPU"):
         compiled[0](X)
@@ -248,7 +262,7 @@ def test_no_memory_left(compiled):
 
 def test_a_chip_that_is_too_old(compiled):
     STATE.capability = 86
-    with pytest.raises(CheckError, match="(?s)for sm_90 cannot be loaded .* is sm_86.*too new"):
+    with pytest.raises(CheckError, match=r"(?s)for sm_90 cannot be loaded .* is sm_86.*too new"):
         tvm.runtime.load_module(compiled[1])(tvm.nd.array(X, GPU))
     module = tvm.IRModule.from_mlir(PROGRAM)
     check(tvm.build(module, "cuda"))

@@ -130,6 +130,8 @@ def sanitize(names: list[str]) -> bool:
     for tool in SANITIZERS:
         # All of our kernels, and none of PyTorch's.
         command = [program, "--tool", tool, "--error-exitcode", "1", "--kernel-name", "kns=tirkit"]
+        # On a newer chip the cubin is refused, and the PTX taken.
+        command += ["--report-api-errors", "no"] * (tool == "memcheck")
         done = subprocess.run(
             [*command, sys.executable, __file__, "--small", *names], capture_output=True, text=True
         )

@@ -167,6 +167,7 @@ private:
         break;
     }
     if (!followers.empty() &&
+        Stage::of(followers[0]).getAxes(/*isReduce=*/true).empty() &&
         rule.reverseComputeAt(followers[0], blocks.back()))
       return followers[0];
     BlockOp copy = rule.cacheWrite(

@@ -23,7 +23,7 @@ Number GpuRule::drawPower(int64_t preferred, int64_t least, int64_t most) {
 
 bool GpuRule::tryToBind(ForOp loop, StringRef thread) {
   return !failed &&
-         !debug(schedule.bind(schedule.getHandle(loop), thread)).isRefused();
+         !schedule.bind(schedule.getHandle(loop), thread).isRefused();
 }
 
 void GpuRule::bindBlocks(ArrayRef<ForOp> loops) {
@@ -91,8 +91,7 @@ void GpuRule::pad(BlockOp block, ArrayRef<int64_t> multiples) {
 
 bool GpuRule::reverseComputeInline(BlockOp block) {
   return !failed &&
-         !debug(schedule.reverseComputeInline(schedule.getHandle(block)))
-              .isRefused();
+         !schedule.reverseComputeInline(schedule.getHandle(block)).isRefused();
 }
 
 void GpuRule::align(BlockOp block, int64_t axis, int64_t factor,
@@ -178,17 +177,37 @@ void tir::scheduleWithTensorCores(GpuRule &rule, ArrayRef<Stage> stages) {
 void tir::giveEachPointAThread(GpuRule &rule, ArrayRef<Stage> stages) {
   for (const Stage &stage : stages) {
     View view = rule.view(stage.block, nullptr);
-    SmallVector<Value> spatial = view.getOpenAxes(/*isReduce=*/false);
-    if (spatial.empty())
+    SmallVector<Value> order = getOutputOrder(view);
+    if (order.empty())
       continue;
-    Loops points = getLoopsOf(view, spatial);
-    if (stage.isReduction())
-      rule.arrange(stage.block, nullptr,
-                   llvm::to_vector(llvm::concat<ForOp>(
-                       points, getLoopsOf(view, view.getOpenAxes(true)))));
-    Loops parts =
-        rule.split(rule.fuse(points), rule.draw(rule.defaults.rowThreads, {}));
-    if (rule.tryToBind(parts[0], "blockIdx.x"))
-      rule.tryToBind(parts[1], kThreadX);
+    // With no fusing, which the proofs may be too weak for.
+    Value lane = order.pop_back_val();
+    Loops points = getLoopsOf(view, order);
+    Loops parts = rule.split(view.getLoop(lane),
+                             rule.drawPower(std::min(rule.estimate(view, lane),
+                                                     rule.defaults.rowThreads),
+                                            1, Gpu::kMaxThreads));
+    points.append(parts);
+    Loops all = points;
+    all.append(getLoopsOf(view, view.getOpenAxes(/*isReduce=*/true)));
+    points.pop_back();
+    // The axes after x are too short for an extent that is not known.
+    llvm::stable_sort(points, [](ForOp lhs, ForOp rhs) {
+      return getConstantExtent(lhs).value_or(Gpu::kMaxGrid[0]) >
+             getConstantExtent(rhs).value_or(Gpu::kMaxGrid[0]);
+    });
+    Loops grid = {points.front()};
+    for (ForOp loop : llvm::drop_begin(points))
+      if (std::optional<int64_t> extent = getConstantExtent(loop);
+          extent > 1 && extent <= Gpu::kMaxGrid[1] && grid.size() < 3)
+        grid.push_back(loop);
+    llvm::erase_if(all,
+                   [&](ForOp loop) { return llvm::is_contained(grid, loop); });
+    rule.arrange(stage.block, nullptr,
+                 llvm::to_vector(llvm::concat<ForOp>(grid, all)));
+    for (auto [loop, axis] :
+         llvm::zip(grid, std::array{"blockIdx.x", "blockIdx.y", "blockIdx.z"}))
+      rule.tryToBind(loop, axis);
+    rule.tryToBind(parts[1], kThreadX);
   }
 }

@@ -147,17 +147,29 @@ struct Roles {
 };
 } // namespace
 
-/// Moves the sums of `block` to a block with an init, and returns that.
-static BlockOp startFromZero(GpuRule &rule, BlockOp block) {
+/// Moves the sums of `block` to a block of partial sums: if it has no init, or
+/// if it has many terms and too few tiles for the GPU. Returns the block that
+/// multiplies, or null.
+static BlockOp factorTerms(GpuRule &rule, BlockOp block) {
+  constexpr int64_t kLeastTerms = 1024, kSumsOfTile = 1024;
   View view = rule.view(block, nullptr);
-  ForOp terms = view.getLoop(view.getOpenAxes(/*isReduce=*/true).front());
-  return rule.rfactor(rule.splitInto(terms, 1)[0], /*axis=*/0);
+  Value axis = view.getOpenAxes(/*isReduce=*/true).front();
+  int64_t sums = rule.estimate(view, view.getAxes(/*isReduce=*/false)),
+          parts = 1;
+  for (int64_t terms = view.getExtent(axis).value_or(1);
+       terms % 2 == 0 && terms >= 2 * kLeastTerms &&
+       2 * parts * sums <= kSumsOfTile * rule.gpu.multiprocessors;
+       terms /= 2)
+    parts *= 2;
+  if (parts == 1 && block.getInit())
+    return block;
+  return rule.rfactor(
+      rule.splitInto(view.getLoop(axis), rule.draw(parts, {}))[0], /*axis=*/0);
 }
 
 std::optional<MatrixProduct>
 MatrixProduct::rewrite(GpuRule &rule, BlockOp block, BlockOp epilogue) {
-  if (!block.getInit())
-    block = startFromZero(rule, block);
+  block = factorTerms(rule, block);
   if (!block)
     return std::nullopt;
   View view = rule.view(block, nullptr);

@@ -16,6 +16,15 @@ static bool isRecognised(const Stage &stage) {
   });
 }
 
+/// As `reducesRows`, but also for the pieces of a row that has been cut.
+static bool runsAlongRows(const Stage &stage) {
+  const Access *read = stage.isReduction() ? getMainRead(stage) : nullptr;
+  const Stage::Axis *axis =
+      read ? stage.findAxis(stage.getInnermostAxis(*read)) : nullptr;
+  return reducesRows(stage) || (axis && axis->isReduce &&
+                                axis->extent.asConstant() >= Gpu::kWarpSize);
+}
+
 static SmallVector<Value> getSharedAxes(ArrayRef<Stage> stages) {
   return findSharedAxes(
       llvm::to_vector_of<const Stage *>(llvm::make_pointer_range(stages)));
@@ -32,7 +41,7 @@ public:
                                 [&](const Stage &lhs, const Stage &rhs) {
                                   return countTerms(lhs) < countTerms(rhs);
                                 })),
-        length(countTerms(main)), isAlongRows(reducesRows(main)) {}
+        length(countTerms(main)), isAlongRows(runsAlongRows(main)) {}
 
   void run() {
     Number count = drawThreads();
@@ -103,7 +112,7 @@ private:
 
   /// The axis along which `stage` goes through a whole row, or null.
   Value getRowAxis(const Stage &stage) const {
-    if (reducesRows(stage))
+    if (runsAlongRows(stage))
       return stage.getInnermostAxis(*getMainRead(stage));
     return stage.getAxes(/*isReduce=*/false).size() > shared.size()
                ? stage.getInnermostAxis(stage.writes.front())
@@ -127,9 +136,9 @@ private:
     Loops outer = getLoopsOf(last, axes), order = outer;
     if (outer.empty())
       return rule.split(rule.addOuterLoop(last.block), Number(1));
-    for (const View::Open &entry : last.open)
-      if (!llvm::is_contained(outer, entry.loop))
-        order.push_back(entry.loop);
+    for (ForOp loop : last.loops)
+      if (!llvm::is_contained(outer, loop) && getConstantExtent(loop) != 1)
+        order.push_back(loop);
     rule.arrange(last.block, nullptr, order);
     // A thread would have to divide by each dynamic extent that is fused in.
     size_t first = axes.size() - 1;
@@ -150,7 +159,7 @@ private:
     for (ForOp loop : view.loops)
       if (!llvm::is_contained(points, loop) && getConstantExtent(loop) != 1)
         terms.push_back(loop);
-    if (Value axis = reducesRows(view) ? getRowAxis(view) : nullptr;
+    if (Value axis = runsAlongRows(view) ? getRowAxis(view) : nullptr;
         isRecognised(view) && view.getLoop(axis)) {
       llvm::erase(terms, view.getLoop(axis));
       terms.push_back(view.getLoop(axis));
@@ -158,7 +167,7 @@ private:
     rule.arrange(block, row,
                  llvm::to_vector(llvm::concat<ForOp>(points, terms)));
     bool sharesTerms = !terms.empty() && isRecognised(view) &&
-                       (points.empty() || (isAlongRows && reducesRows(view)));
+                       (points.empty() || (isAlongRows && runsAlongRows(view)));
     if (!terms.empty())
       rule.decompose(block, terms.front());
     Loops run = sharesTerms ? terms : points;
@@ -200,27 +209,28 @@ static BlockOp factorLongRows(GpuRule &rule, const Stage &stage) {
   View view = rule.view(stage.block, nullptr);
   SmallVector<Value> terms = view.getOpenAxes(/*isReduce=*/true);
   int64_t rows = rule.estimate(stage, stage.getAxes(/*isReduce=*/false));
-  if (terms.empty() || !reducesRows(stage) ||
-      rows >= rule.gpu.multiprocessors || !isRecognised(stage))
-    return nullptr;
+  // A block takes one row that lies in one piece, or a warp's width of columns.
+  bool isAlongRows = runsAlongRows(stage);
+  int64_t width = isAlongRows ? 1 : Gpu::kWarpSize,
+          chunk = defaults.chunk / width;
   std::optional<int64_t> length = stage.countPoints(terms);
-  if (length && *length < 4 * defaults.chunk)
+  if (terms.empty() || !isRecognised(stage) ||
+      rows >= width * rule.gpu.multiprocessors ||
+      (length && *length < 4 * chunk))
     return nullptr;
   ForOp pieces = view.getLoop(terms.front());
-  if (terms.size() == 1 ||
-      rule.estimate(stage, ArrayRef(terms).drop_front()) < defaults.threads)
-    pieces = rule.split(
-        pieces, rule.drawNear(llvm::divideCeilSigned(
-                    defaults.chunk,
-                    rule.estimate(stage, ArrayRef(terms).drop_front()))))[0];
-  return rule.rfactor(pieces, /*axis=*/-1);
+  if (int64_t rest = rule.estimate(stage, ArrayRef(terms).drop_front());
+      rest < defaults.threads)
+    pieces = rule.split(pieces,
+                        rule.drawNear(llvm::divideCeilSigned(chunk, rest)))[0];
+  return rule.rfactor(pieces, /*axis=*/isAlongRows ? -1 : 0);
 }
 
 /// Gives each lane of a warp a partial result of a reduction such as argmax.
 static BlockOp factorLanes(GpuRule &rule, const Stage &stage) {
   View view = rule.view(stage.block, nullptr);
   SmallVector<Value> terms = view.getOpenAxes(/*isReduce=*/true);
-  if (terms.size() != 1 || !reducesRows(stage) || isRecognised(stage) ||
+  if (terms.size() != 1 || !runsAlongRows(stage) || isRecognised(stage) ||
       rule.estimate(stage, terms) < 4 * Gpu::kWarpSize)
     return nullptr;
   return rule.rfactor(

@@ -82,18 +82,27 @@ void tir::distributeWarpTiles(const Kernel &kernel) {
     if (!source)
       continue;
     Outcome<Intrinsic> intrinsic = Intrinsic::parse(source, loop.getLoc());
-    StringAttr layouts =
-        intrinsic.isRefused() ? nullptr : intrinsic->getWarpLayouts();
-    if (!layouts)
+    if (intrinsic.isRefused())
       continue;
-    if (llvm::any_of(Domain::of(loop).loops, [](const Domain::Loop &outer) {
+    StringAttr layouts = intrinsic->getWarpLayouts();
+    auto tiles = intrinsic->match(loop);
+    bool hasLanes =
+        llvm::any_of(Domain::of(loop).loops, [](const Domain::Loop &outer) {
           return getAxis(outer.op, "threadIdx") == 0U;
-        }))
-      emitWarning(loop.getLoc())
-          << describe(loop) << " does not use the tensor cores: they take "
-          << "threadIdx.x for their lanes, so bind warps to threadIdx.y";
-    else if (auto tiles = intrinsic->match(loop); !tiles.isRefused())
-      distribute(loop, *intrinsic, layouts, *tiles);
+        });
+    if (!tiles.isRefused() && !(layouts && hasLanes)) {
+      if (layouts)
+        distribute(loop, *intrinsic, layouts, *tiles);
+      continue;
+    }
+    emitWarning(loop.getLoc())
+        << describe(loop) << " runs as plain loops, and not by its intrinsic: "
+        << (tiles.isRefused() ? "its accesses are checked as they run"
+                              : "the tensor cores take threadIdx.x for their "
+                                "lanes, so bind warps to threadIdx.y");
+    NamedAttrList others(loop->getAttrOfType<DictionaryAttr>(kAnnotationsAttr));
+    others.erase(Intrinsic::kKey);
+    loop->setAttr(kAnnotationsAttr, others.getDictionary(loop.getContext()));
   }
 }
 

@@ -72,7 +72,9 @@ static Operation *findHostOp(Operation *root) {
     auto stack = dyn_cast<memref::AllocaOp>(op);
     return isa<gpu::LaunchOp, memref::AllocOp, memref::DeallocOp,
                memref::CopyOp>(op) ||
-           (stack && !stack.getType().hasStaticShape());
+           (stack && !stack.getType().hasStaticShape()) ||
+           llvm::any_of(op->getOperandTypes(),
+                        llvm::IsaPred<UnrankedMemRefType>);
   });
 }
 
@@ -107,23 +109,20 @@ static void warnOfOneThread(Operation *op) {
           count, loop.extent.asConstant().value_or(kMuch));
     return count >= kMuch;
   };
-  // The rules have seen a function that calls kernels, and a kernel itself.
-  auto function = op->getParentOfType<func::FuncOp>();
-  auto isKernel = [&](Operation *inner) {
-    auto call = dyn_cast<func::CallOp>(inner);
-    Operation *callee = call ? call.resolveCallable() : inner;
-    return callee && callee->hasAttr(kKernelAttr);
-  };
-  if (llvm::any_of(collectAccesses(op), isMuch) &&
-      !findInside(function, isKernel))
+  // The other arm of a call of a kernel is for when its reductions are empty.
+  auto branch = dyn_cast<IfOp>(op);
+  branch = branch ? branch : dyn_cast<IfOp>(op->getParentOp());
+  auto call =
+      branch ? dyn_cast<func::CallOp>(branch.getThenBlock()->front()) : nullptr;
+  if (!(call && call.resolveCallable()->hasAttr(kKernelAttr)) &&
+      llvm::any_of(collectAccesses(op), isMuch))
     emitWarning(op->getLoc())
-        << describe(op) << " runs on one thread of the GPU; "
-        << "bind its loops, or use the default schedules";
+        << describe(op) << " runs on one thread of the GPU, since no "
+        << "schedule has bound its loops";
 }
 
 /// Collects the outermost ops in `block` that are to be kernels.
-static LogicalResult findKernels(Block &block,
-                                 SmallVectorImpl<Operation *> &roots) {
+static void findKernels(Block &block, SmallVectorImpl<Operation *> &roots) {
   for (Operation &op : block) {
     if (op.getNumRegions() == 0 || isa<gpu::LaunchOp>(op))
       continue;
@@ -139,13 +138,14 @@ static LogicalResult findKernels(Block &block,
         loop.setThread("blockIdx.x");
       hasBound |= isKernel;
     }
-    if (loop && loop.getThread() && hasBound) {
-      if (Operation *obstacle = findHostOp(loop))
-        return (refuse(loop) << "is bound to " << *loop.getThread()
-                             << ", and cannot be a GPU kernel"
-                             << Note{obstacle->getLoc(),
-                                     describe(obstacle) + " needs the host"})
-            .emit();
+    bool isBound = loop && loop.getThread() && hasBound;
+    Operation *obstacle = isBound ? findHostOp(loop) : nullptr;
+    // No user has asked for what the rules did.
+    if (obstacle && loop->getParentOfType<func::FuncOp>()->hasAttr(kKernelAttr))
+      unbind(loop);
+    else if (obstacle)
+      unbind(loop, describe(obstacle) + " inside it needs the host");
+    if (isBound && !obstacle) {
       roots.push_back(loop);
     } else if (!findInside(&op, isConcurrent) && suitsOneThread(&op)) {
       warnOfOneThread(&op);
@@ -153,11 +153,9 @@ static LogicalResult findKernels(Block &block,
     } else {
       for (Region &region : op.getRegions())
         for (Block &inner : region)
-          if (failed(findKernels(inner, roots)))
-            return failure();
+          findKernels(inner, roots);
     }
   }
-  return success();
 }
 
 /// Replaces `copy` by loops with a thread for each element.
@@ -280,8 +278,7 @@ struct ConvertToGPU : tir::impl::ConvertToGPUPassBase<ConvertToGPU> {
     for (auto function : module.getOps<func::FuncOp>()) {
       SmallVector<Operation *> roots;
       for (Block &block : function)
-        if (failed(findKernels(block, roots)))
-          return signalPassFailure();
+        findKernels(block, roots);
       for (Operation *root : roots)
         if (failed(lowerKernel(root, *gpu)))
           return signalPassFailure();

@@ -162,7 +162,19 @@ void Outliner::outline(const Group &group, const StageGraph &graph) {
           aliasing.mayAlias(buffer, other))
         return;
 
-  BlockOp main = getMainStage(group).block;
+  // For `A @ A`, the kernel takes A twice, so that each factor can be staged
+  // in its own way.
+  const Stage &stage = getMainStage(group);
+  Operation *twin = nullptr;
+  if (stage.kind == Stage::Kind::Contraction && stage.reads.size() == 2)
+    if (Value buffer = stage.reads[0].buffer;
+        buffer == stage.reads[1].buffer && !written.contains(buffer) &&
+        llvm::is_contained(boundary.arguments, buffer)) {
+      twin = stage.reads[1].op;
+      boundary.arguments.insert(boundary.arguments.begin(), buffer);
+    }
+
+  BlockOp main = stage.block;
   ImplicitLocOpBuilder b(main.getLoc(), function.getContext());
   OwningOpRef<func::FuncOp> made = func::FuncOp::create(
       b, "kernel",
@@ -179,9 +191,16 @@ void Outliner::outline(const Group &group, const StageGraph &graph) {
     b.clone(*op, mapping);
   SmallVector<IndexExpr> extents = getReduceExtents(group);
   addFacts(b, boundary, extents, mapping, place);
+  if (twin) {
+    IRMapping other = mapping;
+    other.map(boundary.arguments[0], made->getArgument(0));
+    addFacts(b, boundary, /*extents=*/{}, other, place);
+  }
   for (Operation *op :
        llvm::concat<Operation *const>(boundary.temporaries, group.nests))
     b.clone(*op, mapping);
+  if (twin)
+    getBufferOperand(mapping.lookup(twin))->set(made->getArgument(0));
   func::ReturnOp::create(b);
   foldInits(&made->front(), /*mayBeEmpty=*/false);
 

@@ -179,6 +179,7 @@ class Buffer:
     def __init__(
         self, shape: object, dtype: object = "float32", name: str = "", scope: str = "global"
     ) -> None:
+        scope = "shared" if scope == "shared.dyn" else scope
         if scope not in ("global", "shared", "local"):
             raise ValueError(f"the scope {scope!r} is not supported: use global, shared or local")
         self.shape = tuple(map(to_size, shape if isinstance(shape, list | tuple) else [shape]))

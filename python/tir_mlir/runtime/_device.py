@@ -65,8 +65,9 @@ def cuda(dev_id: int = 0) -> Device:
 
 
 def device(dev_type: object, dev_id: int = 0) -> Device:
-    """The device of a name such as "cpu", or of a target."""
-    name = str(dev_type).partition(" ")[0]
+    """The device of a name such as "cpu" or "cuda:1", or of a target."""
+    name, _, number = str(dev_type).partition(" ")[0].partition(":")
+    dev_id = int(number) if number else dev_id
     return Device("cpu" if name in ("llvm", "cuda-emu") else name, dev_id)
 
 

@@ -118,6 +118,8 @@ def to_factors(factors: Any) -> list[_core.Number | None]:
 
 
 def to_scope(name: str) -> _core.Scope:
+    # Lowering decides whether shared memory is dynamic.
+    name = "shared" if name == "shared.dyn" else name
     if name not in ("global", "shared", "local"):
         raise ScheduleError(f"the scope {name!r} is not supported: use global, shared or local")
     return _core.Scope[name.upper()]

@@ -19,10 +19,16 @@ bool tir::staysInBounds(const Access &access) {
     return false;
   SmallVector<Condition> facts = access.domain.getFacts();
   for (auto [index, size] :
-       llvm::zip_equal(access.indices, getShape(access.buffer)))
+       llvm::zip_equal(access.indices, getShape(access.buffer))) {
+    // A temporary that a schedule made has a size that is kept from below 0.
+    if (Value variable = size.asVariable())
+      if (auto larger = variable.getDefiningOp<arith::MaxSIOp>())
+        facts.push_back(
+            Condition::lessEqual(resolve(IndexExpr(larger.getLhs())), size));
     for (const Condition &condition : getRangeConditions(index, size))
       if (!implies(facts, condition))
         return false;
+  }
   return true;
 }
 

@@ -15,6 +15,20 @@
 using namespace mlir;
 using namespace mlir::tir;
 
+static bool dividesByValue(const Atom &atom) {
+  return atom.isDivision() && !atom.getRhs().asConstant();
+}
+
+/// If `expr` is `digit * unit + rest`, where `digit` is a division by a value
+/// and `rest` is below `unit`: the digit and the unit. Else a unit of 0.
+static std::pair<IndexExpr, int64_t> getHighDigit(const IndexExpr &expr) {
+  for (const auto &[unit, digit] : expr.getTerms())
+    if (dividesByValue(digit) &&
+        getInterval(expr - IndexExpr(digit, unit)).isWithin(0, unit - 1))
+      return {digit, unit};
+  return {0, 0};
+}
+
 namespace {
 
 /// How the loop variables of two runs compare.
@@ -47,12 +61,41 @@ public:
   }
 
   void requireEqual(ArrayRef<IndexExpr> first, ArrayRef<IndexExpr> second) {
+    SmallVector<std::pair<IndexExpr, IndexExpr>, 0> pairs;
     for (auto [lhs, rhs] : llvm::zip_equal(first, second))
-      conditions.push_back(Condition::equal(lhs, inSecond(rhs)));
+      pairs.emplace_back(lhs, inSecond(rhs));
+    // Equal digits make equal numbers. The solver would need cases for each
+    // divisor that is not constant.
+    for (size_t next = 0; next < pairs.size(); ++next) {
+      auto [lhs, rhs] = pairs[next];
+      conditions.push_back(Condition::equal(lhs, rhs));
+      if (auto [high, unit] = getHighDigit(lhs); unit > 1)
+        if (auto [other, otherUnit] = getHighDigit(rhs); otherUnit == unit)
+          pairs.emplace_back(high, other);
+      const Atom *own = lhs.asAtom(), *other = rhs.asAtom();
+      if (!own || !other || !own->isDivision() ||
+          own->getKind() != other->getKind() ||
+          own->getRhs() != other->getRhs() || !lhs.anyAtom(dividesByValue))
+        continue;
+      Atom::Kind rest = own->getKind() == Atom::Kind::Mod ? Atom::Kind::FloorDiv
+                                                          : Atom::Kind::Mod;
+      if (llvm::is_contained(ArrayRef(pairs).take_front(next),
+                             std::pair(IndexExpr(own->withKind(rest)),
+                                       IndexExpr(other->withKind(rest)))))
+        pairs.emplace_back(own->getLhs(), other->getLhs());
+    }
   }
 
   Solution solve(const Order &order) const {
     SmallVector<Condition> all = conditions;
+    // Or it would have to find that equal numbers have equal quotients.
+    for (Condition &condition : all)
+      if (condition.expr.anyAtom(dividesByValue))
+        condition.expr = condition.expr.mapLeaves([&](const Atom &leaf) {
+          return llvm::is_contained(order.same, leaf.getValue())
+                     ? leaf.inInstance(0)
+                     : leaf;
+        });
     for (Value variable : order.same)
       all.push_back(Condition::equal(getDistance(variable), 0));
     for (Value variable : {order.ahead, order.alsoAhead})

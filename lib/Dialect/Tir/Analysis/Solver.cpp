@@ -93,6 +93,17 @@ private:
       dividend.add(remainder, Int(-1));
       dividend.isEquality = true;
       system.addRow(std::move(dividend));
+      // The digit `x / a % b` of a fused loop leaves `x / (a * b)` to the next.
+      IndexExpr own = atom.withKind(Atom::Kind::FloorDiv),
+                rest = lhs.floorDiv(*by);
+      if (rest != own && rest.isValid())
+        add(Condition::equal(own, rest));
+      // And `x % (a * b)` ends in the digit `x % b`.
+      if (const Atom *low = lhs.asAtom();
+          low && low->getKind() == Atom::Kind::Mod &&
+          low->getRhs().asConstant().value_or(1) % *by == 0)
+        add(Condition::equal(atom.withKind(Atom::Kind::Mod),
+                             low->getLhs().mod(*by)));
     }
     return atom.getKind() == Atom::Kind::Mod ? remainder : quotient;
   }
