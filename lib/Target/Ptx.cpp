@@ -84,6 +84,25 @@ static LogicalResult linkLibdevice(llvm::Module &module, Location loc) {
   return success();
 }
 
+/// Takes the limit on registers off each kernel that would spill under it.
+static FailureOr<std::string> liftTightLimits(std::string ptx, const Gpu &gpu,
+                                              Location loc) {
+  constexpr const char *kLimit = ".minnctapersm";
+  if (!StringRef(ptx).contains(kLimit) || !hasPtxas())
+    return ptx;
+  FailureOr<Cubin> trial = assemblePtx(ptx, gpu, loc);
+  if (failed(trial))
+    return failure();
+  for (NamedAttribute kernel : trial->resources) {
+    size_t head = ptx.find(".entry " + kernel.getName().str() + "(");
+    size_t limit = ptx.find(kLimit, head);
+    if (cast<DenseI64ArrayAttr>(kernel.getValue())[1] != 0 &&
+        limit < ptx.find('{', head))
+      ptx.erase(limit, ptx.find('\n', limit) + 1 - limit);
+  }
+  return ptx;
+}
+
 FailureOr<std::string> tir::generatePtx(Operation *module, const Gpu &gpu) {
   Location loc = module->getLoc();
   llvm::Triple triple("nvptx64-nvidia-cuda");
@@ -106,7 +125,7 @@ FailureOr<std::string> tir::generatePtx(Operation *module, const Gpu &gpu) {
       emitCode(*translated, *machine, CodeFormat::Assembly, loc);
   if (!text)
     return failure();
-  return text->getBuffer().str();
+  return liftTightLimits(text->getBuffer().str(), gpu, loc);
 }
 
 /// Reads what `ptxas --verbose` printed.

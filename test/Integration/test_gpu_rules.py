@@ -260,6 +260,8 @@ def test_no_kernel_spills(chip):
     need_toolkit()
     cases = get_cases(is_small=False)
     text = "".join(case.program.replace("@main", f"@{case.name}") for case in cases)
+    # On sm_80, this one would spill if it had to leave room for a second block.
+    text += FRIENDLY["matmul"]
     passes = [f"--tir-to-nvvm-pipeline=chip={chip}", "--tir-embed-kernels"]
     done = tool("tir-opt", *passes, stdin=text)
     spills = re.findall(r"(\w+) = array<i64: [1-9]\d*, (\d+)>", done.stdout.partition("\n")[0])

@@ -44,7 +44,7 @@ inline constexpr StringLiteral kAlignKey = "buffer_dim_align";
 /// it keeps, so that it can fetch all but one of them ahead.
 inline constexpr StringLiteral kPipelineKey = "pipeline_stages";
 
-/// The annotation of a loop in a GPU kernel: how many blocks must fit in the
+/// The annotation of a loop in a GPU kernel: how many blocks should fit in the
 /// registers of one multiprocessor.
 inline constexpr StringLiteral kResidentKey = "resident_blocks";
 

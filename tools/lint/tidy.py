@@ -1,0 +1,87 @@
+"""Runs clang-tidy on source files, several in each run.
+
+Nearly all the time of a run goes to MLIR's headers, so files that are compiled alike are included
+into one. A batch that does not compile, because private names clash, is halved.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+MOST_FILES = 16
+# What a file declares at its top level for itself.
+PRIVATE = re.compile(
+    r"^(?:(?:class|struct|enum class|enum|using) (?!namespace)(\w+)"
+    r"|(?:int|static)\b[^(=;{[]*?(\w+) ?[(=;{[])",
+    re.MULTILINE,
+)
+
+
+@dataclass
+class Batch:
+    flags: str
+    files: list[Path] = field(default_factory=list)
+    # The names that its files declare, and all the words in them.
+    names: set[str] = field(default_factory=set)
+    words: set[str] = field(default_factory=set)
+
+
+def read_flags(build: Path) -> dict[Path, str]:
+    commands = json.loads((build / "compile_commands.json").read_text())
+    return {Path(each["file"]): each["command"].partition(" -o ")[0] for each in commands}
+
+
+def make_batches(files: list[Path], flags: dict[Path, str]) -> list[list[Path]]:
+    batches: list[Batch] = []
+    for file in files:
+        text, own = file.read_text(), flags.get(file, str(file))
+        names = {"".join(found) for found in PRIVATE.findall(text)}
+        words = set(re.findall(r"(?<![.>\w])\w+", re.sub(r"//.*", "", text)))
+        fitting = (
+            batch
+            for batch in batches
+            if batch.flags == own
+            and len(batch.files) < MOST_FILES
+            and not (batch.names & words or batch.words & names)
+        )
+        batch = next(fitting, None)
+        if batch is None:
+            batches.append(batch := Batch(own))
+        batch.files.append(file)
+        batch.names |= names
+        batch.words |= words
+    return sorted((batch.files for batch in batches), key=len, reverse=True)
+
+
+def check(command: list[str], files: list[Path]) -> bool:
+    included = [f"--extra-arg=-include{file}" for file in files[1:]]
+    done = subprocess.run([*command, *included, files[0]], capture_output=True, text=True)
+    if "[clang-diagnostic-error]" in done.stdout and len(files) > 1:
+        half = len(files) // 2
+        return check(command, files[:half]) & check(command, files[half:])
+    if done.returncode:
+        print(done.stdout + done.stderr, flush=True)
+    return done.returncode == 0
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", help="clang-tidy")
+    parser.add_argument("build", type=Path, help="the folder with compile_commands.json")
+    parser.add_argument("files", type=Path, nargs="+")
+    options = parser.parse_args()
+    batches = make_batches([file.resolve() for file in options.files], read_flags(options.build))
+    command = [options.program, "-p", str(options.build), "--quiet"]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = list(pool.map(lambda files: check(command, files), batches))
+    sys.exit(not all(results))
+
+
+if __name__ == "__main__":
+    main()
