@@ -1,13 +1,14 @@
 """Runs clang-tidy on source files, several in each run.
 
 Nearly all the time of a run goes to MLIR's headers, so files that are compiled alike are included
-into one. A batch that does not compile, because private names clash, is halved.
+into one. A file whose names clash with those of the others gets a run of its own.
 """
 
 import argparse
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -59,12 +60,23 @@ def make_batches(files: list[Path], flags: dict[Path, str]) -> list[list[Path]]:
     return sorted((batch.files for batch in batches), key=len, reverse=True)
 
 
-def check(command: list[str], files: list[Path]) -> bool:
+def find_misfits(flags: str, files: list[Path]) -> list[Path]:
+    """The files that do not compile among the others. This costs far less than a failed run."""
+    included = [f"-include{file}" for file in files[1:]]
+    command = [*shlex.split(flags), "-w", "-fsyntax-only", "-ferror-limit=0", *included]
+    done = subprocess.run([*command, files[0]], capture_output=True, text=True)
+    blamed = set(re.findall(r"(?m)^(.*?):\d+:\d+: error:", done.stderr))
+    return [file for file in files if str(file) in blamed] or files * (done.returncode != 0)
+
+
+def check(command: list[str], files: list[Path], flags: dict[Path, str]) -> bool:
+    misfits = find_misfits(flags[files[0]], files) if len(files) > 1 else []
+    if misfits:
+        parts = [[file for file in files if file not in misfits], *([file] for file in misfits)]
+        results = [check(command, part, flags) for part in parts if part]
+        return all(results)
     included = [f"--extra-arg=-include{file}" for file in files[1:]]
     done = subprocess.run([*command, *included, files[0]], capture_output=True, text=True)
-    if "[clang-diagnostic-error]" in done.stdout and len(files) > 1:
-        half = len(files) // 2
-        return check(command, files[:half]) & check(command, files[half:])
     if done.returncode:
         print(done.stdout + done.stderr, flush=True)
     return done.returncode == 0
@@ -76,10 +88,11 @@ def main() -> None:
     parser.add_argument("build", type=Path, help="the folder with compile_commands.json")
     parser.add_argument("files", type=Path, nargs="+")
     options = parser.parse_args()
-    batches = make_batches([file.resolve() for file in options.files], read_flags(options.build))
+    flags = read_flags(options.build)
+    batches = make_batches([file.resolve() for file in options.files], flags)
     command = [options.program, "-p", str(options.build), "--quiet"]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = list(pool.map(lambda files: check(command, files), batches))
+        results = list(pool.map(lambda files: check(command, files, flags), batches))
     sys.exit(not all(results))
 
 

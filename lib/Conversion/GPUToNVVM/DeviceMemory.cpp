@@ -83,10 +83,10 @@ private:
   /// Has all but the host's own loads from a constant use the GPU's copy.
   void useCopy(memref::GetGlobalOp global) {
     auto needsCopy = [&](OpOperand &use) {
-      return !isConstantGlobal(global) ||
-             !(isa<memref::LoadOp>(use.getOwner()) ||
-               (isa<memref::ReshapeOp>(use.getOwner()) &&
-                use.getOperandNumber() == 1));
+      bool isForHost = isa<memref::LoadOp>(use.getOwner()) ||
+                       (isa<memref::ReshapeOp>(use.getOwner()) &&
+                        use.getOperandNumber() == 1);
+      return !isConstantGlobal(global) || !isForHost;
     };
     SmallVector<OpOperand *> uses(llvm::make_pointer_range(
         llvm::make_filter_range(global->getUses(), needsCopy)));

@@ -15,7 +15,7 @@ using namespace mlir::tir;
 
 /// The words of the record: whether it is taken, by which check, and then the
 /// values of that.
-enum : int64_t { kTaken, kCheck, kValues };
+static constexpr int64_t kTaken = 0, kCheck = 1, kValues = 2;
 
 static int64_t countWords(Type type) {
   auto list = dyn_cast<VectorType>(type);
@@ -82,7 +82,7 @@ void tir::reportChecks(gpu::LaunchOp launch) {
     size = std::max(
         size,
         llvm::sum_of(llvm::map_range(check.getValues().getTypes(), countWords),
-                     int64_t(kValues)));
+                     kValues));
   });
   if (checks.empty())
     return;

@@ -128,7 +128,7 @@ SmallVector<ThreadReduction> tir::findThreadReductions(const Kernel &kernel) {
                        getBufferName(update.buffer) + ", from the first on");
   }
   SmallVector<ThreadReduction> reductions;
-  for (auto [update, loops] : found) {
+  for (const auto &[update, loops] : found) {
     Axes axes = 0;
     for (ForOp loop : loops)
       if (std::optional<unsigned> axis = getAxis(loop, "threadIdx"))

@@ -115,9 +115,10 @@ private:
 
   bool canEnter(Operation *op) const {
     auto inner = dyn_cast<ForOp>(op);
+    bool isWhole = inner && (inner.getKind() == LoopKind::Vectorized ||
+                             getAnnotation(op, Intrinsic::kKey));
     return isa<ForOp, IfOp>(op) && !variance.anyVaries(op->getOperands()) &&
-           !(inner && (inner.getKind() == LoopKind::Vectorized ||
-                       getAnnotation(op, Intrinsic::kKey)));
+           !isWhole;
   }
 
   bool close(Run &run) {

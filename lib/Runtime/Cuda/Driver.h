@@ -12,7 +12,7 @@ using Result = int32_t;
 using Handle = void *;
 
 /// The numbers of cuda.h.
-enum : int32_t {
+enum : uint8_t {
   kOutOfMemory = 2,
   kStubLibrary = 34,
   kNoDevice = 100,

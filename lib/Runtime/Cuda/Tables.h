@@ -7,6 +7,7 @@
 
 namespace tir_runtime::cuda {
 
+// NOLINTNEXTLINE(performance-enum-size): compiled code passes this width.
 enum class Direction : int64_t { ToDevice, ToHost, WithinDevice };
 
 struct Loaded;

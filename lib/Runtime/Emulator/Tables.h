@@ -10,6 +10,7 @@
 namespace tir_runtime::emulator {
 
 /// The special registers. The first four have one for each axis.
+// NOLINTNEXTLINE(performance-enum-size): compiled code passes this width.
 enum Register : int32_t {
   ThreadIdx = 0,
   BlockIdx = 3,
@@ -20,6 +21,7 @@ enum Register : int32_t {
   WarpSize = 14
 };
 
+// NOLINTNEXTLINE(performance-enum-size): compiled code passes this width.
 enum Shuffle : int32_t { Butterfly, Up, Down, Index };
 
 /// A memref among the parameters of a kernel.
