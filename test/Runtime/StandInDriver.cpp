@@ -15,6 +15,7 @@
 namespace emulator = tir_runtime::emulator;
 
 namespace {
+// NOLINTNEXTLINE(performance-enum-size): that of CUresult.
 enum Result : int {
   Success = 0,
   InvalidValue = 1,

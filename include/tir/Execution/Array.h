@@ -24,8 +24,8 @@ public:
   static Array adoptOnDevice(Type element, ArrayRef<int64_t> shape, char *data,
                              std::shared_ptr<void> owner);
 
-  Array(Array &&) = default;
-  Array &operator=(Array &&) = default;
+  Array(Array &&) noexcept = default;
+  Array &operator=(Array &&) noexcept = default;
 
   /// If so, its elements can only be copied.
   bool isOnDevice() const { return onDevice; }

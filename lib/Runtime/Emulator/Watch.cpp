@@ -120,7 +120,7 @@ const Touch *Launch::remember(History &history, const Touch &now,
   };
   auto races = [&](const Touch &touch) {
     return !isOrdered(touch) &&
-           !(touch.use == Use::Atomic && now.use == Use::Atomic);
+           (touch.use != Use::Atomic || now.use != Use::Atomic);
   };
   if (now.use == Use::Write && !changes) {
     // To store what is there harms only one who stores something else.
