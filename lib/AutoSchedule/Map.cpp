@@ -45,11 +45,6 @@ static SmallVector<Value> extendRun(const View &map, Value last, int64_t lanes,
   return run;
 }
 
-static Loops getLoopsOf(const View &map, ArrayRef<Value> axes) {
-  return llvm::map_to_vector(axes,
-                             [&](Value axis) { return map.getLoop(axis); });
-}
-
 static Loops getOtherLoops(const View &map, ArrayRef<Value> axes) {
   SmallVector<Value> others = map.getOpenAxes(/*isReduce=*/false);
   llvm::erase_if(others,

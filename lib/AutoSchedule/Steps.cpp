@@ -34,6 +34,11 @@ ForOp View::getLoop(Value axis) const {
   return nullptr;
 }
 
+Loops tir::getLoopsOf(const View &view, ArrayRef<Value> axes) {
+  return llvm::map_to_vector(axes,
+                             [&](Value axis) { return view.getLoop(axis); });
+}
+
 std::optional<int64_t> View::getExtent(Value axis) const {
   for (const Open &entry : open)
     if (entry.axis == axis)

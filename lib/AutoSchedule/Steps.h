@@ -41,6 +41,8 @@ struct View : Stage {
   SmallVector<Open> open;
 };
 
+Loops getLoopsOf(const View &view, ArrayRef<Value> axes);
+
 /// Takes the steps of one kernel. A step that returns a `bool` may be refused,
 /// and the rule goes on without it. If any other is refused, all later steps do
 /// nothing, and the kernel must be thrown away.

@@ -15,7 +15,7 @@ using namespace mlir::tir;
 
 using Kind = arith::AtomicRMWKind;
 
-static std::optional<Kind> getKind(Operation *op) {
+std::optional<Kind> tir::getCombinerKind(Operation *op) {
   return llvm::TypeSwitch<Operation *, std::optional<Kind>>(op)
       .Case<arith::AddFOp, arith::SubFOp, math::FmaOp>(
           [](auto) { return Kind::addf; })
@@ -205,7 +205,8 @@ Outcome<Combiner> Combiner::of(BlockOp block) {
       arePlain &= access.reduction == store;
     }
     if (arePlain)
-      combiner.kinds.push_back(*getKind(store.getValue().getDefiningOp()));
+      combiner.kinds.push_back(
+          *getCombinerKind(store.getValue().getDefiningOp()));
   }
   if (arePlain)
     return combiner;

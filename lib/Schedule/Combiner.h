@@ -9,6 +9,9 @@
 
 namespace mlir::tir {
 
+/// How `op` joins a term to a reduction, if it can.
+std::optional<arith::AtomicRMWKind> getCombinerKind(Operation *op);
+
 /// A reduction whose terms may be taken in groups.
 class Combiner {
 public:

@@ -142,11 +142,6 @@ SmallVector<Value> tir::getOutputOrder(const View &view) {
   return axes;
 }
 
-Loops tir::getLoopsOf(const View &view, ArrayRef<Value> axes) {
-  return llvm::map_to_vector(axes,
-                             [&](Value axis) { return view.getLoop(axis); });
-}
-
 static bool isContraction(const Stage &stage) {
   return stage.kind == Stage::Kind::Contraction;
 }

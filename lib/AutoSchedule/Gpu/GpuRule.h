@@ -94,8 +94,6 @@ int64_t chooseLanes(const Stage &stage, Value axis);
 /// The spatial axes of `view` that have a loop, in the order of its output.
 SmallVector<Value> getOutputOrder(const View &view);
 
-Loops getLoopsOf(const View &view, ArrayRef<Value> axes);
-
 // The rules. Each schedules whole nests at the top of a kernel.
 
 /// Gives each point of `block` to a thread; through shared memory if it is a

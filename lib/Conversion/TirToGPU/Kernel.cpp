@@ -120,6 +120,16 @@ Accesses tir::collectKnownAccesses(Operation *op) {
   return accesses;
 }
 
+Operation *tir::findInside(Operation *root,
+                           function_ref<bool(Operation *)> test) {
+  Operation *found = nullptr;
+  root->walk([&](Operation *op) {
+    found = test(op) ? op : nullptr;
+    return found ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return found;
+}
+
 void tir::eraseDeadOps(Block *block) {
   block->walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
     if (op->getNumResults() != 0 && isOpTriviallyDead(op))

@@ -68,6 +68,9 @@ void addDimension(AllocBufferOp alloc, const IndexExpr &size,
 /// The accesses in `op`, without the unknown effects of barriers and the like.
 Accesses collectKnownAccesses(Operation *op);
 
+/// An op that passes `test`, of `root` and those in it; or null.
+Operation *findInside(Operation *root, function_ref<bool(Operation *)> test);
+
 void eraseDeadOps(Block *block);
 
 template <typename OpTy>

@@ -2,11 +2,10 @@
 
 #include "Kernel.h"
 
+#include "Schedule/Combiner.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
 #include "tir/Dialect/Tir/Analysis/Intrinsic.h"
 #include "tir/Dialect/Tir/Analysis/Solver.h"
-
-#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -21,21 +20,7 @@ static LoadOp getOldValue(StoreOp update) {
 }
 
 static Kind getKind(StoreOp update) {
-  return llvm::TypeSwitch<Operation *, Kind>(update.getValue().getDefiningOp())
-      .Case([](arith::MulFOp) { return Kind::mulf; })
-      .Case([](arith::MulIOp) { return Kind::muli; })
-      .Case([](arith::AndIOp) { return Kind::andi; })
-      .Case([](arith::OrIOp) { return Kind::ori; })
-      .Case([](arith::XOrIOp) { return Kind::xori; })
-      .Case([](arith::MaximumFOp) { return Kind::maximumf; })
-      .Case([](arith::MinimumFOp) { return Kind::minimumf; })
-      .Case([](arith::MaxNumFOp) { return Kind::maxnumf; })
-      .Case([](arith::MinNumFOp) { return Kind::minnumf; })
-      .Case([](arith::MaxSIOp) { return Kind::maxs; })
-      .Case([](arith::MinSIOp) { return Kind::mins; })
-      .Case([](arith::MaxUIOp) { return Kind::maxu; })
-      .Case([](arith::MinUIOp) { return Kind::minu; })
-      .Default(update.getValue().getType().isFloat() ? Kind::addf : Kind::addi);
+  return *getCombinerKind(update.getValue().getDefiningOp());
 }
 
 static Value createIdentity(ImplicitLocOpBuilder &b, Kind kind, Type type) {

@@ -21,16 +21,6 @@ namespace mlir::tir {
 using namespace mlir;
 using namespace mlir::tir;
 
-static Operation *findInside(Operation *root,
-                             function_ref<bool(Operation *)> test) {
-  Operation *found = nullptr;
-  root->walk([&](Operation *op) {
-    found = test(op) ? op : nullptr;
-    return found ? WalkResult::interrupt() : WalkResult::advance();
-  });
-  return found;
-}
-
 /// Whether `op` is a loop whose iterations run at the same time.
 static bool isConcurrent(Operation *op) {
   auto loop = dyn_cast<ForOp>(op);

@@ -82,16 +82,8 @@ private:
     SmallVector<Operation *> early;
   };
 
-  static bool anyInside(Operation *root, function_ref<bool(Operation *)> test) {
-    return root
-        ->walk([&](Operation *op) {
-          return test(op) ? WalkResult::interrupt() : WalkResult::advance();
-        })
-        .wasInterrupted();
-  }
-
   static bool usesAny(Operation *root, ArrayRef<Operation *> ops) {
-    return anyInside(root, [&](Operation *op) {
+    return findInside(root, [&](Operation *op) {
       return llvm::any_of(op->getOperands(), [&](Value value) {
         return llvm::is_contained(ops, value.getDefiningOp());
       });
@@ -99,7 +91,7 @@ private:
   }
 
   bool dependsOnLoop(Operation *root) const {
-    return anyInside(root, [&](Operation *op) {
+    return findInside(root, [&](Operation *op) {
       return variance.anyVaries(op->getOperands());
     });
   }
