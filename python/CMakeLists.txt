@@ -3,8 +3,10 @@ nanobind_add_module(TirPython NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS
   bindings/Core.cpp
   bindings/Descriptions.cpp
   bindings/DeviceArray.cpp
+  bindings/Dispatcher.cpp
   bindings/Function.cpp
   bindings/Modules.cpp
+  bindings/Plan.cpp
   bindings/Schedule.cpp
   bindings/Workspace.cpp
 )

@@ -42,6 +42,7 @@ tir_add_library(TirConversion
   TirToLLVM/LowerChecks.cpp
   TirToLLVM/Messages.cpp
   TirToLLVM/Overlaps.cpp
+  TirToLLVM/PlanWorkspace.cpp
   TirToLLVM/Support.cpp
   TirToLLVM/Wrappers.cpp
   TirToSCF/TirToSCF.cpp

@@ -5,6 +5,7 @@ tir_add_library(TirExecution
   Compile.cpp
   Device.cpp
   Executable.cpp
+  LoadedCode.cpp
   LoadedLibrary.cpp
   Npy.cpp
   Program.cpp

@@ -8,12 +8,30 @@
 #include "tir/Conversion/EntryPoint.h"
 #include "tir/Conversion/Passes.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
+#include "tir/Execution/Device.h"
+
+#include "mlir/Pass/PassInstrumentation.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace mlir::tir;
 
 namespace {
 enum class Purpose : uint8_t { Process, Library, Kernels };
+
+/// Tells how many of the passes have run.
+struct PassCounter : PassInstrumentation {
+  PassCounter(Progress progress, size_t total)
+      : progress(progress), total(static_cast<double>(total)) {}
+
+  void runAfterPass(Pass *, Operation *op) override {
+    if (isa<ModuleOp>(op))
+      progress(std::min(++done / total, 1.0));
+  }
+
+  Progress progress;
+  double done = 0, total;
+};
 } // namespace
 
 static OwningOpRef<ModuleOp> lower(ArrayRef<func::FuncOp> functions,
@@ -33,10 +51,11 @@ static OwningOpRef<ModuleOp> lower(ArrayRef<func::FuncOp> functions,
   pipeline.viaLinalg = options.viaLinalg;
   pipeline.profile = options.profile;
   pipeline.isOnlyEntered = true;
+  pipeline.plansWorkspace = options.plansWorkspace;
   pipeline.hidesFolders = purpose != Purpose::Process;
   // Before any schedule, where proofs are easiest. One that is accepted touches
   // the same elements. A check in a kernel would have the host wait for it.
-  if ((purpose != Purpose::Process ||
+  if ((purpose != Purpose::Process || options.checksFirst ||
        (options.target != Target::Cpu && options.checkUnproved)) &&
       checkExtents(*module))
     pipeline.checkUnproved = false;
@@ -56,6 +75,8 @@ static OwningOpRef<ModuleOp> lower(ArrayRef<func::FuncOp> functions,
     buildPreparedToNVVMPipeline(passes, pipeline);
   if (options.target == Target::Cuda && purpose != Purpose::Kernels)
     passes.addPass(createEmbedKernelsPass());
+  if (options.progress)
+    passes.addInstrumentation(std::make_unique<PassCounter>(options.progress, passes.size()));
   return failed(passes.run(*module)) ? nullptr : std::move(module);
 }
 
@@ -72,6 +93,47 @@ tir::compileCode(ArrayRef<func::FuncOp> functions,
   if (failed(cpu))
     return nullptr;
   return generateCode(*module, *cpu, getEntryPointNames(functions), format);
+}
+
+std::optional<ProcessCode>
+tir::compileForProcess(ArrayRef<func::FuncOp> functions,
+                       const CompileOptions &options) {
+  bool isForDevice = options.target == Target::Cuda;
+  CompileOptions own = options;
+  // With no GPU it still compiles, and a call says what is missing.
+  if (isForDevice && own.chip.empty() &&
+      !functions[0]->getParentOp()->hasAttr(Gpu::kAttrName))
+    own.chip = expectedToOptional(findChipOfDevice()).value_or("");
+  // Each half takes about as long as the other.
+  double start = 0;
+  auto advance = [&](double share) {
+    if (options.progress)
+      options.progress(start + share / 2);
+  };
+  own.progress = advance;
+  OwningOpRef<ModuleOp> module = lowerCopy(functions, own);
+  FailureOr<Cpu> cpu = module ? Cpu::of(*module) : FailureOr<Cpu>();
+  if (failed(cpu))
+    return std::nullopt;
+  auto fail = [&](const Twine &problem) {
+    emitError(functions[0]->getLoc(),
+              "code for CPU '" + cpu->name + "' " + problem);
+    return std::nullopt;
+  };
+  if (!cpu->hasHostArchitecture())
+    return fail("is for " + cpu->triple + ", and cannot run on this machine");
+  if (std::vector<std::string> missing = cpu->getFeaturesMissingOnHost();
+      !missing.empty())
+    return fail("cannot run on this machine, which lacks " +
+                llvm::join(missing, ", "));
+  SmallVector<std::string> names = getEntryPointNames(functions);
+  if (isForDevice)
+    names.emplace_back(kUnloadFunction);
+  start = 0.5;
+  ProcessCode code = {
+      generateCode(*module, *cpu, names, CodeFormat::Object, advance),
+      (*module)->getAttrDictionary()};
+  return code.object ? std::optional(std::move(code)) : std::nullopt;
 }
 
 FailureOr<std::string> tir::compileKernels(ArrayRef<func::FuncOp> functions,

@@ -4,21 +4,13 @@
 
 #include "Conversion/GPUToNVVM/Marks.h"
 #include "Runtime/Cuda/Cuda.h"
-#include "Target/CodeGen.h"
-#include "Target/Library/Interface.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Dialect/Tir/Transforms/Profile.h"
-#include "tir/Target/Gpu.h"
-#include "tir/Target/Paths.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
-#include "llvm/ExecutionEngine/Orc/LLJIT.h"
 
 #include <chrono>
 #include <cstring>
-#include <dlfcn.h>
 #include <list>
 
 using namespace mlir;
@@ -43,116 +35,35 @@ static int64_t markKernel(int64_t kernel, int64_t start) {
   return now;
 }
 
-/// Looks in the process, and then in upstream's runner libraries, which are
-/// loaded only for code that needs them. OpenMP always comes from LLVM's own
-/// library, and stays out of sight: the process may hold another, as PyTorch's.
-static void *findSymbol(const char *name) {
-  StringRef text(name);
-  if (text == kProfileFunction)
-    return reinterpret_cast<void *>(markKernel);
-  if (void *address = findGpuSymbol(text))
-    return address;
-  if (!isOpenMPSymbol(text))
-    if (void *address = dlsym(RTLD_DEFAULT, name))
-      return address;
-  for (const char *path : {kOpenMPLibrary, kCRunnerLibrary, kRunnerLibrary})
-    if (void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL))
-      if (void *address = dlsym(library, name))
-        return address;
-  return nullptr;
-}
-
-/// Finds all that `object` calls but does not define.
-static llvm::Expected<llvm::orc::SymbolMap>
-findImports(llvm::MemoryBufferRef object, llvm::orc::LLJIT &jit) {
-  llvm::orc::SymbolMap imports;
-  for (const std::string &name : getImports(object)) {
-    void *address = findSymbol(name.c_str());
-    if (!address)
-      return llvm::createStringError("the program needs '" + name +
-                                     "', which it does not define");
-    imports[jit.mangleAndIntern(name)] = {
-        llvm::orc::ExecutorAddr::fromPtr(address),
-        llvm::JITSymbolFlags::Exported};
-  }
-  return imports;
-}
-
 FailureOr<std::vector<Executable>>
 Executable::compileAll(ArrayRef<func::FuncOp> functions,
                        const CompileOptions &options) {
-  bool isForDevice = options.target == Target::Cuda;
-  CompileOptions own = options;
-  // With no GPU it still compiles, and a call says what is missing.
-  if (isForDevice && own.chip.empty() &&
-      !functions[0]->getParentOp()->hasAttr(Gpu::kAttrName))
-    own.chip = expectedToOptional(findChipOfDevice()).value_or("");
-  OwningOpRef<ModuleOp> module = lowerCopy(functions, own);
-  FailureOr<Cpu> cpu = module ? Cpu::of(*module) : FailureOr<Cpu>();
-  if (failed(cpu))
+  std::optional<ProcessCode> code = compileForProcess(functions, options);
+  if (!code)
     return failure();
-  auto fail = [&](const Twine &message) -> LogicalResult {
-    return emitError(functions[0]->getLoc(), message);
+  auto fail = [&](llvm::Error error) -> LogicalResult {
+    return emitError(functions[0]->getLoc(), toString(std::move(error)));
   };
-  if (!cpu->hasHostArchitecture())
-    return fail("code for CPU '" + cpu->name + "' is for " + cpu->triple +
-                ", and cannot run on this machine");
-  if (std::vector<std::string> missing = cpu->getFeaturesMissingOnHost();
-      !missing.empty())
-    return fail("code for CPU '" + cpu->name +
-                "' cannot run on this machine, which lacks " +
-                llvm::join(missing, ", "));
-  SmallVector<std::string> names = getEntryPointNames(functions);
-  if (isForDevice)
-    names.emplace_back(kUnloadFunction);
-  std::unique_ptr<llvm::MemoryBuffer> object =
-      generateCode(*module, *cpu, names);
-  if (!object)
-    return failure();
-
-  auto jit = llvm::orc::LLJITBuilder()
-                 .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
-                 .create();
-  if (!jit)
-    return fail(toString(jit.takeError()));
-  auto imports = findImports(*object, **jit);
-  if (!imports)
-    return fail(toString(imports.takeError()));
-  bool hasThreads =
-      imports->contains((*jit)->mangleAndIntern("__kmpc_fork_call"));
-  if (llvm::Error error =
-          llvm::joinErrors((*jit)->getMainJITDylib().define(
-                               llvm::orc::absoluteSymbols(std::move(*imports))),
-                           (*jit)->addObjectFile(std::move(object))))
-    return fail(toString(std::move(error)));
+  auto loaded = LoadedCode::load(
+      std::move(code->object),
+      {{kProfileFunction, reinterpret_cast<void *>(markKernel)}});
+  if (!loaded)
+    return fail(loaded.takeError());
 
   Executable shared;
-  shared.jit = std::move(*jit);
-  if (auto list = (*module)->getAttrOfType<ArrayAttr>(kProfiledAttr);
+  shared.code = std::move(*loaded);
+  if (auto list = code->attributes.getAs<ArrayAttr>(kProfiledAttr);
       list && options.profile)
     for (auto kernel : list.getAsRange<ArrayAttr>())
       shared.kernels.push_back({cast<StringAttr>(kernel[0]).str(),
                                 cast<StringAttr>(kernel[1]).str()});
-  if (hasThreads)
-    shared.setOpenMPThreads =
-        reinterpret_cast<void (*)(int)>(findSymbol("omp_set_num_threads"));
-  shared.resources = (*module)->getAttrOfType<DictionaryAttr>(kResourcesMark);
-  shared.onDevice = isForDevice;
-  if (isForDevice) {
-    auto address = shared.jit->lookup(names.pop_back_val());
-    if (!address)
-      return fail(toString(address.takeError()));
-    shared.unloader = {nullptr, [unload = address->toPtr<void()>(),
-                                 code = shared.jit](void *) { unload(); }};
-  }
+  shared.resources = code->attributes.getAs<DictionaryAttr>(kResourcesMark);
   std::vector<Executable> all(functions.size(), shared);
-  for (auto [executable, function, name] :
-       llvm::zip_equal(all, functions, names)) {
-    auto address = shared.jit->lookup(name);
-    if (!address)
-      return fail(toString(address.takeError()));
+  for (auto [executable, function] : llvm::zip_equal(all, functions)) {
     executable.type = func::FuncOp(function).getFunctionType();
-    executable.entry = address->toPtr<EntryPoint>();
+    if (llvm::Error error = shared.code->find(func::FuncOp(function).getName())
+                                .moveInto(executable.entry))
+      return fail(std::move(error));
   }
   return all;
 }
@@ -161,11 +72,6 @@ std::unique_ptr<Executable> Executable::compile(const Program &program,
                                                 const CompileOptions &options) {
   FailureOr<std::vector<Executable>> all = compileAll(program.entry, options);
   return failed(all) ? nullptr : std::make_unique<Executable>(all->front());
-}
-
-void Executable::setThreads(unsigned count) const {
-  if (setOpenMPThreads)
-    setOpenMPThreads(static_cast<int>(count));
 }
 
 //===----------------------------------------------------------------------===//
@@ -179,22 +85,9 @@ static size_t countSlots(Type type) {
   return !buffer ? 1 : buffer.hasRank() ? 3 + 2 * buffer.getRank() : 2;
 }
 
-static int64_t toSlot(const void *pointer) {
-  return llvm::bit_cast<int64_t>(pointer);
-}
-
 template <typename T>
 static T *toPointer(int64_t slot) {
   return llvm::bit_cast<T *>(slot);
-}
-
-static void describe(const ArrayView &array, SmallVectorImpl<int64_t> &slots) {
-  slots.append({toSlot(array.data), toSlot(array.data), 0});
-  llvm::append_range(slots, array.shape);
-  size_t strides = slots.size();
-  slots.append(array.shape.size(), 1);
-  for (size_t dim = array.shape.size(); dim-- > 1;)
-    slots[strides + dim - 1] = slots[strides + dim] * array.shape[dim];
 }
 
 namespace {
@@ -292,7 +185,7 @@ static SmallVector<ArrayView> toViews(ArrayRef<Array> arrays) {
 llvm::Expected<std::vector<Array>>
 Executable::copyIn(ArrayRef<Array> arguments) const {
   return cloneAll(arguments, [&](size_t position) {
-    return onDevice && isa<BaseMemRefType>(type.getInput(position));
+    return isOnDevice() && isa<BaseMemRefType>(type.getInput(position));
   });
 }
 
@@ -329,11 +222,11 @@ Executable::invoke(ArrayRef<ArrayView> arguments, double *seconds,
   std::list<Slots> unranked;
   for (auto [parameter, array] : llvm::zip_equal(type.getInputs(), arguments)) {
     if (isa<MemRefType>(parameter)) {
-      describe(array, slots);
+      appendSlots(array, slots);
     } else if (isa<UnrankedMemRefType>(parameter)) {
-      describe(array, unranked.emplace_back());
+      appendSlots(array, unranked.emplace_back());
       slots.append({static_cast<int64_t>(array.shape.size()),
-                    toSlot(unranked.back().data())});
+                    llvm::bit_cast<int64_t>(unranked.back().data())});
     } else {
       std::memcpy(&slots.emplace_back(), array.data,
                   *getStorageBytes(parameter));
@@ -344,12 +237,8 @@ Executable::invoke(ArrayRef<ArrayView> arguments, double *seconds,
     slots.append(countSlots(result), 0);
 
   std::vector<Array> results;
-  auto enter = [&] {
-    char message[kMessageBytes];
-    int32_t status = onDevice ? cuda::enter(entry, slots.data(), message)
-                              : entry(slots.data(), message);
-    return toError(status == 0 ? nullptr : message);
-  };
+  bool onDevice = isOnDevice();
+  auto enter = [&] { return code->call(entry, slots.data()); };
   using Clock = std::chrono::steady_clock;
   Clock::time_point start = seconds ? Clock::now() : Clock::time_point();
   if (llvm::Error error = seconds && onDevice

@@ -84,6 +84,8 @@ static void addTirLowering(OpPassManager &pm, const ToLLVMOptions &options) {
   pm.addPass(createUnrollPass());
   pm.addPass(createVectorizePass());
   pm.addPass(createAllocateBuffersPass());
+  if (options.plansWorkspace)
+    pm.addPass(createPlanWorkspacePass());
   pm.addPass(createConvertToSCFPass());
   pm.addPass(createCSEPass());
 }

@@ -31,7 +31,44 @@ static void hideDefinitions(llvm::Module &module,
   }
 }
 
-static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+namespace {
+/// Counts the functions that have been through the optimizer, and then through
+/// the back end.
+class Counter : public llvm::FunctionPass {
+public:
+  Counter(const llvm::Module &module, Progress progress)
+      : FunctionPass(id), module(module), progress(progress) {}
+
+  void count() {
+    auto total = llvm::count_if(module, [](const llvm::Function &function) {
+      return !function.isDeclaration();
+    });
+    if (progress)
+      progress(std::min(++done / (2.0 * static_cast<double>(total)), 1.0));
+  }
+
+  bool runOnFunction(llvm::Function &) override {
+    count();
+    return false;
+  }
+
+private:
+  static inline char id = 0;
+  const llvm::Module &module;
+  Progress progress;
+  double done = 0;
+};
+} // namespace
+
+static void optimize(llvm::Module &module, llvm::TargetMachine &machine,
+                     Counter &counter) {
+  llvm::PassInstrumentationCallbacks callbacks;
+  callbacks.registerAfterPassCallback(
+      [&](StringRef pass, const llvm::Any &, const llvm::PreservedAnalyses &) {
+        // It runs once on each function, and late.
+        if (pass == "DivRemPairsPass")
+          counter.count();
+      });
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager callGraph;
@@ -39,7 +76,7 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::PipelineTuningOptions options;
   bool isForGpu = machine.getTargetTriple().isNVPTX();
   options.SLPVectorization = options.LoopVectorization = !isForGpu;
-  llvm::PassBuilder builder(&machine, options);
+  llvm::PassBuilder builder(&machine, options, std::nullopt, &callbacks);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(callGraph);
   builder.registerFunctionAnalyses(functions);
@@ -91,8 +128,9 @@ std::unique_ptr<llvm::MemoryBuffer> tir::emitCode(llvm::Module &module,
 std::unique_ptr<llvm::MemoryBuffer> tir::emitCode(llvm::Module &module,
                                                   llvm::TargetMachine &machine,
                                                   CodeFormat format,
-                                                  Location loc) {
-  optimize(module, machine);
+Location loc, Progress progress) {
+  auto counter = std::make_unique<Counter>(module, progress);
+  optimize(module, machine, *counter);
 
   SmallVector<char, 0> bytes;
   llvm::raw_svector_ostream stream(bytes);
@@ -107,6 +145,7 @@ std::unique_ptr<llvm::MemoryBuffer> tir::emitCode(llvm::Module &module,
     emitError(loc, "LLVM cannot emit objects for this target");
     return nullptr;
   }
+  passes.add(counter.release());
   passes.run(module);
   return std::make_unique<llvm::SmallVectorMemoryBuffer>(
       std::move(bytes), /*RequiresNullTerminator=*/false);
@@ -126,10 +165,10 @@ std::vector<std::string> tir::getImports(llvm::MemoryBufferRef object) {
 
 std::unique_ptr<llvm::MemoryBuffer>
 tir::generateCode(ModuleOp module, const Cpu &cpu,
-                  ArrayRef<std::string> exported, CodeFormat format) {
+                  ArrayRef<std::string> exported, CodeFormat format, Progress progress) {
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> translated =
       translate(module, cpu, exported, context);
-  return translated ? emitCode(*translated, cpu, format, module.getLoc())
+  return translated ? emitCode(*translated, *cpu.createTargetMachine(), format, module.getLoc(), progress)
                     : nullptr;
 }

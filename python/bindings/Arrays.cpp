@@ -70,6 +70,14 @@ BorrowedArray::~BorrowedArray() {
     owned->deleter(owned);
 }
 
+bool BorrowedArray::isAligned() const {
+  int64_t bytes = std::max(dtype.bits / 8, 1);
+  return llvm::is_contained(shape, 0) ||
+         (data && llvm::bit_cast<uintptr_t>(data) % bytes == 0 &&
+          llvm::all_of(strides,
+                       [&](int64_t stride) { return stride % bytes == 0; }));
+}
+
 bool BorrowedArray::borrowBuffer(nb::handle object) {
   if (!PyObject_CheckBuffer(object.ptr()))
     return false;
@@ -83,6 +91,8 @@ bool BorrowedArray::borrowBuffer(nb::handle object) {
   dtype = {buffer->format ? getCode(buffer->format) : uint8_t(Dtype::UInt),
            static_cast<uint8_t>(buffer->itemsize * 8)};
   isDense = areDense(shape, buffer->strides, buffer->itemsize);
+  if (!isDense)
+    strides.assign(buffer->strides, buffer->strides + buffer->ndim);
   isReadOnly = buffer->readonly != 0;
   return true;
 }
@@ -96,6 +106,9 @@ void BorrowedArray::describe(const Tensor &tensor) {
   dtype = {tensor.lanes == 1 ? tensor.code : uint8_t(Dtype::Other),
            tensor.bits};
   isDense = areDense(shape, tensor.strides, 1);
+  strides.clear();
+  for (int64_t stride : ArrayRef(tensor.strides, isDense ? 0 : shape.size()))
+    strides.push_back(stride * (dtype.bits / 8));
 }
 
 void BorrowedArray::describe(const Versioned &tensor) {

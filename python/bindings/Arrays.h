@@ -45,8 +45,13 @@ public:
   /// array on a GPU makes that this thread's, and is ready for its stream.
   bool borrow(nb::handle object);
 
+  /// Whether each element is at a multiple of its size.
+  bool isAligned() const;
+
   char *data = nullptr;
   SmallVector<int64_t, 6> shape;
+  /// In bytes. It is empty if the array is dense.
+  SmallVector<int64_t, 6> strides;
   Dtype dtype;
   bool isOnCpu = true, isDense = true, isReadOnly = false;
   /// The number of the CUDA device that it is on.

@@ -12,4 +12,6 @@ NB_MODULE(_core, module) {
   bindSchedule(module);
   bindDevices(module);
   bindFunctions(module);
+  bindPlans(module);
+  bindDispatcher(module);
 }

@@ -1,6 +1,7 @@
 //===- Function.cpp - Compiling functions, and calling them ---------------===//
 
 #include "DeviceArray.h"
+#include "Settings.h"
 
 #include "tir/Execution/Executable.h"
 #include "tir/Execution/LoadedLibrary.h"
@@ -136,7 +137,7 @@ void Parameter::borrow(nb::handle object, BorrowedArray &array,
            "needs a C-contiguous array, and got one with other strides");
   if (llvm::is_contained(array.shape, 0))
     return;
-  if (!array.data || llvm::bit_cast<uintptr_t>(array.data) % (dtype.bits / 8))
+  if (!array.isAligned())
     refuse(
         PyExc_ValueError,
         "needs an array whose memory exists, and is aligned to its elements");
@@ -297,20 +298,6 @@ static SmallVector<func::FuncOp> getEntries(ModuleOp module) {
   for (func::FuncOp entry : entries)
     entry.setPublic();
   return entries;
-}
-
-/// The kind of the target, its CPU, its chip, and whether to sanitize.
-using Settings = std::tuple<std::string, std::string, std::string, bool>;
-
-static CompileOptions getOptions(const Settings &settings) {
-  CompileOptions options;
-  std::string kind;
-  std::tie(kind, options.cpu, options.chip, options.sanitize) = settings;
-  options.target = kind == "cuda"       ? Target::Cuda
-                   : kind == "cuda-emu" ? Target::CudaEmu
-                                        : Target::Cpu;
-  options.checkUnproved = true;
-  return options;
 }
 
 static std::vector<Function> compile(const nb::bytes &contents,

@@ -73,6 +73,8 @@ void bindModules(nb::module_ &module);
 void bindSchedule(nb::module_ &module);
 void bindDevices(nb::module_ &module);
 void bindFunctions(nb::module_ &module);
+void bindPlans(nb::module_ &module);
+void bindDispatcher(nb::module_ &module);
 
 } // namespace mlir::tir::python
 

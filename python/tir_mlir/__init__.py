@@ -10,9 +10,10 @@ except ImportError as _error:
         "and LLVM's OpenMP (on Debian: apt-get install libmlir-22 libomp-22-dev)."
     ) from _error
 
-from . import error, ir, nd, runtime, script, target, te, testing, tir
+from . import error, ir, nd, ops, runtime, script, target, te, testing, tir
 from ._auto_schedule import auto_schedule
 from ._build import build, compile
+from ._graph.graph import Graph, Prepared, graph
 from .error import TVMError
 from .ir import IRModule
 from .runtime import cpu, cuda, device
@@ -23,7 +24,9 @@ sys.modules.update({f"{__name__}.s_tir": tir, f"{__name__}.tirx": tir})
 
 __version__ = "0.1.0"
 __all__ = [
+    "Graph",
     "IRModule",
+    "Prepared",
     "TVMError",
     "auto_schedule",
     "build",
@@ -32,8 +35,10 @@ __all__ = [
     "cuda",
     "device",
     "error",
+    "graph",
     "ir",
     "nd",
+    "ops",
     "runtime",
     "s_tir",
     "script",

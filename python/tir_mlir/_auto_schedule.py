@@ -9,13 +9,13 @@ from .tir.schedule import Schedule
 
 
 def auto_schedule(
-    mod: IRModule | PrimFunc, target: str | Mapping[str, object] | Target | None = "llvm"
+    mod: IRModule | PrimFunc, target: str | Mapping[str, object] | Target | None = None
 ) -> Schedule:
     """Fuse the blocks of `mod` into kernels, and give each its default schedule for `target`.
 
     The trace of the result shows each step, and can be edited and replayed on `mod`.
     """
     sch = Schedule(mod)
-    chosen = Target(target or "llvm")
+    chosen = Target(target or Target.current() or "llvm")
     sch._core.auto_schedule(chosen.mcpu, None if chosen.kind == "llvm" else chosen.arch)
     return sch

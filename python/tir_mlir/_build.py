@@ -22,7 +22,7 @@ def build(
     all of them, and fills temporaries with poison; in the emulator it also finds races. A lone
     function goes by "main", by its own name, and by `name`.
     """
-    chosen = Target(target or "llvm")
+    chosen = Target(target or Target.current() or "llvm")
     recipe = _as_module(mod)._bytecode, (chosen.kind, chosen.mcpu, chosen.arch, bool(sanitize))
     built = Module(_core.compile(*recipe), recipe)
     if isinstance(mod, PrimFunc):

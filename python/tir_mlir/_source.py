@@ -2,15 +2,16 @@
 
 import hashlib
 import linecache
+import os
 import sys
 import unicodedata
 from collections import OrderedDict
-from pathlib import Path
 from typing import NamedTuple
 
 # Texts that are in no file, so that later errors can still show their lines.
 _texts: OrderedDict[str, list[str]] = OrderedDict()
 _MAX_TEXTS = 256
+_PACKAGE = os.path.join(os.path.dirname(__file__), "")
 
 
 def remember(text: str, kind: str) -> str:
@@ -33,8 +34,8 @@ class Location(NamedTuple):
     @classmethod
     def of_caller(cls) -> "Location":
         """The innermost call from outside this package."""
-        frame, package = sys._getframe(), str(Path(__file__).parent)
-        while frame.f_back and frame.f_code.co_filename.startswith(package):
+        frame = sys._getframe()
+        while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
             frame = frame.f_back
         code = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
         return cls(frame.f_code.co_filename, frame.f_lineno, len(code) - len(code.lstrip()) + 1)

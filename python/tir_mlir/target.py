@@ -2,8 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from contextvars import ContextVar
+from typing import Self
 
 __all__ = ["Target"]
+
+# Those of the open `with` statements, the innermost last.
+_entered: "ContextVar[tuple[Target, ...]]" = ContextVar("targets", default=())
 
 
 class Target:
@@ -11,6 +16,8 @@ class Target:
 
     With no `mcpu`, code is for this machine's CPU. With no `arch`, it is for this machine's GPU;
     or for sm_80, if there is none or the code is exported.
+
+    Inside `with Target(...):`, it is the target of all that is given no other.
     """
 
     def __init__(self, target: "str | Mapping[str, object] | Target", host: object = None) -> None:
@@ -32,6 +39,18 @@ class Target:
         if unknown := options.keys() - ignored:
             known = "is: mcpu" if self.kind == "llvm" else "are: arch, mcpu"
             raise ValueError(f"the target option {min(unknown)!r} is not supported; there {known}")
+
+    @staticmethod
+    def current() -> "Target | None":
+        """That of the innermost `with`, if there is one."""
+        return entered[-1] if (entered := _entered.get()) else None
+
+    def __enter__(self) -> Self:
+        _entered.set((*_entered.get(), self))
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        _entered.set(_entered.get()[:-1])
 
     def __repr__(self) -> str:
         options = {"arch": self.arch, "mcpu": self.mcpu}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -76,6 +77,7 @@ class _Operation:
         where = self.reduction.where
         return [*self.reduction.sources, *self.reduction.start, *([] if where is None else [where])]
 
+    @functools.cached_property
     def inputs(self) -> list[Tensor]:
         parts = [part for each in self.expressions() for part in _expr.walk(each)]
         buffers = [part.buffer for part in parts if isinstance(part, _expr.Load)]
@@ -246,7 +248,7 @@ def _sort(tensors: Sequence[Tensor]) -> list[_Operation]:
             order[operation] = None
         else:
             pending.append((operation, True))
-            pending += [(tensor._operation, False) for tensor in reversed(operation.inputs())]
+            pending += [(tensor._operation, False) for tensor in reversed(operation.inputs)]
     return list(order)
 
 
@@ -292,25 +294,28 @@ def create_prim_func(ops: Sequence[Tensor | Var], index_dtype_override: object =
         if not isinstance(parameter, Tensor | Var) or id(parameter) in builder.values:
             raise ValueError(f"expected distinct tensors and variables, and got {parameter!r}")
         builder.add_parameter(parameter)
+    _build_all(builder, _sort([tensor for tensor in _as_list(ops) if isinstance(tensor, Tensor)]))
+    return builder.finish("main")
 
-    operations = _sort([tensor for tensor in _as_list(ops) if isinstance(tensor, Tensor)])
+
+def _build_all(builder: _Builder, operations: Sequence[_Operation]) -> None:
     for operation in operations:
         builder.place = operation.place
-        for tensor in operation.inputs():
+        for tensor in operation.inputs:
             if tensor._operation is None and id(tensor) not in builder.values:
                 raise builder.error(f"{operation.name} reads {tensor.name}, which is no parameter")
         for output in operation.outputs:
             if id(output) not in builder.values:
                 builder.allocate(output)
-    taken: set[str] = set()
+    # For each name that is taken, the last number that was put after it.
+    taken: dict[str, int] = {}
     for operation in operations:
-        builder.place, name, number = operation.place, operation.name, 0
+        builder.place, name = operation.place, operation.name
         while name in taken:
-            number += 1
-            name = f"{operation.name}_{number}"
-        taken.add(name)
+            taken[operation.name] += 1
+            name = f"{operation.name}_{taken[operation.name]}"
+        taken[name] = 0
         try:
             _build(builder, operation, name)
         except RecursionError:
             raise builder.error(f"{name} is nested too deeply: use several computes") from None
-    return builder.finish("main")

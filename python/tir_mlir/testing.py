@@ -3,7 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-__all__ = ["assert_allclose"]
+from .ops._check import check_operator
+
+__all__ = ["assert_allclose", "check_operator"]
 
 
 def assert_allclose(

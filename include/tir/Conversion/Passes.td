@@ -79,6 +79,20 @@ def AddEntryPointsPass : Pass<"tir-add-entry-points", "::mlir::ModuleOp"> {
   ];
 }
 
+def PlanWorkspacePass : Pass<"tir-plan-workspace", "::mlir::ModuleOp"> {
+  let summary = "Put the temporaries of a call in one buffer of the caller's";
+  let description = [{
+    Each checked entry point gets a last argument, a buffer of bytes that is
+    aligned to 64. The module's `tir.workspace_bytes` is its size. It takes the
+    place of the heap for the temporaries of static size that stand outside all
+    loops and branches, in the function and in its kernels. Those whose lives do
+    not meet share memory. It runs after `--tir-allocate-buffers`.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect"
+  ];
+}
+
 def ConvertToSCFPass : Pass<"tir-to-scf", "::mlir::ModuleOp"> {
   let summary = "Lower tir to scf, memref and arith";
   let description = [{

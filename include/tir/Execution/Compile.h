@@ -20,6 +20,12 @@ struct CompileOptions {
   bool profile = false;
   Target target = Target::Cpu;
   std::string chip = "";
+  /// Prove the accesses before any schedule, as for a library. Checks then stay
+  /// in loops only for what is not proved.
+  bool checksFirst = false;
+  /// For `Target::Cpu`: have the entry points take a workspace.
+  bool plansWorkspace = false;
+  Progress progress = {};
 };
 
 // These take functions of one prepared module, at least one. They report errors
@@ -33,6 +39,17 @@ OwningOpRef<ModuleOp> lowerCopy(ArrayRef<func::FuncOp> functions,
 std::unique_ptr<llvm::MemoryBuffer>
 compileCode(ArrayRef<func::FuncOp> functions, const CompileOptions &options,
             CodeFormat format);
+
+/// An object file that this machine can run, and `LoadedCode` load.
+struct ProcessCode {
+  std::unique_ptr<llvm::MemoryBuffer> object;
+  /// What lowering has noted on the module.
+  DictionaryAttr attributes;
+};
+
+/// With no chip named, it is for the GPU at hand.
+std::optional<ProcessCode> compileForProcess(ArrayRef<func::FuncOp> functions,
+                                             const CompileOptions &options);
 
 /// The PTX of the kernels, or with `assembles` the cubin.
 FailureOr<std::string> compileKernels(ArrayRef<func::FuncOp> functions,

@@ -3,17 +3,13 @@
 #ifndef TIR_EXECUTION_EXECUTABLE_H
 #define TIR_EXECUTION_EXECUTABLE_H
 
-#include "tir/Conversion/EntryPoint.h"
 #include "tir/Execution/Array.h"
 #include "tir/Execution/Compile.h"
 #include "tir/Execution/Device.h"
+#include "tir/Execution/LoadedCode.h"
 #include "tir/Execution/Program.h"
 
 #include <vector>
-
-namespace llvm::orc {
-class LLJIT;
-} // namespace llvm::orc
 
 namespace mlir::tir {
 
@@ -35,11 +31,11 @@ public:
   compileAll(ArrayRef<func::FuncOp> functions, const CompileOptions &options);
 
   /// Sets how many threads parallel loops get when the calling thread calls.
-  void setThreads(unsigned count) const;
+  void setThreads(unsigned count) const { code->setThreads(count); }
 
   /// Whether its buffers are on a GPU. A call may then return before its work
   /// has ended, unless it is timed.
-  bool isOnDevice() const { return onDevice; }
+  bool isOnDevice() const { return code->isOnDevice(); }
 
   /// Copies of `arguments`, where the function needs them.
   llvm::Expected<std::vector<Array>> copyIn(ArrayRef<Array> arguments) const;
@@ -71,14 +67,10 @@ private:
 
   std::vector<KernelTime> kernels;
 
-  std::shared_ptr<llvm::orc::LLJIT> jit;
-  /// It goes before the code does.
-  std::shared_ptr<void> unloader;
+  std::shared_ptr<LoadedCode> code;
   DictionaryAttr resources;
-  bool onDevice = false;
   FunctionType type;
   EntryPoint entry = nullptr;
-  void (*setOpenMPThreads)(int) = nullptr;
 };
 
 struct Timing {

@@ -70,6 +70,8 @@ struct ToLLVMOptions : PrepareOptions {
   bool isOnlyEntered = false;
   /// Whether run-time messages name a file without its folder.
   bool hidesFolders = false;
+  /// Whether the entry points take a workspace.
+  bool plansWorkspace = false;
 };
 
 struct ToNVVMOptions : ToLLVMOptions {

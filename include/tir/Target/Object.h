@@ -12,12 +12,15 @@ namespace mlir::tir {
 
 enum class CodeFormat : uint8_t { Object, Assembly, LLVMIR };
 
+/// Is told now and then how much of some work is done, from 0 to 1.
+using Progress = function_ref<void(double)>;
+
 /// Translates, optimizes and compiles the lowered `module` into a file in which
 /// only `exported` are visible. Reports errors to the context, and then returns
 /// null.
 std::unique_ptr<llvm::MemoryBuffer>
 generateCode(ModuleOp module, const Cpu &cpu, ArrayRef<std::string> exported,
-             CodeFormat format = CodeFormat::Object);
+             CodeFormat format = CodeFormat::Object, Progress progress = {});
 
 } // namespace mlir::tir
 

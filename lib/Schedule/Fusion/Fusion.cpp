@@ -115,7 +115,7 @@ Stage *StageGraph::findWriter(Value buffer) {
 }
 
 bool StageGraph::isConstant(Value buffer) const {
-  return constants.contains(buffer) || isConstantGlobal(getRootBuffer(buffer));
+  return constants.contains(buffer) || isConstantBuffer(getRootBuffer(buffer));
 }
 
 bool StageGraph::isConstant(const Stage &stage) const {

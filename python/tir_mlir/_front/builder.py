@@ -37,6 +37,8 @@ class Builder(Emitter):
         self.parameters: list[tuple[Var | Buffer, Location]] = []
         self.attributes: dict[str, object] = {}
         self.annotations: dict[str, object] = {}
+        # The parameters that hold the same values in every call.
+        self.constants: set[int] = set()
 
     def add_parameter(self, parameter: Var | Buffer) -> None:
         self.parameters.append((parameter, self.place))
@@ -192,14 +194,11 @@ class Builder(Emitter):
 
     def check(self, condition: PrimExpr, message: str, values: Sequence[PrimExpr] = ()) -> None:
         self.begin_statement()
-        text = f"tir.check {self.value(condition)}, {dtypes.quote(message)}"
-        if values:
-            shown = [self.index_value(v) if v.kind == Kind.INDEX else self.value(v) for v in values]
-            types = [
-                "index" if v.kind == Kind.INDEX else dtypes.MLIR_TYPES[v.dtype] for v in values
-            ]
-            text += f" ({', '.join(shown)} : {', '.join(types)})"
-        self._add(text)
+        self.emit_check(condition, message, values)
+
+    def constrain(self, condition: PrimExpr, message: str) -> None:
+        self.begin_statement()
+        self.emit(f"shape.cstr_require {self.value(condition)}, {dtypes.quote(message)}")
 
     def assume(self, condition: PrimExpr) -> None:
         self.begin_statement()
@@ -254,9 +253,16 @@ class Builder(Emitter):
             type_ = memref_type(parameter)
             names = [size.name if isinstance(size, Var) else "" for size in parameter.shape]
             attributes |= {"tir.size_names": names} if any(names) else {}
-        return f"%argument{position + 1}: {type_} {dtypes.attribute(attributes)} {locate(place)}"
+        listed = dtypes.attribute(attributes)
+        if id(parameter) in self.constants:
+            listed = listed.removesuffix("}") + ", tir.constant}"
+        return f"%argument{position + 1}: {type_} {listed} {locate(place)}"
 
     def finish(self, name: str, is_private: bool = False) -> PrimFunc:
+        text = self.finish_text(name, is_private)
+        return PrimFunc(_core.read(text.encode(), "<generated>", True), name)
+
+    def finish_text(self, name: str, is_private: bool = False) -> str:
         constraints = self._tie_sizes(
             [(p, at) for p, at in self.parameters if isinstance(p, Buffer)]
         )
@@ -271,4 +277,4 @@ class Builder(Emitter):
             f"return {locate(self.origin)}",
             f"}} {locate(self.origin)}",
         ]
-        return PrimFunc(_core.read("\n".join(text).encode(), "<generated>", True), name)
+        return "\n".join(text)

@@ -21,8 +21,10 @@ MLIR_TYPES = {
 
 
 def normalize(dtype: object) -> str:
-    """The name of `dtype`, which may also be one of NumPy's or a `T.float32`."""
+    """The name of `dtype`, which may also be one of NumPy's or PyTorch's, or a `T.float32`."""
     name = getattr(dtype, "dtype_name", dtype)
+    if type(name).__module__ == "torch":
+        name = str(name).removeprefix("torch.")
     if not isinstance(name, str):
         if not isinstance(name, type | np.dtype):
             raise TypeError(f"expected a dtype, and got {dtype!r}")

@@ -164,6 +164,16 @@ class Load(PrimExpr):
         return f"{self.buffer.name}[{', '.join(map(repr, self.operands))}]"
 
 
+class Checked(PrimExpr):
+    """`value`, once `condition` holds. Otherwise the call fails, with `shown` in the message."""
+
+    def __init__(
+        self, value: PrimExpr, condition: PrimExpr, message: str, shown: Sequence[PrimExpr]
+    ) -> None:
+        super().__init__("check", value.dtype, [value, condition, *shown])
+        self.message, self.may_fail = message, True
+
+
 class Region:
     """`A[i, 0:n]`. A side that is None is that of the buffer."""
 

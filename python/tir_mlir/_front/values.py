@@ -1,12 +1,12 @@
 """Expressions as MLIR ops. lib/Target/TVMScript prints each form back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from .._source import Location
 from ..error import DiagnosticError
 from . import dtypes
-from .expr import COMPARISONS, Buffer, Const, Kind, Load, PrimExpr, Var, as_int
+from .expr import COMPARISONS, Buffer, Checked, Const, Kind, Load, PrimExpr, Var, as_int
 
 # The op for integers, and that for floats. What is not here is the math op of its own name.
 OPS = {
@@ -107,6 +107,16 @@ class Emitter:
         name = self.fresh()
         self.lines.append(f"{name} = {text} {locate(place or self.place)}")
         return name
+
+    def emit_check(self, condition: PrimExpr, message: str, values: Sequence[PrimExpr]) -> None:
+        text = f"tir.check {self.value(condition)}, {dtypes.quote(message)}"
+        if values:
+            shown = [self.index_value(v) if v.kind == Kind.INDEX else self.value(v) for v in values]
+            types = [
+                "index" if v.kind == Kind.INDEX else dtypes.MLIR_TYPES[v.dtype] for v in values
+            ]
+            text += f" ({', '.join(shown)} : {', '.join(types)})"
+        self.lines.append(f"{text} {locate(self.place)}")
 
     def share(self, text: str) -> str:
         """The value of an op that needs nothing but parameters."""
@@ -223,6 +233,10 @@ class Emitter:
             return self.look_up(expr)
         if isinstance(expr, Load):
             return self.emit(f"tir.load {self.subscripts(expr)}")
+        if isinstance(expr, Checked):
+            result, condition, *shown = expr.operands
+            self.emit_check(condition, expr.message, shown)
+            return self.value(result)
         if expr.op == "cast":
             return self._cast(expr.operands[0], expr.dtype)
         if expr.op == "bitcast":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import math
 from collections.abc import Sequence
 from typing import Any, SupportsIndex, cast
@@ -122,6 +123,12 @@ class GpuTensor(Tensor):
         return tensor, (self.numpy(), self.device)
 
 
+def allocate_aligned(shape: tuple[int, ...], element: np.dtype[Any]) -> NDArray[Any]:
+    room = np.empty(math.prod(shape) * element.itemsize + ALIGNMENT, np.uint8)
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(room.data)) % ALIGNMENT
+    return np.ndarray(shape, element, room, start)
+
+
 def empty(
     shape: Sequence[SupportsIndex], dtype: Any = "float32", device: Device | None = None
 ) -> Tensor:
@@ -131,10 +138,7 @@ def empty(
     element = dtypes.to_numpy(dtype)
     if device and device.type == "cuda":
         return GpuTensor(_core.DeviceArray.empty(sizes, np.empty(1, element), device.index))
-    count = math.prod(sizes) * element.itemsize
-    room = np.empty(count + ALIGNMENT, np.uint8)
-    start = -room.ctypes.data % ALIGNMENT
-    return Tensor(room[start : start + count].view(element).reshape(sizes))
+    return Tensor(allocate_aligned(sizes, element))
 
 
 def tensor(arr: ArrayLike, device: Device | None = None) -> Tensor:

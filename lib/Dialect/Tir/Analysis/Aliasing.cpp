@@ -36,6 +36,13 @@ bool tir::isConstantGlobal(Value buffer) {
   return global && global.getConstant();
 }
 
+bool tir::isConstantBuffer(Value buffer) {
+  return isConstantGlobal(buffer) ||
+         (getArgumentAttr(buffer, kConstantAttr) &&
+          !buffer.getParentBlock()->getParentOp()->hasAttr(kKernelAttr) &&
+          !mayBeWritten(buffer));
+}
+
 bool tir::isPlainTemporary(Value buffer) {
   return isAllocation(buffer) &&
          llvm::all_of(buffer.getUses(), [](OpOperand &use) {

@@ -132,7 +132,7 @@ private:
         return false;
       if (!mayBeWritten(argument)) {
         Value root = getRootBuffer(operand);
-        if (!(isConstantGlobal(root) || hoisted.contains(root)) ||
+        if (!(isConstantBuffer(root) || hoisted.contains(root)) ||
             !isStaticView(operand))
           return false;
         continue;
@@ -155,7 +155,7 @@ private:
 
   static bool isStaticView(Value buffer) {
     Operation *op = buffer.getDefiningOp();
-    return op->getNumOperands() == 0 ||
+    return !op || op->getNumOperands() == 0 ||
            (op->getNumOperands() == 1 && isStaticView(op->getOperand(0)));
   }
 
@@ -218,6 +218,8 @@ private:
   static Value copyView(OpBuilder &builder, Value buffer) {
     IRMapping mapping;
     Operation *op = buffer.getDefiningOp();
+    if (!op)
+      return buffer;
     for (Value source : op->getOperands())
       mapping.map(source, copyView(builder, source));
     return builder.clone(*op, mapping)->getResult(0);

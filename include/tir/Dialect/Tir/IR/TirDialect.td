@@ -36,7 +36,7 @@ def Tir_Dialect : Dialect {
     | `tir.annotations` | a loop, a block, or a function for its root block | a dictionary |
     | `tir.auto_schedule` | a function | that it is left to fusion and the default rules |
     | `tir.kernel` | a function | that fusion made it, and a hash of its structure |
-    | `tir.constant` | an argument of a kernel | that it is the same in every call |
+    | `tir.constant` | an argument | that it holds the same values in every call, so that work on it may be done in the first only. On a kernel, it is only a hint. |
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",

@@ -1,0 +1,111 @@
+//===- LoadedCode.cpp - An object file, linked into this process ----------===//
+
+#include "tir/Execution/LoadedCode.h"
+
+#include "Runtime/Cuda/Cuda.h"
+#include "Target/CodeGen.h"
+#include "Target/Library/Interface.h"
+#include "tir/Execution/Device.h"
+#include "tir/Target/Paths.h"
+
+#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
+#include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/Object/ObjectFile.h"
+#include "llvm/TargetParser/Host.h"
+
+#include <dlfcn.h>
+
+using namespace mlir;
+using namespace mlir::tir;
+
+/// Looks in the process, and then in upstream's runner libraries, which are
+/// loaded only for code that needs them. OpenMP always comes from LLVM's own
+/// library, and stays out of sight: the process may hold another, as PyTorch's.
+static void *findSymbol(const char *name) {
+  if (void *address = findGpuSymbol(name))
+    return address;
+  if (!isOpenMPSymbol(name))
+    if (void *address = dlsym(RTLD_DEFAULT, name))
+      return address;
+  for (const char *path : {kOpenMPLibrary, kCRunnerLibrary, kRunnerLibrary})
+    if (void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL))
+      if (void *address = dlsym(library, name))
+        return address;
+  return nullptr;
+}
+
+LoadedCode::LoadedCode() = default;
+
+LoadedCode::~LoadedCode() {
+  if (unload)
+    unload();
+}
+
+llvm::Expected<std::shared_ptr<LoadedCode>>
+LoadedCode::load(std::unique_ptr<llvm::MemoryBuffer> object,
+                 const llvm::StringMap<void *> &hooks) {
+  if (auto file = llvm::object::ObjectFile::createObjectFile(*object); !file)
+    return file.takeError();
+  getTarget(llvm::Triple(llvm::sys::getProcessTriple()));
+  auto code = std::make_shared<LoadedCode>();
+  if (llvm::Error error =
+          llvm::orc::LLJITBuilder()
+              .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
+              .create()
+              .moveInto(code->jit))
+    return error;
+  llvm::orc::LLJIT &jit = *code->jit;
+
+  llvm::orc::SymbolMap imports;
+  for (const std::string &name : getImports(*object)) {
+    void *address =
+        hooks.contains(name) ? hooks.lookup(name) : findSymbol(name.c_str());
+    if (!address)
+      return llvm::createStringError("the program needs '" + name +
+                                     "', which it does not define");
+    imports[jit.mangleAndIntern(name)] = {
+        llvm::orc::ExecutorAddr::fromPtr(address),
+        llvm::JITSymbolFlags::Exported};
+    if (name == "__kmpc_fork_call")
+      code->setOpenMPThreads =
+          reinterpret_cast<void (*)(int)>(findSymbol("omp_set_num_threads"));
+  }
+  if (llvm::Error error =
+          llvm::joinErrors(jit.getMainJITDylib().define(
+                               llvm::orc::absoluteSymbols(std::move(imports))),
+                           jit.addObjectFile(std::move(object))))
+    return error;
+  if (auto address = llvm::expectedToOptional(jit.lookup(kUnloadFunction)))
+    code->unload = address->toPtr<void()>();
+  return code;
+}
+
+llvm::Expected<EntryPoint> LoadedCode::find(StringRef name) const {
+  auto address = jit->lookup(getEntryPointName(name));
+  if (!address)
+    return address.takeError();
+  return address->toPtr<EntryPoint>();
+}
+
+llvm::Error LoadedCode::call(EntryPoint entry, int64_t *slots) const {
+  char message[kMessageBytes];
+  int32_t status = isOnDevice()
+                       ? tir_runtime::cuda::enter(entry, slots, message)
+                       : entry(slots, message);
+  return toError(status == 0 ? nullptr : message);
+}
+
+void LoadedCode::setThreads(unsigned count) const {
+  if (setOpenMPThreads)
+    setOpenMPThreads(static_cast<int>(count));
+}
+
+void tir::appendSlots(const ArrayView &array, SmallVectorImpl<int64_t> &slots) {
+  auto address = llvm::bit_cast<int64_t>(array.data);
+  slots.append({address, address, 0});
+  llvm::append_range(slots, array.shape);
+  size_t strides = slots.size();
+  slots.append(array.shape.size(), 1);
+  for (size_t dim = array.shape.size(); dim-- > 1;)
+    slots[strides + dim - 1] = slots[strides + dim] * array.shape[dim];
+}

@@ -1,0 +1,190 @@
+//===- Dispatcher.cpp - From the arguments of a call to its plan ----------===//
+
+#include "Plan.h"
+
+#include <nanobind/stl/shared_ptr.h>
+
+#include <forward_list>
+
+using namespace mlir;
+using namespace mlir::tir;
+using namespace mlir::tir::python;
+using namespace nb::literals;
+
+namespace {
+
+/// All of some arguments that a plan can depend on, as a string; and their
+/// arrays, in the order in which `_graph/trees.py` finds them.
+class Key {
+public:
+  Key(nb::handle positional, nb::handle named) {
+    add(positional, 0);
+    if (nb::len(named) != 0)
+      add(named, 0);
+  }
+
+  StringRef getText() const {
+    return {reinterpret_cast<const char *>(words.data()), words.size_in_bytes()};
+  }
+
+  SmallVector<char *, 8> addresses;
+  /// The objects that it names by their addresses.
+  SmallVector<nb::handle, 16> named;
+  /// Whether it says all that there is to say.
+  bool isWhole = true;
+
+private:
+  void addIdentity(nb::handle object) {
+    words.push_back(llvm::bit_cast<int64_t>(object.ptr()));
+    named.push_back(object);
+  }
+
+  void addText(PyObject *object) {
+    Py_ssize_t size = 0;
+    const char *text = PyUnicode_AsUTF8AndSize(object, &size);
+    if (!text)
+      throw nb::python_error();
+    words.push_back(size);
+    size_t start = words.size();
+    words.append(llvm::divideCeil(size, sizeof(int64_t)), 0);
+    std::memcpy(words.data() + start, text, size);
+  }
+
+  bool addArray(nb::handle object) {
+    BorrowedArray &array = used < few.size() ? few[used] : more.emplace_front();
+    if (!array.borrow(object))
+      return false;
+    ++used;
+    addresses.push_back(array.data);
+    words.append({array.dtype.code << 8 | array.dtype.bits,
+                  array.gpu.value_or(-1),
+                  static_cast<int64_t>(array.shape.size()),
+                  static_cast<int64_t>(array.strides.size())});
+    words.append(array.shape);
+    words.append(array.strides);
+    isWhole &= array.isAligned() && (array.isOnCpu || array.gpu);
+    return true;
+  }
+
+  void add(nb::handle handle, unsigned depth) {
+    constexpr unsigned kMaxDepth = 32;
+    PyObject *object = handle.ptr();
+    addIdentity(handle.type());
+    if (depth > kMaxDepth) {
+      isWhole = false;
+    } else if (PyTuple_Check(object) || PyList_Check(object)) {
+      words.push_back(PySequence_Fast_GET_SIZE(object));
+      for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(object); ++i)
+        add(nb::borrow(PySequence_Fast_GET_ITEM(object, i)), depth + 1);
+    } else if (PyLong_Check(object)) {
+      int overflows = 0;
+      words.push_back(PyLong_AsLongLongAndOverflow(object, &overflows));
+      isWhole &= overflows == 0;
+    } else if (PyFloat_Check(object)) {
+      words.push_back(llvm::bit_cast<int64_t>(PyFloat_AS_DOUBLE(object)));
+    } else if (PyUnicode_Check(object)) {
+      addText(object);
+    } else if (PyDict_Check(object)) {
+      words.push_back(PyDict_Size(object));
+      for (nb::handle item : handle.attr("items")()) {
+        add(nb::object(item[0]), depth + 1);
+        add(nb::object(item[1]), depth + 1);
+      }
+    } else if (PySlice_Check(object)) {
+      auto *slice = reinterpret_cast<PySliceObject *>(object);
+      for (PyObject *part : {slice->start, slice->stop, slice->step})
+        add(part, depth + 1);
+    } else if (object == Py_None || PyType_Check(object) || !addArray(handle)) {
+      words.push_back(-1);
+      addIdentity(handle);
+    }
+  }
+
+  SmallVector<int64_t, 64> words;
+  std::array<BorrowedArray, 4> few;
+  std::forward_list<BorrowedArray> more;
+  size_t used = 0;
+};
+
+/// Runs the plan that it has for some arguments, and else calls `miss`.
+class Dispatcher {
+public:
+  explicit Dispatcher(nb::object miss) : miss(std::move(miss)) {}
+
+  nb::object call(nb::handle positional, nb::handle named) const {
+    {
+      std::optional<Key> key;
+      try {
+        key.emplace(positional, named);
+      } catch (nb::python_error &error) {
+        // `miss` says better what is wrong.
+        if (!error.matches(PyExc_Exception))
+          throw;
+      }
+      auto found = key && key->isWhole ? entries.find(key->getText())
+                                       : entries.end();
+      // A copy, since another thread may drop the entry during the call.
+      if (found != entries.end())
+        return std::shared_ptr(found->second.plan)->run(key->addresses);
+    }
+    if (!miss)
+      throw nb::value_error("the function is gone");
+    return miss(positional, named);
+  }
+
+  void add(std::shared_ptr<Plan> plan, const nb::tuple &positional,
+           const nb::dict &named) {
+    constexpr size_t kMaxEntries = 1024;
+    Key key(positional, named);
+    if (!key.isWhole || key.addresses.size() != plan->countInputs())
+      return;
+    Entry entry = {std::move(plan), {}};
+    for (nb::handle object : key.named)
+      entry.named.push_back(nb::borrow(object));
+    // Dropping a plan can run Python, so that comes last.
+    llvm::StringMap<Entry> dropped;
+    if (entries.size() >= kMaxEntries)
+      dropped.swap(entries);
+    std::swap(entries[key.getText()], entry);
+  }
+
+  static int traverse(PyObject *self, visitproc visit, void *arg) {
+    Py_VISIT(Py_TYPE(self));
+    if (nb::inst_ready(self))
+      Py_VISIT(nb::inst_ptr<Dispatcher>(self)->miss.ptr());
+    return 0;
+  }
+  static int clear(PyObject *self) {
+    if (nb::inst_ready(self))
+      nb::inst_ptr<Dispatcher>(self)->miss.reset();
+    return 0;
+  }
+
+private:
+  struct Entry {
+    std::shared_ptr<Plan> plan;
+    /// While these live, no others get their addresses.
+    std::vector<nb::object> named;
+  };
+
+  nb::object miss;
+  llvm::StringMap<Entry> entries;
+};
+
+} // namespace
+
+void python::bindDispatcher(nb::module_ &module) {
+  static PyType_Slot slots[] = {
+      {Py_tp_traverse, reinterpret_cast<void *>(Dispatcher::traverse)},
+      {Py_tp_clear, reinterpret_cast<void *>(Dispatcher::clear)},
+      {0, nullptr}};
+  nb::class_<Dispatcher>(module, "Dispatcher", nb::type_slots(slots))
+      .def(nb::init<nb::object>(), "miss"_a)
+      .def(
+          "__call__",
+          [](const Dispatcher &self, const nb::args &positional,
+             const nb::kwargs &named) { return self.call(positional, named); },
+          nb::sig("def __call__(self, *args: object, **kwargs: object) -> "
+                  "typing.Any"))
+      .def("_add", &Dispatcher::add, "plan"_a, "args"_a, "kwargs"_a);
+}

@@ -1,0 +1,224 @@
+//===- Plan.cpp - Compiling graphs, and calling them ----------------------===//
+
+#include "Plan.h"
+
+#include "DeviceArray.h"
+#include "Settings.h"
+
+#include "tir/Execution/Device.h"
+#include "tir/Execution/Program.h"
+
+#include "llvm/Config/llvm-config.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <nanobind/stl/shared_ptr.h>
+
+using namespace mlir;
+using namespace mlir::tir;
+using namespace mlir::tir::python;
+using namespace nb::literals;
+
+Plan::Plan(std::shared_ptr<GraphCode> graph,
+           const std::vector<Parameter> &inputs,
+           const std::vector<Output> &outputs, nb::object finish,
+           nb::object fail)
+    : graph(std::move(graph)), finish(std::move(finish)),
+      fail(std::move(fail)) {
+  for (const Parameter &input : inputs) {
+    if (const auto *integer = std::get_if<int64_t>(&input)) {
+      slots.push_back(*integer);
+    } else if (const auto *real = std::get_if<double>(&input)) {
+      slots.push_back(llvm::bit_cast<int64_t>(*real));
+    } else {
+      const auto &[shape, offset] = std::get<2>(input);
+      this->inputs.push_back({slots.size(), offset});
+      appendSlots({nullptr, shape}, slots);
+    }
+  }
+  for (const BorrowedArray &constant : this->graph->constants)
+    appendSlots({constant.data, constant.shape}, slots);
+  for (const auto &[shape, allocate] : outputs) {
+    this->outputs.emplace_back(slots.size(), allocate);
+    appendSlots({nullptr, shape}, slots);
+  }
+  workspaceSlot = slots.size();
+  if (this->graph->workspaceBytes >= 0)
+    appendSlots({nullptr, this->graph->workspaceBytes}, slots);
+}
+
+static GraphCode::Memory takeWorkspace(GraphCode &graph) {
+  GraphCode::Memory memory(nullptr, std::free);
+  if (graph.workspaceBytes <= 0)
+    return memory;
+  if (graph.workspaces.empty()) {
+    memory.reset(std::aligned_alloc(kWorkspaceAlignment, graph.workspaceBytes));
+  } else {
+    memory = std::move(graph.workspaces.back());
+    graph.workspaces.pop_back();
+  }
+  if (memory)
+    return memory;
+  PyErr_Format(PyExc_MemoryError, "cannot allocate a workspace of %lld bytes",
+               static_cast<long long>(graph.workspaceBytes));
+  throw nb::python_error();
+}
+
+nb::object Plan::run(ArrayRef<char *> addresses) const {
+  SmallVector<int64_t, 128> filled(slots.begin(), slots.end());
+  auto fill = [&](size_t slot, const void *address) {
+    filled[slot] = filled[slot + 1] = llvm::bit_cast<int64_t>(address);
+  };
+  for (auto [input, address] : llvm::zip_equal(inputs, addresses))
+    fill(input.slot, address + input.offset);
+  SmallVector<nb::object, 4> results;
+  for (const auto &[slot, allocate] : outputs) {
+    // It is new, and nothing else can get at it before the call ends.
+    BorrowedArray array;
+    array.borrow(results.emplace_back(allocate()));
+    fill(slot, array.data);
+  }
+  GraphCode::Memory workspace = takeWorkspace(*graph);
+  if (workspace)
+    fill(workspaceSlot, workspace.get());
+
+  llvm::Error error = [&] {
+    nb::gil_scoped_release unlocked;
+    return graph->code->call(graph->entry, filled.data());
+  }();
+  if (workspace)
+    graph->workspaces.push_back(std::move(workspace));
+  if (error) {
+    nb::object exception = fail(toPython(toString(std::move(error))));
+    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+    throw nb::python_error();
+  }
+  if (finish.is_none())
+    return results.front();
+  nb::list all;
+  for (const nb::object &result : results)
+    all.append(result);
+  return finish(all);
+}
+
+static nb::object runOn(const Plan &plan, const std::vector<nb::object> &given) {
+  std::deque<BorrowedArray> arrays(given.size());
+  SmallVector<char *> addresses;
+  for (auto [array, object] : llvm::zip_equal(arrays, given))
+    if (array.borrow(object))
+      addresses.push_back(array.data);
+  if (addresses.size() != plan.countInputs())
+    throw nb::value_error("the plan is for other arrays");
+  return plan.run(addresses);
+}
+
+/// Returns the object file, and the size of the workspace or -1.
+static std::pair<nb::bytes, int64_t>
+compileGraph(const nb::bytes &contents, const Settings &settings,
+             bool plansWorkspace, const nb::callable &advance) {
+  Workspace workspace;
+  OwningOpRef<ModuleOp> module = workspace.open(contents);
+  workspace.require(prepareModule(*module, {}));
+  auto function = module->lookupSymbol<func::FuncOp>("main");
+  if (!function)
+    throw nb::key_error("main");
+
+  // No exception may pass through the compiler's frames.
+  std::optional<nb::python_error> interruption;
+  auto progress = [&](double share) {
+    nb::gil_scoped_acquire locked;
+    try {
+      if (!interruption)
+        advance(share);
+    } catch (nb::python_error &error) {
+      interruption.emplace(std::move(error));
+    }
+  };
+  CompileOptions options = getOptions(settings);
+  options.autoSchedule = options.checksFirst = true;
+  options.plansWorkspace = plansWorkspace;
+  options.progress = progress;
+  std::optional<ProcessCode> code = [&] {
+    nb::gil_scoped_release unlocked;
+    return compileForProcess(function, options);
+  }();
+  if (interruption) {
+    interruption->restore();
+    throw nb::python_error();
+  }
+  if (!code)
+    workspace.raise();
+  if (options.target != Target::Cpu)
+    workspace.warn();
+  auto bytes = code->attributes.getAs<IntegerAttr>(kWorkspaceAttr);
+  return {
+      nb::bytes(code->object->getBufferStart(), code->object->getBufferSize()),
+      bytes ? bytes.getInt() : -1};
+}
+
+template <typename T>
+static T require(llvm::Expected<T> value) {
+  if (!value)
+    raiseFailure(value.takeError());
+  return std::move(*value);
+}
+
+static std::shared_ptr<GraphCode>
+loadGraph(const nb::bytes &object, int64_t workspaceBytes,
+          const std::vector<nb::object> &constants) {
+  auto graph = std::make_shared<GraphCode>();
+  graph->code = require(LoadedCode::load(llvm::MemoryBuffer::getMemBufferCopy(
+      StringRef(object.c_str(), object.size()))));
+  graph->entry = require(graph->code->find("main"));
+  graph->workspaceBytes = workspaceBytes;
+  for (const nb::object &constant : constants)
+    graph->constants.emplace_back().borrow(constant);
+  return graph;
+}
+
+/// All that the code for `settings` depends on, of this machine and of LLVM.
+static std::string describeMachine(const Settings &settings) {
+  CompileOptions options = getOptions(settings);
+  std::string text = LLVM_VERSION_STRING;
+  for (StringRef name : {StringRef(options.cpu), StringRef(Cpu::kNative)})
+    if (std::optional<Cpu> cpu = expectedToOptional(Cpu::get(name)))
+      text += llvm::formatv(" {0} {1} {2} {3} {4} {5}", cpu->triple, cpu->name,
+                            cpu->features, cpu->cores, cpu->l1Bytes,
+                            cpu->l2Bytes);
+  if (options.target == Target::Cuda && options.chip.empty())
+    text += " " + expectedToOptional(findChipOfDevice()).value_or("");
+  return text;
+}
+
+/// Its shape; its strides in bytes, unless it is dense; its type; its GPU, or
+/// -1 for the CPU and -2 for another device; its address; whether it is
+/// aligned.
+using Description = std::tuple<std::vector<int64_t>, std::vector<int64_t>,
+                               std::string, int32_t, uintptr_t, bool>;
+
+static std::optional<Description> describeArray(nb::handle object) {
+  BorrowedArray array;
+  if (!array.borrow(object))
+    return std::nullopt;
+  return Description(ArrayRef(array.shape).vec(), ArrayRef(array.strides).vec(),
+                     array.dtype.getName(),
+                     array.gpu.value_or(array.isOnCpu ? -1 : -2),
+                     llvm::bit_cast<uintptr_t>(array.data), array.isAligned());
+}
+
+void python::bindPlans(nb::module_ &module) {
+  nb::class_<GraphCode>(module, "GraphCode")
+      .def_ro("workspace_bytes", &GraphCode::workspaceBytes);
+  nb::class_<Plan>(module, "Plan")
+      .def(nb::init<std::shared_ptr<GraphCode>,
+                    const std::vector<Plan::Parameter> &,
+                    const std::vector<Plan::Output> &, nb::object,
+                    nb::object>(),
+           "graph"_a, "inputs"_a, "outputs"_a, "finish"_a.none(), "fail"_a)
+      .def("run", runOn, "arrays"_a);
+  module.def("compile_graph", compileGraph, "module"_a, "settings"_a,
+             "plans_workspace"_a, "advance"_a);
+  module.def("load_graph", loadGraph, "code"_a, "workspace_bytes"_a,
+             "constants"_a);
+  module.def("describe_machine", describeMachine, "settings"_a);
+  module.def("describe_array", describeArray, "array"_a.none());
+}

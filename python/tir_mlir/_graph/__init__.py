@@ -1,0 +1,1 @@
+"""Capturing functions of operators, compiling them, and calling what was compiled."""

@@ -1,0 +1,143 @@
+"""The arrays of NumPy, PyTorch and others: what one is, and making more of its kind."""
+
+import functools
+import math
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core, runtime
+from .._front import dtypes
+from ..runtime._tensor import allocate_aligned
+
+CPU = -1
+# Below this, to align an array would cost more than it saves.
+_ALIGNED_BYTES = 16384
+
+
+class Description(NamedTuple):
+    shape: tuple[int, ...]
+    # In elements. It is empty for a dense array.
+    strides: tuple[int, ...]
+    dtype: str
+    # The number of a GPU, or `CPU`.
+    device: int
+    address: int
+    is_aligned: bool
+
+    def get_place(self) -> str:
+        return "the CPU" if self.device == CPU else f"cuda:{self.device}"
+
+
+def _get_torch(array: object) -> Any:
+    """PyTorch, if `array` is one of its tensors."""
+    torch = sys.modules.get("torch")
+    return torch if torch and isinstance(array, torch.Tensor) else None
+
+
+def detach(array: Any) -> Any:
+    return array.detach() if _get_torch(array) and array.requires_grad else array
+
+
+def describe(array: object, name: str) -> Description | None:
+    """None if it is no array. Raises for one that cannot be used."""
+    if isinstance(array, type | np.generic):
+        return None
+    try:
+        found = _core.describe_array(detach(array))
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        raise TypeError(f"{name} is an array that cannot be used: {error}") from None
+    if found is None:
+        return None
+    shape, strides, dtype, device, address, is_aligned = found
+    if dtype not in dtypes.MLIR_TYPES:
+        known = ", ".join(dtypes.MLIR_TYPES)
+        dtype = getattr(array, "dtype", dtype)
+        raise TypeError(f"{name} is of {dtype}, which is not supported; there are: {known}")
+    if device < CPU:
+        raise ValueError(f"{name} is on a device that is neither the CPU nor a CUDA GPU")
+    size = dtypes.to_numpy(dtype).itemsize
+    steps = tuple(stride // size for stride in strides)
+    return Description(tuple(shape), steps, dtype, device, address, is_aligned)
+
+
+def to_numpy(array: Any, description: Description) -> NDArray[Any]:
+    """On the same memory, if that is the CPU's."""
+    if torch := _get_torch(array):
+        is_bfloat = description.dtype == "bfloat16"
+        held = array.detach().cpu()
+        array = (held.view(torch.int16) if is_bfloat else held).numpy()
+        return np.asarray(array).view(dtypes.to_numpy(description.dtype))
+    if description.device != CPU:
+        return runtime.from_dlpack(array).numpy()
+    if hasattr(array, "__array__") or not hasattr(array, "__dlpack__"):
+        return np.asarray(array)
+    return np.from_dlpack(array)
+
+
+def make_dense(array: Any, description: Description) -> Any:
+    """A copy that is dense and aligned."""
+    if description.device == CPU:
+        return runtime.tensor(to_numpy(array, description))
+    return array.detach().contiguous() if _get_torch(array) else array.copy(order="C")
+
+
+def overwrite(array: Any, description: Description, values: Any) -> None:
+    """`values` is of the kind of one of the arrays that came with `array`."""
+    found = describe(values, "a result")
+    assert found
+    source = to_numpy(values, found)
+    if description.device == CPU:
+        to_numpy(array, description)[...] = source
+    else:
+        runtime.from_dlpack(detach(array)).copyfrom(source)
+
+
+class Kind(NamedTuple):
+    """How to make results that are like some array."""
+
+    get_allocator: Callable[[tuple[int, ...], str], Callable[[], Any]]
+    # What a result then goes through, if anything.
+    convert: Callable[[Any], Any] | None = None
+
+
+def _get_numpy_allocator(shape: tuple[int, ...], dtype: str) -> Callable[[], Any]:
+    element = dtypes.to_numpy(dtype)
+    is_small = math.prod(shape) * element.itemsize < _ALIGNED_BYTES
+    return functools.partial(np.empty if is_small else allocate_aligned, shape, element)
+
+
+def get_kind(array: Any, device: int) -> Kind:
+    if torch := _get_torch(array):
+        place = array.device
+
+        def get_allocator(shape: tuple[int, ...], dtype: str) -> Callable[[], Any]:
+            like = torch.empty(0, dtype=getattr(torch, dtype), device=place)
+            return functools.partial(like.new_empty, *(shape or [()]))
+
+        return Kind(get_allocator)
+    is_foreign = hasattr(array, "__array_namespace__") and not isinstance(array, np.ndarray)
+    convert = array.__array_namespace__().from_dlpack if is_foreign else None
+    if device == CPU and not isinstance(array, runtime.Tensor):
+        return Kind(_get_numpy_allocator, convert)
+    where = runtime.cpu() if device == CPU else runtime.cuda(device)
+    return Kind(lambda shape, dtype: functools.partial(runtime.empty, shape, dtype, where), convert)
+
+
+class Snapshots:
+    """The arrays that a function closes over, as each was when it was first captured."""
+
+    def __init__(self) -> None:
+        # The original stays too, so that no other array gets its address.
+        self._taken: dict[Description, tuple[object, dict[int, runtime.Tensor]]] = {}
+
+    def take(self, array: Any, description: Description, device: int) -> runtime.Tensor:
+        if description not in self._taken:
+            self._taken[description] = array, {CPU: runtime.tensor(to_numpy(array, description))}
+        copies = self._taken[description][1]
+        if device not in copies:
+            copies[device] = copies[CPU].copyto(runtime.cuda(device))
+        return copies[device]

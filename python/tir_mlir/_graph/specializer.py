@@ -1,0 +1,244 @@
+"""Which version of a function serves a call, and capturing a new one."""
+
+import contextlib
+import functools
+import inspect
+import threading
+import warnings
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .. import _core, te
+from ..target import Target
+from . import arrays, trees
+from .calls import Call, Input
+from .layouts import Layout
+from .symbols import LEAST_SIZE, Symbol, Symbolic
+from .trace import Program, Trace
+from .values import locate
+from .versions import Free, Settings, Version, are_same
+
+# Of one family. Each holds packed constants, so the oldest goes.
+_MAX_VERSIONS = 64
+
+
+@contextlib.contextmanager
+def blame(name: str) -> Iterator[None]:
+    """Have an error in arguments name the function, and show the user's line."""
+    try:
+        yield
+    except (TypeError, ValueError, IndexError) as error:
+        if hasattr(error, "_is_located") or type(error) not in (TypeError, ValueError, IndexError):
+            raise
+        raise locate(type(error), f"{name}: {error}").with_traceback(error.__traceback__) from None
+
+
+@dataclass
+class _Family:
+    versions: list[Version] = field(default_factory=list)
+    # The slots in the first call, and those that have differed since.
+    first: list[Any] | None = None
+    changed: set[int] = field(default_factory=set)
+
+
+def _tighten(pattern: list[Any], guards: Sequence[Symbolic], call: Call) -> list[Any]:
+    """`pattern`, with what a guard says that equates a symbol with a number or with another."""
+    for guard in guards:
+        symbols = [each for each in guard.operands if isinstance(each, Symbol)]
+        if guard.op != "eq" or len(symbols) != sum(isinstance(x, Symbolic) for x in guard.operands):
+            continue
+        parts = [pattern[symbol.slot] for symbol in symbols]
+        leaders = [part.leader for part in parts if isinstance(part, Free)]
+        # A size leads, because its array gives it its value. Floats can be equal and not the same.
+        best = min(leaders, key=lambda slot: (slot not in call.sizes, slot), default=None)
+        if len(parts) == 2 and symbols[0].dtype != "int64":
+            continue
+        pattern = [
+            part
+            if not (isinstance(part, Free) and part.leader in leaders)
+            else Free(best)
+            if len(leaders) == 2 and best is not None
+            else value
+            for part, value in zip(pattern, call.values, strict=True)
+        ]
+    return pattern
+
+
+class Specializer:
+    """The versions of one function. A graph is the user's; anything else is an operator."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        name: str,
+        signature: inspect.Signature,
+        is_graph: bool,
+        symbolic: Mapping[str, Sequence[int]] | None = None,
+        sanitize: bool = False,
+    ) -> None:
+        self.function, self.name, self.signature = function, name, signature
+        self.is_graph, self.symbolic, self.sanitize = is_graph, symbolic or {}, sanitize
+        self.latest: Program | None = None
+        self._snapshots = arrays.Snapshots()
+        self._families: dict[Hashable, _Family] = {}
+        self._dispatchers: dict[str, _core.Dispatcher] = {}
+        self._lock = threading.RLock()
+
+    def get_dispatcher(self, target: Target | None) -> _core.Dispatcher:
+        key = repr(target)
+        if key not in self._dispatchers:
+            self._dispatchers[key] = _core.Dispatcher(functools.partial(self._miss, target))
+        return self._dispatchers[key]
+
+    def _open(
+        self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[Call, Settings, int, _Family]:
+        """The call, what to compile it for, its device, and its family."""
+        with blame(self.name):
+            call = Call(self.signature, args, kwargs)
+            first = call.inputs[0] if call.inputs else None
+            is_on_gpu = first and first.description.device != arrays.CPU
+            target = target or Target("cuda" if is_on_gpu else "llvm")
+            if first and is_on_gpu != (target.kind == "cuda"):
+                place = first.description.get_place()
+                raise ValueError(f"{first.name} is on {place}, and the target is {target.kind}")
+        device = first.description.device if first else 0 if target.kind == "cuda" else arrays.CPU
+        settings = target.kind, target.mcpu, target.arch, self.sanitize
+        return call, settings, device, self._families.setdefault((call.family, settings), _Family())
+
+    def _miss(self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if any(isinstance(leaf, te.Tensor) for _, leaf in trees.iterate((args, kwargs))):
+            return self.function(*args, **kwargs)
+        call, settings, device, family = self._open(target, args, kwargs)
+        with self._lock:
+            version = self._find(call, device, family)
+            self._compile(version, settings)
+        plan = version.plan(call, device)
+        given = [arrays.detach(each.array) for each in call.inputs]
+        is_direct = not version.program.updates
+        for position, each in enumerate(call.inputs):
+            if each.description.strides or not each.description.is_aligned:
+                given[position], is_direct = arrays.make_dense(each.array, each.description), False
+        if is_direct:
+            self.get_dispatcher(target)._add(plan, args, kwargs)
+        result = plan.run(given)
+        if not version.program.updates:
+            return result
+        for (position, _), values in zip(version.program.updates, result[1], strict=True):
+            with blame(f"{self.name}: {call.inputs[position].name}"):
+                arrays.overwrite(call.inputs[position].array, call.inputs[position].description, values)
+        return result[0]
+
+    def _compile(self, version: Version, settings: Settings) -> None:
+        # An operator has many versions, and each would keep its own workspace.
+        version.compile(self.name, settings, self.is_graph and settings[0] == "llvm")
+
+    def capture(
+        self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Program:
+        """What a call would run."""
+        call, _, device, family = self._open(target, args, kwargs)
+        with self._lock:
+            return self._find(call, device, family).program
+
+    def prepare(
+        self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[Version, _core.Plan]:
+        """The version for just these shapes and strides. Its work on constants has been done."""
+        call, settings, device, family = self._open(target, args, kwargs)
+        for each in call.inputs:
+            if not each.description.is_aligned:
+                raise locate(ValueError, f"{self.name}: {each.name} is not aligned to its elements")
+        layouts = [Layout.of(each.description) for each in call.inputs]
+        bound = layouts if any(each.description.strides for each in call.inputs) else None
+        with self._lock:
+            fits = (v for v in family.versions if v.is_static and v.layouts == bound)
+            version = next((v for v in fits if v.serves(call)), None) or self._keep(
+                family, Version(call.values, bound, self._trace(call, device, call.values, bound)[1])
+            )
+            self._compile(version, settings)
+        plan = version.plan(call, device)
+        plan.run([arrays.detach(each.array) for each in call.inputs])
+        return version, plan
+
+    def _keep(self, family: _Family, version: Version) -> Version:
+        family.versions = [*family.versions[1 - _MAX_VERSIONS :], version]
+        self.latest = version.program
+        return version
+
+    def _get_declared(self, each: Input) -> list[int]:
+        rank, dims = len(each.description.shape), self.symbolic.get(each.parameter, ())
+        if outside := [dim for dim in dims if not -rank <= dim < rank]:
+            text = f"{each.name} has {rank} dimension(s), and {outside[0]} is declared symbolic"
+            raise locate(IndexError, f"{self.name}: {text}")
+        return [each.slot + dim % rank for dim in dims]
+
+    def _find(self, call: Call, device: int, family: _Family) -> Version:
+        if family.first is None:
+            family.changed = {slot for each in call.inputs for slot in self._get_declared(each)}
+        changed = family.changed | {
+            slot
+            for slot, (value, first) in enumerate(zip(call.values, family.first or [], strict=False))
+            if not are_same(value, first)
+        }
+        fits = [v for v in family.versions if v.layouts is None and v.serves(call)]
+        if fits:
+            version = max(fits, key=lambda fit: sum(not isinstance(x, Free) for x in fit.pattern))
+        else:
+            version = self._keep(family, self._generalize(call, device, changed))
+        # Only now: a call that was refused teaches nothing.
+        family.first = call.values if family.first is None else family.first
+        family.changed = changed
+        return version
+
+    def _generalize(self, call: Call, device: int, changed: set[int]) -> Version:
+        """The version in which the `changed` slots are as free as the function lets them be."""
+        pattern = [
+            Free(slot) if slot in changed and (slot not in call.sizes or value >= LEAST_SIZE) else value
+            for slot, value in enumerate(call.values)
+        ]
+        problem = None
+        try:
+            while any(isinstance(part, Free) for part in pattern):
+                tighter, program = self._trace(call, device, pattern, None)
+                if program:
+                    return Version(pattern, None, program)
+                pattern = tighter
+        except Exception as error:
+            problem = error
+        # If the arguments are wrong, this says so with their true sizes.
+        version = Version(call.values, None, self._trace(call, device, call.values, None)[1])
+        if problem and self.is_graph:
+            warnings.warn(
+                f"{self.name} is compiled anew for each size and number, because with symbolic "
+                f"ones it raises: {problem!r}",
+                stacklevel=1,
+            )
+        return version
+
+    def _trace(
+        self, call: Call, device: int, pattern: list[Any], layouts: Sequence[Layout] | None
+    ) -> tuple[list[Any], Any]:
+        """Returns the pattern that the guards allow; and if that is `pattern`, the program."""
+        trace = Trace(self.name, self._snapshots, device, shows_lines=self.is_graph)
+        symbols = {
+            slot: trace.scope.create(call.slot_names[slot], slot, call.values[slot], slot in call.sizes)
+            for slot, part in enumerate(pattern)
+            if isinstance(part, Free) and part.leader == slot
+        }
+        numbers = [symbols[part.leader] if isinstance(part, Free) else part for part in pattern]
+        remaining = iter(layouts or [])
+
+        def make(leaf: Input | int | list[Any]) -> Any:
+            if not isinstance(leaf, Input):
+                return numbers[leaf] if isinstance(leaf, int) else leaf[0]
+            shape = tuple(numbers[leaf.slot : leaf.slot + len(leaf.description.shape)])
+            layout = next(remaining, Layout(shape))
+            buffer = te.placeholder(layout.shape, leaf.description.dtype, leaf.name)
+            return trace.add_input(buffer, layout.view(buffer, shape))
+
+        args, kwargs = trees.replace((call.args, call.kwargs), list(map(make, call.leaves)))
+        returned = trace.run(lambda: self.function(*args, **kwargs))
+        tighter = _tighten(pattern, list(trace.scope.guards.values()), call)
+        return tighter, trace.finish(returned) if repr(tighter) == repr(pattern) else None

@@ -1,0 +1,156 @@
+"""What stands for an array while a function is captured."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+from .. import te
+from .._source import Location
+from .symbols import Symbolic
+
+# The library's operators by their names, which are also the methods of a value.
+METHODS: dict[str, Callable[..., Any]] = {}
+
+
+def locate(kind: type[Exception], text: str) -> Exception:
+    """An error that shows the user's line."""
+    error = kind(Location.of_caller().render("error", text))
+    error.__dict__["_is_located"] = True
+    return error
+
+
+def _forward(name: str, is_reflected: bool = False) -> Callable[..., Any]:
+    def method(self: Value, *others: Any) -> Any:
+        return METHODS[name](*others, self) if is_reflected else METHODS[name](self, *others)
+
+    return method
+
+
+def _logical(name: str) -> Callable[..., Any]:
+    def method(*operands: Any) -> Any:
+        if any(isinstance(each, Value) and each.dtype != "bool" for each in operands):
+            raise locate(TypeError, f"&, | and ~ take bool values: use ops.{name}")
+        return METHODS[name](*operands)
+
+    return method
+
+
+def _gather(name: str) -> Callable[..., Any]:
+    """A method that takes its numbers in one tuple, or one by one."""
+
+    def method(self: Value, *numbers: Any) -> Any:
+        is_tuple = len(numbers) == 1 and isinstance(numbers[0], tuple | list)
+        return METHODS[name](self, numbers[0] if is_tuple else numbers)
+
+    return method
+
+
+class Value:
+    """An array whose elements are not known yet. `x.relu()` is `ops.relu(x)`, and so on."""
+
+    # Makes `array + value` come here.
+    __array_ufunc__ = None
+
+    def __init__(self, _tensor: te.Tensor, _trace: object, /) -> None:
+        self._tensor, self._trace = _tensor, _trace
+
+    @property
+    def shape(self) -> tuple[Any, ...]:
+        return self._tensor.shape
+
+    @property
+    def dtype(self) -> str:
+        return self._tensor.dtype
+
+    @property
+    def ndim(self) -> int:
+        return self._tensor.ndim
+
+    @property
+    def T(self) -> Any:
+        return self.permute(*reversed(range(self.ndim)))
+
+    @property
+    def mT(self) -> Any:
+        return self.transpose(-2, -1)
+
+    __add__, __radd__ = _forward("add"), _forward("add", True)
+    __sub__, __rsub__ = _forward("sub"), _forward("sub", True)
+    __mul__, __rmul__ = _forward("mul"), _forward("mul", True)
+    __truediv__, __rtruediv__ = _forward("div"), _forward("div", True)
+    __mod__, __rmod__ = _forward("remainder"), _forward("remainder", True)
+    __pow__, __rpow__ = _forward("pow"), _forward("pow", True)
+    __matmul__, __rmatmul__ = _forward("matmul"), _forward("matmul", True)
+    __lt__, __le__, __gt__, __ge__ = _forward("lt"), _forward("le"), _forward("gt"), _forward("ge")
+    __eq__, __ne__ = _forward("eq"), _forward("ne")
+    __neg__, __abs__ = _forward("neg"), _forward("abs")
+    __and__ = __rand__ = _logical("logical_and")
+    __or__ = __ror__ = _logical("logical_or")
+    __invert__ = _logical("logical_not")
+    __hash__ = object.__hash__
+    reshape, permute = _gather("reshape"), _gather("permute")
+
+    def __floordiv__(self, other: Any) -> Any:
+        return METHODS["div"](self, other, rounding_mode="floor")
+
+    def __rfloordiv__(self, other: Any) -> Any:
+        return METHODS["div"](other, self, rounding_mode="floor")
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        # PyTorch's method takes its arguments in another order.
+        if name not in METHODS or name == "where":
+            raise AttributeError(f"a traced value has no attribute {name!r}: see tir_mlir.ops")
+        return functools.partial(METHODS[name], self)
+
+    def __getitem__(self, key: Any) -> Any:
+        parts = list(key) if isinstance(key, tuple) else [key]
+        for part in parts:
+            is_index = isinstance(part, slice | Symbolic) or (
+                hasattr(part, "__index__") and not getattr(part, "shape", ())
+            )
+            if isinstance(part, bool | Value) or not (is_index or part is None or part is ...):
+                text = "a subscript takes integers, slices, None and ...; ops.embedding takes rows"
+                raise locate(TypeError, text)
+        spare = self.ndim - sum(part is not None and part is not ... for part in parts)
+        if spare < 0 or sum(part is ... for part in parts) > 1:
+            raise locate(IndexError, f"too many subscripts for {self.ndim} dimension(s)")
+        result, dim = self, 0
+        for part in parts:
+            if part is None:
+                result = result.reshape(*result.shape[:dim], 1, *result.shape[dim:])
+            elif isinstance(part, slice):
+                step = 1 if part.step is None else part.step
+                result = result.slice(dim, part.start, part.stop, step)
+            elif part is not ...:
+                result, dim = result.select(dim, part), dim - 1
+            dim += spare if part is ... else 1
+        return result
+
+    def __setitem__(self, key: Any, value: Any) -> NoReturn:
+        raise locate(TypeError, "a traced value cannot be changed: use ops.where or ops.cat")
+
+    def __len__(self) -> int:
+        if not self.ndim:
+            raise locate(TypeError, "a value with no dimensions has no length")
+        return int(self.shape[0])
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter([self[position] for position in range(len(self))])
+
+    def __bool__(self) -> NoReturn:
+        raise locate(
+            TypeError,
+            "cannot branch on a traced value: its elements are known only when the graph runs. "
+            "Use ops.where, or branch on a shape or on an argument that is a Python value",
+        )
+
+    def _refuse(self, *arguments: object, **options: object) -> NoReturn:
+        text = "a traced value has no elements until the graph runs: compute with tir_mlir.ops"
+        raise locate(TypeError, text)
+
+    __int__ = __float__ = __index__ = __array__ = item = numpy = tolist = _refuse
+
+    def __repr__(self) -> str:
+        return f"<traced {self.dtype} {self.shape}>"

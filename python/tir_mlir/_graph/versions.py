@@ -1,0 +1,124 @@
+"""One compiled form of a function: the calls that it serves, and its code."""
+
+import contextlib
+import functools
+import struct
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from .. import _core
+from .._front import dtypes
+from ..error import CheckError, DiagnosticError
+from . import arrays, cache, trees
+from .calls import Call
+from .layouts import Layout
+from .symbols import LEAST_SIZE, evaluate
+from .trace import Places, Program, Result
+
+# As `_core.compile` takes them.
+Settings = tuple[str, str, str, bool]
+_WORKSPACE_BYTES = struct.Struct("<q")
+
+
+class Free(NamedTuple):
+    """In a pattern: a slot that may have any value, if the slot `leader` has it too."""
+
+    leader: int
+
+
+def are_same(first: float, second: float) -> bool:
+    """Unlike `==`, it tells the zeros apart, and not a NaN from itself."""
+    return repr(first) == repr(second) if isinstance(first, float) else first == second
+
+
+@contextlib.contextmanager
+def _show_progress(name: str) -> Iterator[Callable[[float], object]]:
+    """A bar, where somebody is watching and has to wait."""
+    if not ("ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())):
+        yield lambda share: None
+        return
+    from tqdm import tqdm
+
+    form = "compiling {desc}: {percentage:3.0f}%|{bar}| {elapsed}"
+    with tqdm(desc=name, total=1.0, bar_format=form, delay=0.5, leave=False, miniters=0) as bar:
+        yield lambda share: bar.update(share - bar.n)
+
+
+def _fail(places: Places, text: str) -> Exception:
+    return CheckError(places.translate(text))
+
+
+def _finish(results: Any, convert: Callable[[Any], Any] | None, outputs: list[Any]) -> Any:
+    outputs = list(map(convert, outputs)) if convert else outputs
+    return trees.convert(lambda x: outputs[x.position] if isinstance(x, Result) else x, results)
+
+
+@dataclass
+class Version:
+    # For each slot, its one value or a `Free`.
+    pattern: list[Any]
+    # For each input; or None, if all are dense.
+    layouts: Sequence[Layout] | None
+    program: Program
+    code: _core.GraphCode | None = None
+
+    @property
+    def is_static(self) -> bool:
+        return not any(isinstance(part, Free) for part in self.pattern)
+
+    def serves(self, call: Call) -> bool:
+        for slot, (part, value) in enumerate(zip(self.pattern, call.values, strict=True)):
+            is_free = isinstance(part, Free)
+            if not are_same(value, call.values[part.leader] if is_free else part) or (
+                is_free and slot in call.sizes and value < LEAST_SIZE
+            ):
+                return False
+        return all(evaluate(guard, call.values) for guard in self.program.guards)
+
+    def compile(self, name: str, settings: Settings, plans_workspace: bool) -> None:
+        """Or load from the cache. The code does not depend on the elements of the constants."""
+        if self.code:
+            return
+        text = self.program.text
+        key = cache.make_key(text, settings, _core.describe_machine(settings), plans_workspace)
+        stored = cache.load(key)
+        if stored is None:
+            try:
+                with _show_progress(name) as advance:
+                    code, size = _core.compile_graph(
+                        text.encode(), settings, plans_workspace, advance
+                    )
+            except DiagnosticError as error:
+                raise DiagnosticError(self.program.places.translate(str(error))) from None
+            stored = _WORKSPACE_BYTES.pack(size) + code
+            cache.store(key, stored)
+        (size,) = _WORKSPACE_BYTES.unpack_from(stored)
+        self.code = _core.load_graph(stored[_WORKSPACE_BYTES.size :], size, self.program.constants)
+
+    def plan(self, call: Call, device: int) -> _core.Plan:
+        """If the program updates inputs, the plan gives a result and their new values."""
+        assert self.code
+        program, values = self.program, call.values
+        inputs = [values[symbol.slot] for symbol in program.numbers]
+        for position, each in enumerate(call.inputs):
+            layout = self.layouts[position] if self.layouts else Layout(each.description.shape)
+            size = dtypes.to_numpy(each.description.dtype).itemsize
+            inputs.append((layout.shape, layout.start * size))
+        kind = arrays.get_kind(call.inputs[0].array if call.inputs else None, device)
+        outputs = []
+        for sizes, dtype in program.outputs:
+            shape = tuple(evaluate(size, values) for size in sizes)
+            outputs.append((shape, kind.get_allocator(shape, dtype)))
+
+        results = trees.convert(lambda leaf: evaluate(leaf, values), program.results)
+        if program.updates:
+            results = results, [Result(output) for _, output in program.updates]
+        finish: Any = functools.partial(_finish, results, kind.convert)
+        if isinstance(results, Result) and not kind.convert:
+            finish = None
+        elif type(results) in (tuple, list) and not kind.convert:
+            is_flat = list(results) == [Result(position) for position in range(len(outputs))]
+            finish = type(results) if is_flat else finish
+        return _core.Plan(self.code, inputs, outputs, finish, functools.partial(_fail, program.places))

@@ -1,0 +1,144 @@
+"""Comparing an operator with its reference."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import runtime
+from .._front import dtypes as _dtypes
+from .._graph import arrays, trees
+from .._graph.graph import graph
+from ..target import Target
+from ._registry import Operator, Random, Sample, import_torch
+
+# Of the largest element. A half is computed in float32, and so is rounded only once or twice.
+_TOLERANCES = {"float64": 1e-12, "float32": 1e-5, "float16": 2**-10, "bfloat16": 2**-7}
+
+Arguments = tuple[tuple[Any, ...], dict[str, Any]]
+
+
+def get_reference(operator: Operator) -> Callable[..., Any]:
+    """It takes the arguments of a sample, with PyTorch's tensors."""
+    torch = import_torch()
+    homes = torch.nn.functional, torch, torch.nn.grad
+    found = (getattr(home, operator.name) for home in homes if hasattr(home, operator.name))
+    function = operator.reference or next(found, None)
+    if not callable(function):
+        raise AssertionError(f"{operator.name} has no reference, and PyTorch none of that name")
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if isinstance(kwargs.get("dtype"), str):
+            kwargs["dtype"] = getattr(torch, kwargs["dtype"])
+        return function(*args, **kwargs)
+
+    return call
+
+
+def make_arguments(sample: Sample, dtype: str) -> Arguments:
+    """With PyTorch's tensors, which are the same each time."""
+    torch, generator = import_torch(), np.random.default_rng(0)
+
+    def make(leaf: Any) -> Any:
+        if not isinstance(leaf, Random):
+            return leaf
+        own = leaf.dtype or dtype
+        low, high = (0, 1) if own == "bool" else (leaf.low, leaf.high)
+        if _dtypes.is_float(own):
+            elements: Any = generator.uniform(low, high, leaf.shape)
+        else:
+            elements = generator.integers(math.ceil(low), math.floor(high), leaf.shape, endpoint=True)
+        return torch.tensor(elements).to(getattr(torch, own))
+
+    made: Arguments = trees.convert(make, (sample.args, sample.kwargs))
+    return made
+
+
+def _on_tensors(function: Callable[[Any], Any], tree: Any) -> Any:
+    kind = import_torch().Tensor
+    return trees.convert(lambda leaf: function(leaf) if isinstance(leaf, kind) else leaf, tree)
+
+
+def _get_arrays(tree: Any) -> Iterator[tuple[str, str, Any]]:
+    """The name, the type and the elements of each."""
+    for name, leaf in trees.iterate(tree):
+        if description := arrays.describe(leaf, name):
+            yield name, description.dtype, arrays.to_numpy(leaf, description)
+
+
+class Expectation:
+    """The types are those of the reference, and the floats those that it gives in float64."""
+
+    def __init__(self, operator: Operator, sample: Sample, dtype: str) -> None:
+        self.label = f"{operator.name}({sample}) in {dtype}"
+        self.arguments = make_arguments(sample, dtype)
+        outcomes = []
+        for prepare in (lambda x: x.clone(), lambda x: x.double() if x.is_floating_point() else x):
+            args, kwargs = _on_tensors(prepare, _on_tensors(lambda x: x.clone(), self.arguments))
+            result = get_reference(operator)(*args, **kwargs)
+            outcomes.append(list(_get_arrays({"result": result, "arguments": (args, kwargs)})))
+        self._own, self._exact = outcomes
+
+    def check(self, result: Any, arguments: Arguments, how: str) -> None:
+        """`arguments` are compared too, as they are after the call."""
+        given = list(_get_arrays({"result": result, "arguments": arguments}))
+        label = f"{self.label}, {how}"
+        forms = [[(dtype, x.shape) for _, dtype, x in each] for each in (given, self._own)]
+        if forms[0] != forms[1]:
+            raise AssertionError(f"{label}: the arrays are {forms[0]}, and should be {forms[1]}")
+        for (name, dtype, actual), (*_, own), (*_, exact) in zip(
+            given, self._own, self._exact, strict=True
+        ):
+            if not _dtypes.is_float(dtype):
+                np.testing.assert_array_equal(actual, own, f"{label}: {name}")
+                continue
+            wanted = exact.astype(np.float64)
+            largest = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
+            np.testing.assert_allclose(
+                actual.astype(np.float64), wanted, 0, _TOLERANCES[dtype] * largest, True, f"{label}: {name}"
+            )
+
+
+def _place(arguments: Any, target: Target) -> Any:
+    """Copies, where the target wants them."""
+
+    def copy(tensor: Any) -> Any:
+        if target.kind != "cuda":
+            return tensor.clone()
+        ((*_, elements),) = _get_arrays(tensor)
+        return runtime.tensor(elements, runtime.cuda())
+
+    return _on_tensors(copy, arguments)
+
+
+def check_operator(
+    operator: Operator, target: str | Target = "llvm", dtypes: Sequence[str] | None = None
+) -> None:
+    """Raise AssertionError unless `operator` agrees with its reference. This needs PyTorch.
+
+    Each sample runs eager, captured and prepared, in each of `dtypes`: by default, the operator's.
+    On `cuda-emu`, the graph runs under the sanitizer.
+    """
+    if not operator.samples:
+        raise AssertionError(f"{operator.name} has no samples")
+    chosen = Target(target)
+    for dtype in map(_dtypes.normalize, operator.dtypes if dtypes is None else dtypes):
+        expectations = [Expectation(operator, sample, dtype) for sample in operator.samples]
+        for each in expectations:
+            args, kwargs = _place(each.arguments, chosen)
+            with chosen:
+                each.check(operator(*args, **kwargs), (args, kwargs), "eager")
+
+        # One graph of all samples compiles sooner than one for each.
+        captured = graph(
+            lambda calls: [operator(*args, **kwargs) for args, kwargs in calls],
+            target=chosen,
+            sanitize=chosen.kind == "cuda-emu",
+        )
+        calls = [each.arguments for each in expectations]
+        prepared = captured.prepare(_place(calls, chosen))
+        for how, function in (("captured", captured), ("prepared", prepared)):
+            given = _place(calls, chosen)
+            for each, result, arguments in zip(expectations, function(given), given, strict=True):
+                each.check(result, arguments, how)

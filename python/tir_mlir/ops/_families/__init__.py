@@ -1,0 +1,1 @@
+"""The library. Each file is a family, and its docstring heads that in the reference."""

@@ -1,0 +1,286 @@
+"""Arithmetic, comparisons and logic. Operands broadcast, and can be numbers."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from ... import te
+from ..._front import dtypes
+from ..._graph.symbols import get_hint
+from .._arguments import broadcast, promote
+from .._registry import ALL, NUMBERS, AnyTensor, Random, Sample, define
+from .._stages import At, pointwise, read, tabulate
+
+Operand = te.Tensor | float
+
+_PAIRS = [
+    Sample(Random(3, 37), Random(3, 37)),
+    Sample(Random(4, 1, 5), Random(3, 1)),
+    Sample(Random(19), 2),
+    Sample(Random(), Random(2, 3, dtype="float32")),
+]
+_QUOTIENTS = [
+    Sample(Random(3, 37, low=-20, high=20), Random(37, low=1, high=5)),
+    Sample(Random(4, 1, low=-20, high=20), Random(9, low=-5, high=-1)),
+    Sample(Random(19), 2),
+]
+_LARGE = Sample(Random(1024, 1024), Random(1024, 1024, low=1))
+
+
+def _combine(name: str, sign: Callable[[Any, Any], Any], a: Any, b: Any, alpha: Any) -> te.Tensor:
+    if alpha == 1:
+        return pointwise(name, sign, input=a, other=b)
+    if isinstance(get_hint(alpha), float) and not dtypes.is_float(promote([a, b])):
+        raise TypeError(f"alpha is {alpha}, and must be an integer as input and other are")
+    return pointwise(name, lambda x, y, k: sign(x, k * y), input=a, other=b, alpha=alpha)
+
+
+@define(samples=[*_PAIRS, Sample(Random(5), 0.5)], benchmark=_LARGE, dtypes=ALL)
+def add(input: Operand, other: Operand, *, alpha: float = 1) -> te.Tensor:
+    """`input + alpha * other`."""
+    return _combine("add", operator.add, input, other, alpha)
+
+
+@define(samples=[*_PAIRS, Sample(Random(5), Random(5), alpha=3)], benchmark=_LARGE, dtypes=NUMBERS)
+def sub(input: Operand, other: Operand, *, alpha: float = 1) -> te.Tensor:
+    """`input - alpha * other`."""
+    return _combine("sub", operator.sub, input, other, alpha)
+
+
+@define(samples=_PAIRS, benchmark=_LARGE, dtypes=ALL)
+def mul(input: Operand, other: Operand) -> te.Tensor:
+    """`input * other`."""
+    return pointwise("mul", operator.mul, input=input, other=other)
+
+
+def _overshoots(rest: Any, divisor: Any) -> Any:
+    """Whether the division toward zero that left `rest` is above the one toward minus infinity."""
+    return te.all(rest != 0, (rest < 0) != (divisor < 0))
+
+
+def _divide_down(a: Any, b: Any) -> Any:
+    if not dtypes.is_float(a.dtype):
+        return a // b
+    # floor(a / b) would be one too great where the quotient rounds up to a whole number.
+    rest = te.fmod(a, b)
+    whole = te.round((a - rest) / b)
+    return te.Select(b == 0, a / b, te.Select(_overshoots(rest, b), whole - 1, whole))
+
+
+def _refuse_zero(a: Any, b: Any) -> None:
+    if not isinstance(b, te.Tensor) and not dtypes.is_float(promote([a, b])) and b == 0:
+        raise ValueError("other is 0, and integers cannot be divided by that")
+
+
+@define(
+    samples=[
+        *_QUOTIENTS,
+        *(Sample(*each.args, rounding_mode="floor") for each in _QUOTIENTS[:2]),
+        Sample(*_QUOTIENTS[1].args, rounding_mode="trunc"),
+    ],
+    benchmark=_LARGE,
+    dtypes=NUMBERS,
+)
+def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> te.Tensor:
+    """`input / other`, as a float; or rounded, if `rounding_mode` is "floor" or "trunc"."""
+    if rounding_mode is None:
+        return pointwise("div", operator.truediv, as_float=True, input=input, other=other)
+    if rounding_mode not in ("floor", "trunc"):
+        raise ValueError(f'rounding_mode must be None, "floor" or "trunc", not {rounding_mode!r}')
+    _refuse_zero(input, other)
+    divide = _divide_down if rounding_mode == "floor" else te.truncdiv
+    return pointwise("div", divide, input=input, other=other)
+
+
+@define(samples=_QUOTIENTS, benchmark=_LARGE, dtypes=NUMBERS)
+def remainder(input: Operand, other: Operand) -> te.Tensor:
+    """Python's `%`: the result has the sign of `other`."""
+
+    def element(a: Any, b: Any) -> Any:
+        rest = te.truncmod(a, b)
+        return te.Select(_overshoots(rest, b), rest + b, rest)
+
+    _refuse_zero(input, other)
+    return pointwise("remainder", element, input=input, other=other)
+
+
+def _raise_integers(base: Any, exponent: Any) -> Any:
+    """With a negative exponent, all but 1 and -1 give 0."""
+    odd = te.cast(exponent & 1, base.dtype)
+    power = te.PrimExpr("ipowi", base.dtype, [base, te.Select(exponent < 0, odd, exponent)])
+    return te.Select(te.any(exponent >= 0, te.abs(base) == 1), power, 0)
+
+
+_POWERS: dict[float, Callable[[Any], Any]] = {
+    -2: lambda x: 1 / (x * x),
+    -1: lambda x: 1 / x,
+    -0.5: te.rsqrt,
+    0.5: te.sqrt,
+    1: lambda x: x,
+    2: lambda x: x * x,
+    3: lambda x: x * x * x,
+}
+
+
+@define(
+    samples=[
+        Sample(Random(3, 37, low=1), Random(37)),
+        Sample(Random(19), 3),
+        Sample(Random(19), 4),
+        Sample(Random(19, low=0), 0.5),
+        Sample(2, Random(2, 9, low=0)),
+    ],
+    benchmark=Sample(Random(1024, 1024, low=1), 1.7),
+    dtypes=NUMBERS,
+)
+def pow(input: Operand, exponent: Operand) -> te.Tensor:
+    """`input ** exponent`."""
+    is_float = dtypes.is_float(promote([input, exponent]))
+    function: Callable[..., Any] = te.pow if is_float else _raise_integers
+    if not isinstance(exponent, te.Tensor):
+        if not is_float and exponent < 0:
+            raise ValueError(f"exponent is {exponent}, and integers have no negative powers")
+        if get_hint(exponent) in _POWERS:
+            power = _POWERS[float(exponent)]
+            return pointwise("pow", lambda x, _: power(x), input=input, exponent=exponent)
+    return pointwise("pow", function, input=input, exponent=exponent)
+
+
+@define(samples=_PAIRS[:2], benchmark=_LARGE, dtypes=ALL)
+def maximum(input: Operand, other: Operand) -> te.Tensor:
+    """The greater, or NaN if either is."""
+    return pointwise("maximum", te.max, input=input, other=other)
+
+
+@define(samples=_PAIRS[:2], benchmark=_LARGE, dtypes=ALL)
+def minimum(input: Operand, other: Operand) -> te.Tensor:
+    """The lesser, or NaN if either is."""
+    return pointwise("minimum", te.min, input=input, other=other)
+
+
+@define(
+    samples=[
+        Sample(Random(3, 37), -1, 2),
+        Sample(Random(19), max=0.5),
+        Sample(Random(3, 5), Random(5), Random(3, 1)),
+    ],
+    benchmark=Sample(Random(1024, 1024), -1.0, 1.0),
+    dtypes=NUMBERS,
+)
+def clamp(input: te.Tensor, min: Operand | None = None, max: Operand | None = None) -> te.Tensor:
+    """`input`, raised to `min` and then lowered to `max`."""
+    if min is None and max is None:
+        raise ValueError("min and max cannot both be None")
+    if min is None:
+        return pointwise("clamp", te.min, input=input, max=max)
+    if max is None:
+        return pointwise("clamp", te.max, input=input, min=min)
+    return pointwise("clamp", lambda x, a, b: te.min(te.max(x, a), b), input=input, min=min, max=max)
+
+
+_comparison = define(
+    samples=[*_PAIRS[:2], Sample(Random(19, low=2, high=2), 2)], benchmark=_LARGE, dtypes=ALL
+)
+
+
+@_comparison
+def eq(input: Operand, other: Operand) -> te.Tensor:
+    """`input == other`."""
+    return pointwise("eq", operator.eq, compares=True, input=input, other=other)
+
+
+@_comparison
+def ne(input: Operand, other: Operand) -> te.Tensor:
+    """`input != other`."""
+    return pointwise("ne", operator.ne, compares=True, input=input, other=other)
+
+
+@_comparison
+def lt(input: Operand, other: Operand) -> te.Tensor:
+    """`input < other`."""
+    return pointwise("lt", operator.lt, compares=True, input=input, other=other)
+
+
+@_comparison
+def le(input: Operand, other: Operand) -> te.Tensor:
+    """`input <= other`."""
+    return pointwise("le", operator.le, compares=True, input=input, other=other)
+
+
+@_comparison
+def gt(input: Operand, other: Operand) -> te.Tensor:
+    """`input > other`."""
+    return pointwise("gt", operator.gt, compares=True, input=input, other=other)
+
+
+@_comparison
+def ge(input: Operand, other: Operand) -> te.Tensor:
+    """`input >= other`."""
+    return pointwise("ge", operator.ge, compares=True, input=input, other=other)
+
+
+def _connect(name: str, function: Callable[..., Any], **operands: Any) -> te.Tensor:
+    """Each operand is tested in its own type."""
+
+    def element(at: At) -> Any:
+        given = operands.values()
+        return function(*(read(x, at, "bool") if isinstance(x, te.Tensor) else x != 0 for x in given))
+
+    shapes = {key: x.shape for key, x in operands.items() if isinstance(x, te.Tensor)}
+    return tabulate(name, broadcast(shapes), element, "bool")
+
+
+_connective = define(
+    samples=[_PAIRS[0], Sample(Random(4, 1), Random(19, dtype="bool"))],
+    benchmark=Sample(Random(1024, 1024, dtype="bool"), Random(1024, 1024, dtype="bool")),
+    dtypes=ALL,
+)
+
+
+@_connective
+def logical_and(input: Operand, other: Operand) -> te.Tensor:
+    """Whether neither is 0."""
+    return _connect("logical_and", te.bitwise_and, input=input, other=other)
+
+
+@_connective
+def logical_or(input: Operand, other: Operand) -> te.Tensor:
+    """Whether either is not 0."""
+    return _connect("logical_or", te.bitwise_or, input=input, other=other)
+
+
+@define(
+    samples=[Sample(Random(3, 37))], benchmark=Sample(Random(1024, 1024, dtype="bool")), dtypes=ALL
+)
+def logical_not(input: te.Tensor) -> te.Tensor:
+    """Whether it is 0."""
+    return _connect("logical_not", te.Not, input=input)
+
+
+@define(
+    samples=[
+        Sample(Random(3, 37, dtype="bool"), Random(37), Random(3, 1)),
+        Sample(Random(19, dtype="bool"), Random(2, 19), -0.5),
+    ],
+    benchmark=Sample(Random(1024, 1024, dtype="bool"), *_LARGE.args),
+    dtypes=ALL,
+)
+def where(condition: AnyTensor, input: Operand, other: Operand) -> te.Tensor:
+    """`input` where `condition` holds, and `other` elsewhere."""
+    if condition.dtype != "bool":
+        raise TypeError(f"condition is of {condition.dtype}, and must be of bool")
+    dtype = promote([input, other])
+    operands = {"condition": condition, "input": input, "other": other}
+    shapes = {key: x.shape for key, x in operands.items() if isinstance(x, te.Tensor)}
+    for key, number in operands.items():
+        if not isinstance(number, te.Tensor) and not dtypes.holds(dtype, number):
+            raise ValueError(f"{key} is {number}, which {dtype} does not hold")
+
+    def element(at: At) -> Any:
+        sides = (
+            read(x, at, dtype) if isinstance(x, te.Tensor) else te.cast(x, dtype)
+            for x in (input, other)
+        )
+        return te.Select(read(condition, at), *sides)
+
+    return tabulate("where", broadcast(shapes), element, dtype)
