@@ -1,5 +1,6 @@
 import os
 import platform
+import re
 import subprocess
 
 import lit.formats
@@ -18,7 +19,9 @@ config.environment["TIR_MLIR_INCLUDE_DIR"] = config.mlir_include_dirs[-1]
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 # Some machines need the first two for OpenBLAS to give right answers.
 KEPT = ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"]
-for name in [*KEPT, "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDA_VISIBLE_DEVICES"]:
+# What it takes to download the weights of the example models.
+KEPT += [name for name in os.environ if re.match(r"HF_|SSL_CERT_|.*_CA_BUNDLE|.*_PROXY", name.upper())]
+for name in [*KEPT, "HOME", "XDG_CACHE_HOME", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDA_VISIBLE_DEVICES"]:
     if name in os.environ:
         config.environment[name] = os.environ[name]
 
@@ -65,3 +68,13 @@ for folder, modules in [
             f"{config.python} cannot import one of {modules}, so the tests in {folder}/ are "
             "skipped. `tools/dev test` installs them."
         )
+
+# To import them would take seconds.
+FIND = "import importlib.util as u; exit(not all(map(u.find_spec, ['timm', 'torch', 'transformers'])))"
+if subprocess.run([config.python, "-c", FIND], env=config.environment).returncode == 0:
+    config.available_features.add("torch")
+else:
+    lit_config.warning(
+        f"{config.python} lacks torch, timm or transformers, so the tests that compare with them "
+        "are skipped. `tools/dev test` installs them."
+    )

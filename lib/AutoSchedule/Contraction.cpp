@@ -44,15 +44,18 @@ static bool isConstant(Value buffer) {
 
 static std::optional<Roles> assign(Rule &rule, const View &view, Value lane,
                                    Value row) {
-  // Cycles for an element that is copied as it lies, or transposed.
-  constexpr double kCopy = 0.2, kTranspose = 0.6;
+  // Cycles for an element that is copied as it lies, or transposed; and for one
+  // that comes from memory, as weights do that were packed in an earlier call.
+  constexpr double kCopy = 0.2, kTranspose = 0.6, kFetch = 0.8;
   Roles roles = {lane, row, {}, {}, {}, {}};
   Product &product = roles.product;
   auto isPacked = [&](const Access &read) { return uses(read, lane); };
   for (const Access &read : llvm::make_filter_range(view.reads, isPacked)) {
     if (uses(read, row) || !findDimension(read, lane))
       return std::nullopt;
-    if (!isConstant(read.buffer))
+    if (isConstant(read.buffer))
+      product.fetching += kFetch;
+    else
       product.packing +=
           view.getInnermostAxis(read) == lane ? kCopy : kTranspose;
   }
@@ -162,6 +165,14 @@ private:
     // Rows that have to be gathered should serve as many panels as can be.
     bool gathersRows = llvm::any_of(
         view.reads, [&](const Access &read) { return isScattered(read); });
+    // With narrow panels, enough of one for a long loop fits in the L1 cache.
+    int64_t near = defaults.nearBytes / bytes;
+    if (hasWindows && !gathersRows && near >= defaults.leastTerms &&
+        product.terms > near && product.terms / *extent <= near &&
+        product.groups * product.rows * bytes <= defaults.waitingBytes) {
+      cutTerms(*extent, near);
+      return 1;
+    }
     if (product.terms * wanted <= room && !gathersRows)
       return room / std::max<int64_t>(product.terms, 1);
     if (gathersRows ||
@@ -169,20 +180,26 @@ private:
       most = room;
       room = defaults.widePackedBytes / bytes;
     }
+    return room / cutTerms(*extent, most);
+  }
+
+  /// Cuts the outermost loop of terms, of `extent` steps, into blocks of about
+  /// `most` terms. Returns how many a block has.
+  int64_t cutTerms(int64_t extent, int64_t most) {
     int64_t blocks =
         llvm::divideCeilSigned(product.terms, std::max<int64_t>(most, 1));
     if (blocks <= 1)
-      return room / std::max<int64_t>(product.terms, 1);
+      return std::max<int64_t>(product.terms, 1);
     // Blocks of one length need only one copy of the code.
     int64_t even = blocks;
-    while (even < 2 * blocks && *extent % even != 0)
+    while (even < 2 * blocks && extent % even != 0)
       ++even;
     Number length = rule.drawNear(
-        llvm::divideCeilSigned(*extent, *extent % even == 0 ? even : blocks));
+        llvm::divideCeilSigned(extent, extent % even == 0 ? even : blocks));
     Loops parts = rule.split(terms.front(), length);
     termBlocks = parts[0];
     terms.front() = parts[1];
-    return room / (product.terms / *extent * length.getValue());
+    return product.terms / extent * length.getValue();
   }
 
   /// If the innermost terms slid along the rows, LLVM would keep each element

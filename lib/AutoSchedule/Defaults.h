@@ -13,7 +13,8 @@ struct Defaults {
       : vectorBytes(cpu.vectorBits / 8), registers(cpu.vectorRegisters),
         cores(cpu.cores), packedBytes(cpu.l2Bytes * 3 / 8),
         widePackedBytes(cpu.l2Bytes * 4), streamedBytes(cpu.l1Bytes / 8),
-        directBytes(cpu.l1Bytes / 2) {}
+        directBytes(cpu.l1Bytes / 2), nearBytes(cpu.l1Bytes * 9 / 16),
+        waitingBytes(cpu.l2Bytes / 2) {}
 
   int64_t vectorBytes, registers, cores;
   /// Of a packed block, which stays in the L2 cache while rows stream by.
@@ -24,6 +25,10 @@ struct Defaults {
   int64_t streamedBytes;
   /// Of an operand that is too small to be worth packing.
   int64_t directBytes;
+  /// Of a panel that stays in the L1 cache while windows slide by.
+  int64_t nearBytes;
+  /// Of the sums that then wait for the next block of terms.
+  int64_t waitingBytes;
 
   /// Independent vectors that keep the arithmetic units busy.
   int64_t accumulators = 8;
@@ -41,6 +46,8 @@ struct Defaults {
   int64_t dynamicWidth = 32, dynamicPanels = 8;
   /// Rows that are few enough to stay in a cache between blocks of terms.
   int64_t fewRows = 256;
+  /// Terms that hide the loading and storing of a register tile.
+  int64_t leastTerms = 160;
   /// Terms in a window that is summed in registers.
   int64_t windowTerms = 64;
   /// Elements that a thread takes at a time from one long row.

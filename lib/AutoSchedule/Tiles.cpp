@@ -73,6 +73,7 @@ CacheBlock mlir::tir::chooseCacheBlock(const Product &product, int64_t width,
   constexpr double kStreamCycles = 0.15;
   int64_t allPanels = std::max<int64_t>(divideUp(product.columns, width), 1);
   mostPanels = std::clamp<int64_t>(mostPanels, 1, allPanels);
+  double perElement = product.packing + product.fetching;
   CacheBlock best = {1, 1};
   double least = std::numeric_limits<double>::infinity();
   for (int64_t bands = 1; bands <= std::min(cores, mostBands); ++bands) {
@@ -85,10 +86,10 @@ CacheBlock mlir::tir::chooseCacheBlock(const Product &product, int64_t width,
       double columns = toReal(whole) * toReal(product.columns) +
                        toReal(rest * panels * width);
       double cycles =
-          columns * (rows / toReal(2 * product.lanes) + product.packing) +
+          columns * (rows / toReal(2 * product.lanes) + perElement) +
           toReal(tasks) * rows * kStreamCycles;
       // More bands pack more in all, which shows when fewer threads run.
-      cycles += product.packing * toReal(product.batches * (bands - 1)) *
+      cycles += perElement * toReal(product.batches * (bands - 1)) *
                 toReal(product.columns) / toReal(cores);
       if (cycles < least) {
         least = cycles;

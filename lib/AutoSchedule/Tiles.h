@@ -18,6 +18,8 @@ struct Product {
   int64_t lanes = 1;
   /// The cycles to pack one element, and to store one of the result.
   double packing = 0, storing = 0;
+  /// The cycles to fetch one element that is packed already.
+  double fetching = 0;
   /// Whether `columns` is only an estimate.
   bool isDynamic = false;
 };

@@ -52,6 +52,7 @@ static OwningOpRef<ModuleOp> lower(ArrayRef<func::FuncOp> functions,
   pipeline.profile = options.profile;
   pipeline.isOnlyEntered = true;
   pipeline.plansWorkspace = options.plansWorkspace;
+  pipeline.checksOverlaps = options.checksOverlaps;
   pipeline.hidesFolders = purpose != Purpose::Process;
   // Before any schedule, where proofs are easiest. One that is accepted touches
   // the same elements. A check in a kernel would have the host wait for it.
@@ -76,7 +77,8 @@ static OwningOpRef<ModuleOp> lower(ArrayRef<func::FuncOp> functions,
   if (options.target == Target::Cuda && purpose != Purpose::Kernels)
     passes.addPass(createEmbedKernelsPass());
   if (options.progress)
-    passes.addInstrumentation(std::make_unique<PassCounter>(options.progress, passes.size()));
+    passes.addInstrumentation(
+        std::make_unique<PassCounter>(options.progress, passes.size()));
   return failed(passes.run(*module)) ? nullptr : std::move(module);
 }
 

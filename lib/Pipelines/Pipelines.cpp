@@ -52,7 +52,7 @@ static void addScheduling(OpPassManager &pm, const ToLLVMOptions &options,
 static void addTirLowering(OpPassManager &pm, const ToLLVMOptions &options) {
   // First, while the IR is still the one that was verified.
   pm.addPass(createPlaceBuffersPass());
-  pm.addPass(createAddEntryPointsPass());
+  pm.addPass(createAddEntryPointsPass({options.checksOverlaps}));
   // After that, which would take the new globals for a chance of overlap.
   if (!options.sanitize)
     pm.addPass(createHoistConstantsPass());
@@ -166,7 +166,7 @@ void tir::buildPreparedToNVVMPipeline(OpPassManager &pm,
   addScheduling(pm, options,
                 options.chip.empty() ? "any" : options.chip.getValue());
   pm.addPass(createPlaceBuffersPass());
-  pm.addPass(createAddEntryPointsPass());
+  pm.addPass(createAddEntryPointsPass({options.checksOverlaps}));
   pm.addPass(createConvertLinalgToLoopsPass());
   // The emulator watches the very kernels that a GPU would run.
   bool checksAll = options.sanitize && !isEmulated;

@@ -29,7 +29,8 @@ emitCode(llvm::Module &module, const Cpu &cpu, CodeFormat format, Location loc);
 
 std::unique_ptr<llvm::MemoryBuffer> emitCode(llvm::Module &module,
                                              llvm::TargetMachine &machine,
-                                             CodeFormat format, Location loc, Progress progress = {});
+                                             CodeFormat format, Location loc,
+                                             Progress progress = {});
 
 /// The names that an object file uses but does not define.
 std::vector<std::string> getImports(llvm::MemoryBufferRef object);

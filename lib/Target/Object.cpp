@@ -125,10 +125,9 @@ std::unique_ptr<llvm::MemoryBuffer> tir::emitCode(llvm::Module &module,
   return emitCode(module, *cpu.createTargetMachine(), format, loc);
 }
 
-std::unique_ptr<llvm::MemoryBuffer> tir::emitCode(llvm::Module &module,
-                                                  llvm::TargetMachine &machine,
-                                                  CodeFormat format,
-Location loc, Progress progress) {
+std::unique_ptr<llvm::MemoryBuffer>
+tir::emitCode(llvm::Module &module, llvm::TargetMachine &machine,
+              CodeFormat format, Location loc, Progress progress) {
   auto counter = std::make_unique<Counter>(module, progress);
   optimize(module, machine, *counter);
 
@@ -165,10 +164,12 @@ std::vector<std::string> tir::getImports(llvm::MemoryBufferRef object) {
 
 std::unique_ptr<llvm::MemoryBuffer>
 tir::generateCode(ModuleOp module, const Cpu &cpu,
-                  ArrayRef<std::string> exported, CodeFormat format, Progress progress) {
+                  ArrayRef<std::string> exported, CodeFormat format,
+                  Progress progress) {
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> translated =
       translate(module, cpu, exported, context);
-  return translated ? emitCode(*translated, *cpu.createTargetMachine(), format, module.getLoc(), progress)
+  return translated ? emitCode(*translated, *cpu.createTargetMachine(), format,
+                               module.getLoc(), progress)
                     : nullptr;
 }

@@ -24,7 +24,8 @@ public:
   }
 
   StringRef getText() const {
-    return {reinterpret_cast<const char *>(words.data()), words.size_in_bytes()};
+    return {reinterpret_cast<const char *>(words.data()),
+            words.size_in_bytes()};
   }
 
   SmallVector<char *, 8> addresses;
@@ -121,8 +122,8 @@ public:
         if (!error.matches(PyExc_Exception))
           throw;
       }
-      auto found = key && key->isWhole ? entries.find(key->getText())
-                                       : entries.end();
+      auto found =
+          key && key->isWhole ? entries.find(key->getText()) : entries.end();
       // A copy, since another thread may drop the entry during the call.
       if (found != entries.end())
         return std::shared_ptr(found->second.plan)->run(key->addresses);

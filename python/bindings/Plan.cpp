@@ -100,7 +100,8 @@ nb::object Plan::run(ArrayRef<char *> addresses) const {
   return finish(all);
 }
 
-static nb::object runOn(const Plan &plan, const std::vector<nb::object> &given) {
+static nb::object runOn(const Plan &plan,
+                        const std::vector<nb::object> &given) {
   std::deque<BorrowedArray> arrays(given.size());
   SmallVector<char *> addresses;
   for (auto [array, object] : llvm::zip_equal(arrays, given))
@@ -112,9 +113,10 @@ static nb::object runOn(const Plan &plan, const std::vector<nb::object> &given) 
 }
 
 /// Returns the object file, and the size of the workspace or -1.
-static std::pair<nb::bytes, int64_t>
-compileGraph(const nb::bytes &contents, const Settings &settings,
-             bool plansWorkspace, const nb::callable &advance) {
+static std::pair<nb::bytes, int64_t> compileGraph(const nb::bytes &contents,
+                                                  const Settings &settings,
+                                                  bool plansWorkspace,
+                                                  const nb::callable &advance) {
   Workspace workspace;
   OwningOpRef<ModuleOp> module = workspace.open(contents);
   workspace.require(prepareModule(*module, {}));
@@ -136,6 +138,7 @@ compileGraph(const nb::bytes &contents, const Settings &settings,
   CompileOptions options = getOptions(settings);
   options.autoSchedule = options.checksFirst = true;
   options.plansWorkspace = plansWorkspace;
+  options.checksOverlaps = false;
   options.progress = progress;
   std::optional<ProcessCode> code = [&] {
     nb::gil_scoped_release unlocked;
@@ -181,9 +184,9 @@ static std::string describeMachine(const Settings &settings) {
   std::string text = LLVM_VERSION_STRING;
   for (StringRef name : {StringRef(options.cpu), StringRef(Cpu::kNative)})
     if (std::optional<Cpu> cpu = expectedToOptional(Cpu::get(name)))
-      text += llvm::formatv(" {0} {1} {2} {3} {4} {5}", cpu->triple, cpu->name,
-                            cpu->features, cpu->cores, cpu->l1Bytes,
-                            cpu->l2Bytes);
+      text +=
+          llvm::formatv(" {0} {1} {2} {3} {4} {5}", cpu->triple, cpu->name,
+                        cpu->features, cpu->cores, cpu->l1Bytes, cpu->l2Bytes);
   if (options.target == Target::Cuda && options.chip.empty())
     text += " " + expectedToOptional(findChipOfDevice()).value_or("");
   return text;
@@ -209,11 +212,11 @@ void python::bindPlans(nb::module_ &module) {
   nb::class_<GraphCode>(module, "GraphCode")
       .def_ro("workspace_bytes", &GraphCode::workspaceBytes);
   nb::class_<Plan>(module, "Plan")
-      .def(nb::init<std::shared_ptr<GraphCode>,
-                    const std::vector<Plan::Parameter> &,
-                    const std::vector<Plan::Output> &, nb::object,
-                    nb::object>(),
-           "graph"_a, "inputs"_a, "outputs"_a, "finish"_a.none(), "fail"_a)
+      .def(
+          nb::init<std::shared_ptr<GraphCode>,
+                   const std::vector<Plan::Parameter> &,
+                   const std::vector<Plan::Output> &, nb::object, nb::object>(),
+          "graph"_a, "inputs"_a, "outputs"_a, "finish"_a.none(), "fail"_a)
       .def("run", runOn, "arrays"_a);
   module.def("compile_graph", compileGraph, "module"_a, "settings"_a,
              "plans_workspace"_a, "advance"_a);

@@ -12,6 +12,9 @@ FUNCTIONS = {
     "exp": np.exp,
     "log": np.log,
     "tanh": np.tanh,
+    "sin": np.sin,
+    "cos": np.cos,
+    "tan": np.tan,
     "erf": np.vectorize(math.erf),
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
 }
@@ -62,7 +65,21 @@ def test_special_values(name):
     np.testing.assert_array_equal(np.signbit(actual[exact == 0]), np.signbit(exact[exact == 0]))
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
+def test_remainder_is_exact():
+    text = """func.func @main(%X: tensor<?xf32>, %Y: tensor<?xf32>) -> tensor<?xf32> {
+      %Z = linalg.map { arith.remf } ins(%X, %Y : tensor<?xf32>, tensor<?xf32>)
+        outs(%X : tensor<?xf32>)
+      return %Z : tensor<?xf32> }"""
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 2**32, 1 << 18, np.uint32).view(np.float32)
+    with np.errstate(all="ignore"):
+        # Near whole multiples, where a rounded quotient would be one too great.
+        x = y * np.round(2 ** rng.uniform(0, 32, y.size)).astype(np.float32)
+        x, y = (np.append(a, b) for a, b in zip((x, y), np.meshgrid(SPECIAL, SPECIAL), strict=True))
+        np.testing.assert_array_equal(run(text, [x, y])[0], np.fmod(x, y))
+
+
+@pytest.mark.parametrize("name", sorted(FUNCTIONS.keys() - {"sin", "cos", "tan"}))
 def test_no_call(name):
     lowered = tool("tir-opt", "--tir-to-llvm-pipeline", stdin=program(name)).stdout
     assert "llvm.intr.fma" in lowered

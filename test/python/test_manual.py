@@ -23,12 +23,15 @@ def get_cells(path):
     [
         "README.md",
         "docs/python.md",
+        "docs/operators.md",
         "docs/intrinsics.md",
         "docs/gpu-tutorial.md",
         "docs/tutorial.ipynb",
     ],
 )
 def test_page(page, tmp_path, monkeypatch):
+    if "import torch" in (ROOT / page).read_text():
+        pytest.importorskip("torch")
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     shell, cells = InteractiveShell(), get_cells(ROOT / page)
     assert cells

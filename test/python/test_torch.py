@@ -1,7 +1,7 @@
 # RUN: %pytest %s
+# REQUIRES: torch
 """PyTorch has its own OpenMP, and its tensors come by DLPack."""
 
-import importlib.util
 import subprocess
 import sys
 from pathlib import Path
@@ -21,7 +21,6 @@ torch.testing.assert_close(c, (a @ a).relu(), atol=1e-3, rtol=0)
 """
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed")
 @pytest.mark.parametrize("first", ["torch", "tir_mlir"])
 def test_either_is_imported_first(first):
     command = [sys.executable, "-c", f"import {first}\n{USE}"]

@@ -9,6 +9,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TIR_RUN = Path(os.environ.get("TIR_BIN_DIR", ROOT / "build" / "bin")) / "tir-run"
+# A peer's threads spin for a while after its last call.
+SETTLE_SECONDS = 0.15
 
 
 def get_environment() -> dict[str, str]:

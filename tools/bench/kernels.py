@@ -16,14 +16,12 @@ from typing import Any
 
 import linalg_text
 import numpy as np
-from host import ROOT, TIR_RUN, call, describe_cpu, get_environment, get_lanes
+from host import ROOT, SETTLE_SECONDS, TIR_RUN, call, describe_cpu, get_environment, get_lanes
 from results import OURS, OURS_DYNAMIC, Result, Timing, draw_chart, print_table, print_targets
 from works import MATMUL, Work, get_works
 
 # The error that a result may have, as a share of its largest element.
 TOLERANCE = 1e-5
-# A peer's threads spin for a while after its last call.
-SETTLE_SECONDS = 0.15
 Report = dict[str, Any]
 
 

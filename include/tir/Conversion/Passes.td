@@ -45,12 +45,15 @@ def ConvertTirToLinalgPass : Pass<"tir-to-linalg", "::mlir::ModuleOp"> {
 }
 
 def ApproximateMathPass : Pass<"tir-approximate-math", "::mlir::ModuleOp"> {
-  let summary = "Compute exp, log, tanh and erf without calls";
+  let summary = "Compute common math functions without calls";
   let description = [{
-    This is for `f32` in vectors, and anywhere in a kernel. The
+    This is for `f32`: exp, log, tanh and erf in vectors and anywhere in a
+    kernel; sin, cos, tan and remainders in vectors. The
     [errors](../linalg.md#vector-math) are a few units in the last place.
   }];
-  let dependentDialects = ["::mlir::vector::VectorDialect"];
+  let dependentDialects = [
+    "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"
+  ];
 }
 
 def GuardOverlapsPass : Pass<"tir-guard-overlaps", "::mlir::ModuleOp"> {
@@ -73,6 +76,11 @@ def AddEntryPointsPass : Pass<"tir-add-entry-points", "::mlir::ModuleOp"> {
     memrefs with no layout get one. The pass also marks the arguments that are
     known not to overlap, for `--tir-annotate-functions`.
   }];
+  let options = [
+    Option<"checksOverlaps", "check-overlaps", "bool", "true",
+           "Turn this off if each caller keeps the arguments apart. The check "
+           "has a test for each pair of them">
+  ];
   let dependentDialects = [
     "::mlir::func::FuncDialect", "::mlir::scf::SCFDialect",
     "::mlir::tir::TirDialect"

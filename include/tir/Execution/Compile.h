@@ -25,6 +25,8 @@ struct CompileOptions {
   bool checksFirst = false;
   /// For `Target::Cpu`: have the entry points take a workspace.
   bool plansWorkspace = false;
+  /// Needless if all that a call writes is newly allocated.
+  bool checksOverlaps = true;
   Progress progress = {};
 };
 

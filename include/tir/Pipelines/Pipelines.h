@@ -72,6 +72,8 @@ struct ToLLVMOptions : PrepareOptions {
   bool hidesFolders = false;
   /// Whether the entry points take a workspace.
   bool plansWorkspace = false;
+  /// Whether the entry points test their arguments for overlaps.
+  bool checksOverlaps = true;
 };
 
 struct ToNVVMOptions : ToLLVMOptions {

@@ -52,7 +52,7 @@ static void markDistinctArguments(func::FuncOp function) {
                       Builder(function).getDenseI64ArrayAttr(pointers));
 }
 
-static void addEntryPoint(func::FuncOp function) {
+static void addEntryPoint(func::FuncOp function, bool checksOverlaps) {
   OpBuilder builder(function);
   builder.setInsertionPointAfter(function);
   Location loc = function.getLoc();
@@ -64,6 +64,8 @@ static void addEntryPoint(func::FuncOp function) {
   auto call =
       func::CallOp::create(builder, loc, function, entry.getArguments());
   func::ReturnOp::create(builder, loc, call.getResults());
+  if (!checksOverlaps)
+    return;
   testOverlaps(function, call.getOperands(), call,
                [&](Value isApart, Value first, Value second) {
                  std::string message =
@@ -78,6 +80,8 @@ static void addEntryPoint(func::FuncOp function) {
 
 namespace {
 struct AddEntryPoints : tir::impl::AddEntryPointsPassBase<AddEntryPoints> {
+  using Base::Base;
+
   void runOnOperation() override {
     Aliasing aliasing;
     SymbolTable symbols(getOperation());
@@ -93,7 +97,8 @@ struct AddEntryPoints : tir::impl::AddEntryPointsPassBase<AddEntryPoints> {
           llvm::all_of(function.getResultTypes(), isEntryPointType))
         exported.push_back(function);
     }
-    llvm::for_each(exported, addEntryPoint);
+    for (func::FuncOp function : exported)
+      addEntryPoint(function, checksOverlaps);
   }
 };
 } // namespace

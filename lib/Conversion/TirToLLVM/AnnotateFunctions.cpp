@@ -37,6 +37,13 @@ static void addNoAlias(LLVM::LLVMFuncOp function) {
   function.setAllArgAttrs(all);
 }
 
+/// The translation to LLVM IR would warn of each.
+static void dropArgumentNames(LLVM::LLVMFuncOp function) {
+  for (unsigned position : llvm::seq(function.getNumArguments()))
+    if (function.getArgAttr(position, kNameAttr))
+      function.removeArgAttr(position, kNameAttr);
+}
+
 namespace {
 struct AnnotateFunctions
     : tir::impl::AnnotateFunctionsPassBase<AnnotateFunctions> {
@@ -53,6 +60,7 @@ struct AnnotateFunctions
       if (!isa<ModuleOp>(function->getParentOp()))
         return;
       addNoAlias(function);
+      dropArgumentNames(function);
       // One huge function would take much longer to compile.
       if (function->removeAttr(kKernelAttr))
         function.setNoInline(true);

@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
@@ -28,8 +29,16 @@ public:
   Formula(Operation *op, PatternRewriter &rewriter)
       : b(op->getLoc(), rewriter), type(op->getResult(0).getType()) {}
 
-  Value number(float value) {
-    TypedAttr attribute = b.getF32FloatAttr(value);
+  /// The same in another type of element.
+  Formula in(Type element) const {
+    Formula other = *this;
+    auto vector = dyn_cast<VectorType>(type);
+    other.type = vector ? Type(vector.clone(element)) : element;
+    return other;
+  }
+
+  Value number(double value) {
+    TypedAttr attribute = b.getFloatAttr(getElementTypeOrSelf(type), value);
     if (auto vector = dyn_cast<VectorType>(type))
       attribute = SplatElementsAttr::get(vector, attribute);
     return arith::ConstantOp::create(b, attribute);
@@ -123,6 +132,105 @@ static LogicalResult expandErf(math::ErfOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// On an op that is left to libm, for the lanes that a formula cannot do.
+static constexpr StringLiteral kExactMark = "tir.exact";
+
+static bool isOpenVector(Operation *op) {
+  auto type = dyn_cast<VectorType>(op->getResult(0).getType());
+  return isSingle(op) && type && type.getRank() == 1 &&
+         !op->hasAttr(kExactMark);
+}
+
+/// Replaces `op` by `result`, except in the lanes of `isHard`.
+static void replaceUnless(Value isHard, Operation *op, Value result,
+                          PatternRewriter &rewriter) {
+  Value hasHard = vector::ReductionOp::create(
+      rewriter, op->getLoc(), vector::CombiningKind::OR, isHard);
+  rewriter.replaceOpWithNewOp<scf::IfOp>(
+      op, hasHard,
+      [&](OpBuilder &b, Location loc) {
+        Operation *exact = b.clone(*op);
+        exact->setAttr(kExactMark, b.getUnitAttr());
+        Value mixed = arith::SelectOp::create(b, loc, isHard,
+                                              exact->getResult(0), result);
+        scf::YieldOp::create(b, loc, mixed);
+      },
+      [&](OpBuilder &b, Location loc) {
+        scf::YieldOp::create(b, loc, result);
+      });
+}
+
+/// Upstream takes the quarter turns off in f32, which leaves no right digit
+/// near a root. Here that is done in f64, and Taylor's series do the rest.
+template <typename OpTy>
+static LogicalResult expandCircular(OpTy op, PatternRewriter &rewriter) {
+  if (!isOpenVector(op))
+    return rewriter.notifyMatchFailure(op, "not a vector of f32");
+  Formula f(op, rewriter), wide = f.in(rewriter.getF64Type());
+  Value x = op.getOperand();
+  Value isHard = f.test(math::AbsFOp::create(f.b, x), Relation::UGE, 0x1p30F);
+  Value rest = arith::ExtFOp::create(f.b, wide.type, x);
+  Value turns = math::RoundEvenOp::create(
+      f.b, wide.times(rest, wide.number(2 * llvm::numbers::inv_pi)));
+  for (double part : {llvm::numbers::pi / 2, 6.123233995736766e-17})
+    rest = math::FmaOp::create(f.b, turns, wide.number(-part), rest);
+  // A zero keeps its sign.
+  rest = f.choose(f.test(x, Relation::OEQ, 0), x,
+                  arith::TruncFOp::create(f.b, f.type, rest));
+  Value square = f.times(rest, rest);
+  Value sine = f.times(rest, f.polynomial(square, {1.0F / 362880, -1.0F / 5040,
+                                                   1.0F / 120, -1.0F / 6, 1}));
+  Value cosine = f.polynomial(square, {-1.0F / 3628800, 1.0F / 40320,
+                                       -1.0F / 720, 1.0F / 24, -0.5F, 1});
+
+  auto integers = cast<VectorType>(f.in(rewriter.getI32Type()).type);
+  auto integer = [&](int32_t value) -> Value {
+    return arith::ConstantOp::create(f.b,
+                                     DenseElementsAttr::get(integers, value));
+  };
+  Value quarter = arith::FPToSIOp::create(
+      f.b, integers, f.choose(isHard, wide.number(0), turns));
+  auto getSine = [&](int32_t ahead) {
+    auto hasBit = [&](int32_t bit) -> Value {
+      Value place = arith::AddIOp::create(f.b, quarter, integer(ahead));
+      return arith::CmpIOp::create(
+          f.b, arith::CmpIPredicate::ne,
+          arith::AndIOp::create(f.b, place, integer(bit)), integer(0));
+    };
+    Value size = f.choose(hasBit(1), cosine, sine);
+    return f.choose(hasBit(2), arith::NegFOp::create(f.b, size), size);
+  };
+  Value result = getSine(std::is_same_v<OpTy, math::CosOp> ? 1 : 0);
+  if (std::is_same_v<OpTy, math::TanOp>)
+    result = arith::DivFOp::create(f.b, result, getSine(1));
+  replaceUnless(isHard, op, result, rewriter);
+  return success();
+}
+
+/// In f64, the quotient of two f32 has the right whole part if that is small.
+static LogicalResult expandRemainder(arith::RemFOp op,
+                                     PatternRewriter &rewriter) {
+  if (!isOpenVector(op))
+    return rewriter.notifyMatchFailure(op, "not a vector of f32");
+  Formula f(op, rewriter), wide = f.in(rewriter.getF64Type());
+  auto widen = [&](Value x) -> Value {
+    Value size = math::AbsFOp::create(f.b, x);
+    return arith::ExtFOp::create(f.b, wide.type, size);
+  };
+  Value dividend = widen(op.getLhs()), divisor = widen(op.getRhs());
+  Value whole =
+      math::FloorOp::create(f.b, arith::DivFOp::create(f.b, dividend, divisor));
+  Value rest = arith::TruncFOp::create(
+      f.b, f.type,
+      arith::SubFOp::create(f.b, dividend, wide.times(whole, divisor)));
+  Value isHard =
+      arith::OrIOp::create(f.b, wide.test(whole, Relation::UGE, 0x1p24F),
+                           f.test(rest, Relation::UNO, 0));
+  replaceUnless(isHard, op, math::CopySignOp::create(f.b, rest, op.getLhs()),
+                rewriter);
+  return success();
+}
+
 /// Upstream's logarithm takes each subnormal for the least normal number.
 static LogicalResult scaleSubnormals(math::LogOp op,
                                      PatternRewriter &rewriter) {
@@ -146,6 +254,8 @@ void tir::populateApproximateMathPatterns(RewritePatternSet &patterns) {
     return llvm::is_contained({"math.log", "math.tanh"}, name);
   });
   patterns.add(expandErf).add(expandExp);
+  patterns.add(expandCircular<math::SinOp>).add(expandCircular<math::CosOp>);
+  patterns.add(expandCircular<math::TanOp>).add(expandRemainder);
   patterns.add(scaleSubnormals, /*benefit=*/2);
 }
 
@@ -154,7 +264,8 @@ struct ApproximateMath : tir::impl::ApproximateMathPassBase<ApproximateMath> {
   void runOnOperation() override {
     SmallVector<Operation *> ops;
     getOperation().walk([&](Operation *op) {
-      if (!isa<math::ExpOp, math::LogOp, math::TanhOp, math::ErfOp>(op) ||
+      if (!isa<math::ExpOp, math::LogOp, math::TanhOp, math::ErfOp, math::SinOp,
+               math::CosOp, math::TanOp, arith::RemFOp>(op) ||
           !isSingle(op))
         return;
       auto function = op->getParentOfType<func::FuncOp>();

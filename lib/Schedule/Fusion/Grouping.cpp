@@ -17,13 +17,16 @@ using namespace mlir::tir;
 static constexpr size_t kMaxStages = 12;
 /// Elements of an operand that a contraction may read again for each few rows.
 static constexpr int64_t kMaxRereadElements = int64_t(1) << 17;
+static constexpr int64_t kMaxThinSide = 256;
 
 static bool isContraction(const Stage *stage) {
   return stage->kind == Stage::Kind::Contraction;
 }
 
-/// Whether the operand of `stage` that all of its rows use fits in a cache.
-static bool isSmall(const Stage &stage) {
+/// Whether the operand of `stage` that all of its rows use fits in a cache; or
+/// is as thin as the keys and values of attention, so that reading it again
+/// costs less than storing all scores.
+static bool isSmall(const Stage &stage, const StageGraph &graph) {
   Value column = stage.getInnermostAxis(stage.writes.front());
   for (const Access &read : stage.reads) {
     if (!column || !uses(read, column))
@@ -31,7 +34,13 @@ static bool isSmall(const Stage &stage) {
     SmallVector<Value> axes = stage.getAxes(/*isReduce=*/true);
     axes.push_back(column);
     std::optional<int64_t> count = stage.countPoints(axes);
-    return count && *count <= kMaxRereadElements && axes.size() == 2;
+    bool isThin =
+        !graph.isConstant(read.buffer) && llvm::any_of(axes, [&](Value axis) {
+          std::optional<int64_t> extent = stage.countPoints(axis);
+          return extent && *extent <= kMaxThinSide;
+        });
+    return axes.size() == 2 &&
+           (isThin || (count && *count <= kMaxRereadElements));
   }
   return false;
 }
@@ -139,13 +148,13 @@ private:
     };
     bool hasRows = llvm::any_of(group.stages, isRowReduction);
     if (isContraction(&stage))
-      return hasRows && isSmall(stage) &&
+      return hasRows && isSmall(stage, graph) &&
              llvm::count_if(group.stages, isContraction) < 2;
     // It is better off as the epilogue of that.
     if (hasContractionBefore(stage) &&
         llvm::any_of(stage.reads, [&](const Access &read) {
           const Stage *writer = graph.findWriter(read.buffer);
-          return writer && isContraction(writer) && !isSmall(*writer);
+          return writer && isContraction(writer) && !isSmall(*writer, graph);
         }))
       return false;
     return leadsToRows(stage) ||
@@ -157,10 +166,21 @@ private:
             }));
   }
 
+  /// Whether `stage` is a reshape that joins axes of a temporary. It would hide
+  /// them from the stages before it.
+  bool mergesAxes(const Stage &stage) {
+    return stage.isFree() && llvm::any_of(stage.reads, [&](const Access &read) {
+             return graph.findWriter(read.buffer) &&
+                    llvm::any_of(read.indices, [](const IndexExpr &index) {
+                      return index.anyAtom(std::mem_fn(&Atom::isDivision));
+                    });
+           });
+  }
+
   /// Returns whether that made a group of the second form.
   bool addRows(Group &group) {
     const Stage &last = *group.stages.back();
-    if (isContraction(&last) && !isSmall(last))
+    if ((isContraction(&last) && !isSmall(last, graph)) || mergesAxes(last))
       return false;
     Group grown = group;
     for (bool hasGrown = true; hasGrown && grown.stages.size() < kMaxStages;) {

@@ -35,6 +35,31 @@ static bool dividesInnerAxis(const Stage &map, const Stage &consumer,
   return false;
 }
 
+/// Whether inlining `map` at `read` would put the columns of the contraction
+/// `consumer` in one subscript with another spatial axis. Only a dimension of
+/// their own can be packed in panels.
+static bool mixesColumns(const Stage &map, const Stage &consumer,
+                         const Access &read) {
+  Value column = consumer.getInnermostAxis(consumer.writes.front());
+  SmallVector<Value> spatial = consumer.getAxes(/*isReduce=*/false), others;
+  Value own;
+  for (auto [index, given] :
+       llvm::zip_equal(map.writes.front().indices, read.indices)) {
+    if (column && given.asVariable() == column)
+      own = index.asVariable();
+    else if (given.anyValue(
+                 [&](Value v) { return llvm::is_contained(spatial, v); }))
+      others.push_back(index.asVariable());
+  }
+  for (const Access &source : map.reads)
+    for (const IndexExpr &index : source.indices)
+      if (own && index.uses(own) && index.anyValue([&](Value value) {
+            return llvm::is_contained(others, value);
+          }))
+        return true;
+  return false;
+}
+
 static bool gathers(const Stage &stage) {
   return llvm::any_of(stage.reads, [&](const Access &read) {
     return llvm::any_of(read.indices, [&](const IndexExpr &index) {
@@ -108,6 +133,9 @@ private:
         ++count;
         map.block->walk([&](Operation *) { ++size; });
         if (consumer->isReduction() && dividesInnerAxis(map, *consumer, read))
+          return false;
+        if (consumer->kind == Stage::Kind::Contraction &&
+            mixesColumns(map, *consumer, read))
           return false;
         if (!isFree && !suits(map, *consumer, read))
           return false;

@@ -84,7 +84,7 @@ class Call:
         description = arrays.describe(leaf, name)
         if description is None:
             raise TypeError(
-                f"{name} is a {type(leaf).__name__}; an argument can be an array, a number, a "
+                f"{name} is of the type {type(leaf).__name__}; an argument can be an array, a number, a "
                 "string, a dtype or None, or a tuple, list or dict of those"
             )
         self.inputs.append(Input(parameter, name, leaf, description, len(self.values)))

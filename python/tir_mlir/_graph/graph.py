@@ -53,7 +53,9 @@ class Graph:
         for parameter, dims in _symbolic.items():
             if parameter not in signature.parameters:
                 raise ValueError(f"symbolic names {parameter!r}, which is no parameter of {name}")
-            symbolic[parameter] = [*map(operator.index, dims if isinstance(dims, Sequence) else [dims])]
+            symbolic[parameter] = [
+                *map(operator.index, dims if isinstance(dims, Sequence) else [dims])
+            ]
         functools.update_wrapper(self, _function, updated=())
         self._target = Target(_target) if _target else None
         self._specializer = Specializer(_function, name, signature, True, symbolic, _sanitize)

@@ -34,7 +34,9 @@ class Layout(NamedTuple):
         def read(*at: Any) -> Any:
             if self.order:
                 return buffer[tuple(at[dim] for dim in self.order)]
-            return buffer[sum(i * stride for i, stride in zip(at, self.strides, strict=True)) - self.start]
+            return buffer[
+                sum(i * stride for i, stride in zip(at, self.strides, strict=True)) - self.start
+            ]
 
         view: te.Tensor = te.compute(shape, read, "view") if self.order or self.strides else buffer
         return view

@@ -1,11 +1,10 @@
 """Which version of a function serves a call, and capturing a new one."""
 
-import contextlib
 import functools
 import inspect
 import threading
 import warnings
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,15 +22,21 @@ from .versions import Free, Settings, Version, are_same
 _MAX_VERSIONS = 64
 
 
-@contextlib.contextmanager
-def blame(name: str) -> Iterator[None]:
-    """Have an error in arguments name the function, and show the user's line."""
-    try:
-        yield
-    except (TypeError, ValueError, IndexError) as error:
-        if hasattr(error, "_is_located") or type(error) not in (TypeError, ValueError, IndexError):
-            raise
-        raise locate(type(error), f"{name}: {error}").with_traceback(error.__traceback__) from None
+@dataclass
+class Blame:
+    """Has an error in arguments name the function, and show the user's line.
+
+    With `contextlib`, the nearest line outside this package would be one of that.
+    """
+
+    name: str
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: type[Exception] | None, error: object, traceback: Any) -> None:
+        if kind in (TypeError, ValueError, IndexError) and not hasattr(error, "_is_located"):
+            raise locate(kind, f"{self.name}: {error}").with_traceback(traceback) from None
 
 
 @dataclass
@@ -95,7 +100,7 @@ class Specializer:
         self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> tuple[Call, Settings, int, _Family]:
         """The call, what to compile it for, its device, and its family."""
-        with blame(self.name):
+        with Blame(self.name):
             call = Call(self.signature, args, kwargs)
             first = call.inputs[0] if call.inputs else None
             is_on_gpu = first and first.description.device != arrays.CPU
@@ -126,8 +131,10 @@ class Specializer:
         if not version.program.updates:
             return result
         for (position, _), values in zip(version.program.updates, result[1], strict=True):
-            with blame(f"{self.name}: {call.inputs[position].name}"):
-                arrays.overwrite(call.inputs[position].array, call.inputs[position].description, values)
+            with Blame(f"{self.name}: {call.inputs[position].name}"):
+                arrays.overwrite(
+                    call.inputs[position].array, call.inputs[position].description, values
+                )
         return result[0]
 
     def _compile(self, version: Version, settings: Settings) -> None:
@@ -155,7 +162,8 @@ class Specializer:
         with self._lock:
             fits = (v for v in family.versions if v.is_static and v.layouts == bound)
             version = next((v for v in fits if v.serves(call)), None) or self._keep(
-                family, Version(call.values, bound, self._trace(call, device, call.values, bound)[1])
+                family,
+                Version(call.values, bound, self._trace(call, device, call.values, bound)[1]),
             )
             self._compile(version, settings)
         plan = version.plan(call, device)
@@ -179,7 +187,9 @@ class Specializer:
             family.changed = {slot for each in call.inputs for slot in self._get_declared(each)}
         changed = family.changed | {
             slot
-            for slot, (value, first) in enumerate(zip(call.values, family.first or [], strict=False))
+            for slot, (value, first) in enumerate(
+                zip(call.values, family.first or [], strict=False)
+            )
             if not are_same(value, first)
         }
         fits = [v for v in family.versions if v.layouts is None and v.serves(call)]
@@ -195,7 +205,9 @@ class Specializer:
     def _generalize(self, call: Call, device: int, changed: set[int]) -> Version:
         """The version in which the `changed` slots are as free as the function lets them be."""
         pattern = [
-            Free(slot) if slot in changed and (slot not in call.sizes or value >= LEAST_SIZE) else value
+            Free(slot)
+            if slot in changed and (slot not in call.sizes or value >= LEAST_SIZE)
+            else value
             for slot, value in enumerate(call.values)
         ]
         problem = None
@@ -223,7 +235,9 @@ class Specializer:
         """Returns the pattern that the guards allow; and if that is `pattern`, the program."""
         trace = Trace(self.name, self._snapshots, device, shows_lines=self.is_graph)
         symbols = {
-            slot: trace.scope.create(call.slot_names[slot], slot, call.values[slot], slot in call.sizes)
+            slot: trace.scope.create(
+                call.slot_names[slot], slot, call.values[slot], slot in call.sizes
+            )
             for slot, part in enumerate(pattern)
             if isinstance(part, Free) and part.leader == slot
         }

@@ -195,7 +195,9 @@ class Scope:
     def _from_terms(self, terms: Terms) -> Any:
         parts = []
         for atoms, factor in sorted(terms.items(), reverse=True):
-            part, *rest = [self._atoms[atom] for atom in atoms] + [factor][: factor != 1 or not atoms]
+            part, *rest = [self._atoms[atom] for atom in atoms] + [factor][
+                : factor != 1 or not atoms
+            ]
             for more in rest:
                 part = self._create_node("mul", "int64", part, more)
             parts.append(part)
@@ -248,7 +250,9 @@ class Scope:
         if op in ("floordiv", "floormod"):
             return self._divide(op, first, second)
         a, b = _get_terms(first), _get_terms(second)
-        return self._from_terms(_multiply(a, b) if op == "mul" else _add(a, b, 1 - 2 * (op == "sub")))
+        return self._from_terms(
+            _multiply(a, b) if op == "mul" else _add(a, b, 1 - 2 * (op == "sub"))
+        )
 
     def _apply_to_floats(self, op: str, *operands: Any) -> Any:
         if op in ("floordiv", "floormod"):

@@ -121,4 +121,6 @@ class Version:
         elif type(results) in (tuple, list) and not kind.convert:
             is_flat = list(results) == [Result(position) for position in range(len(outputs))]
             finish = type(results) if is_flat else finish
-        return _core.Plan(self.code, inputs, outputs, finish, functools.partial(_fail, program.places))
+        return _core.Plan(
+            self.code, inputs, outputs, finish, functools.partial(_fail, program.places)
+        )

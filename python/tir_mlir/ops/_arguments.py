@@ -65,7 +65,9 @@ def to_dtype(dtype: object) -> str:
 
 def require_rank(name: str, tensor: te.Tensor, least: int, most: int | None = None) -> None:
     if tensor.ndim < least or (most is not None and tensor.ndim > most):
-        wanted = f"at least {least}" if most is None else " or ".join(map(str, sorted({least, most})))
+        wanted = (
+            f"at least {least}" if most is None else " or ".join(map(str, sorted({least, most})))
+        )
         raise ValueError(f"{name} must have {wanted} dimension(s), and has shape {tensor.shape}")
 
 

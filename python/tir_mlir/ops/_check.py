@@ -48,7 +48,9 @@ def make_arguments(sample: Sample, dtype: str) -> Arguments:
         if _dtypes.is_float(own):
             elements: Any = generator.uniform(low, high, leaf.shape)
         else:
-            elements = generator.integers(math.ceil(low), math.floor(high), leaf.shape, endpoint=True)
+            elements = generator.integers(
+                math.ceil(low), math.floor(high), leaf.shape, endpoint=True
+            )
         return torch.tensor(elements).to(getattr(torch, own))
 
     made: Arguments = trees.convert(make, (sample.args, sample.kwargs))
@@ -96,7 +98,12 @@ class Expectation:
             wanted = exact.astype(np.float64)
             largest = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
             np.testing.assert_allclose(
-                actual.astype(np.float64), wanted, 0, _TOLERANCES[dtype] * largest, True, f"{label}: {name}"
+                actual.astype(np.float64),
+                wanted,
+                0,
+                _TOLERANCES[dtype] * largest,
+                True,
+                f"{label}: {name}",
             )
 
 

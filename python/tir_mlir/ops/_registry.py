@@ -15,7 +15,7 @@ from .. import te
 from .._front import dtypes as _dtypes
 from .._graph import trees, values
 from .._graph.calls import name_arguments
-from .._graph.specializer import Specializer, blame
+from .._graph.specializer import Blame, Specializer
 from .._graph.symbols import get_hint
 from .._graph.trace import active
 from ..target import Target, _entered
@@ -122,7 +122,7 @@ class Operator:
 
     def _apply(self, *args: Any, **kwargs: Any) -> Any:
         trace = active.get()
-        with blame(self.name):
+        with Blame(self.name):
             leaves = [
                 trace.unwrap(leaf, name) if trace else leaf
                 for parameter, argument in name_arguments(self._signature, args, kwargs)

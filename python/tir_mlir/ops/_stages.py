@@ -34,7 +34,9 @@ def put(at: Sequence[Any], dim: int, *items: Any) -> At:
     return (*at[:dim], *items, *at[dim + 1 :])
 
 
-def tabulate(name: str, shape: Sequence[Any], element: Callable[[At], Any], dtype: str) -> te.Tensor:
+def tabulate(
+    name: str, shape: Sequence[Any], element: Callable[[At], Any], dtype: str
+) -> te.Tensor:
     is_empty = any(get_hint(size) == 0 and size == 0 for size in shape)
     result: te.Tensor = te.compute(
         shape, lambda *at: te.cast(0 if is_empty else element(at), dtype), name
@@ -128,7 +130,9 @@ def pointwise(
     return tabulate(name, broadcast(shapes), element, "bool" if compares else dtype)
 
 
-def surround(name: str, tensor: te.Tensor, margins: Sequence[tuple[Any, Any]], value: Any) -> te.Tensor:
+def surround(
+    name: str, tensor: te.Tensor, margins: Sequence[tuple[Any, Any]], value: Any
+) -> te.Tensor:
     """`tensor` with `value` before and after its last dimensions. A negative margin cuts."""
     margins = [(0, 0)] * (tensor.ndim - len(margins)) + list(margins)
     if all(before == 0 and after == 0 for before, after in margins):

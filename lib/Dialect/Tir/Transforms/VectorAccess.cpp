@@ -128,10 +128,8 @@ Lanes::Address Lanes::getAddress(IndexedOpInterface op, Value buffer) {
     address.indices.push_back(
         builder.createOrFold<IndexOp>(loc, getScalar(index)));
   };
-  // A vector of i1 is packed into bits, and a buffer of them is not.
-  bool isPacked = type.getElementType().isInteger(1);
 
-  if (!indices.empty() && !isPacked && type.isLastDimUnitStride()) {
+  if (!indices.empty() && type.isLastDimUnitStride()) {
     SmallVector<IndexExpr> first = indices;
     first.back() = first.back() - IndexExpr(lane);
     // The digits of a fused loop cost less as the one number that they make.
@@ -174,10 +172,10 @@ Lanes::Address Lanes::getAddress(IndexedOpInterface op, Value buffer) {
   IndexExpr varying =
       flat.selectTerms([&](const Term &term) { return varies(term.atom); });
   addIndex(flat - varying);
-  if (isPacked || varying != IndexExpr(lane))
+  if (varying != IndexExpr(lane))
     address.offsets = getVector(varying, loc);
   if (int64_t step = varying.getCoefficient(Atom::variable(lane));
-      !isPacked && varying == IndexExpr(lane) * step)
+      varying == IndexExpr(lane) * step)
     address.stride = step;
   return address;
 }
@@ -190,6 +188,17 @@ static Value orAllLanes(Lanes &lanes, Value mask, Location loc) {
                                    DenseElementsAttr::get(type, true));
 }
 
+/// A vector of i1 is packed into bits, and a buffer of them is not. So that is
+/// seen as one of bytes, by a cast that ends where both become descriptors.
+static Value asStored(OpBuilder &builder, Location loc, Value buffer) {
+  auto type = cast<MemRefType>(buffer.getType());
+  if (!type.getElementType().isInteger(1))
+    return buffer;
+  return UnrealizedConversionCastOp::create(
+             builder, loc, Type(type.clone(builder.getI8Type())), buffer)
+      .getResult(0);
+}
+
 void Lanes::emitLoad(LoadOp load, Value mask) {
   Location loc = load.getLoc();
   if (!widened.contains(load.getBuffer()) &&
@@ -198,9 +207,11 @@ void Lanes::emitLoad(LoadOp load, Value mask) {
     builder.clone(*load, scalars);
     return;
   }
-  VectorType type = getType(load.getType());
   auto [buffer, indices, offsets, isOwned, stride] =
       getAddress(load, load.getBuffer());
+  buffer = asStored(builder, loc, buffer);
+  Type element = cast<MemRefType>(buffer.getType()).getElementType();
+  VectorType type = getType(element);
   Value result;
   // Up to this stride, to load all and pick is faster than to gather.
   constexpr int64_t kMaxStride = 4;
@@ -208,7 +219,7 @@ void Lanes::emitLoad(LoadOp load, Value mask) {
     int64_t reach = std::abs(stride) * (count - 1);
     int64_t start = stride < 0 ? reach : 0;
     Value all = vector::LoadOp::create(
-        builder, loc, VectorType::get(reach + 1, load.getType()), buffer,
+        builder, loc, VectorType::get(reach + 1, element), buffer,
         builder.createOrFold<IndexOp>(loc, IndexExpr(indices[0]) - start));
     SmallVector<int64_t> picks;
     for (int64_t i : llvm::seq(count))
@@ -217,12 +228,15 @@ void Lanes::emitLoad(LoadOp load, Value mask) {
   } else if (offsets)
     result = vector::GatherOp::create(builder, loc, type, buffer, indices,
                                       offsets, orAllLanes(*this, mask, loc),
-                                      getZeros(load.getType(), loc));
+                                      getZeros(element, loc));
   else if (mask && !isOwned)
     result = vector::MaskedLoadOp::create(builder, loc, type, buffer, indices,
-                                          mask, getZeros(load.getType(), loc));
+                                          mask, getZeros(element, loc));
   else
     result = vector::LoadOp::create(builder, loc, type, buffer, indices);
+  if (element != load.getType())
+    result =
+        arith::TruncIOp::create(builder, loc, getType(load.getType()), result);
   vectors[load] = result;
 }
 
@@ -231,6 +245,11 @@ void Lanes::emitStore(StoreOp store, Value mask) {
   Value value = getVector(store.getValue());
   auto [buffer, indices, offsets, isOwned, stride] =
       getAddress(store, store.getBuffer());
+  if (store.getValue().getType().isInteger(1)) {
+    buffer = asStored(builder, loc, buffer);
+    value = arith::ExtUIOp::create(builder, loc, getType(builder.getI8Type()),
+                                   value);
+  }
   if (offsets) {
     vector::ScatterOp::create(builder, loc, Type(), buffer, indices, offsets,
                               orAllLanes(*this, mask, loc), value);

@@ -42,7 +42,9 @@ def leaky_relu(input: te.Tensor, negative_slope: float = 0.01) -> te.Tensor:
 @define(samples=[Sample(_SMALL), Sample(_SMALL, alpha=0.5)], benchmark=_LARGE)
 def elu(input: te.Tensor, alpha: float = 1.0) -> te.Tensor:
     """`input` where it is positive, and `alpha * (exp(input) - 1)` elsewhere."""
-    return pointwise("elu", lambda x, k: te.Select(x > 0, x, k * _expm1(x)), input=input, alpha=alpha)
+    return pointwise(
+        "elu", lambda x, k: te.Select(x > 0, x, k * _expm1(x)), input=input, alpha=alpha
+    )
 
 
 @define(samples=[Sample(_SMALL), Sample(_SMALL, approximate="tanh")], benchmark=_LARGE)

@@ -175,7 +175,9 @@ def clamp(input: te.Tensor, min: Operand | None = None, max: Operand | None = No
         return pointwise("clamp", te.min, input=input, max=max)
     if max is None:
         return pointwise("clamp", te.max, input=input, min=min)
-    return pointwise("clamp", lambda x, a, b: te.min(te.max(x, a), b), input=input, min=min, max=max)
+    return pointwise(
+        "clamp", lambda x, a, b: te.min(te.max(x, a), b), input=input, min=min, max=max
+    )
 
 
 _comparison = define(
@@ -224,7 +226,9 @@ def _connect(name: str, function: Callable[..., Any], **operands: Any) -> te.Ten
 
     def element(at: At) -> Any:
         given = operands.values()
-        return function(*(read(x, at, "bool") if isinstance(x, te.Tensor) else x != 0 for x in given))
+        return function(
+            *(read(x, at, "bool") if isinstance(x, te.Tensor) else x != 0 for x in given)
+        )
 
     shapes = {key: x.shape for key, x in operands.items() if isinstance(x, te.Tensor)}
     return tabulate(name, broadcast(shapes), element, "bool")

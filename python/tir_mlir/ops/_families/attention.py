@@ -35,7 +35,9 @@ class _Attention:
             if enable_gqa and batch[-1] != query.shape[-3]:
                 own, wanted = int(batch[-1]), int(query.shape[-3])
                 if not own or wanted % own:
-                    raise ValueError(f"{name} has {own} heads, which do not divide query's {wanted}")
+                    raise ValueError(
+                        f"{name} has {own} heads, which do not divide query's {wanted}"
+                    )
                 self._groups[tensor], batch = wanted // own, (*batch[:-1], wanted)
             batches[f"{name}'s batch"] = batch
         self.batch = broadcast(batches)
@@ -72,10 +74,15 @@ class _Attention:
         # A row that is all masked keeps this finite start, and so gets weights of 0 and not NaN.
         least = dtypes.limits(wide)[0]
         top = rows.reduce("attention_max", lambda at: scores[at], wide, te.max, least)
-        self.powers = tabulate("attention_exp", shape, lambda at: te.exp(scores[at] - top[at[:-1]]), wide)
+        self.powers = tabulate(
+            "attention_exp", shape, lambda at: te.exp(scores[at] - top[at[:-1]]), wide
+        )
         sums = rows.reduce("attention_sum", lambda at: self.powers[at], wide)
         self.shares = tabulate(
-            "attention_share", rows.shape, lambda at: te.Select(sums[at] == 0, 0, 1 / sums[at]), wide
+            "attention_share",
+            rows.shape,
+            lambda at: te.Select(sums[at] == 0, 0, 1 / sums[at]),
+            wide,
         )
 
     def read(self, tensor: te.Tensor, at: At) -> Any:
@@ -112,7 +119,9 @@ class _Attention:
                 places[dim] = offset if sizes[dim] == 1 else places[dim] * count + offset
             return gradient[places]
 
-        return convert(f"{name}_round", reduce(name, like.shape, counts, term, self.wide), self.dtype)
+        return convert(
+            f"{name}_round", reduce(name, like.shape, counts, term, self.wide), self.dtype
+        )
 
 
 _SAMPLES = [
@@ -148,7 +157,7 @@ def scaled_dot_product_attention(
     parts = _Attention(query, key, value, attn_mask, is_causal, scale, enable_gqa)
     mixed = parts.mix("attention_mix", parts.powers, value)
     return tabulate(
-        "attention", mixed.shape, lambda at: mixed[at] * parts.shares[at[:-1]], parts.dtype
+        "attention", mixed.shape, lambda at: parts.shares[at[:-1]] * mixed[at], parts.dtype
     )
 
 
@@ -198,5 +207,7 @@ def scaled_dot_product_attention_backward(
     return (
         parts.collect("grad_query", parts.mix("grad_queries", of_products, key), query),
         parts.collect("grad_key", parts.mix_transposed("grad_keys", of_products, query), key),
-        parts.collect("grad_value", parts.mix_transposed("grad_values", weights, grad_output), value),
+        parts.collect(
+            "grad_value", parts.mix_transposed("grad_values", weights, grad_output), value
+        ),
     )

@@ -52,7 +52,9 @@ class _Geometry:
         if self.groups > 1:
             self.inputs, self.outputs = int(self.inputs), int(self.outputs)
         if self.outputs * self.groups != filters[0]:
-            raise ValueError(f"groups is {groups}, which does not divide weight's {filters[0]} filters")
+            raise ValueError(
+                f"groups is {groups}, which does not divide weight's {filters[0]} filters"
+            )
         self.batch, channels = shape[: -rank - 1], shape[-rank - 1]
         if channels != self.inputs * self.groups:
             raise ValueError(
@@ -82,7 +84,9 @@ def _convolve(
 
     extents, wide = (shapes.inputs, *window.sizes), widen(dtype)
     if shapes.groups == 1:
-        sums = reduce(name, shapes.result, extents, lambda at, k: term((*at[:cut], 0, *at[cut:]), k), wide)
+        sums = reduce(
+            name, shapes.result, extents, lambda at, k: term((*at[:cut], 0, *at[cut:]), k), wide
+        )
     elif shapes.outputs == 1:
         sums = reduce(
             name, shapes.result, extents, lambda at, k: term((*at[:-rank], 0, *at[-rank:]), k), wide

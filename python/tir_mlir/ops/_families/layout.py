@@ -22,7 +22,9 @@ def clone(input: te.Tensor) -> te.Tensor:
 
 
 @define(
-    samples=[Sample(Random(3, 37), dtype=dtype) for dtype in ("bfloat16", "float64", "int16", "bool")],
+    samples=[
+        Sample(Random(3, 37), dtype=dtype) for dtype in ("bfloat16", "float64", "int16", "bool")
+    ],
     benchmark=Sample(_LARGE, dtype="float16"),
     reference=lambda input, dtype: input.to(dtype),
     dtypes=ALL,
@@ -43,7 +45,9 @@ def _pair_up(old: Shape, new: Shape) -> list[tuple[list[int], list[int]]]:
         if (counts[0] == counts[1]) is True:
             runs.append(([], []))
             counts = [1, 1]
-        side = int(not pending[0] or (bool(pending[1]) and get_hint(counts[1]) < get_hint(counts[0])))
+        side = int(
+            not pending[0] or (bool(pending[1]) and get_hint(counts[1]) < get_hint(counts[0]))
+        )
         runs[-1][side].append(pending[side].pop(0))
         counts[side] *= shapes[side][runs[-1][side][-1]]
     return runs
@@ -173,7 +177,10 @@ def select(input: te.Tensor, dim: int, index: int) -> te.Tensor:
     if not 0 <= place < size:
         raise IndexError(f"index is {index}, and dimension {axis} of input has size {size}")
     return tabulate(
-        "select", put(input.shape, axis), lambda at: input[*at[:axis], place, *at[axis:]], input.dtype
+        "select",
+        put(input.shape, axis),
+        lambda at: input[*at[:axis], place, *at[axis:]],
+        input.dtype,
     )
 
 
@@ -232,7 +239,10 @@ def _extend(input: te.Tensor, axis: int, before: Any, after: Any, mode: str) -> 
     samples=[
         Sample(Random(3, 19), (2, 1, 0, 3), value=1),
         Sample(Random(4, 7), (-2, 3)),
-        *(Sample(Random(2, 4, 9), (3, 2, 1, 0), mode) for mode in ("reflect", "replicate", "circular")),
+        *(
+            Sample(Random(2, 4, 9), (3, 2, 1, 0), mode)
+            for mode in ("reflect", "replicate", "circular")
+        ),
     ],
     benchmark=Sample(Random(4, 64, 56, 56), (1, 1, 1, 1)),
     dtypes=ALL[:-1],
@@ -246,7 +256,9 @@ def pad(
     """
     widths = to_sizes(pad, "pad")
     if len(widths) % 2 or len(widths) > 2 * input.ndim:
-        raise ValueError(f"pad must have a pair for at most {input.ndim} dimension(s), not {widths}")
+        raise ValueError(
+            f"pad must have a pair for at most {input.ndim} dimension(s), not {widths}"
+        )
     margins = list(zip(widths[::2], widths[1::2], strict=True))[::-1]
     axes = range(input.ndim - len(margins), input.ndim)
     for axis, (before, after) in zip(axes, margins, strict=True):

@@ -40,7 +40,9 @@ def softmax(input: te.Tensor, dim: int, *, dtype: object = None) -> te.Tensor:
     powers = tabulate("softmax_exp", input.shape, lambda at: te.exp(shifted[at]), shifted.dtype)
     sums = rows.reduce("softmax_sum", lambda at: powers[at], powers.dtype)
     shares = tabulate("softmax_share", rows.shape, lambda at: 1 / sums[at], sums.dtype)
-    return tabulate("softmax", input.shape, lambda at: powers[at] * shares[rows.get_row(at)], wanted)
+    return tabulate(
+        "softmax", input.shape, lambda at: powers[at] * shares[rows.get_row(at)], wanted
+    )
 
 
 @define(samples=_SOFTMAX_SAMPLES, benchmark=Sample(Random(1024, 1024), -1))
@@ -49,7 +51,9 @@ def log_softmax(input: te.Tensor, dim: int, *, dtype: object = None) -> te.Tenso
     rows, shifted, wanted = _shift("log_softmax", input, dim, dtype)
     sums = rows.reduce("log_softmax_sum", lambda at: te.exp(shifted[at]), shifted.dtype)
     logs = tabulate("log_softmax_log", rows.shape, lambda at: te.log(sums[at]), sums.dtype)
-    return tabulate("log_softmax", input.shape, lambda at: shifted[at] - logs[rows.get_row(at)], wanted)
+    return tabulate(
+        "log_softmax", input.shape, lambda at: shifted[at] - logs[rows.get_row(at)], wanted
+    )
 
 
 class _Statistics:
@@ -154,7 +158,9 @@ def group_norm(
     require_rank("input", input, 2)
     groups, channels = to_int(num_groups, "num_groups", 1), int(input.shape[1])
     if channels % groups:
-        raise ValueError(f"num_groups is {groups}, which does not divide input's {channels} channels")
+        raise ValueError(
+            f"num_groups is {groups}, which does not divide input's {channels} channels"
+        )
     require_shape("weight", weight, [channels])
     require_shape("bias", bias, [channels])
     width = channels // groups
@@ -164,7 +170,9 @@ def group_norm(
     def element(at: At) -> Any:
         return _adjust(rows.normalize(at), (at[1] * width + at[2],), weight, bias)
 
-    result: te.Tensor = reshape(tabulate("group_norm", apart.shape, element, input.dtype), input.shape)
+    result: te.Tensor = reshape(
+        tabulate("group_norm", apart.shape, element, input.dtype), input.shape
+    )
     return result
 
 

@@ -31,7 +31,11 @@ def _get_rows(input: te.Tensor, dim: Dims, needs_elements: bool = False) -> Rows
 
 
 def _finish(
-    rows: Rows, result: te.Tensor, keepdim: bool, dtype: str, then: Callable[[Any], Any] | None = None
+    rows: Rows,
+    result: te.Tensor,
+    keepdim: bool,
+    dtype: str,
+    then: Callable[[Any], Any] | None = None,
 ) -> te.Tensor:
     if not keepdim and result.dtype == dtype and not then:
         return result

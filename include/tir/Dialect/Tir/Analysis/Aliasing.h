@@ -19,8 +19,9 @@ bool isAllocation(Value buffer);
 /// Whether `buffer` is a global that is declared constant.
 bool isConstantGlobal(Value buffer);
 
-/// Whether `buffer` is such a global, or an argument that its function's callers
-/// promise to fill alike in every call. A kernel's callers promise nothing.
+/// Whether `buffer` is such a global, or an argument that its function's
+/// callers promise to fill alike in every call. A kernel's callers promise
+/// nothing.
 bool isConstantBuffer(Value buffer);
 
 /// Whether `buffer` is an allocation that is only loaded from, stored to and

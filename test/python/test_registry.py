@@ -1,0 +1,96 @@
+# RUN: %pytest %s
+# REQUIRES: torch
+"""No operator lacks samples, a reference, a benchmark or its page; and a user can add one."""
+
+import inspect
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import tir_mlir
+from tir_mlir import ops, te, testing
+from tir_mlir.ops import Random, Sample
+from tir_mlir.ops._check import get_reference, make_arguments
+
+LIBRARY = dict(ops.registry())
+PAGE = (Path(__file__).parents[2] / "docs/reference/operators.md").read_text()
+
+
+def find_gaps(operator):
+    gaps = [] if operator.samples else ["samples"]
+    if not operator.benchmark:
+        gaps.append("benchmark")
+    if not operator.__doc__ or f"### {operator.name}\n" not in PAGE:
+        gaps.append("page")
+    try:
+        get_reference(operator)
+    except AssertionError:
+        gaps.append("reference")
+    return gaps
+
+
+@pytest.mark.parametrize("name", LIBRARY)
+def test_nothing_is_missing(name):
+    operator = LIBRARY[name]
+    assert find_gaps(operator) == []
+    assert inspect.getdoc(operator) in PAGE
+    assert pickle.loads(pickle.dumps(operator)) is getattr(ops, name)
+    args, kwargs = make_arguments(operator.benchmark, operator.dtypes[0])
+    assert "tir.block" in tir_mlir.graph(operator).module(*args, **kwargs).mlir()
+
+
+def test_gaps_are_found():
+    @ops.define(samples=[])
+    def bare(x):
+        return x
+
+    assert find_gaps(bare) == ["samples", "benchmark", "page", "reference"]
+    with pytest.raises(AssertionError, match="bare has no samples"):
+        testing.check_operator(bare)
+
+
+@pytest.mark.parametrize(
+    ("reference", "message"),
+    [
+        (lambda x: x * 2.001, "Not equal to tolerance"),
+        (lambda x: (x * 2).double(), "the arrays are"),
+        (lambda x: (x * 2)[None], "the arrays are"),
+        (lambda x: x.mul_(2), "arguments"),
+    ],
+)
+def test_a_difference_is_found(reference, message):
+    @ops.define(samples=[Sample(Random(5))], reference=reference)
+    def twice(x: te.Tensor):
+        return te.compute(x.shape, lambda i: x[i] * 2)
+
+    with pytest.raises(AssertionError, match=message):
+        testing.check_operator(twice)
+
+
+def test_an_operator_of_others():
+    @ops.define(samples=[Sample(Random(3, 8), 2)], reference=lambda x, k: (x.relu() * k, x.sum(1)))
+    def both(x: te.Tensor, k: float):
+        return ops.mul(ops.relu(x), k), ops.sum(x, 1)
+
+    assert ops.registry()["both"] is both
+    testing.check_operator(both, dtypes=["float32"])
+    with pytest.raises(TypeError, match="both: k must be a number, and got str"):
+        both(torch.ones(3, 8), "2")
+
+
+def test_the_librarys_names_are_taken():
+    def relu(x):
+        return x
+
+    with pytest.raises(ValueError, match="the library has an operator called relu"):
+        ops.define(samples=[])(relu)
+
+
+def test_operators_in_te():
+    x, y = te.placeholder((4, 9)), np.empty((4, 9), "f")
+    given = torch.randn(4, 9)
+    tir_mlir.build(te.create_prim_func([x, ops.softmax(x, 1)]))(given, y)
+    np.testing.assert_allclose(y, given.softmax(1), rtol=1e-5)
