@@ -20,8 +20,18 @@ config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 # Some machines need the first two for OpenBLAS to give right answers.
 KEPT = ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"]
 # What it takes to download the weights of the example models.
-KEPT += [name for name in os.environ if re.match(r"HF_|SSL_CERT_|.*_CA_BUNDLE|.*_PROXY", name.upper())]
-for name in [*KEPT, "HOME", "XDG_CACHE_HOME", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDA_VISIBLE_DEVICES"]:
+KEPT += [
+    name for name in os.environ if re.match(r"HF_|SSL_CERT_|.*_CA_BUNDLE|.*_PROXY", name.upper())
+]
+for name in [
+    *KEPT,
+    "HOME",
+    "XDG_CACHE_HOME",
+    "CUDA_HOME",
+    "CUDA_PATH",
+    "CUDA_ROOT",
+    "CUDA_VISIBLE_DEVICES",
+]:
     if name in os.environ:
         config.environment[name] = os.environ[name]
 
@@ -70,7 +80,9 @@ for folder, modules in [
         )
 
 # To import them would take seconds.
-FIND = "import importlib.util as u; exit(not all(map(u.find_spec, ['timm', 'torch', 'transformers'])))"
+FIND = (
+    "import importlib.util as u; exit(not all(map(u.find_spec, ['timm', 'torch', 'transformers'])))"
+)
 if subprocess.run([config.python, "-c", FIND], env=config.environment).returncode == 0:
     config.available_features.add("torch")
 else:

@@ -347,3 +347,17 @@ def test_declarations_match_the_toolkits_header():
     source += "".join(f"static_assert(int({a}) == int({b}));\n" for a, b in numbers.items())
     clang = [LLVM / "clang", "-xc++", "-std=c++17", "-w", "-fsyntax-only", "-"]
     subprocess.run([*clang, f"-I{include}", f"-I{ROOT}/lib"], input=source, text=True, check=True)
+
+
+def test_a_graph_on_the_gpu(tmp_path):
+    function = tvm.graph(lambda x: (x @ W).relu().sum(1) * 2, target="cuda -arch=sm_90")
+    x = tvm.nd.array(X, GPU)
+    use_kernels(tvm.auto_schedule(function.module(x), "cuda -arch=sm_90").mod.mlir(), tmp_path)
+    for call in (function, function, function.prepare(x)):
+        result = call(x)
+        assert result.device == GPU
+        np.testing.assert_array_equal(result.numpy(), np.maximum(X @ W, 0).sum(1) * 2)
+    with pytest.raises(ValueError, match="add: other is on the CPU, and input on cuda:0"):
+        tvm.ops.add(x, X)
+    with pytest.raises(ValueError, match="add: other is on cuda:1, and input on cuda:0"):
+        tvm.ops.add(x, x.copyto(tvm.cuda(1)))

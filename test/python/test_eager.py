@@ -17,7 +17,23 @@ from tir_mlir.error import CheckError
 from tir_mlir.ops._check import get_reference
 from tir_mlir.target import Target
 
-ODD = [math.nan, math.inf, -math.inf, 0.0, -0.0, 1.0, -1.0, 1e-20, -1e-6, 0.1, -2.5, 3, 80, -80, 1e12]
+ODD = [
+    math.nan,
+    math.inf,
+    -math.inf,
+    0.0,
+    -0.0,
+    1.0,
+    -1.0,
+    1e-20,
+    -1e-6,
+    0.1,
+    -2.5,
+    3,
+    80,
+    -80,
+    1e12,
+]
 
 
 def ones(*shape, dtype="float32"):
@@ -69,7 +85,10 @@ def test_odd_values(name):
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        *((name, {}) for name in "div remainder pow maximum minimum eq ne lt ge logical_or".split()),
+        *(
+            (name, {})
+            for name in "div remainder pow maximum minimum eq ne lt ge logical_or".split()
+        ),
         ("div", {"rounding_mode": "floor"}),
         ("div", {"rounding_mode": "trunc"}),
     ],
@@ -81,7 +100,12 @@ def test_odd_pairs(name, options):
 @pytest.mark.parametrize("name", ["amax", "amin", "argmax", "sum", "softmax", "log_softmax"])
 def test_odd_rows(name):
     rows = torch.zeros(5, 70)
-    rows[0, [9, 50]], rows[1, [3, 60]], rows[2], rows[3, 1:] = math.nan, math.inf, -math.inf, -math.inf
+    rows[0, [9, 50]], rows[1, [3, 60]], rows[2], rows[3, 1:] = (
+        math.nan,
+        math.inf,
+        -math.inf,
+        -math.inf,
+    )
     assert_like_torch(name, rows, 1)
 
 

@@ -35,29 +35,30 @@ static bool dividesInnerAxis(const Stage &map, const Stage &consumer,
   return false;
 }
 
-/// Whether inlining `map` at `read` would put the columns of the contraction
-/// `consumer` in one subscript with another spatial axis. Only a dimension of
-/// their own can be packed in panels.
-static bool mixesColumns(const Stage &map, const Stage &consumer,
-                         const Access &read) {
-  Value column = consumer.getInnermostAxis(consumer.writes.front());
-  SmallVector<Value> spatial = consumer.getAxes(/*isReduce=*/false), others;
-  Value own;
-  for (auto [index, given] :
-       llvm::zip_equal(map.writes.front().indices, read.indices)) {
-    if (column && given.asVariable() == column)
-      own = index.asVariable();
-    else if (given.anyValue(
-                 [&](Value v) { return llvm::is_contained(spatial, v); }))
-      others.push_back(index.asVariable());
-  }
-  for (const Access &source : map.reads)
-    for (const IndexExpr &index : source.indices)
-      if (own && index.uses(own) && index.anyValue([&](Value value) {
-            return llvm::is_contained(others, value);
-          }))
-        return true;
-  return false;
+/// Whether inlining `map` at `read` would put a batch of the contraction
+/// `consumer` in one subscript with rows or columns, as with the heads of
+/// attention. Only a dimension of their own can be packed in panels.
+static bool mixesBatch(const Stage &map, const Stage &consumer,
+                       const Access &read) {
+  // Both in terms of the axes of `map`.
+  SmallVector<Value> batches, others;
+  for (auto [own, given] :
+       llvm::zip_equal(map.writes.front().indices, read.indices))
+    for (Value axis : consumer.getAxes(/*isReduce=*/false))
+      if (given.uses(axis)) {
+        bool isBatch = llvm::all_of(consumer.reads, [&](const Access &other) {
+          return uses(other, axis);
+        });
+        (isBatch ? batches : others).push_back(own.asVariable());
+      }
+  auto has = [](const IndexExpr &index, ArrayRef<Value> axes) {
+    return index.anyValue([&](Value v) { return llvm::is_contained(axes, v); });
+  };
+  return llvm::any_of(map.reads, [&](const Access &source) {
+    return llvm::any_of(source.indices, [&](const IndexExpr &index) {
+      return has(index, batches) && has(index, others);
+    });
+  });
 }
 
 static bool gathers(const Stage &stage) {
@@ -135,7 +136,7 @@ private:
         if (consumer->isReduction() && dividesInnerAxis(map, *consumer, read))
           return false;
         if (consumer->kind == Stage::Kind::Contraction &&
-            mixesColumns(map, *consumer, read))
+            mixesBatch(map, *consumer, read))
           return false;
         if (!isFree && !suits(map, *consumer, read))
           return false;

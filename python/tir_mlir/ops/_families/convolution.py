@@ -76,25 +76,19 @@ def _convolve(
     window, cut = shapes.window, len(shapes.batch)
     padded = window.pad(f"{name}_pad", input, 0)
 
-    def term(at: At, k: At) -> Any:
-        group, filter_ = at[cut : cut + 2]
-        places = window.locate(at[-rank:], k[1:])
-        element = read(padded, (*at[:cut], group * shapes.inputs + k[0], *places))
-        return element * read(weight, (group * shapes.outputs + filter_, *k))
+    # With an axis for the groups, it has the structure of a batch of convolutions.
+    is_split = shapes.groups > 1 and shapes.outputs > 1
+    channels = (shapes.groups, shapes.outputs) if is_split else weight.shape[:1]
+    filters = reshape(weight, (*channels, *weight.shape[1:])) if is_split else weight
 
-    extents, wide = (shapes.inputs, *window.sizes), widen(dtype)
-    if shapes.groups == 1:
-        sums = reduce(
-            name, shapes.result, extents, lambda at, k: term((*at[:cut], 0, *at[cut:]), k), wide
-        )
-    elif shapes.outputs == 1:
-        sums = reduce(
-            name, shapes.result, extents, lambda at, k: term((*at[:-rank], 0, *at[-rank:]), k), wide
-        )
-    else:
-        # With an axis for the groups, it has the structure of a batch of convolutions.
-        apart = (*shapes.batch, shapes.groups, shapes.outputs, *shapes.places)
-        sums = reshape(reduce(name, apart, extents, term, wide), shapes.result)
+    def term(at: At, k: At) -> Any:
+        first = at[cut] * shapes.inputs if shapes.groups > 1 else 0
+        element = read(padded, (*at[:cut], first + k[0], *window.locate(at[-rank:], k[1:])))
+        return element * read(filters, at[cut:-rank] + k)
+
+    shape = (*shapes.batch, *channels, *shapes.places)
+    sums = reduce(name, shape, (shapes.inputs, *window.sizes), term, widen(dtype))
+    sums = reshape(sums, shapes.result) if is_split else sums
     if bias is None:
         return convert(f"{name}_round", sums, dtype)
     return tabulate(f"{name}_bias", sums.shape, lambda at: sums[at] + read(bias, [at[cut]]), dtype)
