@@ -17,23 +17,7 @@ from tir_mlir.error import CheckError
 from tir_mlir.ops._check import get_reference
 from tir_mlir.target import Target
 
-ODD = [
-    math.nan,
-    math.inf,
-    -math.inf,
-    0.0,
-    -0.0,
-    1.0,
-    -1.0,
-    1e-20,
-    -1e-6,
-    0.1,
-    -2.5,
-    3,
-    80,
-    -80,
-    1e12,
-]
+ODD = [math.nan, math.inf, -math.inf, 0.0, -0.0, 1, -1, 1e-20, -1e-6, 0.1, -2.5, 3, 80, -80, 1e12]
 
 
 def ones(*shape, dtype="float32"):
@@ -73,11 +57,12 @@ def test_arrays_that_are_not_dense():
         np.testing.assert_array_equal(ops.neg(view), -view)
 
 
-@pytest.mark.parametrize(
-    "name",
-    "abs neg square sqrt rsqrt reciprocal ceil floor exp log erf sin cos tan tanh relu leaky_relu "
-    "elu sigmoid silu softplus logical_not".split(),
-)
+UNARY = """abs neg square sqrt rsqrt reciprocal ceil floor exp log erf sin cos tan tanh relu
+leaky_relu elu sigmoid silu softplus logical_not"""
+BINARY = "div remainder pow maximum minimum eq ne lt ge logical_or"
+
+
+@pytest.mark.parametrize("name", UNARY.split())
 def test_odd_values(name):
     assert_like_torch(name, torch.tensor(ODD * 4))
 
@@ -85,10 +70,7 @@ def test_odd_values(name):
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        *(
-            (name, {})
-            for name in "div remainder pow maximum minimum eq ne lt ge logical_or".split()
-        ),
+        *((name, {}) for name in BINARY.split()),
         ("div", {"rounding_mode": "floor"}),
         ("div", {"rounding_mode": "trunc"}),
     ],
@@ -140,9 +122,9 @@ def test_failures_in_the_kernel(target):
             with pytest.raises(CheckError, match=message):
                 ops.embedding(np.array([[0, index]]), ones(4, 3))
         for mode in ("floor", "trunc"):
-            with pytest.raises(CheckError, match="error: div: .*(zero|by 0)"):
+            with pytest.raises(CheckError, match=r"error: div: .*(zero|by 0)"):
                 ops.div(np.arange(40), np.arange(40), rounding_mode=mode)
-        with pytest.raises(CheckError, match="error: remainder: .*(zero|by 0)"):
+        with pytest.raises(CheckError, match=r"error: remainder: .*(zero|by 0)"):
             ops.remainder(np.arange(40), np.arange(40))
         assert ops.embedding(np.array([3]), ones(4, 3)).shape == (1, 3)
 

@@ -291,8 +291,8 @@ def test_a_value_cannot_outlive_its_capture():
 
 def test_progress_shows_on_a_terminal():
     program = """if True:
-        import functools, numpy as np, tir_mlir, tqdm
-        tqdm.tqdm = lambda real=tqdm.tqdm, **options: real(**options | {"delay": 0, "mininterval": 0})
+        import numpy as np, tir_mlir, tqdm
+        tqdm.tqdm = lambda real=tqdm.tqdm, **given: real(**given | {"delay": 0, "mininterval": 0})
         tir_mlir.ops.cos(np.ones(3))
     """
     ours, theirs = os.openpty()

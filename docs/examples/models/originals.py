@@ -1,4 +1,4 @@
-"""The two models in PyTorch, as their authors run them, with inputs. Tests and benchmarks use it."""
+"""The two models in PyTorch, as their authors run them: for the tests and the benchmark."""
 
 from typing import Any
 

@@ -1,7 +1,7 @@
 """Compiled code on disk.
 
 An entry is a file named by its key, which holds a digest of the key and the contents, and then the
-contents. It appears whole, by a rename, so processes need no lock. Its time is that of its last use.
+contents. It appears whole, by a rename, so processes need no lock. Its time is its last use.
 """
 
 import contextlib

@@ -69,7 +69,7 @@ class Call:
         # Calls that agree in this differ only in their slots, their strides and their elements.
         self.family: Hashable = trees.get_form((args, kwargs)), tuple(kinds)
 
-    def _add(self, parameter: str, name: str, leaf: Any) -> Hashable:
+    def _add(self, parameter: str, name: str, leaf: Any) -> object:
         leaf = leaf.item() if isinstance(leaf, np.generic) else leaf
         if type(leaf) is float or (type(leaf) is int and dtypes.holds("int64", leaf)):
             self.leaves.append(len(self.values))
@@ -84,8 +84,8 @@ class Call:
         description = arrays.describe(leaf, name)
         if description is None:
             raise TypeError(
-                f"{name} is of the type {type(leaf).__name__}; an argument can be an array, a number, a "
-                "string, a dtype or None, or a tuple, list or dict of those"
+                f"{name} is of the type {type(leaf).__name__}; an argument can be an array, a "
+                "number, a string, a dtype, None, or a tuple, list or dict of those"
             )
         self.inputs.append(Input(parameter, name, leaf, description, len(self.values)))
         self.leaves.append(self.inputs[-1])

@@ -7,7 +7,7 @@ from .arrays import Description
 
 
 class Layout(NamedTuple):
-    """A dense buffer of `shape` that holds the array, and begins `start` elements from its first."""
+    """A dense buffer of `shape` that holds the array, from `start` elements past its first."""
 
     shape: tuple[Any, ...]
     start: int = 0
@@ -30,7 +30,7 @@ class Layout(NamedTuple):
             step *= shape[dim]
         return cls(tuple(shape[dim] for dim in order), order=tuple(order))
 
-    def view(self, buffer: te.Tensor, shape: tuple[int, ...]) -> te.Tensor:
+    def view(self, buffer: te.Tensor, shape: tuple[Any, ...]) -> te.Tensor:
         def read(*at: Any) -> Any:
             if self.order:
                 return buffer[tuple(at[dim] for dim in self.order)]

@@ -127,7 +127,7 @@ class Specializer:
                 given[position], is_direct = arrays.make_dense(each.array, each.description), False
         if is_direct:
             self.get_dispatcher(target)._add(plan, args, kwargs)
-        result = plan.run(given)
+        result: Any = plan.run(given)
         if not version.program.updates:
             return result
         for (position, _), values in zip(version.program.updates, result[1], strict=True):

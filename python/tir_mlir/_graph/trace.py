@@ -170,7 +170,8 @@ class Trace:
         builder = Builder(Location(_FILE, 1, 1))
         builder.attributes = {"global_symbol": "main", "tir.noalias": True}
         builder.constants = set(map(id, constants))
-        for parameter in [*numbers, *(buffer for buffer, _ in self._inputs), *constants, *outputs]:
+        buffers = [*(buffer for buffer, _ in self._inputs), *constants, *outputs]
+        for parameter in list[Symbol | te.Tensor]([*numbers, *buffers]):
             builder.add_parameter(parameter)
         for symbol in self.scope.symbols:
             if symbol.is_size:

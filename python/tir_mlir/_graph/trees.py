@@ -1,6 +1,6 @@
 """Nested tuples, lists, dicts and slices, and the leaves in them."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 
@@ -42,7 +42,7 @@ def replace(tree: Any, leaves: list[Any]) -> Any:
     return convert(lambda _: next(remaining), tree)
 
 
-def get_form(tree: Any) -> Hashable:
+def get_form(tree: Any) -> object:
     """It is equal for trees that differ only in their leaves."""
     children = _open(tree)
     if children is None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ... import te
 from ..._front import dtypes
+from ..._front.expr import PrimExpr
 from ..._graph.symbols import get_hint
 from .._arguments import broadcast, promote
 from .._registry import ALL, NUMBERS, AnyTensor, Random, Sample, define
@@ -107,7 +108,7 @@ def remainder(input: Operand, other: Operand) -> te.Tensor:
 def _raise_integers(base: Any, exponent: Any) -> Any:
     """With a negative exponent, all but 1 and -1 give 0."""
     odd = te.cast(exponent & 1, base.dtype)
-    power = te.PrimExpr("ipowi", base.dtype, [base, te.Select(exponent < 0, odd, exponent)])
+    power = PrimExpr("ipowi", base.dtype, [base, te.Select(exponent < 0, odd, exponent)])
     return te.Select(te.any(exponent >= 0, te.abs(base) == 1), power, 0)
 
 

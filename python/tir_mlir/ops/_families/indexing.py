@@ -34,6 +34,7 @@ def arange(
             raise ValueError(f"{name} cannot be {number}")
     if step == 0 or (end < start if step > 0 else end > start):
         raise ValueError(f"step is {step}, which does not lead from {start} to {end}")
+    count: Any
     if is_real:
         count = math.ceil(float(end - start) / float(step))
     else:
