@@ -51,6 +51,22 @@ private:
     std::memcpy(words.data() + start, text, size);
   }
 
+  /// One of NumPy's scalars counts by its value, as a Python number does.
+  bool addScalar(nb::handle object) {
+    static nb::handle generic =
+        nb::object(nb::module_::import_("numpy").attr("generic")).release();
+    BorrowedArray scalar;
+    if (!PyObject_TypeCheck(object.ptr(),
+                            reinterpret_cast<PyTypeObject *>(generic.ptr())) ||
+        !scalar.borrow(object))
+      return false;
+    size_t bytes = scalar.dtype.bits / 8;
+    isWhole &= scalar.shape.empty() && bytes <= sizeof(int64_t);
+    if (isWhole)
+      std::memcpy(&words.emplace_back(0), scalar.data, bytes);
+    return true;
+  }
+
   bool addArray(nb::handle object) {
     BorrowedArray &array = used < few.size() ? few[used] : more.emplace_front();
     if (!array.borrow(object))
@@ -95,7 +111,8 @@ private:
       auto *slice = reinterpret_cast<PySliceObject *>(object);
       for (PyObject *part : {slice->start, slice->stop, slice->step})
         add(part, depth + 1);
-    } else if (object == Py_None || PyType_Check(object) || !addArray(handle)) {
+    } else if (object == Py_None || PyType_Check(object) ||
+               !(addScalar(handle) || addArray(handle))) {
       words.push_back(-1);
       addIdentity(handle);
     }

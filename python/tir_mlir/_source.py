@@ -5,6 +5,7 @@ import linecache
 import os
 import sys
 import unicodedata
+import warnings
 from collections import OrderedDict
 from typing import NamedTuple
 
@@ -12,6 +13,10 @@ from typing import NamedTuple
 _texts: OrderedDict[str, list[str]] = OrderedDict()
 _MAX_TEXTS = 256
 _PACKAGE = os.path.join(os.path.dirname(__file__), "")
+
+
+def is_ours(file: str) -> bool:
+    return file.startswith(_PACKAGE)
 
 
 def remember(text: str, kind: str) -> str:
@@ -35,10 +40,13 @@ class Location(NamedTuple):
     def of_caller(cls) -> "Location":
         """The innermost call from outside this package."""
         frame = sys._getframe()
-        while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        while frame.f_back and is_ours(frame.f_code.co_filename):
             frame = frame.f_back
         code = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
         return cls(frame.f_code.co_filename, frame.f_lineno, len(code) - len(code.lstrip()) + 1)
+
+    def warn(self, text: str) -> None:
+        warnings.warn_explicit(text, UserWarning, self.file, self.line)
 
     def render(self, severity: str, text: str) -> str:
         """The message, then the line with a caret under the place."""

@@ -106,12 +106,30 @@ def test_numbers_beyond_the_type():
         assert_like_torch("add", x, number)
     assert ops.eq(torch.tensor([0.1], dtype=torch.float16), 0.1).item()
     assert_like_torch("mul", torch.tensor([1e-3], dtype=torch.float16), 1e6)
+    assert_like_torch("mul", torch.tensor([1e-3], dtype=torch.float16), torch.tensor(1e6))
 
 
 def test_halves_are_summed_in_float32():
     x = ones(8192, dtype="float16")
     assert ops.sum(x) == ops.matmul(x, x) == 8192
     assert ops.mean(x * 100) == 100
+
+
+@pytest.mark.parametrize(
+    ("shape", "dim"), [((10**6, 3), 0), ((4 * 10**6,), 0), ((9, 10**5, 2), None)]
+)
+def test_long_sums(shape, dim):
+    np.testing.assert_allclose(ops.mean(np.full(shape, 0.1, "f"), dim), 0.1, rtol=1e-6)
+
+
+def test_numpys_scalars():
+    for k in (4, 9, 4):
+        for kind in (np.float32, np.float64):
+            assert ops.sqrt(kind(k)) == k**0.5
+            assert ops.sqrt(kind(k)).dtype == kind
+            assert ops.clamp(kind(k), np.float32(5)) == max(k, 5)
+            assert ops.mul(ones(1), kind(k)).tolist() == [k]
+        assert ops.sum(ones(2, 3), np.int64(k % 2)).shape == (3 - k % 2,)
 
 
 @pytest.mark.parametrize("target", ["llvm", "cuda-emu"])

@@ -1,6 +1,7 @@
 # RUN: %pytest %s
 """Capturing, fusing and preparing, against NumPy."""
 
+import copy
 import gc
 import math
 import os
@@ -8,6 +9,7 @@ import re
 import subprocess
 import sys
 import threading
+import tracemalloc
 import weakref
 
 import numpy as np
@@ -15,7 +17,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import tir_mlir
-from tir_mlir import graph, ops
+from tir_mlir import graph, ops, te
 from tir_mlir.error import CheckError
 
 RNG = np.random.default_rng(0)
@@ -196,8 +198,9 @@ def test_what_is_closed_over_is_kept_and_arguments_are_not():
     captured, first = graph(lambda x, w: x @ inner @ w), inner.copy()
     prepared = captured.prepare(x, outer)
     inner[...], outer[...] = 0, random(40, 40)
-    for call, given in [(prepared, x), (captured, x), (prepared, x[:4])]:
-        np.testing.assert_allclose(call(given, outer), given @ first @ outer, atol=1e-3)
+    with pytest.warns(UserWarning, match="other has changed since the graph first captured it"):
+        for call, given in [(prepared, x), (captured, x), (prepared, x[:4])]:
+            np.testing.assert_allclose(call(given, outer), given @ first @ outer, atol=1e-3)
 
 
 def test_graphs_of_one_program_keep_their_own_weights(compilations):
@@ -302,3 +305,96 @@ def test_progress_shows_on_a_terminal():
     assert len(set(shares)) > 3
     assert shares == sorted(shares, key=int)
     assert not subprocess.run([sys.executable, "-c", program], capture_output=True).stderr
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, k: x * k if isinstance(k, int) and isinstance(k / 2, float) else -x,
+        lambda x, k: x * (1 if x.shape[0] in {2, 4} else -1) + {3: 7}.get(k, 0),
+        lambda x, k: x + {"w3": 1, "4": 2}.get(f"w{k}", 0) + len(str(k * 3)) * np.isscalar(k),
+        lambda x, k: x + (x.dtype == np.float32) + (x.dtype != np.float64),
+        lambda x, x_0: x * (x.shape[0] // 2) + x_0 // 2,
+    ],
+)
+def test_python_does_not_notice_symbols(function):
+    captured = graph(function)
+    for size, number in [(2, 2), (3, 7), (4, 3), (5, 4), (8, 2)]:
+        x = random(size)
+        assert_close(captured(x, number), function(x, number))
+
+
+def test_a_symbolic_number_gets_its_type_as_pythons_does():
+    @ops.define(samples=[], dtypes=["float32", "int32"])
+    def scale(x, k):
+        return te.compute(x.shape, lambda i: te.Select(x[i] > k, x[i] * k, x.shape[0]))
+
+    for size, k in enumerate([0.1, 0.2, 0.3], 3):
+        x = np.full(size, k, "f")
+        np.testing.assert_array_equal(scale(x, k), np.full(size, size, "f"), strict=True)
+        assert scale(x.astype("int32"), size).dtype == "int32"
+
+
+def test_a_guard_that_has_one_solution_fixes_the_size():
+    captured = graph(lambda x: x[:, 1:] + 1, symbolic={"x": [0, 1]})
+    assert "memref<?x1xf32>" in captured.module(random(7, 2)).mlir()
+
+
+def test_a_size_that_is_fixed_again_and_again_warns(compilations):
+    table = random(20)
+    fixing = graph(lambda x: x + table[: x.shape[0]])
+    with pytest.warns(UserWarning, match="compiled 8 times") as caught:
+        for size in range(2, 12):
+            assert_close(fixing(table[:size]), 2 * table[:size])
+    assert [each.lineno for each in caught] == [fixing.__wrapped__.__code__.co_firstlineno]
+    compilations.clear()
+    free = graph(lambda x: x + ops.slice(table, 0, 0, x.shape[0]), symbolic={"x": [0]})
+    for size in range(2, 12):
+        assert_close(free(table[:size]), 2 * table[:size])
+    assert len(compilations) == 1
+
+
+def test_arrays_that_the_function_makes_and_writes():
+    def function(x):
+        mask, results = np.zeros(4, "f"), []
+        for place in range(3):
+            mask[place] = len(x)
+            results.append(x * mask + np.full(4, place, "f"))
+        return results
+
+    captured = graph(function)
+    for rows in (2, 3, 4):
+        x = random(rows, 4)
+        assert_close(captured(x), function(x))
+
+
+def test_versions_share_equal_constants():
+    weight = random(1024, 1024)
+    captured = graph(lambda x: (x @ (weight * 2))[: len(x)])
+    tracemalloc.start()
+    for rows in range(2, 7):
+        captured.module(random(rows, 1024))
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert weight.nbytes < held < 2 * weight.nbytes
+
+
+def test_methods_are_inherited_and_copied():
+    class Base:
+        shift = np.ones(1, "f")
+
+        @graph
+        def apply(self, x):
+            return x + self.shift
+
+    class Child(Base):
+        @graph
+        def apply(self, x):
+            return super().apply(x) * 10
+
+    x, child = random(3), Child()
+    for _ in range(2):
+        assert_close(child.apply(x), (x + 1) * 10)
+    for other in (copy.copy(child), copy.deepcopy(child)):
+        other.shift = np.zeros(1, "f")
+        assert_close(other.apply(x), x * 10)

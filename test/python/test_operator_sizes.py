@@ -50,7 +50,7 @@ def capture(operator, sample):
 
 
 # A graph warns if it has to give up its symbols.
-@pytest.mark.filterwarnings("error::UserWarning:tir_mlir")
+@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("name", ops.registry())
 def test_operator(name):
     operator = ops.registry()[name]

@@ -13,7 +13,7 @@ from tir_mlir import ops, testing
 DTYPES = ("float32", "float16", "int32")
 
 
-@pytest.mark.filterwarnings("error::UserWarning:tir_mlir")
+@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("target", ["cuda-emu", "cuda"])
 @pytest.mark.parametrize("name", ops.registry())
 def test_operator(name, target):

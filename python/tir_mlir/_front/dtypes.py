@@ -29,7 +29,7 @@ def normalize(dtype: object) -> str:
         if not isinstance(name, type | np.dtype):
             raise TypeError(f"expected a dtype, and got {dtype!r}")
         name = np.dtype(name).name
-    name = {"int": "int32", "float": "float32", "uint1": "bool"}.get(name, name)
+    name = {"int": "int32", "float": "float32", "uint1": "bool"}.get(name, str(name))
     if name not in MLIR_TYPES:
         raise TypeError(f"the dtype {name!r} is not supported; there are: {', '.join(MLIR_TYPES)}")
     return name

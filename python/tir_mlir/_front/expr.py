@@ -52,6 +52,8 @@ class PrimExpr:
 
     # Makes `np.float32(2) * x` come here.
     __array_ufunc__ = None
+    # Whether it stands for a Python number, and so gets its type as one does.
+    is_number = False
 
     def __init__(
         self, op: str, dtype: str, operands: Sequence[PrimExpr] = (), kind: Kind = Kind.DATA
@@ -223,6 +225,8 @@ class Buffer:
 
 def convert(value: object, like: str | None = None) -> PrimExpr:
     """`value` as an expression. A Python number takes the type `like` if that can hold it."""
+    if isinstance(value, PrimExpr) and value.is_number and dtypes.is_float(value.dtype):
+        return PrimExpr("cast", like if like and dtypes.is_float(like) else "float32", [value])
     if isinstance(value, PrimExpr):
         return value
     if isinstance(value, np.generic) and value.dtype.name in dtypes.MLIR_TYPES:
@@ -308,18 +312,29 @@ def cast(value: object, dtype: object) -> PrimExpr:
 def _convert_operand(value: object, like: str | None) -> PrimExpr:
     """As in TVM, a Python int is at least an int32, and a float at least a float32."""
     own = convert(value)
-    if like is None or isinstance(value, PrimExpr):
+    if like is None:
         return own
+    if own.is_number and dtypes.is_integer(own.dtype):
+        number: Any = own
+        is_small = dtypes.is_float(like) or like == "int64" or dtypes.holds("int32", number)
+        return cast(own, dtypes.promote(like, "int32" if is_small else "int64"))
     return convert(value, dtypes.promote(like, own.dtype))
 
 
 def unify(*values: object, at_least: str | None = None) -> tuple[list[PrimExpr], str, Kind]:
     """`values` in one type, that type, and the kind of an index operation on them."""
-    typed = [value.dtype for value in values if isinstance(value, PrimExpr)]
+    typed = [value for value in values if isinstance(value, PrimExpr) and not value.is_number]
     like = None
-    for dtype in typed:
-        like = dtypes.promote(like or dtype, dtype)
-    exprs = [_convert_operand(value, like) for value in values]
+    for each in typed:
+        like = dtypes.promote(like or each.dtype, each.dtype)
+    # Among indices, a symbolic int is one more.
+    has_data = any(each.kind == Kind.DATA for each in typed)
+    exprs = [
+        value
+        if isinstance(value, PrimExpr) and value.kind == Kind.INDEX and not has_data
+        else _convert_operand(value, like)
+        for value in values
+    ]
     dtype = exprs[0].dtype
     for expr in exprs:
         dtype = dtypes.promote(dtype, expr.dtype)

@@ -125,19 +125,3 @@ def get_kind(array: Any, device: int) -> Kind:
         return Kind(_get_numpy_allocator, convert)
     where = runtime.cpu() if device == CPU else runtime.cuda(device)
     return Kind(lambda shape, dtype: functools.partial(runtime.empty, shape, dtype, where), convert)
-
-
-class Snapshots:
-    """The arrays that a function closes over, as each was when it was first captured."""
-
-    def __init__(self) -> None:
-        # The original stays too, so that no other array gets its address.
-        self._taken: dict[Description, tuple[object, dict[int, runtime.Tensor]]] = {}
-
-    def take(self, array: Any, description: Description, device: int) -> runtime.Tensor:
-        if description not in self._taken:
-            self._taken[description] = array, {CPU: runtime.tensor(to_numpy(array, description))}
-        copies = self._taken[description][1]
-        if device not in copies:
-            copies[device] = copies[CPU].copyto(runtime.cuda(device))
-        return copies[device]

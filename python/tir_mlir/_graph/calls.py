@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._front import dtypes
+from ..te import Tensor
 from . import arrays, trees
 from .values import Value
 
@@ -54,8 +55,9 @@ class Call:
         self.sizes: set[int] = set()
         # For each leaf: an `Input`, the slot of a number, or a list that holds anything else.
         self.leaves: list[Input | int | list[Any]] = []
+        array_parameters = {x.name for x in signature.parameters.values() if x.annotation is Tensor}
         kinds = [
-            self._add(parameter, name, leaf)
+            self._add(parameter, name, leaf, parameter in array_parameters)
             for parameter, argument in name_arguments(signature, args, kwargs)
             for name, leaf in trees.iterate(argument, parameter)
         ]
@@ -69,8 +71,9 @@ class Call:
         # Calls that agree in this differ only in their slots, their strides and their elements.
         self.family: Hashable = trees.get_form((args, kwargs)), tuple(kinds)
 
-    def _add(self, parameter: str, name: str, leaf: Any) -> object:
-        leaf = leaf.item() if isinstance(leaf, np.generic) else leaf
+    def _add(self, parameter: str, name: str, leaf: Any, is_array: bool) -> object:
+        if isinstance(leaf, np.generic):
+            leaf = np.asarray(leaf) if is_array else leaf.item()
         if type(leaf) is float or (type(leaf) is int and dtypes.holds("int64", leaf)):
             self.leaves.append(len(self.values))
             self.values.append(leaf)

@@ -36,6 +36,20 @@ class Prepared(_core.Dispatcher):
         return max(self._version.code.workspace_bytes, 0)
 
 
+_METHODS = "_tir_mlir_graphs"
+
+
+class _Methods:
+    """The graphs of one object. A copy of that, or a pickle, starts with none."""
+
+    def __init__(self, owner: object = None) -> None:
+        self.owner = owner
+        self.graphs: dict[Graph, Graph] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Methods, ()
+
+
 class Graph:
     """What `graph` returns."""
 
@@ -60,7 +74,6 @@ class Graph:
         self._target = Target(_target) if _target else None
         self._specializer = Specializer(_function, name, signature, True, symbolic, _sanitize)
         self._dispatcher = self._specializer.get_dispatcher(self._target)
-        self._attribute = name
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if active.get():
@@ -89,17 +102,18 @@ class Graph:
         target = self._target or Target.current()
         return self._specializer.capture(target, examples, named).get_module()
 
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._attribute = name
-
     def __get__(self, instance: object, owner: type | None = None) -> Graph:
         """As a method, it is a graph for each object, which closes over that."""
         if instance is None:
             return self
-        own = self._specializer
-        bound = Graph(own.function.__get__(instance), self._target, own.symbolic, own.sanitize)
-        found: Graph = vars(instance).setdefault(self._attribute, bound)
-        return found
+        methods: _Methods | None = vars(instance).get(_METHODS)
+        if methods is None or methods.owner is not instance:
+            methods = vars(instance)[_METHODS] = _Methods(instance)
+        if self not in methods.graphs:
+            own = self._specializer
+            bound = Graph(own.function.__get__(instance), self._target, own.symbolic, own.sanitize)
+            methods.graphs.setdefault(self, bound)
+        return methods.graphs[self]
 
     def __str__(self) -> str:
         """The program that was captured last."""

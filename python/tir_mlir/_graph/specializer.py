@@ -3,15 +3,17 @@
 import functools
 import inspect
 import threading
-import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from .. import _core, te
+from .._front.expr import walk
+from .._source import Location
 from ..target import Target
 from . import arrays, trees
 from .calls import Call, Input
+from .constants import Constants
 from .layouts import Layout
 from .symbols import LEAST_SIZE, Symbol, Symbolic
 from .trace import Program, Trace
@@ -20,6 +22,8 @@ from .versions import Free, Settings, Version, are_same
 
 # Of one family. Each holds packed constants, so the oldest goes.
 _MAX_VERSIONS = 64
+# So many are worth a warning, if a line of the function fixes a size.
+_MANY_VERSIONS = 8
 
 
 @dataclass
@@ -50,8 +54,11 @@ class _Family:
 def _tighten(pattern: list[Any], guards: Sequence[Symbolic], call: Call) -> list[Any]:
     """`pattern`, with what a guard says that equates a symbol with a number or with another."""
     for guard in guards:
-        symbols = [each for each in guard.operands if isinstance(each, Symbol)]
-        if guard.op != "eq" or len(symbols) != sum(isinstance(x, Symbolic) for x in guard.operands):
+        nodes = [each for each in walk(guard) if isinstance(each, Symbolic) and each is not guard]
+        symbols = [each for each in nodes if isinstance(each, Symbol)]
+        # Such as `n - 1 == 1`. To fix a symbol is never wrong, and here it loses nothing.
+        is_solved = len(symbols) == 1 and all(x.op in ("var", "add", "mul") for x in nodes)
+        if guard.op != "eq" or not (is_solved or len(nodes) == len(symbols)):
             continue
         parts = [pattern[symbol.slot] for symbol in symbols]
         leaders = [part.leader for part in parts if isinstance(part, Free)]
@@ -85,10 +92,13 @@ class Specializer:
         self.function, self.name, self.signature = function, name, signature
         self.is_graph, self.symbolic, self.sanitize = is_graph, symbolic or {}, sanitize
         self.latest: Program | None = None
-        self._snapshots = arrays.Snapshots()
+        self._constants = Constants()
         self._families: dict[Hashable, _Family] = {}
         self._dispatchers: dict[str, _core.Dispatcher] = {}
         self._lock = threading.RLock()
+        self._fixed_at: Location | None = None
+        # For tests: whether each size and number is symbolic from the start.
+        self.frees_all = False
 
     def get_dispatcher(self, target: Target | None) -> _core.Dispatcher:
         key = repr(target)
@@ -119,7 +129,7 @@ class Specializer:
         with self._lock:
             version = self._find(call, device, family)
             self._compile(version, settings)
-        plan = version.plan(call, device)
+        plan = version.plan(call)
         given = [arrays.detach(each.array) for each in call.inputs]
         is_direct = not version.program.updates
         for position, each in enumerate(call.inputs):
@@ -166,7 +176,7 @@ class Specializer:
                 Version(call.values, bound, self._trace(call, device, call.values, bound)[1]),
             )
             self._compile(version, settings)
-        plan = version.plan(call, device)
+        plan = version.plan(call)
         plan.run([arrays.detach(each.array) for each in call.inputs])
         return version, plan
 
@@ -185,6 +195,7 @@ class Specializer:
     def _find(self, call: Call, device: int, family: _Family) -> Version:
         if family.first is None:
             family.changed = {slot for each in call.inputs for slot in self._get_declared(each)}
+            family.changed |= set(range(len(call.values)) if self.frees_all else ())
         changed = family.changed | {
             slot
             for slot, (value, first) in enumerate(
@@ -196,7 +207,14 @@ class Specializer:
         if fits:
             version = max(fits, key=lambda fit: sum(not isinstance(x, Free) for x in fit.pattern))
         else:
+            self._fixed_at = None
             version = self._keep(family, self._generalize(call, device, changed))
+            if len(family.versions) == _MANY_VERSIONS and self._fixed_at and self.is_graph:
+                self._fixed_at.warn(
+                    f"{self.name} has been compiled {_MANY_VERSIONS} times, because this line needs "
+                    "the value of a size or number that changes. To cut an array that the function "
+                    "closes over, use ops.slice"
+                )
         # Only now: a call that was refused teaches nothing.
         family.first = call.values if family.first is None else family.first
         family.changed = changed
@@ -222,10 +240,9 @@ class Specializer:
         # If the arguments are wrong, this says so with their true sizes.
         version = Version(call.values, None, self._trace(call, device, call.values, None)[1])
         if problem and self.is_graph:
-            warnings.warn(
+            Location.of_caller().warn(
                 f"{self.name} is compiled anew for each size and number, because with symbolic "
-                f"ones it raises: {problem!r}",
-                stacklevel=1,
+                f"ones it raises: {problem!r}"
             )
         return version
 
@@ -233,7 +250,7 @@ class Specializer:
         self, call: Call, device: int, pattern: list[Any], layouts: Sequence[Layout] | None
     ) -> tuple[list[Any], Any]:
         """Returns the pattern that the guards allow; and if that is `pattern`, the program."""
-        trace = Trace(self.name, self._snapshots, device, shows_lines=self.is_graph)
+        trace = Trace(self.name, self._constants, device, shows_lines=self.is_graph)
         symbols = {
             slot: trace.scope.create(
                 call.slot_names[slot], slot, call.values[slot], slot in call.sizes
@@ -254,5 +271,6 @@ class Specializer:
 
         args, kwargs = trees.replace((call.args, call.kwargs), list(map(make, call.leaves)))
         returned = trace.run(lambda: self.function(*args, **kwargs))
+        self._fixed_at = self._fixed_at or trace.scope.fixed_at
         tighter = _tighten(pattern, list(trace.scope.guards.values()), call)
         return tighter, trace.finish(returned) if repr(tighter) == repr(pattern) else None

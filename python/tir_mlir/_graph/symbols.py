@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from .._front.expr import COMPARISONS, Const, Kind, PrimExpr, Var
+from .._source import Location, is_ours
 
 # A size of 0 or 1 is always static.
 LEAST_SIZE = 2
@@ -54,6 +56,7 @@ class Symbolic(PrimExpr):
     scope: Scope
     hint: Any
     terms: Terms
+    is_number = True
 
     __add__, __radd__ = _binary("add"), _binary("add", True)
     __sub__, __rsub__ = _binary("sub"), _binary("sub", True)
@@ -63,7 +66,20 @@ class Symbolic(PrimExpr):
     __mod__, __rmod__ = _binary("floormod"), _binary("floormod", True)
     __lt__, __le__, __gt__, __ge__ = _binary("lt"), _binary("le"), _binary("gt"), _binary("ge")
     __eq__, __ne__ = _binary("eq"), _binary("ne")
-    __hash__ = object.__hash__
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """The user's `isinstance(n, int)` must hold as it did before `n` became symbolic."""
+        return type(self if is_ours(sys._getframe(1).f_code.co_filename) else self.hint)
+
+    def __hash__(self) -> int:
+        return hash(self.pin())
+
+    def __format__(self, form: str) -> str:
+        return format(self.pin(), form)
+
+    def __str__(self) -> str:
+        return str(self.pin())
 
     def __neg__(self) -> Any:
         return self * -1
@@ -95,6 +111,7 @@ class Symbolic(PrimExpr):
             return bool(self)
         if not self == self.hint:
             raise ValueError("a NaN cannot be compared")
+        self.scope.fixed_at = self.scope.fixed_at or Location.of_caller()
         return self.hint
 
     def __repr__(self) -> str:
@@ -170,10 +187,15 @@ class Scope:
         self.symbols: list[Symbol] = []
         # In order: a guard may be defined only where the earlier ones hold.
         self.guards: dict[str, Symbolic] = {}
+        # The user's line that first needed the value of a symbol.
+        self.fixed_at: Location | None = None
         self._atoms: list[Symbolic] = []
         self._quotients: dict[str, Symbolic] = {}
 
     def create(self, name: str, slot: int, hint: float, is_size: bool) -> Symbol:
+        # Guards and quotients are known by their texts.
+        while any(name == other.name for other in self.symbols):
+            name += "_"
         symbol = Symbol(name, "float64" if isinstance(hint, float) else "int64")
         symbol.scope, symbol.hint, symbol.slot, symbol.is_size = self, hint, slot, is_size
         self.symbols.append(symbol)

@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, runtime, te
+from .. import _core, te
 from .._front.builder import Builder
 from .._source import Location
 from ..ir.module import IRModule
 from . import arrays, trees
+from .constants import Constant, Constants
 from .symbols import LEAST_SIZE, Scope, Symbol, Symbolic
 from .values import Value, locate
 
@@ -56,7 +57,8 @@ class Program:
     places: Places
     guards: list[Symbolic]
     numbers: list[Symbol]
-    constants: list[runtime.Tensor]
+    constants: list[Constant]
+    device: int
     # The shape and the type of each.
     outputs: list[tuple[tuple[Any, ...], str]]
     # What the function returned, with a `Result` for each array.
@@ -71,13 +73,15 @@ class Program:
 class Trace:
     """One run of a function. With `shows_lines`, an error at run time is at its operator's line."""
 
-    def __init__(self, name: str, snapshots: arrays.Snapshots, device: int, shows_lines: bool):
+    def __init__(self, name: str, kept: Constants, device: int, shows_lines: bool):
         self.scope = Scope()
         self.is_in_operator = False
-        self._snapshots, self._device, self._shows_lines = snapshots, device, shows_lines
+        self._kept, self._device, self._shows_lines = kept, device, shows_lines
         self._places = Places([(name, None)])
         self._inputs: list[tuple[te.Tensor, Value]] = []
-        self._constants: dict[arrays.Description, tuple[te.Tensor, runtime.Tensor]] = {}
+        # By where an array lies and what it held: the function may write it between two uses.
+        self._constants: dict[tuple[arrays.Description, Constant], tuple[te.Tensor, Constant]] = {}
+        self._met: set[arrays.Description] = set()
         self._updated: set[int] = set()
 
     def add_input(self, buffer: te.Tensor, view: te.Tensor) -> Value:
@@ -96,18 +100,24 @@ class Trace:
         description = None if isinstance(leaf, te.Tensor) else arrays.describe(leaf, name)
         if description is None:
             return leaf
-        if description not in self._constants:
+        now = self._kept.copy(leaf, description)
+        if (description, now) not in self._constants:
             label = f"constant{len(self._constants)}"
-            self._constants[description] = (
+            self._constants[description, now] = (
                 te.placeholder(description.shape, description.dtype, label),
-                self._snapshots.take(leaf, description, self._device),
+                now
+                if description in self._met
+                else self._kept.recall(leaf, description, now, name),
             )
-        return self._constants[description][0]
+            self._met.add(description)
+        return self._constants[description, now][0]
 
     def wrap(self, results: Any, name: str) -> Any:
         """Traced values for what the operator called `name` has returned."""
         self._places.calls.append((name, Location.of_caller() if self._shows_lines else None))
         tensors = [leaf for _, leaf in trees.iterate(results) if isinstance(leaf, te.Tensor)]
+        if not tensors:
+            raise TypeError("its definition must return tensors of te")
         self._stamp(tensors, len(self._places.calls))
         return trees.convert(lambda x: Value(x, self) if isinstance(x, te.Tensor) else x, results)
 
@@ -176,7 +186,7 @@ class Trace:
         for symbol in self.scope.symbols:
             if symbol.is_size:
                 least = te.const(LEAST_SIZE, "int64")
-                builder.constrain(least <= symbol, f"this version needs {symbol} >= {LEAST_SIZE}")
+                builder.constrain(least <= symbol, f"this version needs {symbol!r} >= {LEAST_SIZE}")
         for text, guard in self.scope.guards.items():
             builder.constrain(guard, f"this version needs {text}")
         te._build_all(builder, operations)
@@ -186,6 +196,7 @@ class Trace:
             list(self.scope.guards.values()),
             numbers,
             list(constants.values()),
+            self._device,
             [(tensor.shape, tensor.dtype) for tensor in outputs],
             results,
             updates,

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from .symbols import get_hint
+
 
 def _open(tree: Any) -> list[tuple[str, Any]] | None:
     """The children, each with the suffix for its name. bindings/Dispatcher.cpp has this order."""
@@ -31,7 +33,7 @@ def convert(function: Callable[[Any], Any], tree: Any) -> Any:
         return function(tree)
     parts = [convert(function, child) for _, child in children]
     if isinstance(tree, dict):
-        return dict(zip(tree, parts, strict=True))
+        return dict(zip(map(get_hint, tree), parts, strict=True))
     if isinstance(tree, slice) or hasattr(tree, "_fields"):
         return type(tree)(*parts)
     return parts if isinstance(tree, list) else tuple(parts)

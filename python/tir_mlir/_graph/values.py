@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from .. import te
+from .._front import dtypes
 from .._source import Location
 from .symbols import Symbolic
 
@@ -47,6 +48,27 @@ def _gather(name: str) -> Callable[..., Any]:
     return method
 
 
+class _Dtype(str):
+    """The name of a type, which also equals NumPy's and PyTorch's objects for it."""
+
+    def __eq__(self, other: object) -> bool:
+        try:
+            return str(self) == dtypes.normalize(str(other) if isinstance(other, str) else other)
+        except TypeError:
+            return False
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+
+# What to use for some methods of PyTorch's and NumPy's.
+_ADVICE = dict.fromkeys(["view", "flatten", "squeeze", "unsqueeze"], "use reshape")
+_ADVICE |= dict.fromkeys(["to", "astype", "float", "half"], "use cast")
+_ADVICE |= {"size": "use shape", "masked_fill": "use ops.where", "contiguous": "it needs none"}
+
+
 class Value:
     """An array whose elements are not known yet. `x.relu()` is `ops.relu(x)`, and so on."""
 
@@ -62,7 +84,7 @@ class Value:
 
     @property
     def dtype(self) -> str:
-        return self._tensor.dtype
+        return _Dtype(self._tensor.dtype)
 
     @property
     def ndim(self) -> int:
@@ -101,7 +123,8 @@ class Value:
     def __getattr__(self, name: str) -> Callable[..., Any]:
         # PyTorch's method takes its arguments in another order.
         if name not in METHODS or name == "where":
-            raise AttributeError(f"a traced value has no attribute {name!r}: see tir_mlir.ops")
+            advice = _ADVICE.get(name, "see tir_mlir.ops")
+            raise AttributeError(f"a traced value has no attribute {name!r}: {advice}")
         return functools.partial(METHODS[name], self)
 
     def __getitem__(self, key: Any) -> Any:

@@ -95,9 +95,10 @@ class Version:
             stored = _WORKSPACE_BYTES.pack(size) + code
             cache.store(key, stored)
         (size,) = _WORKSPACE_BYTES.unpack_from(stored)
-        self.code = _core.load_graph(stored[_WORKSPACE_BYTES.size :], size, self.program.constants)
+        constants = [each.get(self.program.device) for each in self.program.constants]
+        self.code = _core.load_graph(stored[_WORKSPACE_BYTES.size :], size, constants)
 
-    def plan(self, call: Call, device: int) -> _core.Plan:
+    def plan(self, call: Call) -> _core.Plan:
         """If the program updates inputs, the plan gives a result and their new values."""
         assert self.code
         program, values = self.program, call.values
@@ -106,7 +107,7 @@ class Version:
             layout = self.layouts[position] if self.layouts else Layout(each.description.shape)
             size = dtypes.to_numpy(each.description.dtype).itemsize
             inputs.append((layout.shape, layout.start * size))
-        kind = arrays.get_kind(call.inputs[0].array if call.inputs else None, device)
+        kind = arrays.get_kind(call.inputs[0].array if call.inputs else None, program.device)
         outputs = []
         for sizes, dtype in program.outputs:
             shape = tuple(evaluate(size, values) for size in sizes)

@@ -16,4 +16,4 @@ __all__ += registry()
 
 # For type checkers, which cannot see the names above.
 def __getattr__(name: str) -> Operator:
-    raise AttributeError(f"there is no operator called {name!r}: see ops.registry()")
+    raise AttributeError(f"the library has no operator called {name!r}")

@@ -125,6 +125,7 @@ def check_operator(
     """Raise AssertionError unless `operator` agrees with its reference. This needs PyTorch.
 
     Each sample runs eager, captured and prepared, in each of `dtypes`: by default, the operator's.
+    In the operator's first type, it also runs with symbolic sizes and numbers.
     On `cuda-emu`, the graph runs under the sanitizer.
     """
     if not operator.samples:
@@ -138,14 +139,21 @@ def check_operator(
                 each.check(operator(*args, **kwargs), (args, kwargs), "eager")
 
         # One graph of all samples compiles sooner than one for each.
-        captured = graph(
-            lambda calls: [operator(*args, **kwargs) for args, kwargs in calls],
-            target=chosen,
-            sanitize=chosen.kind == "cuda-emu",
+        captured, symbolic = (
+            graph(
+                lambda calls: [operator(*args, **kwargs) for args, kwargs in calls],
+                target=chosen,
+                sanitize=chosen.kind == "cuda-emu",
+            )
+            for _ in range(2)
         )
+        symbolic._specializer.frees_all = True
         calls = [each.arguments for each in expectations]
-        prepared = captured.prepare(_place(calls, chosen))
-        for how, function in (("captured", captured), ("prepared", prepared)):
+        ways: dict[str, Callable[..., Any]] = {"captured": captured}
+        ways["prepared"] = captured.prepare(_place(calls, chosen))
+        if dtype == operator.dtypes[0]:
+            ways["symbolic"] = symbolic
+        for how, function in ways.items():
             given = _place(calls, chosen)
             for each, result, arguments in zip(expectations, function(given), given, strict=True):
                 each.check(result, arguments, how)

@@ -11,6 +11,8 @@ from ._arguments import Shape, broadcast, promote
 
 # The subscripts of an element.
 At = tuple[Any, ...]
+# Over more terms, the errors of one float32 sum can add up to 1e-4. Each lane has its own sum.
+_MAX_TERMS, _LANES = 4096, 16
 
 
 def widen(dtype: str) -> str:
@@ -84,6 +86,8 @@ class Rows:
         self.shape = tuple(shape[dim] for dim in self.kept)
         self.extents = tuple(shape[dim] for dim in self.axes)
         self.length = math.prod(self.extents)
+        is_along_vectors = len(shape) - 1 in self.axes and get_hint(shape[-1]) >= _LANES
+        self._longest = _MAX_TERMS * (_LANES if is_along_vectors else 1)
 
     def get_row(self, at: At) -> At:
         return tuple(at[dim] for dim in self.kept)
@@ -95,6 +99,9 @@ class Rows:
             places = dict(zip(self.kept + self.axes, row + k, strict=True))
             return term(tuple(places[dim] for dim in range(len(places))))
 
+        if dtype == "float32" and not more and self.length > self._longest:
+            sums = reduce(name, self.shape, self.extents, get_term, "float64")
+            return convert(f"{name}_round", sums, dtype)
         return reduce(name, self.shape, self.extents, get_term, dtype, *more)
 
 
@@ -120,7 +127,11 @@ def pointwise(
 
     def get(operand: Any, at: At) -> Any:
         if isinstance(operand, te.Tensor):
-            return te.cast(read(operand, at, common), widen(common))
+            # One with no dimensions is like a number, and may be too large for a half.
+            is_rounded = compares or operand.ndim > 0
+            return te.cast(
+                read(operand, at, common if is_rounded else widen(common)), widen(common)
+            )
         # So that a float16 made from 0.1 equals 0.1.
         return te.cast(te.cast(operand, common) if compares else operand, widen(common))
 

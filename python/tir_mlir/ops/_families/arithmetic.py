@@ -33,6 +33,7 @@ def _combine(name: str, sign: Callable[[Any, Any], Any], a: Any, b: Any, alpha: 
         return pointwise(name, sign, input=a, other=b)
     if isinstance(get_hint(alpha), float) and not dtypes.is_float(promote([a, b])):
         raise TypeError(f"alpha is {alpha}, and must be an integer as input and other are")
+    alpha = bool(alpha) if promote([a, b]) == "bool" else alpha
     return pointwise(name, lambda x, y, k: sign(x, k * y), input=a, other=b, alpha=alpha)
 
 

@@ -1,6 +1,7 @@
 """Moving elements. A result is always a new, dense array; in a graph, fusion spares most copies."""
 
 import builtins
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +10,7 @@ from ... import te
 from ..._front import dtypes
 from ..._graph.symbols import get_hint
 from .._arguments import Shape, require_rank, to_axes, to_axis, to_dtype, to_int, to_sizes
-from .._registry import ALL, Random, Sample, define
+from .._registry import ALL, Random, Sample, define, import_torch
 from .._stages import At, put, read, surround, tabulate
 
 _LARGE = Random(1024, 1024)
@@ -187,27 +188,29 @@ def select(input: te.Tensor, dim: int, index: int) -> te.Tensor:
 @define(
     samples=[
         Sample([Random(3, 18), Random(3, 0), Random(3, 1), Random(3, 20)], -1),
-        Sample([Random(2, 19), Random(3, 19, dtype="int8")]),
+        Sample([Random(0), Random(2, 19), Random(3, 19, dtype="int8")]),
     ],
     benchmark=Sample([Random(1024, 512), Random(1024, 512)], 1),
     dtypes=ALL,
 )
 def cat(tensors: Sequence[te.Tensor], dim: int = 0) -> te.Tensor:
-    """Joins arrays along `dim`."""
+    """Joins arrays along `dim`. One of shape `(0,)` fits any other."""
     if not tensors:
         raise ValueError("tensors is empty")
-    first, dtype = tensors[0], tensors[0].dtype
-    require_rank("tensors[0]", first, 1)
+    dtype = functools.reduce(dtypes.promote, (each.dtype for each in tensors))
+    given = {place: x for place, x in enumerate(tensors) if x.ndim != 1 or x.shape != (0,)}
+    leader, first = next(iter(given.items()), (0, tensors[0]))
+    require_rank(f"tensors[{leader}]", first, 1)
     axis = to_axis(dim, first.ndim)
     parts, size = [], 0
-    for position, each in enumerate(tensors):
+    for position, each in given.items():
         if each.ndim != first.ndim or put(each.shape, axis) != put(first.shape, axis):
             raise ValueError(
-                f"tensors[{position}] has shape {each.shape} and tensors[0] {first.shape}, and "
-                f"they may differ only in dimension {axis}"
+                f"tensors[{position}] has shape {each.shape} and tensors[{leader}] {first.shape}, "
+                f"and they may differ only in dimension {axis}"
             )
         parts += [(size, each)] if each.shape[axis] != 0 else []
-        size, dtype = size + each.shape[axis], dtypes.promote(dtype, each.dtype)
+        size += each.shape[axis]
 
     def choose(at: At, among: list[tuple[Any, te.Tensor]]) -> Any:
         half = len(among) // 2
@@ -235,17 +238,25 @@ def _extend(input: te.Tensor, axis: int, before: Any, after: Any, mode: str) -> 
     return tabulate("pad", put(input.shape, axis, size + before + after), element, input.dtype)
 
 
+def _pad_in_torch(input: Any, *more: Any, **options: Any) -> Any:
+    """It has only one mode for bools."""
+    given = input.char() if input.dtype == import_torch().bool else input
+    return import_torch().nn.functional.pad(given, *more, **options).to(input.dtype)
+
+
 @define(
     samples=[
         Sample(Random(3, 19), (2, 1, 0, 3), value=1),
         Sample(Random(4, 7), (-2, 3)),
+        Sample(Random(4, 7), (-2, 3), "circular"),
         *(
             Sample(Random(2, 4, 9), (3, 2, 1, 0), mode)
             for mode in ("reflect", "replicate", "circular")
         ),
     ],
     benchmark=Sample(Random(4, 64, 56, 56), (1, 1, 1, 1)),
-    dtypes=ALL[:-1],
+    reference=_pad_in_torch,
+    dtypes=ALL,
 )
 def pad(
     input: te.Tensor, pad: Sequence[int], mode: str = "constant", value: float | None = None
@@ -272,6 +283,9 @@ def pad(
         raise ValueError(f"mode must be constant, reflect, replicate or circular, not {mode!r}")
     if value is not None and value != 0:
         raise ValueError(f"value has no meaning in the mode {mode}")
+    if mode == "circular":
+        input = surround("pad_cut", input, [(min(a, 0), min(b, 0)) for a, b in margins], 0)
+        margins = [(max(before, 0), max(after, 0)) for before, after in margins]
     for axis, (before, after) in zip(axes, margins, strict=True):
         input = _extend(input, axis, before, after, mode)
     return input
