@@ -67,7 +67,7 @@ class Constants:
         first = self._first[description][0]
         if first is not now:
             Location.of_caller().warn(
-                f"{name} has changed since the graph first captured it, and the graph keeps the old "
-                "elements. Pass what changes as an argument"
+                f"{name} has changed since the graph first captured it, and the graph keeps the "
+                "old elements. Pass what changes as an argument"
             )
         return first

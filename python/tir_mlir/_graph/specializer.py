@@ -211,9 +211,9 @@ class Specializer:
             version = self._keep(family, self._generalize(call, device, changed))
             if len(family.versions) == _MANY_VERSIONS and self._fixed_at and self.is_graph:
                 self._fixed_at.warn(
-                    f"{self.name} has been compiled {_MANY_VERSIONS} times, because this line needs "
-                    "the value of a size or number that changes. To cut an array that the function "
-                    "closes over, use ops.slice"
+                    f"{self.name} has been compiled {_MANY_VERSIONS} times, because this line "
+                    "needs the value of a size or number that changes. To cut an array that the "
+                    "function closes over, use ops.slice"
                 )
         # Only now: a call that was refused teaches nothing.
         family.first = call.values if family.first is None else family.first
