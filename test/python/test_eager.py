@@ -216,3 +216,12 @@ def test_mistake(call, kind, text):
 def test_arrays_on_the_wrong_device():
     with Target("cuda"), pytest.raises(ValueError, match="relu: input is on the CPU, and the"):
         ops.relu(ones(2))
+
+
+def test_a_query_with_no_keys():
+    query, key, value = torch.randn(3, 2, 5, 8, generator=torch.manual_seed(0))
+    mask = torch.ones(5, 5, dtype=torch.bool).tril(-1)
+    for name, first in [("", ()), ("_backward", (query,))]:
+        operator = ops.registry()[f"scaled_dot_product_attention{name}"]
+        arguments = *first, query, key, value, mask
+        torch.testing.assert_close(operator(*arguments), get_reference(operator)(*arguments))

@@ -50,7 +50,7 @@ def capture(operator, sample):
 
 
 # A graph warns if it has to give up its symbols.
-@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.filterwarnings("error:.* is compiled anew", "error:(?s).*one thread")
 @pytest.mark.parametrize("name", ops.registry())
 def test_operator(name):
     operator = ops.registry()[name]

@@ -129,7 +129,7 @@ _SAMPLES = [
     Sample(
         Random(1, 4, 7, 8), Random(1, 2, 9, 8), Random(1, 2, 9, 8), is_causal=True, enable_gqa=True
     ),
-    Sample(Random(2, 9, 4), Random(1, 2, 4), Random(1, 2, 4), Random(9, 2, dtype="bool")),
+    Sample(Random(2, 9, 4), Random(1, 3, 4), Random(1, 3, 4), Random(9, 3, dtype="bool")),
     Sample(Random(5, 4), Random(6, 4), Random(6, 3), Random(1, 6), scale=0.3),
 ]
 _LARGE = Random(1, 12, 512, 64, low=-1, high=1)
