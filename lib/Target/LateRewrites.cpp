@@ -6,6 +6,7 @@
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -32,6 +33,33 @@ static void bypassOddShuffles(Function &function) {
     part->replaceAllUsesWith(IRBuilder<>(part).CreateShuffleVector(
         whole->getOperand(0), whole->getOperand(1), mask));
     part->eraseFromParent();
+  }
+}
+
+/// Where the CPU has vectors of bf16, LLVM 22 stops at a load whose last part
+/// is a single element. This loads that element apart.
+static void splitOddLoads(Function &function) {
+  for (Instruction &instruction :
+       make_early_inc_range(instructions(function))) {
+    auto *load = dyn_cast<LoadInst>(&instruction);
+    auto *type = load ? dyn_cast<FixedVectorType>(load->getType()) : nullptr;
+    if (!type || !type->getElementType()->isBFloatTy() || !load->isSimple() ||
+        type->getNumElements() == 1 || type->getNumElements() % 8 != 1)
+      continue;
+    IRBuilder<> builder(load);
+    Type *element = type->getElementType();
+    unsigned count = type->getNumElements() - 1;
+    Value *first =
+        builder.CreateAlignedLoad(FixedVectorType::get(element, count),
+                                  load->getPointerOperand(), load->getAlign());
+    Value *last = builder.CreateAlignedLoad(
+        element,
+        builder.CreateConstGEP1_32(element, load->getPointerOperand(), count),
+        Align(1));
+    first = builder.CreateShuffleVector(
+        first, createSequentialMask(0, count, /*NumUndefs=*/1));
+    load->replaceAllUsesWith(builder.CreateInsertElement(first, last, count));
+    load->eraseFromParent();
   }
 }
 
@@ -75,4 +103,5 @@ void mlir::tir::applyLateRewrites(Function &function,
       separateRows(*loop,
                    analyses.getResult<ScalarEvolutionAnalysis>(function));
   bypassOddShuffles(function);
+  splitOddLoads(function);
 }
