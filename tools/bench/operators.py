@@ -15,20 +15,13 @@ from typing import Any
 
 import numpy as np
 from host import SETTLE_SECONDS, describe_cpu
+from peers import time_calls
 
 import tir_mlir
 from tir_mlir import ops
 from tir_mlir.ops import _check
 
 SECONDS = 0.1
-
-
-def time_best(call: Callable[[], object]) -> float:
-    best, end = float("inf"), time.perf_counter() + SECONDS
-    while (start := time.perf_counter()) < end:
-        call()
-        best = min(best, time.perf_counter() - start)
-    return best
 
 
 def race(operator: ops.Operator, rounds: int, pause: float) -> tuple[float, float]:
@@ -45,7 +38,7 @@ def race(operator: ops.Operator, rounds: int, pause: float) -> tuple[float, floa
     for _ in range(rounds):
         for function, own in times.items():
             time.sleep(pause)
-            own.append(time_best(functools.partial(function, *args, **kwargs)))
+            own.append(time_calls(functools.partial(function, *args, **kwargs), SECONDS)["min_s"])
     ours, theirs = map(min, times.values())
     return ours, theirs
 

@@ -43,9 +43,9 @@ def aligned(array: Array) -> Array:
     return copy
 
 
-def time_calls(call: Callable[[], Any]) -> dict[str, Any]:
+def time_calls(call: Callable[[], Any], seconds: float = SECONDS) -> dict[str, Any]:
     times: list[float] = []
-    end = time.perf_counter() + SECONDS
+    end = time.perf_counter() + seconds
     while (start := time.perf_counter()) < end:
         call()
         times.append(time.perf_counter() - start)

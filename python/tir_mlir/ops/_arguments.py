@@ -11,6 +11,8 @@ from .._graph.symbols import get_hint
 
 # Each size is an int, or a symbol that computes like one.
 Shape = tuple[Any, ...]
+# What `to_ints` takes.
+Ints = int | Sequence[int]
 
 
 def to_int(value: Any, name: str, least: int | None = None) -> int:
@@ -99,6 +101,11 @@ def broadcast(shapes: Mapping[str, Shape]) -> Shape:
                 )
         result.append(sizes[widest])
     return tuple(result)
+
+
+def broadcast_operands(operands: Mapping[str, Any]) -> Shape:
+    """Numbers among them fit any shape."""
+    return broadcast({name: x.shape for name, x in operands.items() if isinstance(x, te.Tensor)})
 
 
 def promote(operands: Sequence[Any]) -> str:

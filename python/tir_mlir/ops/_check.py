@@ -62,6 +62,11 @@ def _on_tensors(function: Callable[[Any], Any], tree: Any) -> Any:
     return trees.convert(lambda leaf: function(leaf) if isinstance(leaf, kind) else leaf, tree)
 
 
+def _copy_as_double(tensor: Any) -> Any:
+    dtype = import_torch().float64 if tensor.is_floating_point() else tensor.dtype
+    return tensor.to(dtype, copy=True)
+
+
 def _get_arrays(tree: Any) -> Iterator[tuple[str, str, Any]]:
     """The name, the type and the elements of each."""
     for name, leaf in trees.iterate(tree):
@@ -76,8 +81,8 @@ class Expectation:
         self.label = f"{operator.name}({sample}) in {dtype}"
         self.arguments = make_arguments(sample, dtype)
         outcomes = []
-        for prepare in (lambda x: x.clone(), lambda x: x.double() if x.is_floating_point() else x):
-            args, kwargs = _on_tensors(prepare, _on_tensors(lambda x: x.clone(), self.arguments))
+        for copy in (lambda x: x.clone(), _copy_as_double):
+            args, kwargs = _on_tensors(copy, self.arguments)
             result = get_reference(operator)(*args, **kwargs)
             outcomes.append(list(_get_arrays({"result": result, "arguments": (args, kwargs)})))
         self._own, self._exact = outcomes

@@ -7,7 +7,7 @@ from typing import Any
 from .. import te
 from .._front import dtypes
 from .._graph.symbols import get_hint
-from ._arguments import Shape, broadcast, promote
+from ._arguments import Shape, broadcast_operands, promote
 
 # The subscripts of an element.
 At = tuple[Any, ...]
@@ -116,8 +116,7 @@ def pointwise(
     """`function` of the elements of `operands`, which broadcast and get one type."""
     dtype = promote(list(operands.values()))
     dtype = "float32" if as_float and not dtypes.is_float(dtype) else dtype
-    shapes = {key: x.shape for key, x in operands.items() if isinstance(x, te.Tensor)}
-    numbers = {key: x for key, x in operands.items() if key not in shapes}
+    numbers = {key: x for key, x in operands.items() if not isinstance(x, te.Tensor)}
     common = dtype
     for key, number in numbers.items():
         if not dtypes.is_float(dtype) and not dtypes.holds("int64", get_hint(number)):
@@ -138,7 +137,7 @@ def pointwise(
     def element(at: At) -> Any:
         return function(*(get(operand, at) for operand in operands.values()))
 
-    return tabulate(name, broadcast(shapes), element, "bool" if compares else dtype)
+    return tabulate(name, broadcast_operands(operands), element, "bool" if compares else dtype)
 
 
 def surround(

@@ -8,7 +8,7 @@ from ... import te
 from ..._front import dtypes
 from ..._front.expr import PrimExpr
 from ..._graph.symbols import get_hint
-from .._arguments import broadcast, promote
+from .._arguments import broadcast_operands, promote
 from .._registry import ALL, NUMBERS, AnyTensor, Random, Sample, define
 from .._stages import At, pointwise, read, tabulate
 
@@ -232,8 +232,7 @@ def _connect(name: str, function: Callable[..., Any], **operands: Any) -> te.Ten
             *(read(x, at, "bool") if isinstance(x, te.Tensor) else x != 0 for x in given)
         )
 
-    shapes = {key: x.shape for key, x in operands.items() if isinstance(x, te.Tensor)}
-    return tabulate(name, broadcast(shapes), element, "bool")
+    return tabulate(name, broadcast_operands(operands), element, "bool")
 
 
 _connective = define(
@@ -277,7 +276,6 @@ def where(condition: AnyTensor, input: Operand, other: Operand) -> te.Tensor:
         raise TypeError(f"condition is of {condition.dtype}, and must be of bool")
     dtype = promote([input, other])
     operands = {"condition": condition, "input": input, "other": other}
-    shapes = {key: x.shape for key, x in operands.items() if isinstance(x, te.Tensor)}
     for key, number in operands.items():
         if not isinstance(number, te.Tensor) and not dtypes.holds(dtype, number):
             raise ValueError(f"{key} is {number}, which {dtype} does not hold")
@@ -289,4 +287,4 @@ def where(condition: AnyTensor, input: Operand, other: Operand) -> te.Tensor:
         )
         return te.Select(read(condition, at), *sides)
 
-    return tabulate("where", broadcast(shapes), element, dtype)
+    return tabulate("where", broadcast_operands(operands), element, dtype)

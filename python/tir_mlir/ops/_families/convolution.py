@@ -5,6 +5,7 @@ from typing import Any
 
 from ... import te
 from .._arguments import (
+    Ints,
     Shape,
     require_one_dtype,
     require_rank,
@@ -17,8 +18,6 @@ from .._registry import Random, Sample, define, import_torch
 from .._stages import At, convert, read, reduce, tabulate, widen
 from .._windows import Window
 from .layout import reshape
-
-Ints = int | Sequence[int]
 
 
 class _Geometry:

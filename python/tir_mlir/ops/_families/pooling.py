@@ -1,16 +1,13 @@
 """Pooling. `input` is `[N,] C, H, W`."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 from ... import te
-from .._arguments import require_rank, to_int, to_ints
+from .._arguments import Ints, require_rank, to_int, to_ints
 from .._registry import NUMBERS, Random, Sample, define
 from .._stages import At, convert, get_least, read, reduce, tabulate, widen
 from .._windows import Window
-
-Ints = int | Sequence[int]
 
 
 def _get_window(kernel_size: Ints, stride: Ints | None, padding: Ints, dilation: Ints) -> Window:
