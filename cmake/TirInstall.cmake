@@ -3,8 +3,8 @@
 include(CMakePackageConfigHelpers)
 
 set(libraries TirMlir TirCAPI TirPipelines TirConversion TirShapeTransforms TirShapeAnalysis
-  TirTransforms TirTransformOps TirAutoSchedule TirSchedule TirAnalysis TirDialect TirTarget
-  TirSupport)
+  TirTransforms TirTransformOps TirTuning TirAutoSchedule TirSchedule TirAnalysis TirDialect
+  TirTarget TirSupport)
 set_target_properties(TirPlugin PROPERTIES EXPORT_NAME Plugin)
 install(TARGETS ${libraries} TirPlugin ${TIR_TOOLS} EXPORT TirMlirTargets
   RUNTIME DESTINATION bin

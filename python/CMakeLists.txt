@@ -1,5 +1,6 @@
 nanobind_add_module(TirPython NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS
   bindings/Arrays.cpp
+  bindings/Bench.cpp
   bindings/Core.cpp
   bindings/Descriptions.cpp
   bindings/DeviceArray.cpp
@@ -8,6 +9,7 @@ nanobind_add_module(TirPython NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS
   bindings/Modules.cpp
   bindings/Plan.cpp
   bindings/Schedule.cpp
+  bindings/Tuning.cpp
   bindings/Workspace.cpp
 )
 # Errors reach Python as exceptions. None is thrown through MLIR's frames.
@@ -30,6 +32,9 @@ foreach(entry IN LISTS entries)
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/${entry}"
     "${TIR_PYTHON_PACKAGE_DIR}/${entry}" SYMBOLIC)
 endforeach()
+
+# A wheel gets this command from pyproject.toml.
+configure_file(tir-tune.in "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tir-tune" @ONLY)
 
 if(SKBUILD)
   set_target_properties(TirPython ${TIR_TOOLS} PROPERTIES INSTALL_RPATH "${LLVM_LIBRARY_DIR}")

@@ -3,10 +3,9 @@
 #include "tir/AutoSchedule/AutoSchedule.h"
 
 #include "Gpu/GpuRule.h"
+#include "Kernels.h"
 #include "Rule.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
-
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -41,67 +40,87 @@ static void onlyShareOut(Rule &rule, ArrayRef<Stage> stages) {
       rule.parallelize(view.loops.front());
 }
 
+SmallVector<func::FuncOp> tir::getFusibleFunctions(ModuleOp module,
+                                                   bool onlyMarked) {
+  return llvm::filter_to_vector(
+      module.getOps<func::FuncOp>(), [&](func::FuncOp function) {
+        return !function.isExternal() && !function->hasAttr(kKernelAttr) &&
+               (!onlyMarked || function->hasAttr(kAutoScheduleAttr));
+      });
+}
+
+SmallVector<func::FuncOp> tir::getOpenKernels(ModuleOp module) {
+  Aliasing aliasing;
+  return llvm::filter_to_vector(
+      module.getOps<func::FuncOp>(), [&](func::FuncOp function) {
+        return !function.isExternal() && function->hasAttr(kKernelAttr) &&
+               function->hasAttr(kAutoScheduleAttr) &&
+               aliasing.hasDistinctArguments(function);
+      });
+}
+
+bool tir::scheduleCopy(Schedule &whole, func::FuncOp function,
+                       function_ref<bool(Schedule &, func::FuncOp)> work) {
+  OwningOpRef<ModuleOp> scratch = ModuleOp::create(function.getLoc());
+  func::FuncOp copy = function.clone();
+  scratch->push_back(copy);
+  Schedule steps(*scratch);
+  if (!work(steps, copy))
+    return false;
+  whole.adopt(steps, copy, function);
+  return true;
+}
+
 template <typename RuleTy>
 using Attempt = void (*)(RuleTy &, ArrayRef<Stage>);
 
-/// Each rule gets a copy of `kernel` in a module of its own. So one that fails
-/// leaves no trace, and no step takes longer for the size of the real module.
-template <typename RuleTy, typename Machine>
-static void scheduleKernel(Schedule &whole, func::FuncOp kernel,
-                           const Machine &machine,
-                           ArrayRef<Attempt<RuleTy>> attempts,
-                           std::optional<uint64_t> seed) {
+template <typename RuleTy, typename MachineTy>
+static void tryInTurn(ArrayRef<Attempt<RuleTy>> attempts, Schedule &whole,
+                      func::FuncOp kernel, const MachineTy &machine,
+                      Knobs &knobs) {
   for (Attempt<RuleTy> apply : attempts) {
-    OwningOpRef<ModuleOp> scratch = ModuleOp::create(kernel.getLoc());
-    func::FuncOp copy = kernel.clone();
-    scratch->push_back(copy);
-    SmallVector<Stage, 0> stages;
-    for (Operation &op : copy.getOps())
-      if (std::optional<Stage> stage = Stage::ofNest(&op))
-        stages.push_back(*stage);
-
-    Schedule steps(*scratch);
-    steps.seed(seed.value_or(0));
-    RuleTy rule(steps, machine, seed.has_value());
-    apply(rule, stages);
-    if (!rule.hasFailed())
-      return whole.adopt(steps, copy, kernel);
+    auto work = [&](Schedule &steps, func::FuncOp copy) {
+      SmallVector<Stage, 0> stages;
+      for (Operation &op : copy.getOps())
+        if (std::optional<Stage> stage = Stage::ofNest(&op))
+          stages.push_back(*stage);
+      RuleTy rule(steps, machine, knobs);
+      apply(rule, stages);
+      return !rule.hasFailed();
+    };
+    if (scheduleCopy(whole, kernel, work))
+      return;
+    knobs.chosen.clear();
   }
 }
 
-template <typename RuleTy, typename Machine>
+void tir::applyRules(Schedule &whole, func::FuncOp kernel,
+                     const Machine &machine, Knobs &knobs) {
+  if (const auto *cpu = std::get_if<Cpu>(&machine))
+    return tryInTurn<Rule>({scheduleTogether, scheduleEachAlone, onlyShareOut},
+                           whole, kernel, *cpu, knobs);
+  tryInTurn<GpuRule>(
+      {scheduleWithTensorCores, scheduleOnGpu, giveEachPointAThread}, whole,
+      kernel, std::get<Gpu>(machine), knobs);
+}
+
 static void scheduleModule(Schedule &schedule, ModuleOp module,
                            const Machine &machine,
-                           ArrayRef<Attempt<RuleTy>> attempts,
                            const AutoScheduleOptions &options) {
-  for (auto function : llvm::to_vector(module.getOps<func::FuncOp>()))
-    if (!function.isExternal() && !function->hasAttr(kKernelAttr) &&
-        (!options.onlyMarked || function->hasAttr(kAutoScheduleAttr)))
-      (void)schedule.fuseKernels(function.getName());
-
-  Aliasing aliasing;
-  SmallVector<func::FuncOp> kernels;
-  for (auto function : module.getOps<func::FuncOp>())
-    if (function->hasAttr(kKernelAttr) &&
-        function->hasAttr(kAutoScheduleAttr) &&
-        aliasing.hasDistinctArguments(function))
-      kernels.push_back(function);
-  for (auto [position, kernel] : llvm::enumerate(kernels))
-    scheduleKernel<RuleTy>(
-        schedule, kernel, machine, attempts,
-        options.seed ? std::optional(*options.seed + position) : std::nullopt);
+  for (func::FuncOp function : getFusibleFunctions(module, options.onlyMarked))
+    (void)schedule.fuseKernels(function.getName());
+  for (auto [position, kernel] : llvm::enumerate(getOpenKernels(module))) {
+    Knobs knobs = options.seed ? Knobs(*options.seed + position) : Knobs();
+    applyRules(schedule, kernel, machine, knobs);
+  }
 }
 
 void tir::autoSchedule(Schedule &schedule, ModuleOp module, const Cpu &cpu,
                        const AutoScheduleOptions &options) {
-  scheduleModule<Rule>(schedule, module, cpu,
-                       {scheduleTogether, scheduleEachAlone, onlyShareOut},
-                       options);
+  scheduleModule(schedule, module, cpu, options);
 }
 
 void tir::autoSchedule(Schedule &schedule, ModuleOp module, const Gpu &gpu,
                        const AutoScheduleOptions &options) {
-  scheduleModule<GpuRule>(
-      schedule, module, gpu,
-      {scheduleWithTensorCores, scheduleOnGpu, giveEachPointAThread}, options);
+  scheduleModule(schedule, module, gpu, options);
 }

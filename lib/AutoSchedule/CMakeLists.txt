@@ -6,6 +6,7 @@ tir_add_library(TirAutoSchedule
   Gpu/Map.cpp
   Gpu/Product.cpp
   Gpu/Rows.cpp
+  Knobs.cpp
   Map.cpp
   Reduction.cpp
   Rows.cpp

@@ -87,14 +87,25 @@ static std::optional<Roles> assign(Rule &rule, const View &view, Value lane,
 static std::optional<Roles> chooseRoles(Rule &rule, const View &view) {
   // Axes whose elements lie further apart must win by this much.
   constexpr double kMargin = 0.9;
-  std::optional<Roles> best;
+  // No tuning makes up for more than this.
+  constexpr double kHopeless = 2;
+  SmallVector<Roles, 0> all;
   SmallVector<Value> spatial = view.getOpenAxes(/*isReduce=*/false);
   for (Value lane : llvm::reverse(spatial))
     for (Value row : llvm::reverse(spatial))
-      if (std::optional<Roles> roles = assign(rule, view, lane, row);
-          roles && (!best || roles->tile.cycles < best->tile.cycles * kMargin))
-        best = roles;
-  return best;
+      if (std::optional<Roles> roles = assign(rule, view, lane, row))
+        all.push_back(*roles);
+  if (all.empty())
+    return std::nullopt;
+  auto positions = llvm::seq(static_cast<int64_t>(all.size()));
+  int64_t best = 0;
+  for (int64_t i : positions)
+    best = all[i].tile.cycles < all[best].tile.cycles * kMargin ? i : best;
+  SmallVector<int64_t> others;
+  for (int64_t i : positions)
+    if (all[i].tile.cycles < all[best].tile.cycles * kHopeless)
+      others.push_back(i);
+  return all[rule.choose("axes", best, others).value];
 }
 
 /// The layout in which dimension `dim` is the last. With a `width`, only that
@@ -174,7 +185,7 @@ private:
       return 1;
     }
     if (product.terms * wanted <= room && !gathersRows)
-      return room / std::max<int64_t>(product.terms, 1);
+      return room / cutTerms(*extent, product.terms);
     if (gathersRows ||
         (!hasWindows && product.groups * product.rows > defaults.fewRows)) {
       most = room;
@@ -188,18 +199,23 @@ private:
   int64_t cutTerms(int64_t extent, int64_t most) {
     int64_t blocks =
         llvm::divideCeilSigned(product.terms, std::max<int64_t>(most, 1));
-    if (blocks <= 1)
-      return std::max<int64_t>(product.terms, 1);
+    if (blocks < 1)
+      return 1;
     // Blocks of one length need only one copy of the code.
     int64_t even = blocks;
     while (even < 2 * blocks && extent % even != 0)
       ++even;
-    Number length = rule.drawNear(
-        llvm::divideCeilSigned(extent, extent % even == 0 ? even : blocks));
-    Loops parts = rule.split(terms.front(), length);
+    int64_t inner = product.terms / extent;
+    Knob length = rule.choose(
+        "terms",
+        llvm::divideCeilSigned(extent, extent % even == 0 ? even : blocks),
+        getShares(extent, defaults.windowTerms / inner));
+    if (length.value >= extent)
+      return product.terms;
+    Loops parts = rule.split(terms.front(), rule.draw(length));
     termBlocks = parts[0];
     terms.front() = parts[1];
-    return product.terms / extent * length.getValue();
+    return inner * length.value;
   }
 
   /// If the innermost terms slid along the rows, LLVM would keep each element
@@ -209,7 +225,8 @@ private:
     for (const Access &read : view.reads)
       for (const IndexExpr &index : read.indices)
         if (terms.size() > 1 && index.uses(last) && index.uses(roles.row)) {
-          std::swap(terms.rbegin()[0], terms.rbegin()[1]);
+          if (rule.decide("window_outside", true))
+            std::swap(terms.rbegin()[0], terms.rbegin()[1]);
           return;
         }
   }
@@ -220,6 +237,44 @@ private:
     return !uses(read, roles.lane) && view.isDirect(read) &&
            view.getInnermostAxis(read) == roles.row &&
            product.terms > defaults.windowTerms;
+  }
+
+  /// The rows and the columns of the register tile.
+  std::pair<Number, Number> drawTile() {
+    constexpr int64_t kMostVectors = 7, kMostRows = 16;
+    SmallVector<int64_t> widths, heights;
+    for (int64_t vectors = 1; vectors <= kMostVectors; ++vectors)
+      if ((vectors - 1) * product.lanes < product.columns &&
+          getMostRows(vectors, defaults) >= std::min<int64_t>(product.rows, 2))
+        widths.push_back(vectors * product.lanes);
+    Number columns =
+        rule.draw("tile_columns", roles.tile.vectors * product.lanes, widths);
+    int64_t vectors = columns.getValue() / product.lanes;
+    // With one more, the operands still fit if the broadcast ones are kept.
+    int64_t most = getMostRows(vectors, defaults);
+    most += (most + 1) * (vectors + 1) + 1 <= defaults.registers;
+    most = std::min({most, product.rows, kMostRows});
+    llvm::append_range(heights, llvm::seq(most / 3 + 1, most + 1));
+    return {rule.draw("tile_rows",
+                      chooseRegisterTile(product, defaults, vectors).rows,
+                      heights),
+            columns};
+  }
+
+  /// Returns the loop of terms that is to be unrolled, or null.
+  ForOp cutUnrolledTerms() {
+    constexpr int64_t kMostSteps = 8;
+    std::optional<int64_t> extent = getConstantExtent(terms.back());
+    SmallVector<int64_t> counts;
+    for (int64_t count : llvm::seq_inclusive<int64_t>(2, kMostSteps))
+      if (extent && *extent % count == 0)
+        counts.push_back(count);
+    Knob count = rule.choose("unrolled_terms", 1, counts);
+    if (count.value == 1)
+      return nullptr;
+    if (count.value != extent)
+      terms.append(rule.split(terms.pop_back_val(), rule.draw(count)));
+    return terms.back();
   }
 
   void tile() {
@@ -233,8 +288,7 @@ private:
     ForOp rowLoop = view.getLoop(roles.row),
           laneLoop = view.getLoop(roles.lane);
 
-    Number rows = rule.drawNear(roles.tile.rows);
-    Number lanes = rule.drawNear(roles.tile.vectors, product.lanes);
+    auto [rows, lanes] = drawTile();
     width = lanes.getValue();
     height = rows.getValue();
     // Bands are cut from the outermost rows, if the size of those is known.
@@ -245,25 +299,30 @@ private:
                                         hasThreads ? defaults.cores : 1, steps);
     if (product.isDynamic)
       block = {defaults.dynamicPanels, /*bands=*/1};
-    Number panelCount = rule.drawNear(block.panels);
+    Number panelCount =
+        rule.draw("panels", block.panels,
+                  getShares(llvm::divideCeilSigned(product.columns, width)));
     panelsPerBlock = panelCount.getValue();
 
     Loops columns, tiles;
     if (product.isDynamic && hasThreads && tasks.empty()) {
       // There may be too few blocks to share out evenly.
       Loops parts = rule.split(laneLoop, lanes);
-      Loops shares = rule.splitInto(parts[0], rule.drawNear(defaults.cores));
+      Loops shares =
+          rule.splitInto(parts[0], rule.drawNear("shares", defaults.cores));
       tasks.push_back(shares[0]);
       columns = rule.split(shares[1], panelCount);
       columns.push_back(parts[1]);
     } else {
       columns = rule.split(laneLoop, {panelCount, lanes});
     }
-    if (block.bands == 1) {
+    Knob band = rule.choose(
+        "band",
+        llvm::divideCeilSigned(std::max<int64_t>(steps, 1), block.bands),
+        getShares(site.band ? 1 : steps, steps / (4 * defaults.cores)));
+    if (band.value >= steps) {
       tiles = rule.split(rowLoop, rows);
-    } else if (Number share =
-                   rule.drawNear(llvm::divideCeilSigned(steps, block.bands));
-               groups.empty()) {
+    } else if (Number share = rule.draw(band); groups.empty()) {
       tiles = rule.split(rowLoop, {share, rows});
       tasks.push_back(tiles.front());
       tiles.erase(tiles.begin());
@@ -275,7 +334,16 @@ private:
     }
     tasks.push_back(columns[0]);
     rowTiles = tiles[0];
-    panels = columns[1];
+    home = columns[1];
+    Loops inside = {home};
+    // Several tiles of rows may take each panel in turn, while it is near.
+    int64_t rowSteps = getConstantExtent(rowTiles).value_or(1);
+    if (Knob run = rule.choose("row_tiles", 1, getShares(rowSteps));
+        run.value > 1) {
+      Loops parts = rule.split(rowTiles, rule.draw(run));
+      rowTiles = parts[0];
+      inside.push_back(home = parts[1]);
+    }
     exit = termBlocks ? columns[0] : rowTiles;
     if (!termBlocks && !groups.empty() &&
         view.getInnermostAxis(view.writes.front()) != roles.lane)
@@ -285,8 +353,10 @@ private:
     if (termBlocks)
       order.push_back(termBlocks);
     order.append(groups);
-    order.append({rowTiles, panels});
+    order.push_back(rowTiles);
+    order.append(inside);
     keepWindowOutside();
+    unrolledTerms = cutUnrolledTerms();
     order.append(terms);
     order.append({tiles[1], columns[2]});
     rule.arrange(site.block, site.band, order);
@@ -320,12 +390,14 @@ private:
     rule.vectorize(registerLoops[1]);
     rule.unroll(registerLoops[0]);
     Value output = getBuffers(site.block, /*isWrite=*/true).front();
-    if (rule.cacheWrite(site.block, output, panels)) {
-      Blocks copies = getChildBlocks(panels);
+    if (rule.cacheWrite(site.block, output, home)) {
+      Blocks copies = getChildBlocks(home);
       llvm::erase(copies, site.block);
-      keepInRegisters(rule, copies, panels);
+      keepInRegisters(rule, copies, home);
     }
     rule.decompose(site.block, terms.front());
+    if (unrolledTerms)
+      rule.unroll(unrolledTerms);
   }
 
   /// Takes the prologue that writes `buffer` off the list, or returns null.
@@ -346,8 +418,9 @@ private:
         product.terms * product.columns * defaults.vectorBytes / product.lanes;
     bool isReadInPlace =
         view.getInnermostAxis(read) == roles.lane && !isFixed && !prologue &&
-        (bytes <= defaults.directBytes || product.columns <= width ||
-         product.groups * product.rows <= height);
+        !rule.decide("packs", bytes > defaults.directBytes &&
+                                  product.columns > width &&
+                                  product.groups * product.rows > height);
     // A constant is packed whole, which lowering then does only once.
     ForOp place = isFixed      ? nullptr
                   : site.band  ? site.batch
@@ -383,7 +456,8 @@ private:
         leftOver.push_back(prologue);
       return;
     }
-    if (isScattered(read) && panelsPerBlock > 1)
+    if (view.isDirect(read) && panelsPerBlock > 1 &&
+        rule.decide("gathers", isScattered(read)))
       if (BlockOp copy = rule.cacheRead(site.block, read.buffer, rowTiles))
         scheduleMap(rule, copy, rowTiles);
   }
@@ -398,7 +472,9 @@ private:
 
   int64_t width = 0, height = 0, panelsPerBlock = 0;
   Loops tasks, terms, registerLoops;
-  ForOp termBlocks, rowTiles, panels;
+  ForOp termBlocks, rowTiles, unrolledTerms;
+  /// The loop in whose body one tile is in registers.
+  ForOp home;
   /// The loop at the end of whose body some sums are complete.
   ForOp exit;
   /// Fetches the old values of an output that is transposed.

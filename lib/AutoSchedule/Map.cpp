@@ -85,12 +85,13 @@ static Loops transpose(Rule &rule, const View &map, const Access &read,
   int64_t width = getPanelWidth(map.writes.front());
   bool isPanel = width > 0 && width % lanes == 0;
   bool isShort = !isPanel && map.anchor;
-  Number side = rule.draw(lanes, {});
+  Number side = lanes;
   Loops columns =
       isShort ? rule.split(target, side)
               : rule.split(target,
-                           {isPanel ? rule.draw(width / lanes, {})
-                                    : rule.drawNear(rule.defaults.rowVectors),
+                           {isPanel ? Number(width / lanes)
+                                    : rule.drawNear("squares",
+                                                    rule.defaults.rowVectors),
                             side});
   Loops rows = rule.split(rule.fuse(sources), side);
   if (!isShort)
@@ -137,7 +138,8 @@ Loops tir::scheduleMap(Rule &rule, BlockOp block, ForOp anchor) {
   int64_t vectors = map.hasBranch || !length ? 1
                     : map.cost <= kShortCost ? rule.defaults.rowVectors
                                              : rule.defaults.rowVectors / 2;
-  Number width = panel ? rule.draw(panel, {}) : rule.drawNear(vectors, lanes);
+  Number width =
+      panel ? Number(panel) : rule.drawNear("map_width", vectors, lanes);
   if (length && *length <= width.getValue() && !panel) {
     rule.vectorize(along);
   } else if (anchor ||
@@ -147,10 +149,11 @@ Loops tir::scheduleMap(Rule &rule, BlockOp block, ForOp anchor) {
     if (outer.empty())
       outer.push_back(parts[0]);
   } else {
-    Loops parts =
-        rule.split(along, {rule.drawNear(llvm::divideCeilSigned(
-                               rule.defaults.chunk / 4, width.getValue())),
-                           width});
+    Loops parts = rule.split(
+        along,
+        {rule.drawNear("chunk", llvm::divideCeilSigned(rule.defaults.chunk / 4,
+                                                       width.getValue())),
+         width});
     rule.vectorize(parts[2]);
     outer.push_back(parts[0]);
   }

@@ -42,7 +42,7 @@ Blocks tir::factorRows(Rule &rule, BlockOp block, int64_t vectors) {
   if (length && *length < 2 * lanes * vectors)
     vectors = 1;
 
-  Number width = rule.drawNear(vectors, lanes);
+  Number width = rule.drawNear("sum_width", vectors, lanes);
   BlockOp partial = factor(rule, rule.fuse(run), width);
   if (!partial)
     return {block};
@@ -56,8 +56,7 @@ Blocks tir::factorRows(Rule &rule, BlockOp block, int64_t vectors) {
     if (left <= narrower || narrower < 4 || groups.size() != 1 ||
         join.writes.size() != 1)
       continue;
-    if (BlockOp step =
-            factor(rule, join.getLoop(groups[0]), rule.draw(narrower, {})))
+    if (BlockOp step = factor(rule, join.getLoop(groups[0]), narrower))
       blocks.push_back(step);
     left = narrower;
   }
@@ -79,7 +78,7 @@ static Loops sumInRegisters(Rule &rule, const View &sum, Value lane,
     std::optional<int64_t> extent = resolve(loop.getExtent()).asConstant();
     if (extent && *extent <= count * unit)
       return loop;
-    Loops parts = rule.split(loop, rule.drawNear(count, unit));
+    Loops parts = rule.split(loop, rule.drawNear("tile_side", count, unit));
     steps.push_back(parts[0]);
     return parts[1];
   };
@@ -124,10 +123,11 @@ static Loops sumInCache(Rule &rule, const View &sum, Value lane, Loops outer,
   if (outer.empty() && !sum.anchor)
     steps = std::min(steps, llvm::divideCeilSigned(rule.estimate(sum, lane),
                                                    2 * lanes * defaults.cores));
-  Loops columns = rule.split(sum.getLoop(lane),
-                             {rule.drawNear(steps), rule.drawNear(2, lanes)});
-  Loops rows =
-      rule.split(terms.pop_back_val(), rule.drawNear(defaults.sharedRows));
+  Loops columns =
+      rule.split(sum.getLoop(lane), {rule.drawNear("stretch", steps),
+                                     rule.drawNear("sum_width", 2, lanes)});
+  Loops rows = rule.split(terms.pop_back_val(),
+                          rule.drawNear("shared_rows", defaults.sharedRows));
   outer.push_back(columns[0]);
   terms.push_back(rows[0]);
   Loops order = outer;

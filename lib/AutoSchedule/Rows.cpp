@@ -38,7 +38,7 @@ static void scheduleTotal(Rule &rule, const Stage &stage) {
   // A second rfactor takes no guard that the first has left.
   if (terms.size() == 1)
     pieces = length && *length > chunk && *length % chunk == 0
-                 ? rule.split(pieces, rule.draw(chunk, {}))[0]
+                 ? rule.split(pieces, Number(chunk))[0]
                  : nullptr;
   if (BlockOp partial = pieces && rule.deservesThreads(stage)
                             ? rule.rfactor(pieces, /*axis=*/0)
@@ -71,13 +71,16 @@ static Number drawTile(Rule &rule, ArrayRef<Stage> stages, const View &last,
     int64_t rows = defaults.bandRows;
     for (int64_t extent = rule.estimate(last, inner); extent % rows != 0;)
       if (--rows < defaults.bandRows / 2)
-        return rule.drawNear(defaults.bandRows);
-    return rule.drawNear(rows);
+        return rule.drawNear("band_rows", defaults.bandRows);
+    return rule.drawNear("band_rows", rows);
   }
   if (llvm::any_of(stages, sharesVector))
-    return rule.drawNear(defaults.sharedRows);
-  if (llvm::any_of(stages, reducesRows) ||
-      inner != last.getInnermostAxis(last.writes.front()))
+    return rule.drawNear("shared_rows", defaults.sharedRows);
+  if (llvm::any_of(stages, reducesRows)) {
+    Knob rows = rule.choose("shared_rows", 1, {2, 4, 8});
+    return rows.value == 1 ? Number(1) : rule.draw(rows);
+  }
+  if (inner != last.getInnermostAxis(last.writes.front()))
     return 1;
   int64_t lanes = rule.getLanes(last);
   bool hasOneSum = llvm::count_if(stages, std::mem_fn(&Stage::isReduction)) < 2;
@@ -87,7 +90,7 @@ static Number drawTile(Rule &rule, ArrayRef<Stage> stages, const View &last,
     vectors =
         std::min(vectors, llvm::divideCeilSigned(rule.estimate(last, inner),
                                                  lanes * defaults.cores));
-  return rule.drawNear(vectors, lanes);
+  return rule.drawNear("stretch", vectors, lanes);
 }
 
 /// The loop of `block`, inside `band`, that runs through the rows of the band.

@@ -17,7 +17,7 @@ int64_t Rule::getLanes(const Stage &stage) const {
   return std::max<int64_t>(defaults.vectorBytes / bytes, 1);
 }
 
-bool Rule::deservesThreads(ArrayRef<Stage> stages) const {
+bool Rule::deservesThreads(ArrayRef<Stage> stages) {
   double work = 0;
   for (const Stage &stage : stages) {
     double steps = static_cast<double>(stage.cost + stage.reads.size() + 1) /
@@ -30,7 +30,11 @@ bool Rule::deservesThreads(ArrayRef<Stage> stages) const {
           axis.extent.asConstant().value_or(defaults.threadedWork));
     work += steps;
   }
-  return work >= static_cast<double>(defaults.threadedWork);
+  // Within this factor of the bound, either answer may be the right one.
+  constexpr double kDoubt = 8;
+  work /= static_cast<double>(defaults.threadedWork);
+  return work * kDoubt > 1 && work < kDoubt ? decide("threads", work >= 1)
+                                            : work >= 1;
 }
 
 void Rule::parallelize(ArrayRef<ForOp> loops) {

@@ -10,8 +10,8 @@ namespace mlir::tir {
 
 class Rule : public Steps {
 public:
-  Rule(Schedule &schedule, const Cpu &cpu, bool isRandom)
-      : Steps(schedule, isRandom), defaults(cpu) {}
+  Rule(Schedule &schedule, const Cpu &cpu, Knobs &knobs)
+      : Steps(schedule, knobs), defaults(cpu) {}
 
   /// The elements of the widest type of `stage` that one register holds.
   int64_t getLanes(const Stage &stage) const;
@@ -21,7 +21,7 @@ public:
   }
 
   /// Whether `stages` are enough work for several threads.
-  bool deservesThreads(ArrayRef<Stage> stages) const;
+  bool deservesThreads(ArrayRef<Stage> stages);
   /// Shares out as many of the perfect nest `loops`, from the outside, as give
   /// each core an even share.
   void parallelize(ArrayRef<ForOp> loops);

@@ -82,20 +82,11 @@ View Steps::view(BlockOp block, ForOp anchor) {
   return result;
 }
 
-Number Steps::draw(int64_t preferred, ArrayRef<int64_t> others) {
-  SmallVector<int64_t> candidates(others);
-  candidates.push_back(preferred);
-  llvm::sort(candidates);
-  candidates.erase(llvm::unique(candidates), candidates.end());
-  std::optional<int64_t> decision;
-  if (!isRandom)
-    decision = llvm::find(candidates, preferred) - candidates.begin();
-  SmallVector<double> weights(candidates.size(), 1);
-  return *schedule.sampleCategorical(candidates, weights, decision);
-}
-
-Number Steps::drawNear(int64_t count, int64_t unit) {
-  return draw(count * unit, {(count + 1) / 2 * unit, count * 2 * unit});
+Number Steps::draw(const Knob &knob) {
+  SmallVector<double> weights(knob.candidates.size(), 1);
+  return *schedule.sampleCategorical(knob.candidates, weights,
+                                     llvm::find(knob.candidates, knob.value) -
+                                         knob.candidates.begin());
 }
 
 Loops Steps::split(ForOp loop, ArrayRef<Number> factors) {

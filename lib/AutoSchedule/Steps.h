@@ -4,6 +4,7 @@
 #define TIR_LIB_AUTOSCHEDULE_STEPS_H
 
 #include "Dialect/Tir/Analysis/Stage.h"
+#include "Knobs.h"
 #include "tir/Schedule/Schedule.h"
 
 namespace mlir::tir {
@@ -48,9 +49,7 @@ Loops getLoopsOf(const View &view, ArrayRef<Value> axes);
 /// nothing, and the kernel must be thrown away.
 class Steps {
 public:
-  /// With `isRandom`, each `draw` is a random one.
-  Steps(Schedule &schedule, bool isRandom)
-      : schedule(schedule), isRandom(isRandom) {}
+  Steps(Schedule &schedule, Knobs &knobs) : schedule(schedule), knobs(knobs) {}
 
   bool hasFailed() const { return failed; }
 
@@ -58,10 +57,21 @@ public:
   /// other block.
   View view(BlockOp block, ForOp anchor);
 
-  /// `preferred`, by a step that records `others` as its alternatives.
-  Number draw(int64_t preferred, ArrayRef<int64_t> others);
-  /// The same, with half and double the number as alternatives, in `unit`s.
-  Number drawNear(int64_t count, int64_t unit = 1);
+  /// `preferred`, unless a tuner wants one of `others`. It takes no step.
+  Knob choose(StringRef name, int64_t preferred, ArrayRef<int64_t> others) {
+    return knobs.choose(name, preferred, others);
+  }
+  bool decide(StringRef name, bool preferred) {
+    return choose(name, preferred, {0, 1}).value != 0;
+  }
+  /// The value of `knob`, by a step that shows its candidates.
+  Number draw(const Knob &knob);
+  Number draw(StringRef name, int64_t preferred, ArrayRef<int64_t> others) {
+    return draw(choose(name, preferred, others));
+  }
+  Number drawNear(StringRef name, int64_t count, int64_t unit = 1) {
+    return draw(name, count * unit, getNumbersNear(count, unit));
+  }
 
   /// The outermost factor is inferred.
   Loops split(ForOp loop, ArrayRef<Number> factors);
@@ -97,7 +107,8 @@ protected:
   BlockOp open(Outcome<BlockHandle> outcome);
 
   Schedule &schedule;
-  bool isRandom, failed = false;
+  Knobs &knobs;
+  bool failed = false;
 };
 
 } // namespace mlir::tir

@@ -31,19 +31,25 @@ static double getStepCycles(int64_t rows, int64_t vectors,
          kPerRow * toReal(rows) + kPerVector * toReal(vectors);
 }
 
+int64_t mlir::tir::getMostRows(int64_t vectors, const Defaults &defaults) {
+  // Beside the sums: a row of one operand, and an element of the other.
+  return (defaults.registers - 1) / vectors - 1;
+}
+
 RegisterTile mlir::tir::chooseRegisterTile(const Product &product,
-                                           const Defaults &defaults) {
+                                           const Defaults &defaults,
+                                           std::optional<int64_t> onlyVectors) {
   int64_t allVectors = divideUp(product.columns, product.lanes);
   RegisterTile best = {1, 1, std::numeric_limits<double>::infinity()};
-  for (int64_t vectors = 1; vectors <= defaults.rowVectors; ++vectors) {
+  for (int64_t vectors = onlyVectors.value_or(1);
+       vectors <= onlyVectors.value_or(defaults.rowVectors); ++vectors) {
     // A width that is likely to divide the columns, and wastes few otherwise.
-    if (product.isDynamic && vectors > 1 &&
+    if (product.isDynamic && !onlyVectors && vectors > 1 &&
         (!llvm::isPowerOf2_64(vectors) ||
          vectors * product.lanes > defaults.dynamicWidth))
       continue;
-    // Beside the sums: a row of one operand, and an element of the other.
-    for (int64_t rows = 1; rows <= defaults.tileRows &&
-                           (rows + 1) * vectors + 1 <= defaults.registers;
+    for (int64_t rows = 1;
+         rows <= std::min(defaults.tileRows, getMostRows(vectors, defaults));
          ++rows) {
       auto getPanelCycles = [&](int64_t width) {
         int64_t whole = product.rows / rows;

@@ -6,6 +6,7 @@
 #include "Defaults.h"
 
 #include <cstdint>
+#include <optional>
 
 namespace mlir::tir {
 
@@ -30,10 +31,14 @@ struct RegisterTile {
   double cycles;
 };
 
+/// The rows of the highest tile of `vectors` that fits in the registers.
+int64_t getMostRows(int64_t vectors, const Defaults &defaults);
+
 /// The tile that takes the fewest cycles, counting the tiles that are cut
-/// short.
+/// short. With `onlyVectors`, the best of that width.
 RegisterTile chooseRegisterTile(const Product &product,
-                                const Defaults &defaults);
+                                const Defaults &defaults,
+                                std::optional<int64_t> onlyVectors = {});
 
 /// The share of one task: some panels of columns, for one of `bands` of rows.
 struct CacheBlock {

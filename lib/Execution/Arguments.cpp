@@ -95,6 +95,22 @@ static std::optional<SmallVector<int64_t>> inferShape(func::FuncOp function,
   return shape;
 }
 
+static std::string describePurpose(BlockArgument argument) {
+  std::string purpose =
+      "argument " + std::to_string(argument.getArgNumber() + 1);
+  if (isa<NameLoc>(argument.getLoc()) || getArgumentAttr(argument, kNameAttr))
+    purpose += " (" + getBufferName(argument) + ")";
+  return purpose;
+}
+
+static LogicalResult add(std::vector<Array> &arrays, Value argument,
+                         llvm::Expected<Array> array) {
+  if (!array)
+    return emitError(argument.getLoc(), toString(array.takeError()));
+  arrays.push_back(std::move(*array));
+  return success();
+}
+
 FailureOr<std::vector<Array>> tir::makeArguments(func::FuncOp function,
                                                  ArrayRef<std::string> inputs) {
   if (inputs.size() > function.getNumArguments())
@@ -102,41 +118,38 @@ FailureOr<std::vector<Array>> tir::makeArguments(func::FuncOp function,
            << "there are " << inputs.size() << " inputs, but @"
            << function.getName() << " takes " << function.getNumArguments()
            << " argument(s)";
-  std::vector<Array> arguments;
-  for (BlockArgument argument : function.getArguments()) {
-    unsigned position = argument.getArgNumber();
-    Type element = getElementTypeOrSelf(argument);
-    std::string purpose = "argument " + std::to_string(position + 1);
-    if (isa<NameLoc>(argument.getLoc()) || getArgumentAttr(argument, kNameAttr))
-      purpose += " (" + getBufferName(argument) + ")";
-    auto add = [&](llvm::Expected<Array> array) -> LogicalResult {
-      if (!array)
-        return emitError(argument.getLoc(), toString(array.takeError()));
-      arguments.push_back(std::move(*array));
-      return success();
-    };
-    if (position < inputs.size()) {
-      if (failed(add(readNpy(inputs[position], element,
-                             getDeclaredShape(argument), purpose))))
-        return failure();
-      continue;
-    }
+  std::vector<Array> given;
+  for (auto [path, argument] : llvm::zip(inputs, function.getArguments()))
+    if (failed(add(given, argument,
+                   readNpy(path, getElementTypeOrSelf(argument),
+                           getDeclaredShape(argument),
+                           describePurpose(argument)))))
+      return failure();
+  return completeArguments(function, std::move(given));
+}
 
-    if (!inputs.empty() && !isa<BaseMemRefType>(argument.getType()))
+FailureOr<std::vector<Array>> tir::completeArguments(func::FuncOp function,
+                                                     std::vector<Array> given) {
+  bool isRandom = given.empty();
+  for (BlockArgument argument :
+       function.getArguments().drop_front(given.size())) {
+    if (!isRandom && !isa<BaseMemRefType>(argument.getType()))
       return emitError(argument.getLoc())
-             << purpose << " is a scalar, and needs an --input";
-    std::optional<SmallVector<int64_t>> shape = inferShape(function, arguments);
+             << describePurpose(argument)
+             << " is a scalar, and needs an --input";
+    std::optional<SmallVector<int64_t>> shape = inferShape(function, given);
     if (!shape)
       return emitError(argument.getLoc())
-             << purpose
+             << describePurpose(argument)
              << " needs an --input: its size does not follow from the "
              << "arguments before it";
-    if (failed(add(Array::createZeros(element, *shape))))
+    if (failed(add(given, argument,
+                   Array::createZeros(getElementTypeOrSelf(argument), *shape))))
       return failure();
-    if (inputs.empty())
-      arguments.back().fillRandom(position);
+    if (isRandom)
+      given.back().fillRandom(argument.getArgNumber());
   }
-  return arguments;
+  return given;
 }
 
 Outcome<> tir::checkBoundsWith(func::FuncOp function,

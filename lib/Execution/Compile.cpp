@@ -5,6 +5,7 @@
 #include "Conversion/GPUToNVVM/HostCode.h"
 #include "Dialect/Tir/Transforms/Lowering.h"
 #include "Target/Ptx.h"
+#include "Tuning/Results.h"
 #include "tir/Conversion/EntryPoint.h"
 #include "tir/Conversion/Passes.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
@@ -34,6 +35,14 @@ struct PassCounter : PassInstrumentation {
 };
 } // namespace
 
+std::string tir::describeHardware(Target target) {
+  if (target == Target::Cpu)
+    return describeHost();
+  return target == Target::Cuda
+             ? expectedToOptional(findNameOfDevice()).value_or("")
+             : "";
+}
+
 static OwningOpRef<ModuleOp> lower(ArrayRef<func::FuncOp> functions,
                                    const CompileOptions &options,
                                    Purpose purpose) {
@@ -44,6 +53,10 @@ static OwningOpRef<ModuleOp> lower(ArrayRef<func::FuncOp> functions,
   pipeline.triple = options.triple;
   pipeline.chip = options.chip;
   pipeline.target = options.target;
+  pipeline.tuningDatabase = options.tuningDatabase;
+  pipeline.tuningThreads = options.threads;
+  if (purpose == Purpose::Process && !options.tuningDatabase.empty())
+    pipeline.tuningHardware = describeHardware(options.target);
   pipeline.sanitize = options.sanitize;
   pipeline.checkUnproved = options.checkUnproved;
   pipeline.autoSchedule = options.autoSchedule;

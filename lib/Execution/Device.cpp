@@ -30,6 +30,13 @@ llvm::Expected<std::string> tir::findChipOfDevice() {
                                  Gpu::kDefault);
 }
 
+llvm::Expected<std::string> tir::findNameOfDevice() {
+  std::array<char, 256> name = {};
+  if (llvm::Error error = toError(cuda::findName(name.data(), name.size() - 1)))
+    return error;
+  return name.data();
+}
+
 llvm::Expected<double> tir::timeOnDevice(function_ref<llvm::Error()> work) {
   std::string problem;
   auto run = [&]() -> cuda::Problem {

@@ -4,6 +4,7 @@
 
 #include "Conversion/GPUToNVVM/Marks.h"
 #include "Runtime/Cuda/Cuda.h"
+#include "Tuning/Results.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Dialect/Tir/Transforms/Profile.h"
 
@@ -23,15 +24,24 @@ namespace cuda = tir_runtime::cuda;
 
 /// Where the calls that this thread makes are to add their times.
 static thread_local std::vector<KernelTime> *profiled = nullptr;
+/// Those of the kernel that is running.
+static thread_local std::vector<int64_t> runningSizes;
 
 static int64_t markKernel(int64_t kernel, int64_t start) {
   int64_t now = std::chrono::nanoseconds(
                     std::chrono::steady_clock::now().time_since_epoch())
                     .count();
-  if (profiled && static_cast<size_t>(kernel) < profiled->size()) {
-    ++(*profiled)[kernel].calls;
-    (*profiled)[kernel].seconds += static_cast<double>(now - start) * 1e-9;
-  }
+  if (profiled && kernel == kProfileSize)
+    runningSizes.push_back(start);
+  if (!profiled || static_cast<size_t>(kernel) >= profiled->size())
+    return now;
+  KernelTime &time = (*profiled)[kernel];
+  double seconds = static_cast<double>(now - start) * 1e-9;
+  ++time.calls;
+  time.seconds += seconds;
+  if (seconds >= time.slowest)
+    std::tie(time.slowest, time.sizes) = std::tie(seconds, runningSizes);
+  runningSizes.clear();
   return now;
 }
 
@@ -56,7 +66,10 @@ Executable::compileAll(ArrayRef<func::FuncOp> functions,
       list && options.profile)
     for (auto kernel : list.getAsRange<ArrayAttr>())
       shared.kernels.push_back({cast<StringAttr>(kernel[0]).str(),
-                                cast<StringAttr>(kernel[1]).str()});
+                                cast<StringAttr>(kernel[1]).str(),
+                                cast<StringAttr>(kernel[2]).str()});
+  if (auto count = code->attributes.getAs<IntegerAttr>(kTunedAttr))
+    shared.tunedKernels = count.getInt();
   shared.resources = code->attributes.getAs<DictionaryAttr>(kResourcesMark);
   std::vector<Executable> all(functions.size(), shared);
   for (auto [executable, function] : llvm::zip_equal(all, functions)) {
@@ -210,6 +223,7 @@ llvm::Expected<double> Executable::time(ArrayRef<Array> arguments) const {
 std::vector<KernelTime> Executable::profile(function_ref<void()> work) const {
   std::vector<KernelTime> times = kernels;
   profiled = &times;
+  runningSizes.clear();
   work();
   profiled = nullptr;
   return times;

@@ -43,7 +43,10 @@ static void addScheduling(OpPassManager &pm, const ToLLVMOptions &options,
   if (!options.isOnlyEntered)
     pm.addPass(createGuardOverlapsPass());
   if (!options.plainLoops)
-    pm.addPass(createAutoSchedulePass({/*onlyMarked=*/!options.autoSchedule}));
+    pm.addPass(createAutoSchedulePass(
+        {/*onlyMarked=*/!options.autoSchedule, /*trace=*/"", /*seed=*/0,
+         options.tuningDatabase, options.tuningHardware,
+         options.tuningThreads}));
   pm.addPass(createVerifyPass());
   if (options.viaLinalg)
     pm.addPass(createConvertTirToLinalgPass({/*keepTir=*/true}));

@@ -9,6 +9,7 @@ tir_add_library(TirSchedule
   Fusion/Inits.cpp
   Fusion/InlineMaps.cpp
   Fusion/Outlining.cpp
+  Fusion/Structure.cpp
   Inlining.cpp
   Layouts.cpp
   LookUp.cpp

@@ -18,6 +18,10 @@ static StringRef getName(Operation *op) {
   return loop ? loop.getLoopName() : "root";
 }
 
+static bool fits(Operation *op, StringRef name) {
+  return name.empty() || getName(op) == name;
+}
+
 static std::optional<StringRef> getFunctionName(Operation *op) {
   if (auto function = op->getParentOfType<FunctionOpInterface>())
     return function.getName();
@@ -46,7 +50,7 @@ static Outcome<OpTy> find(Operation *root, const Query &query, StringRef noun) {
         (query.function && query.function != getFunctionName(op)))
       return;
     names.insert(getName(op));
-    if (getName(op) == query.name)
+    if (fits(op, query.name))
       matches.push_back(cast<OpTy>(op));
   });
 
@@ -98,7 +102,7 @@ Query tir::getQuery(Operation *root, Operation *op) {
     return {query.name, function.getName()};
   SmallVector<Operation *> matches;
   root->walk<WalkOrder::PreOrder>([&](Operation *other) {
-    if (other->getName() == op->getName() && getName(other) == query.name)
+    if (other->getName() == op->getName() && fits(other, query.name))
       matches.push_back(other);
   });
   std::optional<StringRef> function = getFunctionName(op);

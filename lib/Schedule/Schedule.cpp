@@ -37,6 +37,16 @@ AnyHandle Schedule::State::add(Kind kind, Operation *op) {
   return {identity, static_cast<unsigned>(ops.size() - 1)};
 }
 
+/// The ops of the same sort that precede `op` in the text of `scope`.
+static uint64_t countBefore(Operation *op, Operation *scope) {
+  uint64_t count = 0;
+  scope->walk<WalkOrder::PreOrder>([&](Operation *other) {
+    count += other != op && other->getName() == op->getName();
+    return other == op ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return count;
+}
+
 AnyHandle Schedule::State::find(Operation *op) {
   Kind kind = isa<ForOp>(op) ? Kind::Loop : Kind::Block;
   // A sampled location may be this op too, but need not be in a replay.
@@ -56,6 +66,8 @@ AnyHandle Schedule::State::find(Operation *op) {
   if (query.nth)
     step.attributes.emplace_back(
         "nth", rewriter.getI64IntegerAttr(static_cast<int64_t>(*query.nth)));
+  if (auto function = op->getParentOfType<FunctionOpInterface>())
+    step.place = {function.getName().str(), countBefore(op, function)};
   trace.steps.push_back(step);
   return handle;
 }
@@ -66,7 +78,8 @@ void Schedule::State::append(const Trace &other, StringRef function) {
   ops.resize(trace.results.size(), nullptr);
   owners.resize(trace.results.size(), identity);
   for (Trace::Step step : other.steps) {
-    if (llvm::is_contained(step.inputs, Trace::kRoot))
+    if (llvm::is_contained(step.inputs, Trace::kRoot) &&
+        !NamedAttrList(step.attributes).get("function"))
       step.attributes.insert(step.attributes.begin() + 1,
                              {"function", rewriter.getStringAttr(function)});
     for (unsigned &handle : llvm::concat<unsigned>(step.inputs, step.outputs))

@@ -9,6 +9,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/Process.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Support/Threading.h"
 #include "llvm/Target/TargetMachine.h"
@@ -63,7 +64,19 @@ static llvm::Expected<SmallVector<llvm::Triple, 0>> getTriples(StringRef text) {
   return SmallVector<Triple, 0>{triple};
 }
 
+unsigned tir::getDefaultThreads() {
+  // The variable may hold a list, one number for each level of nesting.
+  std::string setting =
+      llvm::sys::Process::GetEnv("OMP_NUM_THREADS").value_or("");
+  unsigned threads = 0;
+  if (StringRef(setting).split(',').first.trim().getAsInteger(10, threads) ||
+      threads == 0)
+    return llvm::hardware_concurrency().compute_thread_count();
+  return threads;
+}
+
 static void measureHost(Cpu &cpu) {
+  cpu.isNative = true;
   cpu.cores = llvm::hardware_concurrency().compute_thread_count();
 #ifdef _SC_LEVEL2_CACHE_SIZE
   // Either may be 0 where the C library cannot tell.

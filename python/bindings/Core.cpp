@@ -10,6 +10,8 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   bindModules(module);
   bindSchedule(module);
+  bindTuning(module);
+  bindBench(module);
   bindDevices(module);
   bindFunctions(module);
   bindPlans(module);

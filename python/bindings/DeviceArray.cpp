@@ -26,7 +26,7 @@ void python::raiseFailure(llvm::Error error) {
 }
 
 /// Calls the runtime without the GIL.
-static void require(function_ref<cuda::Problem()> work) {
+static void callDriver(function_ref<cuda::Problem()> work) {
   cuda::Problem problem = nullptr;
   {
     nb::gil_scoped_release unlocked;
@@ -68,7 +68,7 @@ static DeviceArray *createEmpty(const std::vector<int64_t> &shape,
     throw nb::type_error("an array on the GPU cannot have this type");
   useDevice(device);
   void *block = nullptr;
-  require(
+  callDriver(
       [&] { return cuda::allocate(countBytes(shape, typed.dtype), block); });
   return new DeviceArray(ownOnDevice(block), static_cast<char *>(block), shape,
                          typed.dtype);
@@ -92,7 +92,7 @@ static void copy(nb::handle target, nb::handle source) {
     throw nb::value_error("these arrays cannot be copied directly");
   if (to.isReadOnly)
     throw nb::value_error("the array is read-only");
-  require([&] {
+  callDriver([&] {
     return cuda::tirCudaCopy("", to.data, from.data,
                              countBytes(to.shape, to.dtype),
                              !to.gpu    ? cuda::Direction::ToHost
@@ -181,7 +181,7 @@ void python::bindDevices(nb::module_ &module) {
       "synchronize",
       [](int32_t device) {
         useDevice(device);
-        require(cuda::synchronize);
+        callDriver(cuda::synchronize);
       },
       "device"_a);
 }

@@ -17,6 +17,13 @@ void *useDevice(int32_t device);
 /// Raises `tir_mlir.error.CheckError`.
 [[noreturn]] void raiseFailure(llvm::Error error);
 
+template <typename T>
+T require(llvm::Expected<T> value) {
+  if (!value)
+    raiseFailure(value.takeError());
+  return std::move(*value);
+}
+
 /// A dense array. It belongs to the stream that it was made on, and keeps no
 /// other: those may be destroyed at any time.
 class DeviceArray {

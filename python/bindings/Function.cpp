@@ -282,9 +282,7 @@ double Function::time(size_t count, const nb::args &given) const {
   return *seconds;
 }
 
-/// The functions of `module` that can be called. In a module with no public
-/// function, private ones can.
-static SmallVector<func::FuncOp> getEntries(ModuleOp module) {
+SmallVector<func::FuncOp> python::getEntries(ModuleOp module) {
   SmallVector<func::FuncOp> entries;
   for (auto function : module.getOps<func::FuncOp>())
     if (!function.isExternal() &&
@@ -305,12 +303,13 @@ static std::vector<Function> compile(const nb::bytes &contents,
   auto workspace = std::make_shared<Workspace>();
   OwningOpRef<ModuleOp> module = workspace->open(contents);
   SmallVector<func::FuncOp> entries = getEntries(*module);
+  CompileOptions options = getOptions(settings);
   FailureOr<std::vector<Executable>> executables = [&] {
     nb::gil_scoped_release unlocked;
-    return Executable::compileAll(entries, getOptions(settings));
+    return Executable::compileAll(entries, options);
   }();
   workspace->require(executables);
-  if (std::get<0>(settings) != "llvm")
+  if (options.target != Target::Cpu || !options.tuningDatabase.empty())
     workspace->warn();
   std::vector<Function> functions;
   for (auto [entry, executable] : llvm::zip_equal(entries, *executables))
@@ -335,24 +334,6 @@ static nb::str getSource(const nb::bytes &contents, const Settings &settings,
   return toPython(code->getBuffer());
 }
 
-/// Raises `OSError` if the system failed, and else `ValueError`.
-[[noreturn]] static void raiseAbout(const std::string &context,
-                                    llvm::Error error) {
-  llvm::handleAllErrors(std::move(error), [&](const llvm::ErrorInfoBase &info) {
-    nb::str text = toPython(context + info.message());
-    std::error_code code = info.convertToErrorCode();
-    if (code.category() == std::generic_category())
-      PyErr_SetObject(PyExc_OSError, nb::make_tuple(code.value(), text).ptr());
-    else
-      PyErr_SetObject(PyExc_ValueError, text.ptr());
-  });
-  throw nb::python_error();
-}
-
-static std::string toPath(const nb::bytes &path) {
-  return {path.c_str(), path.size()};
-}
-
 static void
 exportLibrary(const nb::bytes &contents, const Settings &settings,
               const nb::bytes &path, const nb::bytes &header,
@@ -364,9 +345,10 @@ exportLibrary(const nb::bytes &contents, const Settings &settings,
   LibraryOptions options = {getDefaultFormat(toPath(path)),
                             prefix.value_or(getDefaultPrefix(toPath(path))),
                             names};
+  CompileOptions compileOptions = getOptions(settings);
   std::optional<Library> library = [&] {
     nb::gil_scoped_release unlocked;
-    return compileLibrary(entries, getOptions(settings), options);
+    return compileLibrary(entries, compileOptions, options);
   }();
   workspace.require(success(library.has_value()));
   if (llvm::Error error = library->write(toPath(path), toPath(header)))

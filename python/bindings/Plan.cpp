@@ -5,6 +5,7 @@
 #include "DeviceArray.h"
 #include "Settings.h"
 
+#include "Tuning/Database.h"
 #include "tir/Execution/Device.h"
 #include "tir/Execution/Program.h"
 
@@ -150,19 +151,12 @@ static std::pair<nb::bytes, int64_t> compileGraph(const nb::bytes &contents,
   }
   if (!code)
     workspace.raise();
-  if (options.target != Target::Cpu)
+  if (options.target != Target::Cpu || !options.tuningDatabase.empty())
     workspace.warn();
   auto bytes = code->attributes.getAs<IntegerAttr>(kWorkspaceAttr);
   return {
       nb::bytes(code->object->getBufferStart(), code->object->getBufferSize()),
       bytes ? bytes.getInt() : -1};
-}
-
-template <typename T>
-static T require(llvm::Expected<T> value) {
-  if (!value)
-    raiseFailure(value.takeError());
-  return std::move(*value);
 }
 
 static std::shared_ptr<GraphCode>
@@ -178,7 +172,8 @@ loadGraph(const nb::bytes &object, int64_t workspaceBytes,
   return graph;
 }
 
-/// All that the code for `settings` depends on, of this machine and of LLVM.
+/// All that the code for `settings` depends on: of this machine, of LLVM and of
+/// the tuning database.
 static std::string describeMachine(const Settings &settings) {
   CompileOptions options = getOptions(settings);
   std::string text = LLVM_VERSION_STRING;
@@ -189,6 +184,19 @@ static std::string describeMachine(const Settings &settings) {
                         cpu->features, cpu->cores, cpu->l1Bytes, cpu->l2Bytes);
   if (options.target == Target::Cuda && options.chip.empty())
     text += " " + expectedToOptional(findChipOfDevice()).value_or("");
+  if (options.tuningDatabase.empty())
+    return text;
+  llvm::Expected<Database> database = Database::read(options.tuningDatabase);
+  if (!database)
+    raiseAbout("", database.takeError());
+  // Which of these are used follows from the rest.
+  text += llvm::formatv(" {0} {1}", describeHardware(options.target),
+                        getDefaultThreads());
+  for (const Record &record : database->records)
+    if (record.isResult)
+      text += llvm::formatv(" {0} {1} {2} {3} {4}", record.kernel,
+                            record.setting.target, record.setting.hardware,
+                            record.setting.threads, record.trace);
   return text;
 }
 

@@ -1,15 +1,12 @@
 //===- Schedule.cpp - The schedule, for Python ----------------------------===//
 
-#include "Workspace.h"
+#include "OwnedSchedule.h"
 
-#include "tir/AutoSchedule/AutoSchedule.h"
 #include "tir/Dialect/Tir/Analysis/Intrinsic.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
-#include "tir/Schedule/Schedule.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
-#include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -19,25 +16,6 @@ using namespace nb::literals;
 using Name = std::optional<std::string>;
 
 namespace {
-/// A schedule with its own module. Copies share the context, which is safe
-/// because no method lets go of the GIL.
-struct OwnedSchedule {
-  explicit OwnedSchedule(const nb::bytes &contents)
-      : workspace(std::make_shared<Workspace>("ScheduleError")),
-        module(workspace->open(contents)),
-        schedule(std::make_unique<Schedule>(*module)) {}
-
-  OwnedSchedule(const OwnedSchedule &other) : workspace(other.workspace) {
-    IRMapping mapping;
-    module = cast<ModuleOp>(other.module.get()->clone(mapping));
-    schedule = std::make_unique<Schedule>(*other.schedule, mapping);
-  }
-
-  std::shared_ptr<Workspace> workspace;
-  OwningOpRef<ModuleOp> module;
-  std::unique_ptr<Schedule> schedule;
-};
-
 /// The type in which Python passes a `T`, and the way from that to one.
 template <typename T>
 struct Argument {
@@ -146,20 +124,6 @@ static nb::str printTrace(OwnedSchedule &self) {
   return toPython(text);
 }
 
-static void scheduleByRules(OwnedSchedule &self, const std::string &name,
-                            const std::optional<std::string> &chip) {
-  if (chip) {
-    llvm::Expected<Gpu> gpu = Gpu::get(*chip);
-    if (!gpu)
-      throw nb::value_error(toString(gpu.takeError()).c_str());
-    return autoSchedule(*self.schedule, *self.module, *gpu);
-  }
-  llvm::Expected<Cpu> cpu = Cpu::get(name);
-  if (!cpu)
-    throw nb::value_error(toString(cpu.takeError()).c_str());
-  autoSchedule(*self.schedule, *self.module, *cpu);
-}
-
 void python::bindSchedule(nb::module_ &module) {
   nb::class_<AnyHandle> any(module, "AnyRV");
   nb::class_<Number>(module, "Number")
@@ -217,7 +181,6 @@ void python::bindSchedule(nb::module_ &module) {
       .def("reverse_compute_inline", wrap(&Schedule::reverseComputeInline))
       .def("fuse_reduction_epilogue", wrap(&Schedule::fuseReductionEpilogue))
       .def("fuse_kernels", wrap(&Schedule::fuseKernels))
-      .def("auto_schedule", scheduleByRules, "cpu"_a, "chip"_a.none())
       .def("reindex", wrap(&Schedule::reindex))
       .def("set_scope", wrap(&Schedule::setScope))
       .def("storage_align", wrap(&Schedule::storageAlign))

@@ -3,17 +3,27 @@
 #ifndef TIR_PYTHON_BINDINGS_SETTINGS_H
 #define TIR_PYTHON_BINDINGS_SETTINGS_H
 
+#include "Workspace.h"
+
 #include "tir/Execution/Compile.h"
 
 namespace mlir::tir::python {
 
-/// The kind of the target, its CPU, its chip, and whether to sanitize.
-using Settings = std::tuple<std::string, std::string, std::string, bool>;
+/// The kind of the target, its CPU, its chip, whether to sanitize, and the path
+/// of a tuning database or nothing.
+using Settings =
+    std::tuple<std::string, std::string, std::string, bool, nb::bytes>;
+
+inline std::string toPath(const nb::bytes &path) {
+  return {path.c_str(), path.size()};
+}
 
 inline CompileOptions getOptions(const Settings &settings) {
   CompileOptions options;
   std::string kind;
-  std::tie(kind, options.cpu, options.chip, options.sanitize) = settings;
+  std::tie(kind, options.cpu, options.chip, options.sanitize, std::ignore) =
+      settings;
+  options.tuningDatabase = toPath(std::get<nb::bytes>(settings));
   options.target = kind == "cuda"       ? Target::Cuda
                    : kind == "cuda-emu" ? Target::CudaEmu
                                         : Target::Cpu;

@@ -76,6 +76,18 @@ void Workspace::warn() {
     nb::module_::import_("tir_mlir.error").attr("_warn")(takeMessages());
 }
 
+void python::raiseAbout(const std::string &context, llvm::Error error) {
+  llvm::handleAllErrors(std::move(error), [&](const llvm::ErrorInfoBase &info) {
+    nb::str text = toPython(context + info.message());
+    std::error_code code = info.convertToErrorCode();
+    if (code.category() == std::generic_category())
+      PyErr_SetObject(PyExc_OSError, nb::make_tuple(code.value(), text).ptr());
+    else
+      PyErr_SetObject(PyExc_ValueError, text.ptr());
+  });
+  throw nb::python_error();
+}
+
 nb::str python::toPython(StringRef text) {
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(
       text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));

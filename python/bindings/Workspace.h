@@ -60,6 +60,13 @@ private:
   std::vector<Message> messages;
 };
 
+/// Raises `OSError` if the system failed, and else `ValueError`.
+[[noreturn]] void raiseAbout(const std::string &context, llvm::Error error);
+
+/// The functions of `module` that can be called, which it makes public. In a
+/// module with no public function, private ones can.
+SmallVector<func::FuncOp> getEntries(ModuleOp module);
+
 /// Bytes that are not UTF-8 are replaced.
 nb::str toPython(StringRef text);
 
@@ -71,6 +78,8 @@ nb::dict describeOp(Operation *op);
 
 void bindModules(nb::module_ &module);
 void bindSchedule(nb::module_ &module);
+void bindTuning(nb::module_ &module);
+void bindBench(nb::module_ &module);
 void bindDevices(nb::module_ &module);
 void bindFunctions(nb::module_ &module);
 void bindPlans(nb::module_ &module);

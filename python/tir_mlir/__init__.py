@@ -14,6 +14,7 @@ from . import error, ir, nd, ops, runtime, script, target, te, testing, tir
 from ._auto_schedule import auto_schedule
 from ._build import build, compile
 from ._graph.graph import Graph, Prepared, graph
+from ._tune.api import tune
 from .error import TVMError
 from .ir import IRModule
 from .runtime import cpu, cuda, device
@@ -47,4 +48,5 @@ __all__ = [
     "testing",
     "tir",
     "tirx",
+    "tune",
 ]

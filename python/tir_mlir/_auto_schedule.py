@@ -1,7 +1,9 @@
 """The default schedules."""
 
+import os
 from collections.abc import Mapping
 
+from . import _core
 from .ir.function import PrimFunc
 from .ir.module import IRModule
 from .target import Target
@@ -9,13 +11,19 @@ from .tir.schedule import Schedule
 
 
 def auto_schedule(
-    mod: IRModule | PrimFunc, target: str | Mapping[str, object] | Target | None = None
+    mod: IRModule | PrimFunc,
+    target: str | Mapping[str, object] | Target | None = None,
+    *,
+    database: str | os.PathLike[str] | None = None,
 ) -> Schedule:
     """Fuse the blocks of `mod` into kernels, and give each its default schedule for `target`.
+
+    A kernel that has a result in the tuning `database` gets that instead.
 
     The trace of the result shows each step, and can be edited and replayed on `mod`.
     """
     sch = Schedule(mod)
-    chosen = Target(target or Target.current() or "llvm")
-    sch._core.auto_schedule(chosen.mcpu, None if chosen.kind == "llvm" else chosen.arch)
+    settings = Target._choose(target, database)._get_settings()
+    machine, setting = _core.find_machine(settings, 0)
+    _core.schedule_module(sch._core, machine, settings.database, setting)
     return sch

@@ -1,5 +1,6 @@
 """Compiling."""
 
+import os
 from collections.abc import Mapping
 
 from . import _core
@@ -15,15 +16,17 @@ def build(
     *,
     name: str | None = None,
     sanitize: bool = False,
+    database: str | os.PathLike[str] | None = None,
 ) -> Module:
     """Compile `mod` for "llvm", "cuda" or "cuda-emu".
 
     Accesses and divisions that are not proved safe are checked when they run. `sanitize` checks
     all of them, and fills temporaries with poison; in the emulator it also finds races. A lone
-    function goes by "main", by its own name, and by `name`.
+    function goes by "main", by its own name, and by `name`. What `tune` has found for `mod` is
+    taken from `database`.
     """
-    chosen = Target(target or Target.current() or "llvm")
-    recipe = _as_module(mod)._bytecode, (chosen.kind, chosen.mcpu, chosen.arch, bool(sanitize))
+    settings = Target._choose(target, database)._get_settings(bool(sanitize))
+    recipe = _as_module(mod)._bytecode, settings
     built = Module(_core.compile(*recipe), recipe)
     if isinstance(mod, PrimFunc):
         symbol = name or str(mod.attrs.get("global_symbol", mod._function))

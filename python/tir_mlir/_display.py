@@ -1,6 +1,11 @@
-"""Showing code, with colours where they can be seen."""
+"""Showing things where they can be seen: code in colours, and progress."""
 
 import sys
+
+
+def is_watched() -> bool:
+    """Whether somebody would see a progress bar."""
+    return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
 
 
 def to_html(code: str, style: str | None = None) -> str:

@@ -1,14 +1,33 @@
 """What code is compiled for."""
 
+import os
 import re
 from collections.abc import Mapping
 from contextvars import ContextVar
-from typing import Self
+from typing import NamedTuple, Self
 
 __all__ = ["Target"]
 
 # Those of the open `with` statements, the innermost last.
 _entered: "ContextVar[tuple[Target, ...]]" = ContextVar("targets", default=())
+
+
+class Settings(NamedTuple):
+    """As `_core` takes them."""
+
+    kind: str
+    mcpu: str
+    arch: str
+    sanitize: bool
+    # Empty for none.
+    database: bytes
+
+
+def encode_path(path: str | os.PathLike[str]) -> bytes:
+    """Absolute, so that it outlasts a change of the working folder."""
+    if not (encoded := os.fsencode(path)) or b"\0" in encoded:
+        raise ValueError(f"{path!r} is no path")
+    return os.path.abspath(encoded)
 
 
 class Target:
@@ -17,22 +36,38 @@ class Target:
     With no `mcpu`, code is for this machine's CPU. With no `arch`, it is for this machine's GPU;
     or for sm_80, if there is none or the code is exported.
 
+    `database` is a file of tuning records, whose schedules the code then gets.
+
     Inside `with Target(...):`, it is the target of all that is given no other.
     """
 
-    def __init__(self, target: "str | Mapping[str, object] | Target", host: object = None) -> None:
-        if isinstance(target, Mapping):
+    def __init__(
+        self,
+        target: "str | Mapping[str, object] | Target",
+        host: object = None,
+        *,
+        database: str | os.PathLike[str] | None = None,
+    ) -> None:
+        self._database: bytes = b"" if database is None else encode_path(database)
+        if isinstance(target, Target):
+            options = {"kind": target.kind, "mcpu": target.mcpu}
+            options |= {"arch": target.arch} if target.arch else {}
+            self._database = self._database or target._database
+        elif isinstance(target, Mapping):
             options = {key: str(value) for key, value in target.items()}
         else:
             kind, *flags = re.split(r"\s+-+", str(target).strip())
             options = {"kind": kind} | dict(re.split(r"[=\s]+", f"{f} ")[:2] for f in flags)
-        self.kind = options.pop("kind", "")
+        self.kind: str = options.pop("kind", "")
         if self.kind not in ("llvm", "cuda", "cuda-emu"):
             raise ValueError(
                 f"the target {self.kind!r} is not supported; there are: llvm, cuda, cuda-emu"
             )
-        self.mcpu: str = options.pop("mcpu", "") or (Target(str(host)).mcpu if host else "")
-        self.arch = "" if self.kind == "llvm" else options.pop("arch", "")
+        host = host if isinstance(host, Target | Mapping) else str(host or "llvm")
+        self.mcpu: str = options.pop("mcpu", "") or ("" if host == "llvm" else Target(host).mcpu)
+        self.arch: str = "" if self.kind == "llvm" else options.pop("arch", "")
+        if stored := options.pop("database", ""):
+            self._database = self._database or encode_path(stored)
         # These steer only TVM's own tuning and optimizer.
         ignored = {"num-cores", "opt-level", "keys", "tag", "max_num_threads", "thread_warp_size"}
         ignored |= {"max_threads_per_block", "max_shared_memory_per_block", "registers_per_block"}
@@ -45,6 +80,16 @@ class Target:
         """That of the innermost `with`, if there is one."""
         return entered[-1] if (entered := _entered.get()) else None
 
+    @staticmethod
+    def _choose(
+        given: "str | Mapping[str, object] | Target | None",
+        database: str | os.PathLike[str] | None = None,
+    ) -> "Target":
+        return Target(given or Target.current() or "llvm", database=database)
+
+    def _get_settings(self, sanitize: bool = False) -> Settings:
+        return Settings(self.kind, self.mcpu, self.arch, sanitize, self._database)
+
     def __enter__(self) -> Self:
         _entered.set((*_entered.get(), self))
         return self
@@ -53,5 +98,5 @@ class Target:
         _entered.set(_entered.get()[:-1])
 
     def __repr__(self) -> str:
-        options = {"arch": self.arch, "mcpu": self.mcpu}
+        options = {"arch": self.arch, "mcpu": self.mcpu, "database": os.fsdecode(self._database)}
         return self.kind + "".join(f" -{key}={value}" for key, value in options.items() if value)

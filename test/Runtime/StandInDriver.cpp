@@ -176,6 +176,12 @@ Result cuDeviceGet(int *device, int ordinal) {
   return ordinal < standIn.devices ? Success : InvalidDevice;
 }
 
+Result cuDeviceGetName(char *name, int room, int) {
+  BEGIN(Driver);
+  std::snprintf(name, room, "Stand-in");
+  return Success;
+}
+
 Result cuDeviceGetAttribute(int *value, int attribute, int) {
   BEGIN(Driver);
   *value = static_cast<int>(attribute == 75   ? standIn.capability / 10

@@ -76,8 +76,8 @@ class Race:
             sys.exit(f"{work.name}, {who}: wrong result (relative error {error:.3g})")
         self.output.unlink()
 
-    def run(self, work: Work) -> Result:
-        """The contenders take turns, so that noise falls on all alike."""
+    def save_inputs(self, work: Work) -> tuple[list[str | Path], Any]:
+        """Returns the flags that pass them, and the right result."""
         torch = importlib.import_module("torch")
         inputs = work.inputs()
         expected = work.torch(torch, *(torch.from_numpy(x).double() for x in inputs)).numpy()
@@ -85,6 +85,11 @@ class Race:
         for position, array in enumerate(inputs):
             np.save(path := self.folder / f"input{position}.npy", array)
             flags += ["--input", path]
+        return flags, expected
+
+    def run(self, work: Work) -> Result:
+        """The contenders take turns, so that noise falls on all alike."""
+        flags, expected = self.save_inputs(work)
         ours = {OURS: work.program} | (
             {OURS_DYNAMIC: work.dynamic} if work.family == MATMUL else {}
         )

@@ -54,6 +54,7 @@ CompileOptions CompileFlags::getOptions() const {
   options.chip = chip;
   options.sanitize = sanitize;
   options.autoSchedule = autoSchedule;
+  options.tuningDatabase = tuningDatabase;
   options.viaLinalg = viaLinalg;
   return options;
 }

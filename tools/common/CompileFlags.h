@@ -32,6 +32,9 @@ struct CompileFlags {
   cl::opt<bool> autoSchedule{
       "auto-schedule", cl::cat(group),
       cl::desc("Give default schedules to tir functions too, as to linalg")};
+  cl::opt<std::string> tuningDatabase{
+      "tuning-db", cl::cat(group), cl::value_desc("file.jsonl"),
+      cl::desc("Use the schedules that tir-tune has found")};
   cl::opt<bool> viaLinalg{
       "via-linalg", cl::cat(group),
       cl::desc("Lower scheduled blocks through linalg, as a cross-check")};

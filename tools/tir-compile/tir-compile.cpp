@@ -86,7 +86,8 @@ static LogicalResult checkFlags(const Flags &flags) {
   if (isSameFile(flags.header, flags.output))
     return complain("the code and the header would both go to '" +
                     flags.output + "'");
-  for (StringRef input : {StringRef(flags.file), StringRef(flags.schedule)})
+  for (StringRef input : {StringRef(flags.file), StringRef(flags.schedule),
+                          StringRef(flags.tuningDatabase)})
     if (input != "-" &&
         (isSameFile(input, flags.output) || isSameFile(input, flags.header)))
       return complain("an output would replace the input '" + input + "'");

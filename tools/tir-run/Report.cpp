@@ -69,7 +69,7 @@ void Report::setKernels(std::vector<KernelTime> times) {
 
 static void printKernels(raw_ostream &stream, std::vector<KernelTime> kernels,
                          double total) {
-  KernelTime rest = {"(outside kernels)", "", 1, total};
+  KernelTime rest = {"(outside kernels)", "", "", 1, total};
   size_t width = rest.name.size();
   for (const KernelTime &kernel : kernels) {
     rest.seconds = std::max(rest.seconds - kernel.seconds, 0.0);
@@ -141,6 +141,8 @@ void Report::printText(raw_ostream &stream, bool withOutputs) const {
     printGpuKernel(stream, kernel);
   if (!isBenchmark)
     return;
+  if (tunedKernels)
+    stream << "tuned kernels: " << *tunedKernels << '\n';
   printSeconds(stream << "time: min ", timing.min);
   printSeconds(stream << ", median ", timing.median);
   printSeconds(stream << " over " << timing.runs << " runs; compiled in ",
@@ -163,6 +165,8 @@ void Report::printJson(raw_ostream &stream) const {
     json.attribute("min_s", timing.min);
     json.attribute("median_s", timing.median);
     json.attribute("runs", timing.runs);
+    if (tunedKernels)
+      json.attribute("tuned_kernels", *tunedKernels);
     if (difference)
       json.attribute("check_max_difference", *difference);
     if (kernels)

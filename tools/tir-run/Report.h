@@ -17,6 +17,8 @@ struct Report {
   std::string entry;
   unsigned threads = 1;
   double compileSeconds = 0;
+  /// With --tuning-db.
+  std::optional<unsigned> tunedKernels;
   std::vector<Output> outputs;
   /// After --check: the greatest difference from the plain loops.
   std::optional<double> difference;

@@ -9,8 +9,7 @@
 #include "tir/Execution/Npy.h"
 #include "tir/Support/Files.h"
 
-#include "llvm/Support/Process.h"
-#include "llvm/Support/Threading.h"
+#include "llvm/Support/FileSystem.h"
 
 #include <chrono>
 #ifdef __GLIBC__
@@ -65,15 +64,9 @@ static LogicalResult relay(llvm::Error error) {
 }
 
 static FailureOr<unsigned> getThreads(const Flags &flags) {
-  unsigned threads = flags.threads;
-  if (flags.threads.getNumOccurrences() == 0) {
-    // The variable may hold a list, one number for each level of nesting.
-    std::string setting =
-        llvm::sys::Process::GetEnv("OMP_NUM_THREADS").value_or("");
-    if (StringRef(setting).split(',').first.trim().getAsInteger(10, threads) ||
-        threads == 0)
-      return llvm::hardware_concurrency().compute_thread_count();
-  }
+  unsigned threads = flags.threads.getNumOccurrences() == 0
+                         ? getDefaultThreads()
+                         : flags.threads;
   if (threads < 1 || threads > kMaxThreads)
     return complain("the number of threads must be from 1 to " +
                     Twine(kMaxThreads));
@@ -156,6 +149,8 @@ static LogicalResult checkOutputFlags(const Flags &flags,
         (flags.json || flags.check || flags.bench || flags.profile))
       return complain(
           "--output - leaves no room for a report on standard output");
+    if (llvm::sys::fs::equivalent(path, flags.tuningDatabase))
+      return complain("an output would replace the tuning database");
     if (path != "-" && path != "/dev/null" &&
         llvm::count(flags.outputs, path) > 1)
       return complain("two outputs would be saved to '" + path + "'");
@@ -213,6 +208,7 @@ static LogicalResult run(const Flags &flags, OwningOpRef<ModuleOp> module,
 
   CompileOptions options = flags.getOptions();
   options.profile = flags.profile;
+  options.threads = threads;
   std::unique_ptr<Executable> executable =
       Executable::compile(program, options);
   if (!executable)
@@ -220,6 +216,8 @@ static LogicalResult run(const Flags &flags, OwningOpRef<ModuleOp> module,
   report.compileSeconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
           .count();
+  if (!flags.tuningDatabase.empty())
+    report.tunedKernels = executable->countTunedKernels();
   executable->setThreads(threads);
 
   FailureOr<std::vector<Array>> arguments =

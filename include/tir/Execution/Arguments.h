@@ -17,6 +17,10 @@ namespace mlir::tir {
 FailureOr<std::vector<Array>> makeArguments(func::FuncOp function,
                                             ArrayRef<std::string> inputs);
 
+/// The same, with the first arguments `given` as arrays that fit their types.
+FailureOr<std::vector<Array>> completeArguments(func::FuncOp function,
+                                                std::vector<Array> given);
+
 /// Refuses an access that is proved out of bounds once the sizes and scalars of
 /// `arguments` are known.
 Outcome<> checkBoundsWith(func::FuncOp function, ArrayRef<Array> arguments);

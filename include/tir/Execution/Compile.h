@@ -10,7 +10,9 @@ namespace mlir::tir {
 
 struct CompileOptions {
   /// As the options of --tir-to-llvm-pipeline.
-  std::string schedule, cpu, triple;
+  std::string schedule, cpu, triple, tuningDatabase;
+  /// That the code will run with, or 0 for the usual. It picks tuning records.
+  unsigned threads = 0;
   bool sanitize = false, checkUnproved = false;
   /// Compile the program as it was before any schedule: with no script, and
   /// with every loop serial.
@@ -29,6 +31,10 @@ struct CompileOptions {
   bool checksOverlaps = true;
   Progress progress = {};
 };
+
+/// What runs the code for `target` in this process, as tuning records name it.
+/// Empty for the emulator, or if there is no GPU.
+std::string describeHardware(Target target);
 
 // These take functions of one prepared module, at least one. They report errors
 // to the context, and then return nothing.

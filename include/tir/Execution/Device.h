@@ -20,6 +20,9 @@ llvm::Error toError(const char *problem);
 /// The newest chip whose code the GPU runs.
 llvm::Expected<std::string> findChipOfDevice();
 
+/// Such as "NVIDIA H100 80GB HBM3".
+llvm::Expected<std::string> findNameOfDevice();
+
 /// The seconds between events before and after `work`.
 llvm::Expected<double> timeOnDevice(function_ref<llvm::Error()> work);
 

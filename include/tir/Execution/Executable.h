@@ -14,9 +14,12 @@
 namespace mlir::tir {
 
 struct KernelTime {
-  std::string name, shapes;
+  std::string name, shapes, hash;
   size_t calls = 0;
   double seconds = 0;
+  /// The slowest call: its time, and its dynamic sizes and integers.
+  double slowest = 0;
+  std::vector<int64_t> sizes = {};
 };
 
 class Executable {
@@ -36,6 +39,9 @@ public:
   /// Whether its buffers are on a GPU. A call may then return before its work
   /// has ended, unless it is timed.
   bool isOnDevice() const { return code->isOnDevice(); }
+
+  /// How many schedules came from a tuning database.
+  unsigned countTunedKernels() const { return tunedKernels; }
 
   /// Copies of `arguments`, where the function needs them.
   llvm::Expected<std::vector<Array>> copyIn(ArrayRef<Array> arguments) const;
@@ -66,6 +72,7 @@ private:
                                             double *seconds, bool keeps) const;
 
   std::vector<KernelTime> kernels;
+  unsigned tunedKernels = 0;
 
   std::shared_ptr<LoadedCode> code;
   DictionaryAttr resources;

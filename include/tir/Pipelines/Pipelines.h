@@ -52,6 +52,9 @@ struct ToLLVMOptions : PrepareOptions {
       *this, "no-auto-schedule",
       llvm::cl::desc("Give none, and so leave linalg as plain loops"),
       llvm::cl::init(false)};
+  Option<std::string> tuningDatabase{
+      *this, "tuning-db",
+      llvm::cl::desc("A file of tuning records, to take schedules from")};
   Option<bool> viaLinalg{
       *this, "via-linalg",
       llvm::cl::desc("Lower scheduled blocks through linalg, as a cross-check"),
@@ -66,6 +69,9 @@ struct ToLLVMOptions : PrepareOptions {
       llvm::cl::init(false)};
   /// Not public: it makes the code call into tir-run.
   bool profile = false;
+  /// What picks among tuning records, as in `--tir-auto-schedule`.
+  std::string tuningHardware;
+  unsigned tuningThreads = 0;
   /// Whether all calls will come through checked entry points.
   bool isOnlyEntered = false;
   /// Whether run-time messages name a file without its folder.

@@ -28,6 +28,7 @@ inline constexpr int64_t kInferredFactor = -1;
 
 /// Which block or loop to look for.
 struct Query {
+  /// The empty name fits all.
   StringRef name;
   /// Only in the function of this name.
   std::optional<StringRef> function = std::nullopt;

@@ -22,6 +22,13 @@ struct Trace {
     SmallVector<unsigned> inputs;
     SmallVector<NamedAttribute> attributes;
     SmallVector<unsigned> outputs;
+    /// Not public. For a search: what it found, and how many blocks or loops
+    /// then stood before that in its function.
+    struct Place {
+      std::string function;
+      uint64_t position;
+    };
+    std::optional<Place> place = std::nullopt;
   };
 
   std::vector<Step> steps;

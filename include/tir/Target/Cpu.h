@@ -42,10 +42,14 @@ struct Cpu {
   /// As LLVM spells them: "+avx2,+fma".
   std::string features;
   unsigned vectorBits = 0, vectorRegisters = 0;
-  bool hasFusedMultiplyAdd = true;
+  bool hasFusedMultiplyAdd = true, isNative = false;
   /// Those of the host for the native CPU, and modest ones for any other.
   int64_t cores = 4, l1Bytes = 32 << 10, l2Bytes = 512 << 10;
 };
+
+/// The threads that a parallel loop gets on this machine, unless it is told
+/// otherwise: `OMP_NUM_THREADS`, or else the cores that the process may use.
+unsigned getDefaultThreads();
 
 } // namespace mlir::tir
 

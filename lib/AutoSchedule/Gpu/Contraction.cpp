@@ -71,7 +71,8 @@ public:
                    return stage.isDirect(read);
                  });
         }))
-      rule.annotate(terms.back(), kResidentKey, rule.draw(2, {1}));
+      rule.annotate(terms.back(), kResidentKey,
+                    rule.draw("resident_blocks", 2, {1}));
     rule.bindBlocks(blocks);
     for (BlockOp other : leftOver)
       if (!rule.hasFailed())
@@ -110,11 +111,11 @@ private:
            std::max(wanted[0], wanted[1]) > 2 * least)
       wanted[wanted[0] >= wanted[1] ? 0 : 1] /= 2;
     for (unsigned side : {0, 1})
-      sides[side] = rule.drawPower(wanted[side], least, most);
+      sides[side] = rule.drawPower("tile_side", wanted[side], least, most);
 
     int64_t wide = byWarps ? kBankRowBytes / bytes
                            : std::max(kWarpTerms, kSectorBytes / bytes);
-    depth = rule.drawPower(std::min(wide, estimate(product.term)),
+    depth = rule.drawPower("terms", std::min(wide, estimate(product.term)),
                            byWarps ? kWarpTerms : kSquare, wide);
   }
 
@@ -309,8 +310,9 @@ private:
     int64_t most = std::max<int64_t>(rule.gpu.sharedBytes / stageBytes, 2);
     // Two blocks on a multiprocessor hide each other's barriers.
     int64_t stages = std::clamp<int64_t>(most / 2, 2, rule.defaults.stages);
-    rule.annotate(terms.back(), kPipelineKey,
-                  rule.draw(stages, {1, 2, std::min(stages + 1, most)}));
+    rule.annotate(
+        terms.back(), kPipelineKey,
+        rule.draw("stages", stages, {1, 2, std::min(stages + 1, most)}));
     if (!byWarps)
       return;
     rule.tensorize(inner[1], llvm::formatv("mma_{0}x{1}x{2}_{3}_{4}_{5}{6}",

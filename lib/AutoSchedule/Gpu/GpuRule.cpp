@@ -15,10 +15,11 @@ int64_t GpuRule::estimate(const Stage &stage, ArrayRef<Value> axes) const {
   return static_cast<int64_t>(std::clamp<uint64_t>(count, 1, kVast));
 }
 
-Number GpuRule::drawPower(int64_t preferred, int64_t least, int64_t most) {
+Number GpuRule::drawPower(StringRef name, int64_t preferred, int64_t least,
+                          int64_t most) {
   auto fit = [&](int64_t number) { return std::clamp(number, least, most); };
   int64_t power = fit(static_cast<int64_t>(llvm::PowerOf2Ceil(preferred)));
-  return draw(power, {fit(power / 2), fit(power * 2)});
+  return draw(name, power, {fit(power / 4), fit(power / 2), fit(power * 2)});
 }
 
 bool GpuRule::tryToBind(ForOp loop, StringRef thread) {
@@ -179,7 +180,8 @@ void tir::giveEachPointAThread(GpuRule &rule, ArrayRef<Stage> stages) {
     Value lane = order.pop_back_val();
     Loops points = getLoopsOf(view, order);
     Loops parts = rule.split(view.getLoop(lane),
-                             rule.drawPower(std::min(rule.estimate(view, lane),
+                             rule.drawPower("threads",
+                                            std::min(rule.estimate(view, lane),
                                                      rule.defaults.rowThreads),
                                             1, Gpu::kMaxThreads));
     points.append(parts);

@@ -43,13 +43,14 @@ inline constexpr StringLiteral kThreadX = "threadIdx.x",
 
 class GpuRule : public Steps {
 public:
-  GpuRule(Schedule &schedule, const Gpu &gpu, bool isRandom)
-      : Steps(schedule, isRandom), gpu(gpu) {}
+  GpuRule(Schedule &schedule, const Gpu &gpu, Knobs &knobs)
+      : Steps(schedule, knobs), gpu(gpu) {}
 
   /// The points of `axes`, with a typical extent for a dynamic one.
   int64_t estimate(const Stage &stage, ArrayRef<Value> axes) const;
   /// A power of two near `preferred`, from `least` to `most`.
-  Number drawPower(int64_t preferred, int64_t least, int64_t most);
+  Number drawPower(StringRef name, int64_t preferred, int64_t least,
+                   int64_t most);
 
   void giveUp() { failed = true; }
   bool tryToBind(ForOp loop, StringRef thread);

@@ -31,10 +31,10 @@ static void transpose(GpuRule &rule, const View &map, const Access &read,
                       SmallVector<Value> axes) {
   Value lane = axes.pop_back_val(), across = map.getInnermostAxis(read);
   llvm::erase(axes, across);
-  Number side = rule.draw(Gpu::kWarpSize, {});
-  Threads threads = {
-      kThreadX,
-      rule.drawPower(rule.defaults.threads, Gpu::kWarpSize, Gpu::kMaxThreads)};
+  Number side = Gpu::kWarpSize;
+  Threads threads = {kThreadX,
+                     rule.drawPower("threads", rule.defaults.threads,
+                                    Gpu::kWarpSize, Gpu::kMaxThreads)};
   Loops rows = rule.split(map.getLoop(across), side);
   Loops columns = rule.split(map.getLoop(lane), side);
   Loops outer = getLoopsOf(map, axes);
@@ -90,7 +90,8 @@ void tir::scheduleGpuMap(GpuRule &rule, BlockOp block) {
                        ? std::max<int64_t>(kLoadsInFlight / lanes, 1)
                        : 1;
   Threads threads = {
-      kThreadX, rule.drawPower(std::min(length ? rule.defaults.threads
+      kThreadX, rule.drawPower("threads",
+                               std::min(length ? rule.defaults.threads
                                                : rule.defaults.rowThreads,
                                         llvm::divideCeilSigned(points, lanes)),
                                Gpu::kWarpSize, Gpu::kMaxThreads)};
@@ -103,8 +104,9 @@ void tir::scheduleGpuMap(GpuRule &rule, BlockOp block) {
     --first;
   ForOp run = rule.fuse(ArrayRef(outer).drop_front(first));
   outer.truncate(first);
-  Loops parts = rule.split(run, {rule.drawPower(rounds, 1, 2 * kLoadsInFlight),
-                                 threads.count, lanes});
+  Loops parts =
+      rule.split(run, {rule.drawPower("rounds", rounds, 1, 2 * kLoadsInFlight),
+                       threads.count, lanes});
   outer.push_back(parts[0]);
   if (rule.hasFailed())
     return;

@@ -163,8 +163,8 @@ static BlockOp factorTerms(GpuRule &rule, BlockOp block) {
     parts *= 2;
   if (parts == 1 && block.getInit())
     return block;
-  return rule.rfactor(
-      rule.splitInto(view.getLoop(axis), rule.draw(parts, {}))[0], /*axis=*/0);
+  return rule.rfactor(rule.splitInto(view.getLoop(axis), Number(parts))[0],
+                      /*axis=*/0);
 }
 
 std::optional<MatrixProduct>

@@ -49,6 +49,7 @@ public:
     Threads across = {
         isAlongRows ? kThreadY : kThreadX,
         rule.drawPower(
+            "rows",
             std::min(rows, std::max(defaults.rowThreads / count.getValue(),
                                     isAlongRows ? 1 : Gpu::kWarpSize)),
             1, defaults.busyThreads / count.getValue())};
@@ -94,7 +95,8 @@ private:
     if (!isAlongRows)
       return length < kManyTerms && stages.size() == 1
                  ? 1
-                 : rule.drawPower(std::max<int64_t>(idle, 1), 1, kMostDown);
+                 : rule.drawPower("threads", std::max<int64_t>(idle, 1), 1,
+                                  kMostDown);
     lanes = chooseLanes(main, main.getInnermostAxis(*getMainRead(main)));
     for (const Stage &stage : stages)
       if (Value axis = getRowAxis(stage))
@@ -103,6 +105,7 @@ private:
                      stage.findAxis(axis)->extent.asConstant().value_or(lanes));
     int64_t pieces = llvm::divideCeilSigned(length, lanes);
     return rule.drawPower(
+        "threads",
         std::min(
             pieces,
             std::max({llvm::divideCeilSigned(length, defaults.keptElements),
@@ -221,8 +224,8 @@ static BlockOp factorLongRows(GpuRule &rule, const Stage &stage) {
   ForOp pieces = view.getLoop(terms.front());
   if (int64_t rest = rule.estimate(stage, ArrayRef(terms).drop_front());
       rest < defaults.threads)
-    pieces = rule.split(pieces,
-                        rule.drawNear(llvm::divideCeilSigned(chunk, rest)))[0];
+    pieces = rule.split(
+        pieces, rule.drawNear("chunk", llvm::divideCeilSigned(chunk, rest)))[0];
   return rule.rfactor(pieces, /*axis=*/isAlongRows ? -1 : 0);
 }
 
@@ -234,7 +237,7 @@ static BlockOp factorLanes(GpuRule &rule, const Stage &stage) {
       rule.estimate(stage, terms) < 4 * Gpu::kWarpSize)
     return nullptr;
   return rule.rfactor(
-      rule.split(view.getLoop(terms[0]), rule.draw(Gpu::kWarpSize, {}))[1],
+      rule.split(view.getLoop(terms[0]), Number(Gpu::kWarpSize))[1],
       /*axis=*/-1);
 }
 

@@ -29,6 +29,7 @@ Queue &getQueue();
 Problem countDevices(int32_t &count);
 /// 90 for sm_90.
 Problem findCapability(int32_t &capability);
+Problem findName(char *name, int32_t room);
 
 Problem allocate(size_t bytes, void *&block);
 /// Frees `block` once the work that `queue` has so far is done.

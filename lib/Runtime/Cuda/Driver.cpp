@@ -148,6 +148,13 @@ Problem findCapability(int32_t &capability) {
   return session.finish();
 }
 
+Problem findName(char *name, int32_t room) {
+  Session session("", queue);
+  session.call(driver.cuDeviceGetName, name, room,
+               session.device ? session.device->handle : 0);
+  return session.finish();
+}
+
 /// A library that is unloaded must not leave its pools full.
 [[gnu::destructor(101)]] static void destroyPools() {
   for (Device &device : devices)

@@ -42,6 +42,7 @@ struct PoolProperties {
   F(cuDeviceGetCount, "", int32_t *)                                           \
   F(cuDeviceGet, "", int32_t *, int32_t)                                       \
   F(cuDeviceGetAttribute, "", int32_t *, int32_t, int32_t)                     \
+  F(cuDeviceGetName, "", char *, int32_t, int32_t)                             \
   F(cuDevicePrimaryCtxRetain, "", Handle *, int32_t)                           \
   F(cuCtxPushCurrent, "_v2", Handle)                                           \
   F(cuCtxPopCurrent, "_v2", Handle *)                                          \

@@ -1,6 +1,7 @@
 //===- Outlining.cpp - Making a group of stages a kernel ------------------===//
 
 #include "Fusion.h"
+#include "Structure.h"
 
 #include "tir/Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Solver.h"
@@ -8,48 +9,9 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/xxhash.h"
 
 using namespace mlir;
 using namespace mlir::tir;
-
-/// The text of `kernel` without the names in it, which change no result.
-static std::string getStructure(func::FuncOp kernel) {
-  OwningOpRef<func::FuncOp> copy = kernel.clone();
-  Builder builder(kernel);
-  copy->walk([&](Operation *op) {
-    if (auto loop = dyn_cast<ForOp>(op))
-      loop.setLoopName("i");
-    if (auto alloc = dyn_cast<AllocBufferOp>(op))
-      alloc.setBufferName("t");
-    if (auto block = dyn_cast<BlockOp>(op)) {
-      block.setBlockName("b");
-      block.setIteratorNamesAttr(builder.getStrArrayAttr(
-          SmallVector<StringRef>(block.getIteratorNames().size(), "v")));
-    }
-  });
-  // A failed check shows its place.
-  bool hasCheck = llvm::any_of(kernel.getOps(), [](Operation &op) {
-    return !isa<AssumeOp>(op) && findCheck(&op, &op);
-  });
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  copy->print(
-      stream,
-      OpPrintingFlags().useLocalScope().assumeVerified().enableDebugInfo(
-          hasCheck));
-  return text;
-}
-
-/// The same with marks and without.
-static uint64_t hashStructure(func::FuncOp kernel, StringRef structure) {
-  if (!structure.contains(kInBoundsMark))
-    return llvm::xxh3_64bits(structure);
-  OwningOpRef<func::FuncOp> copy = kernel.clone();
-  copy->walk([](Operation *op) { op->removeAttr(kInBoundsMark); });
-  return llvm::xxh3_64bits(getStructure(*copy));
-}
 
 namespace {
 /// What a group takes from around it.
@@ -204,15 +166,11 @@ void Outliner::outline(const Group &group, const StageGraph &graph) {
   func::ReturnOp::create(b);
   foldInits(&made->front(), /*mayBeEmpty=*/false);
 
-  std::string structure = getStructure(*made);
-  func::FuncOp &kernel = kernels[structure];
+  func::FuncOp &kernel = kernels[getStructure(*made)];
   if (!kernel) {
-    uint64_t hash = hashStructure(*made, structure);
     kernel = made.release();
     kernel.setName((function.getName() + "_" + main.getBlockName()).str());
-    kernel->setAttr(kKernelAttr, b.getStringAttr(llvm::utohexstr(
-                                     hash,
-                                     /*LowerCase=*/true, /*Width=*/16)));
+    kernel->setAttr(kKernelAttr, b.getStringAttr(hashStructure(kernel)));
     kernel->setAttr(kAutoScheduleAttr, b.getUnitAttr());
     for (auto [position, value] : llvm::enumerate(boundary.arguments))
       if (isa<MemRefType>(value.getType()))

@@ -5,12 +5,13 @@ from __future__ import annotations
 import functools
 import inspect
 import operator
+import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, overload
 
 from .. import _core
 from ..ir.module import IRModule
-from ..target import Target
+from ..target import Target, encode_path
 from .specializer import Specializer
 from .trace import active
 from .versions import Version
@@ -59,6 +60,7 @@ class Graph:
         _target: _TargetLike,
         _symbolic: Mapping[str, Sequence[int]],
         _sanitize: bool,
+        _database: bytes,
         /,
     ) -> None:
         name = getattr(_function, "__name__", type(_function).__name__)
@@ -72,7 +74,9 @@ class Graph:
             ]
         functools.update_wrapper(self, _function, updated=())
         self._target = Target(_target) if _target else None
-        self._specializer = Specializer(_function, name, signature, True, symbolic, _sanitize)
+        self._specializer = Specializer(
+            _function, name, signature, True, symbolic, _sanitize, _database
+        )
         self._dispatcher = self._specializer.get_dispatcher(self._target)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -111,7 +115,13 @@ class Graph:
             methods = vars(instance)[_METHODS] = _Methods(instance)
         if self not in methods.graphs:
             own = self._specializer
-            bound = Graph(own.function.__get__(instance), self._target, own.symbolic, own.sanitize)
+            bound = Graph(
+                own.function.__get__(instance),
+                self._target,
+                own.symbolic,
+                own.sanitize,
+                own.database,
+            )
             methods.graphs.setdefault(self, bound)
         return methods.graphs[self]
 
@@ -132,6 +142,7 @@ def graph(
     target: _TargetLike = None,
     symbolic: Mapping[str, Sequence[int]] | None = None,
     sanitize: bool = False,
+    database: str | os.PathLike[str] | None = None,
 ) -> Graph: ...
 
 
@@ -141,6 +152,7 @@ def graph(
     target: _TargetLike = None,
     symbolic: Mapping[str, Sequence[int]] | None = None,
     sanitize: bool = False,
+    database: str | os.PathLike[str] | None = None,
 ) -> Callable[[Callable[..., Any]], Graph]: ...
 
 
@@ -151,17 +163,19 @@ def graph(
     target: _TargetLike = None,
     symbolic: Mapping[str, Sequence[int]] | None = None,
     sanitize: bool = False,
+    database: str | os.PathLike[str] | None = None,
 ) -> Graph | Callable[[Callable[..., Any]], Graph]:
     """Capture a function of `tir_mlir.ops`, and compile it as one program.
 
     With no `target`, that is the one of a `with Target(...)`, or else follows from where the arrays
     are. `symbolic` names the dimensions that will vary, as in `{"tokens": [0, 1]}`; others become
-    symbolic once they do. `sanitize` is as in `build`.
+    symbolic once they do. `sanitize` and `database` are as in `build`.
     """
 
     def capture(given: Callable[..., Any]) -> Graph:
         if not callable(given):
             raise TypeError(f"graph takes a function, and got {given!r}; its options have names")
-        return Graph(given, target, symbolic or {}, bool(sanitize))
+        path = b"" if database is None else encode_path(database)
+        return Graph(given, target, symbolic or {}, bool(sanitize), path)
 
     return capture if function is None else capture(function)

@@ -10,7 +10,7 @@ from typing import Any
 from .. import _core, te
 from .._front.expr import walk
 from .._source import Location
-from ..target import Target
+from ..target import Settings, Target
 from . import arrays, trees
 from .calls import Call, Input
 from .constants import Constants
@@ -18,7 +18,7 @@ from .layouts import Layout
 from .symbols import LEAST_SIZE, Symbol, Symbolic
 from .trace import Program, Trace
 from .values import locate
-from .versions import Free, Settings, Version, are_same
+from .versions import Free, Version, are_same
 
 # Of one family. Each holds packed constants, so the oldest goes.
 _MAX_VERSIONS = 64
@@ -88,9 +88,11 @@ class Specializer:
         is_graph: bool,
         symbolic: Mapping[str, Sequence[int]] | None = None,
         sanitize: bool = False,
+        database: bytes = b"",
     ) -> None:
         self.function, self.name, self.signature = function, name, signature
         self.is_graph, self.symbolic, self.sanitize = is_graph, symbolic or {}, sanitize
+        self.database = database
         self.latest: Program | None = None
         self._constants = Constants()
         self._families: dict[Hashable, _Family] = {}
@@ -119,7 +121,8 @@ class Specializer:
                 place = first.description.get_place()
                 raise ValueError(f"{first.name} is on {place}, and the target is {target.kind}")
         device = first.description.device if first else 0 if target.kind == "cuda" else arrays.CPU
-        settings = target.kind, target.mcpu, target.arch, self.sanitize
+        settings = target._get_settings(self.sanitize)
+        settings = settings._replace(database=self.database or settings.database)
         return call, settings, device, self._families.setdefault((call.family, settings), _Family())
 
     def _miss(self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -149,7 +152,7 @@ class Specializer:
 
     def _compile(self, version: Version, settings: Settings) -> None:
         # An operator has many versions, and each would keep its own workspace.
-        version.compile(self.name, settings, self.is_graph and settings[0] == "llvm")
+        version.compile(self.name, settings, self.is_graph and settings.kind == "llvm")
 
     def capture(
         self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]

@@ -3,22 +3,20 @@
 import contextlib
 import functools
 import struct
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .. import _core
+from .. import _core, _display
 from .._front import dtypes
 from ..error import CheckError, DiagnosticError
+from ..target import Settings
 from . import arrays, cache, trees
 from .calls import Call
 from .layouts import Layout
 from .symbols import LEAST_SIZE, evaluate
 from .trace import Places, Program, Result
 
-# As `_core.compile` takes them.
-Settings = tuple[str, str, str, bool]
 _WORKSPACE_BYTES = struct.Struct("<q")
 
 
@@ -36,7 +34,7 @@ def are_same(first: float, second: float) -> bool:
 @contextlib.contextmanager
 def _show_progress(name: str) -> Iterator[Callable[[float], object]]:
     """A bar, where somebody is watching and has to wait."""
-    if not ("ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())):
+    if not _display.is_watched():
         yield lambda share: None
         return
     from tqdm import tqdm

@@ -8,10 +8,11 @@ from typing import Any
 
 from .. import _core
 from .._core import Function as Function
+from ..target import Settings
 from ._device import Device, check_device
 
-# The bytecode; and the kind of the target, the CPU, the chip, and whether to sanitize.
-_Recipe = tuple[bytes, tuple[str, str, str, bool]]
+# The bytecode, and how to compile it.
+_Recipe = tuple[bytes, Settings]
 _Path = str | os.PathLike[str]
 
 
@@ -112,7 +113,7 @@ class Module:
     def get_source(self, fmt: str = "") -> str:
         """The optimized LLVM IR, for "asm" the assembly, or for "ptx" the GPU kernels."""
         bytecode, settings = self._get_recipe()
-        known = ["ll", "asm"] + ([] if settings[0] == "llvm" else ["ptx"])
+        known = ["ll", "asm"] + ([] if settings.kind == "llvm" else ["ptx"])
         name = {"": "ll", "llvm": "ll", "s": "asm"}.get(fmt, fmt)
         if name not in known:
             raise ValueError(f"the format {fmt!r} is not supported; there are: {', '.join(known)}")

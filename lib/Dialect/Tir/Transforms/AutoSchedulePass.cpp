@@ -3,7 +3,7 @@
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
 #include "Lowering.h"
-#include "tir/AutoSchedule/AutoSchedule.h"
+#include "Tuning/Results.h"
 
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
 
@@ -21,7 +21,7 @@ struct AutoSchedule : tir::impl::AutoSchedulePassBase<AutoSchedule> {
 
   void getDependentDialects(DialectRegistry &registry) const override {
     Base::getDependentDialects(registry);
-    if (!trace.empty())
+    if (!trace.empty() || !tuningDatabase.empty())
       registry.insert<transform::TransformDialect>();
   }
 
@@ -31,16 +31,41 @@ struct AutoSchedule : tir::impl::AutoSchedulePassBase<AutoSchedule> {
     FailureOr<Gpu> gpu = Gpu::of(module);
     if (failed(cpu) || failed(gpu))
       return signalPassFailure();
+    Machine machine =
+        module->hasAttr(Gpu::kAttrName) ? Machine(*gpu) : Machine(*cpu);
+    Schedule steps(module);
+    if (failed(tuningDatabase.empty() ? useRules(steps, machine)
+                                      : useResults(steps, machine)) ||
+        failed(writeTrace(steps.getTrace(), trace, &getContext())))
+      signalPassFailure();
+  }
+
+  LogicalResult useRules(Schedule &steps, const Machine &machine) {
     AutoScheduleOptions options = {onlyMarked, std::nullopt};
     if (seed != 0)
       options.seed = seed;
-    Schedule steps(module);
-    if (module->hasAttr(Gpu::kAttrName))
-      autoSchedule(steps, module, *gpu, options);
-    else
-      autoSchedule(steps, module, *cpu, options);
-    if (failed(writeTrace(steps.getTrace(), trace, &getContext())))
-      signalPassFailure();
+    std::visit(
+        [&](const auto &own) {
+          autoSchedule(steps, getOperation(), own, options);
+        },
+        machine);
+    return success();
+  }
+
+  LogicalResult useResults(Schedule &steps, const Machine &machine) {
+    Builder builder(&getContext());
+    if (seed != 0)
+      return emitError(builder.getUnknownLoc(),
+                       "seed and tuning-db exclude each other");
+    llvm::Expected<Database> database = Database::read(tuningDatabase);
+    if (!database)
+      return emitError(builder.getUnknownLoc(), toString(database.takeError()));
+    warnOfSkippedLines(*database, &getContext());
+    unsigned used =
+        scheduleByResults(steps, getOperation(), machine, onlyMarked, *database,
+                          getSetting(machine, hardware, threads));
+    getOperation()->setAttr(kTunedAttr, builder.getI64IntegerAttr(used));
+    return success();
   }
 };
 } // namespace

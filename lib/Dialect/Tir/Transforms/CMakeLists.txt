@@ -21,5 +21,5 @@ tir_add_library(TirTransforms
   VectorAccess.cpp
   Vectorize.cpp
   Verify.cpp
-  LINK TirAutoSchedule TirSupport TirTransformOps
+  LINK TirTuning
 )

@@ -6,7 +6,9 @@
 #include "tir/Dialect/Tir/Transforms/Profile.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -33,6 +35,24 @@ static std::string describeBuffers(func::FuncOp kernel) {
   return llvm::join(shapes, ", ");
 }
 
+/// The dynamic sizes of the buffers among `operands`, and the integers, as i64.
+static SmallVector<Value> getSizes(ImplicitLocOpBuilder &b,
+                                   ValueRange operands) {
+  SmallVector<Value> sizes;
+  for (Value operand : operands) {
+    if (operand.getType().isSignlessIntOrIndex())
+      sizes.push_back(operand);
+    if (auto type = dyn_cast<MemRefType>(operand.getType()))
+      for (int64_t dim : llvm::seq(type.getRank()))
+        if (type.isDynamicDim(dim))
+          sizes.push_back(memref::DimOp::create(b, operand, dim));
+  }
+  for (Value &size : sizes)
+    size = convertScalarToDtype(b, b.getLoc(), size, b.getI64Type(),
+                                /*isUnsignedCast=*/size.getType().isInteger(1));
+  return sizes;
+}
+
 namespace {
 struct ProfileKernels : tir::impl::ProfileKernelsPassBase<ProfileKernels> {
   void runOnOperation() override {
@@ -49,18 +69,23 @@ struct ProfileKernels : tir::impl::ProfileKernelsPassBase<ProfileKernels> {
     SmallVector<Attribute> kernels;
     module.walk([&](func::CallOp call) {
       auto kernel = symbols.lookup<func::FuncOp>(call.getCallee());
-      if (!kernel || !kernel->hasAttr(kKernelAttr))
+      auto hash =
+          kernel ? kernel->getAttrOfType<StringAttr>(kKernelAttr) : nullptr;
+      if (!hash)
         return;
       auto [entry, isNew] = numbers.try_emplace(kernel, kernels.size());
       if (isNew)
-        kernels.push_back(
-            b.getStrArrayAttr({kernel.getName(), describeBuffers(kernel)}));
+        kernels.push_back(b.getStrArrayAttr(
+            {kernel.getName(), describeBuffers(kernel), hash}));
       auto number = [&](int64_t value) -> Value {
         return arith::ConstantIntOp::create(b, value, 64);
       };
       b.setInsertionPoint(call);
+      for (Value size : getSizes(b, call.getOperands()))
+        func::CallOp::create(b, mark, {number(kProfileSize), size});
       Value start =
-          func::CallOp::create(b, mark, {number(-1), number(0)}).getResult(0);
+          func::CallOp::create(b, mark, {number(kProfileStart), number(0)})
+              .getResult(0);
       b.setInsertionPointAfter(call);
       func::CallOp::create(b, mark, {number(entry->second), start});
     });

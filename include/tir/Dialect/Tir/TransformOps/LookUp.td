@@ -25,8 +25,8 @@ def GetBlockOp : Tir_LookUpOp<"get_block"> {
   let summary = "Finds a block by its name";
   let description = [{
     Where names repeat, `function "name"` and `nth 1` (from 0, in the order of
-    the text) narrow the search. `"root"` finds the function, which can be
-    searched and annotated.
+    the text) narrow the search. `""` fits every block. `"root"` finds the
+    function, which can be searched and annotated.
 
     1. Exactly one block fits.
 

@@ -19,7 +19,7 @@ void registerTransformDialectExtension(DialectRegistry &registry);
 OwningOpRef<ModuleOp> extractScript(ModuleOp module);
 
 /// Runs `@__transform_main` of `script` on `payload`. The `transform.tir.*` ops
-/// work through `schedule`, whose root must be `payload`.
+/// work through `schedule`, whose root must be or hold `payload`.
 LogicalResult applyScript(ModuleOp script, Operation *payload,
                           Schedule &schedule);
 

@@ -52,6 +52,10 @@ def AutoSchedulePass : Tir_Pass<"tir-auto-schedule"> {
     The rules are ordinary [primitives](primitives.md), so they are proved like
     any other, and their trace replays to the same IR. Loops that are scheduled
     already stay as they are.
+
+    With a [tuning database](../tuning.md), what has a result there gets that
+    schedule, even in a function without the mark. The module's attribute
+    `tir.tuned_kernels` then says how many results were used.
   }];
   let options = [
     Option<"onlyMarked", "only-marked", "bool", "false",
@@ -59,7 +63,13 @@ def AutoSchedulePass : Tir_Pass<"tir-auto-schedule"> {
     Option<"trace", "trace", "std::string", [{""}],
            "A file to write the trace to; '-' is standard output">,
     Option<"seed", "seed", "uint64_t", "0",
-           "Unless 0, draw the numbers of the rules at random">
+           "Unless 0, draw the numbers of the rules at random">,
+    Option<"tuningDatabase", "tuning-db", "std::string", [{""}],
+           "A file of tuning records, to take schedules from">,
+    Option<"hardware", "hardware", "std::string", [{""}],
+           "Use only the records of this hardware (default: this one for the native CPU, else any)">,
+    Option<"threads", "threads", "unsigned", "0",
+           "Use only the records of at least so many threads (default: the usual number for the native CPU)">
   ];
   let dependentDialects = ["::mlir::func::FuncDialect", "::mlir::tir::TirDialect"];
 }

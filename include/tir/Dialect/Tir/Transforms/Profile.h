@@ -12,7 +12,12 @@ namespace mlir::tir {
 /// now.
 inline constexpr llvm::StringLiteral kProfileFunction = "_tir_profile";
 
-/// On the module: for each kernel, by its number, its name and its shapes.
+/// The negative `kernel`s. The first only asks for the time. With the second,
+/// `start` is one of the dynamic sizes and integers of the call that follows.
+inline constexpr int64_t kProfileStart = -1, kProfileSize = -2;
+
+/// On the module: for each kernel, by its number, its name, its shapes and its
+/// hash.
 inline constexpr llvm::StringLiteral kProfiledAttr = "tir.profiled";
 
 } // namespace mlir::tir

@@ -1,0 +1,6 @@
+tir_add_library(TirTuning
+  Database.cpp
+  Replay.cpp
+  Results.cpp
+  LINK TirAutoSchedule TirSupport TirTransformOps
+)

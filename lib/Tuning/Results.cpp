@@ -1,0 +1,186 @@
+//===- Results.cpp - Scheduling by what tuning has found ------------------===//
+
+#include "Results.h"
+
+#include "Replay.h"
+#include "Schedule/Fusion/Structure.h"
+#include "tir/Dialect/Tir/Analysis/Aliasing.h"
+
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+static std::string describeTarget(const Machine &machine) {
+  const auto *gpu = std::get_if<Gpu>(&machine);
+  return gpu ? "cuda " + gpu->chip : "llvm " + std::get<Cpu>(machine).name;
+}
+
+std::string tir::describeHost() {
+  Cpu host = llvm::cantFail(Cpu::get(Cpu::kNative));
+  return llvm::formatv("{0}, {1}-bit vectors, {2} KiB L1, {3} KiB L2",
+                       host.name, host.vectorBits, host.l1Bytes >> 10,
+                       host.l2Bytes >> 10);
+}
+
+Setting tir::getSetting(const Machine &machine, std::string hardware,
+                        int64_t threads) {
+  const auto *cpu = std::get_if<Cpu>(&machine);
+  if (cpu && cpu->isNative && hardware.empty())
+    hardware = describeHost();
+  if (cpu && !hardware.empty() && threads == 0)
+    threads = getDefaultThreads();
+  return {describeTarget(machine), std::move(hardware), cpu ? threads : 1};
+}
+
+std::map<std::string, const Record *>
+tir::selectResults(const Database &database, const Setting &setting) {
+  std::map<std::string, const Record *> results;
+  for (const Record &record : database.records) {
+    const Setting &own = record.setting;
+    // A schedule for fewer threads might leave the others idle.
+    if (!record.isResult || own.target != setting.target ||
+        (!setting.hardware.empty() && own.hardware != setting.hardware) ||
+        own.threads < setting.threads)
+      continue;
+    const Record *&best = results[record.kernel];
+    if (!best || (setting.threads ? own.threads <= best->setting.threads
+                                  : own.threads >= best->setting.threads))
+      best = &record;
+  }
+  return results;
+}
+
+static Location getPlace(const Database &database, unsigned line,
+                         MLIRContext *context) {
+  return FileLineColLoc::get(context, database.path, line, /*column=*/0);
+}
+
+void tir::warnOfSkippedLines(const Database &database, MLIRContext *context) {
+  if (database.skipped.empty())
+    return;
+  InFlightDiagnostic warning =
+      emitWarning(getPlace(database, database.skipped.front(), context))
+      << "this line holds no whole tuning record, and is skipped";
+  if (database.skipped.size() > 1)
+    warning << "; so are " << database.skipped.size() - 1 << " more";
+}
+
+static StringRef getHash(func::FuncOp kernel) {
+  auto hash = kernel->getAttrOfType<StringAttr>(kKernelAttr);
+  return hash ? hash.getValue() : "";
+}
+
+namespace {
+class Scheduler {
+public:
+  Scheduler(Schedule &schedule, ModuleOp module, const Database &database,
+            const Setting &setting)
+      : schedule(schedule), module(module), database(database),
+        setting(setting), results(selectResults(database, setting)) {}
+
+  unsigned run(const Machine &machine, bool onlyMarked) {
+    llvm::StringSet<> tuned =
+        onlyMarked ? findTunedAmongUnmarked() : llvm::StringSet<>();
+    for (func::FuncOp function :
+         getFusibleFunctions(module, /*onlyMarked=*/false)) {
+      std::string hash = hashStructure(function);
+      bool isTuned = results.count(hash) || tuned.contains(function.getName());
+      if ((isTuned || !onlyMarked || function->hasAttr(kAutoScheduleAttr)) &&
+          !useResult(function, hash))
+        (void)schedule.fuseKernels(function.getName());
+    }
+    for (func::FuncOp kernel : getOpenKernels(module))
+      if (Knobs defaults; !useResult(kernel, getHash(kernel).str()))
+        applyRules(schedule, kernel, machine, defaults);
+    if (used == 0)
+      warnOfOtherSettings();
+    return used;
+  }
+
+private:
+  /// The functions without the mark that would get a kernel with a result.
+  llvm::StringSet<> findTunedAmongUnmarked() {
+    llvm::StringSet<> names;
+    OwningOpRef<ModuleOp> copy = module.clone();
+    SmallVector<func::FuncOp> unmarked =
+        getFusibleFunctions(*copy, /*onlyMarked=*/false);
+    llvm::erase_if(unmarked, [](func::FuncOp function) {
+      return function->hasAttr(kAutoScheduleAttr);
+    });
+    IRRewriter rewriter(module.getContext());
+    for (func::FuncOp function : unmarked)
+      (void)fuseKernels(rewriter, *copy, function.getName());
+    SymbolTable symbols(*copy);
+    for (func::FuncOp function : unmarked)
+      function.walk([&](func::CallOp call) {
+        auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
+        std::string hash = callee ? getHash(callee).str() : "";
+        seen.insert(hash);
+        if (!hash.empty() && results.count(hash))
+          names.insert(function.getName());
+      });
+    return names;
+  }
+
+  /// Returns false if `function` is left to the rules.
+  bool useResult(func::FuncOp function, const std::string &hash) {
+    seen.insert(hash);
+    auto found = results.find(hash);
+    // The copy that is scheduled would not show that its arguments may overlap.
+    if (found == results.end() || (!function->hasAttr(kKernelAttr) &&
+                                   !Aliasing().hasDistinctArguments(function)))
+      return false;
+    const Record &record = *found->second;
+    if (record.trace.empty()) {
+      ++used;
+      return false;
+    }
+    Outcome<> outcome = replayRecord(schedule, function, record.trace);
+    if (outcome.isRefused())
+      emitWarning(getPlace(database, record.line, module.getContext()))
+          << "this record cannot be used, so @" << function.getName()
+          << " gets its default schedule: "
+          << outcome.getRefusal().getMessage().text;
+    used += !outcome.isRefused();
+    return !outcome.isRefused();
+  }
+
+  void warnOfOtherSettings() {
+    for (const Record &record : llvm::reverse(database.records)) {
+      if (!record.isResult || !seen.contains(record.kernel) ||
+          results.count(record.kernel))
+        continue;
+      auto describe = [](const Setting &each) {
+        return each.target +
+               (each.hardware.empty() ? "" : " on " + each.hardware) +
+               (each.threads
+                    ? ", " + std::to_string(each.threads) + " thread(s)"
+                    : "");
+      };
+      emitWarning(getPlace(database, record.line, module.getContext()))
+          << "no tuned schedule is used: this one is for "
+          << describe(record.setting) << ", and the code is for "
+          << describe(setting);
+      return;
+    }
+  }
+
+  Schedule &schedule;
+  ModuleOp module;
+  const Database &database;
+  const Setting &setting;
+  std::map<std::string, const Record *> results;
+  llvm::StringSet<> seen;
+  unsigned used = 0;
+};
+} // namespace
+
+unsigned tir::scheduleByResults(Schedule &schedule, ModuleOp module,
+                                const Machine &machine, bool onlyMarked,
+                                const Database &database,
+                                const Setting &setting) {
+  return Scheduler(schedule, module, database, setting)
+      .run(machine, onlyMarked);
+}

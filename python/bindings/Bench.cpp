@@ -1,0 +1,246 @@
+//===- Bench.cpp - Checking and timing the schedules of one function ------===//
+//
+// The tuner's worker processes use this, with one thread. So it keeps the GIL.
+//
+//===----------------------------------------------------------------------===//
+
+#include "DeviceArray.h"
+#include "Settings.h"
+
+#include "Dialect/Tir/Transforms/Lowering.h"
+#include "tir/Dialect/Tir/Analysis/Access.h"
+#include "tir/Dialect/Tir/Analysis/Aliasing.h"
+#include "tir/Execution/Arguments.h"
+#include "tir/Execution/Executable.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+using namespace mlir::tir::python;
+using namespace nb::literals;
+
+static func::FuncOp findEntry(ModuleOp module, const std::string &name) {
+  for (func::FuncOp entry : getEntries(module))
+    if (entry.getName() == name)
+      return entry;
+  throw nb::key_error(name.c_str());
+}
+
+namespace {
+/// A shape, and the elements.
+using Input = std::pair<std::vector<int64_t>, nb::bytes>;
+
+struct Entrant {
+  /// Holds the types that the code refers to.
+  std::shared_ptr<Workspace> workspace;
+  Executable code;
+};
+
+/// A function, its arguments, and what its default schedule makes of them.
+class Bench {
+public:
+  Bench(const nb::bytes &contents, std::string name, const Settings &settings,
+        unsigned threads)
+      : name(std::move(name)), options(getOptions(settings)), threads(threads),
+        module(workspace.open(contents)),
+        entry(findEntry(*module, this->name)) {
+    // What is proved before any schedule needs no check after one.
+    options.checkUnproved = !checkExtents(*OwningOpRef(module->clone()));
+    for (BlockArgument argument : entry.getArguments())
+      if (isa<BaseMemRefType>(argument.getType()) && mayBeWritten(argument))
+        written.push_back(argument.getArgNumber());
+  }
+
+  /// `inputs` have the types of the first arguments.
+  void useInputs(const std::vector<Input> &inputs) {
+    std::vector<Array> given;
+    for (auto [input, type] : llvm::zip(inputs, entry.getArgumentTypes())) {
+      Array &array = given.emplace_back(
+          require(Array::createZeros(getElementTypeOrSelf(type), input.first)));
+      std::memcpy(array.getData(), input.second.c_str(),
+                  std::min(array.getNumBytes(), input.second.size()));
+    }
+    FailureOr<std::vector<Array>> all =
+        completeArguments(entry, std::move(given));
+    workspace.require(all);
+    arguments = std::move(*all);
+    workspace.require(checkBoundsWith(entry, arguments));
+  }
+
+  /// Random arguments, with the `sizes` that a profile has seen.
+  void useSizes(const std::vector<int64_t> &sizes) {
+    size_t next = 0;
+    for (Type type : entry.getArgumentTypes()) {
+      auto buffer = dyn_cast<MemRefType>(type);
+      SmallVector<int64_t> shape(buffer ? buffer.getShape()
+                                        : ArrayRef<int64_t>());
+      for (int64_t &size : shape)
+        size = ShapedType::isDynamic(size) ? sizes.at(next++) : size;
+      Array &array = arguments.emplace_back(
+          require(Array::createZeros(getElementTypeOrSelf(type), shape)));
+      if (type.isIntOrIndex())
+        std::memcpy(array.getData(), &sizes.at(next++), array.getNumBytes());
+      else
+        array.fillRandom(arguments.size());
+    }
+  }
+
+  /// For each kernel that a call runs, once its work on constants is done: the
+  /// hash, the shapes, the number of calls, and the sizes of the slowest.
+  std::vector<
+      std::tuple<std::string, std::string, size_t, std::vector<int64_t>>>
+  survey() {
+    // Fusion is the same for all targets.
+    CompileOptions own = options;
+    own.target = Target::Cpu;
+    own.autoSchedule = own.profile = own.checkUnproved = own.checksFirst = true;
+    Executable code = compile(workspace, entry, own);
+    require(code.call(require(code.copyIn(arguments))));
+    std::vector<Array> copies = require(code.copyIn(arguments));
+    decltype(survey()) kernels;
+    // No exception may pass through the profile.
+    for (const KernelTime &kernel :
+         code.profile([&] { consumeError(code.time(copies).takeError()); }))
+      if (kernel.calls != 0)
+        kernels.emplace_back(kernel.hash, kernel.shapes, kernel.calls,
+                             kernel.sizes);
+    return kernels;
+  }
+
+  /// Compiles and runs the default schedule. It comes before any other.
+  Entrant enterDefault() {
+    CompileOptions own = options;
+    own.autoSchedule = true;
+    Entrant entrant = {nullptr, compile(workspace, entry, own)};
+    working = require(entrant.code.copyIn(arguments));
+    expected = run(entrant);
+    isRepeatable = findDifference(run(entrant)).empty();
+    return entrant;
+  }
+
+  /// Compiles a scheduled copy of the module, and raises unless its outputs are
+  /// those of the default.
+  Entrant enter(const nb::bytes &contents) {
+    auto own = std::make_shared<Workspace>();
+    OwningOpRef<ModuleOp> scheduled = own->open(contents);
+    func::FuncOp function = findEntry(*scheduled, name);
+    if (printType(function) != printType(entry))
+      throw nb::value_error("it has changed the type of the function");
+    Entrant entrant = {own, compile(*own, function, options)};
+    restore();
+    if (std::string text = findDifference(run(entrant)); !text.empty())
+      throw nb::value_error(text.c_str());
+    return entrant;
+  }
+
+  /// The seconds of each of `count` calls.
+  std::vector<double> time(const Entrant &entrant, size_t count) {
+    std::vector<double> times(count);
+    for (double &seconds : times) {
+      // Values that drift toward the denormals would be slow.
+      if (!isRepeatable)
+        restore();
+      seconds = require(entrant.code.time(working));
+    }
+    return times;
+  }
+
+private:
+  Executable compile(Workspace &own, func::FuncOp function,
+                     const CompileOptions &chosen) const {
+    FailureOr<std::vector<Executable>> all =
+        Executable::compileAll(function, chosen);
+    own.require(all);
+    all->front().setThreads(threads);
+    return all->front();
+  }
+
+  static std::string printType(func::FuncOp function) {
+    std::string text;
+    llvm::raw_string_ostream(text) << function.getFunctionType();
+    return text;
+  }
+
+  void restore() {
+    for (unsigned position : written)
+      if (llvm::Error error = working[position].copyFrom(arguments[position]))
+        raiseFailure(std::move(error));
+  }
+
+  /// Copies of the results, and of the arguments that are written.
+  std::vector<Array> run(const Entrant &entrant) const {
+    std::vector<Array> outputs =
+        require(cloneAll(require(entrant.code.call(working))));
+    for (unsigned position : written)
+      outputs.push_back(std::move(require(cloneAll(working[position]))[0]));
+    return outputs;
+  }
+
+  std::string findDifference(ArrayRef<Array> outputs) const {
+    for (auto [number, actual, wanted] : llvm::enumerate(outputs, expected)) {
+      std::string start = "wrong result: output " + std::to_string(number + 1);
+      if (actual.getShape() != wanted.getShape())
+        return start + " has another shape";
+      if (Difference found = compare(actual, wanted); found.count > 0)
+        return start + " has " + actual.formatElement(found.first) + " at " +
+               actual.formatPosition(found.first) + ", and the default gives " +
+               wanted.formatElement(found.first);
+    }
+    return "";
+  }
+
+  Workspace workspace;
+  std::string name;
+  CompileOptions options;
+  unsigned threads;
+  OwningOpRef<ModuleOp> module;
+  func::FuncOp entry;
+  SmallVector<unsigned> written;
+  std::vector<Array> arguments, working, expected;
+  /// Whether a second call on the same buffers leaves them as they are.
+  bool isRepeatable = false;
+};
+} // namespace
+
+/// A name, a dtype, and a shape with -1 for a dynamic size, or none if it is
+/// unranked.
+using Parameter =
+    std::tuple<nb::str, std::string, std::optional<std::vector<int64_t>>>;
+
+static std::map<std::string, std::vector<Parameter>>
+describeEntries(const nb::bytes &contents) {
+  Workspace workspace;
+  OwningOpRef<ModuleOp> module = workspace.open(contents);
+  std::map<std::string, std::vector<Parameter>> entries;
+  for (func::FuncOp entry : getEntries(*module)) {
+    std::vector<Parameter> &parameters = entries[entry.getName().str()];
+    for (Value argument : entry.getArguments()) {
+      std::optional<std::vector<int64_t>> shape;
+      if (!isa<UnrankedMemRefType>(argument.getType()))
+        shape.emplace();
+      if (auto buffer = dyn_cast<MemRefType>(argument.getType()))
+        for (int64_t size : buffer.getShape())
+          shape->push_back(std::max<int64_t>(size, -1));
+      parameters.emplace_back(
+          toPython(getBufferName(argument)),
+          Dtype::of(getElementTypeOrSelf(argument)).getName(), shape);
+    }
+  }
+  return entries;
+}
+
+void python::bindBench(nb::module_ &module) {
+  nb::class_<Entrant> entrant(module, "Entrant");
+  nb::class_<Bench>(module, "Bench")
+      .def(nb::init<const nb::bytes &, std::string, const Settings &,
+                    unsigned>(),
+           "module"_a, "entry"_a, "settings"_a, "threads"_a)
+      .def("use_inputs", &Bench::useInputs, "inputs"_a)
+      .def("use_sizes", &Bench::useSizes, "sizes"_a)
+      .def("survey", &Bench::survey)
+      .def("enter_default", &Bench::enterDefault)
+      .def("enter", &Bench::enter, "module"_a)
+      .def("time", &Bench::time, "entrant"_a, "count"_a);
+  module.def("describe_entries", describeEntries, "module"_a);
+}

@@ -1,0 +1,220 @@
+//===- Tuning.cpp - The rules and the tuning database, for Python ---------===//
+
+#include "OwnedSchedule.h"
+#include "Settings.h"
+
+#include "Schedule/Fusion/Structure.h"
+#include "Tuning/Replay.h"
+#include "Tuning/Results.h"
+#include "tir/Conversion/EntryPoint.h"
+#include "tir/Execution/Device.h"
+
+#include "mlir/Dialect/Transform/IR/TransformDialect.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+using namespace mlir::tir::python;
+using namespace nb::literals;
+
+/// What the rules read of a machine, in a form that can go to another: a chip;
+/// or a CPU's name, vector bits, vector registers, cores, and bytes of L1 and
+/// L2.
+using Traits =
+    std::variant<std::string, std::tuple<std::string, unsigned, unsigned,
+                                         int64_t, int64_t, int64_t>>;
+/// A target, a hardware, and a number of threads.
+using PlainSetting = std::tuple<std::string, std::string, int64_t>;
+
+template <typename T>
+static T accept(llvm::Expected<T> value) {
+  if (!value)
+    raiseAbout("", value.takeError());
+  return std::move(*value);
+}
+
+static Machine toMachine(const Traits &traits) {
+  if (const auto *chip = std::get_if<std::string>(&traits))
+    return accept(Gpu::get(*chip));
+  Cpu cpu;
+  std::tie(cpu.name, cpu.vectorBits, cpu.vectorRegisters, cpu.cores,
+           cpu.l1Bytes, cpu.l2Bytes) = std::get<1>(traits);
+  return cpu;
+}
+
+/// The machine that `settings` stand for in this process. The hardware is empty
+/// if code for that cannot run here.
+static std::pair<Traits, PlainSetting> findMachine(const Settings &settings,
+                                                   int64_t threads) {
+  CompileOptions options = getOptions(settings);
+  Traits traits;
+  bool runsHere = true;
+  if (options.target == Target::Cpu) {
+    Cpu cpu = accept(Cpu::get(options.cpu));
+    runsHere =
+        cpu.hasHostArchitecture() && cpu.getFeaturesMissingOnHost().empty();
+    traits = std::tuple(cpu.name, cpu.vectorBits, cpu.vectorRegisters,
+                        cpu.cores, cpu.l1Bytes, cpu.l2Bytes);
+  } else if (options.chip.empty() && options.target == Target::Cuda) {
+    traits = expectedToOptional(findChipOfDevice()).value_or("");
+  } else {
+    traits = options.chip;
+  }
+  Setting setting =
+      getSetting(toMachine(traits),
+                 runsHere ? describeHardware(options.target) : "", threads);
+  return {traits, {setting.target, setting.hardware, setting.threads}};
+}
+
+static Database read(const nb::bytes &path) {
+  return accept(Database::read(toPath(path)));
+}
+
+static std::vector<Record> readRecords(const nb::bytes &path) {
+  Database database = read(path);
+  Workspace workspace;
+  warnOfSkippedLines(database, &workspace.context);
+  workspace.warn();
+  return database.records;
+}
+
+static void scheduleModule(OwnedSchedule &self, const Traits &traits,
+                           const nb::bytes &path, const PlainSetting &plain) {
+  Machine machine = toMachine(traits);
+  if (path.size() == 0)
+    return std::visit(
+        [&](const auto &own) {
+          autoSchedule(*self.schedule, *self.module, own);
+        },
+        machine);
+  Database database = read(path);
+  MLIRContext &context = self.workspace->context;
+  context.loadDialect<transform::TransformDialect>();
+  warnOfSkippedLines(database, &context);
+  Setting setting;
+  std::tie(setting.target, setting.hardware, setting.threads) = plain;
+  scheduleByResults(*self.schedule, *self.module, machine, /*onlyMarked=*/false,
+                    database, setting);
+  self.workspace->warn();
+}
+
+static func::FuncOp lookUp(OwnedSchedule &self, const std::string &name) {
+  self.workspace->context.loadDialect<transform::TransformDialect>();
+  if (auto function = self.module->lookupSymbol<func::FuncOp>(name))
+    return function;
+  throw nb::key_error(name.c_str());
+}
+
+/// A name, its value, and its candidates.
+using PlainKnob = std::tuple<std::string, int64_t, std::vector<int64_t>>;
+
+static std::vector<PlainKnob>
+scheduleKernel(OwnedSchedule &self, const std::string &name,
+               const Traits &traits,
+               const std::map<std::string, int64_t> &values) {
+  Knobs knobs(values);
+  applyRules(*self.schedule, lookUp(self, name), toMachine(traits), knobs);
+  std::vector<PlainKnob> chosen;
+  chosen.reserve(knobs.chosen.size());
+  for (const Knob &knob : knobs.chosen)
+    chosen.emplace_back(knob.name, knob.value, ArrayRef(knob.candidates).vec());
+  return chosen;
+}
+
+/// By its hash, for each kernel that fusion makes and that an entry point can
+/// call: its name, and a module of just that kernel and such a caller.
+static std::map<std::string, std::pair<nb::str, nb::bytes>>
+isolateKernels(const nb::bytes &contents) {
+  OwnedSchedule own(contents);
+  for (func::FuncOp function :
+       getFusibleFunctions(*own.module, /*onlyMarked=*/false))
+    (void)own.schedule->fuseKernels(function.getName());
+  std::map<std::string, std::pair<nb::str, nb::bytes>> kernels;
+  for (func::FuncOp kernel : getOpenKernels(*own.module)) {
+    auto hash = kernel->getAttrOfType<StringAttr>(kKernelAttr);
+    if (!hash || kernels.count(hash.str()) ||
+        !llvm::all_of(kernel.getArgumentTypes(), isEntryPointType))
+      continue;
+    OwningOpRef<ModuleOp> alone = ModuleOp::create(kernel.getLoc());
+    func::FuncOp copy = kernel.clone();
+    copy.setName("kernel");
+    alone->push_back(copy);
+    addCaller(copy);
+    kernels.try_emplace(hash.str(), toPython(kernel.getName()),
+                        own.workspace->save(*alone));
+  }
+  return kernels;
+}
+
+static void bindRecord(nb::module_ &module) {
+  auto create = [](Record *self, bool isResult, const std::string &kernel,
+                   const std::string &name, const PlainSetting &setting,
+                   const std::vector<int64_t> &sizes, const std::string &space,
+                   const decltype(Record::knobs) &knobs,
+                   const std::string &trace, const std::vector<double> &seconds,
+                   const std::vector<double> &defaultSeconds,
+                   const std::string &error) {
+    const auto &[target, hardware, threads] = setting;
+    new (self)
+        Record{isResult, kernel,         name,  {target, hardware, threads},
+               sizes,    space,          knobs, trace,
+               seconds,  defaultSeconds, error};
+  };
+  nb::class_<Record>(module, "Record")
+      .def("__init__", create, "is_result"_a, "kernel"_a, "name"_a, "setting"_a,
+           "sizes"_a, "space"_a, "knobs"_a, "trace"_a, "seconds"_a,
+           "default_seconds"_a, "error"_a)
+      .def_ro("is_result", &Record::isResult)
+      .def_ro("kernel", &Record::kernel)
+      .def_prop_ro("setting",
+                   [](const Record &self) {
+                     return PlainSetting(self.setting.target,
+                                         self.setting.hardware,
+                                         self.setting.threads);
+                   })
+      .def_ro("sizes", &Record::sizes)
+      .def_ro("space", &Record::space)
+      .def_ro("knobs", &Record::knobs)
+      .def_ro("trace", &Record::trace)
+      .def_ro("seconds", &Record::seconds)
+      .def_ro("default_seconds", &Record::defaultSeconds)
+      .def_ro("error", &Record::error);
+  module.def("read_records", readRecords, "path"_a);
+  module.def(
+      "append_record",
+      [](const nb::bytes &path, const Record &record) {
+        if (llvm::Error error = Database::append(toPath(path), record))
+          raiseAbout("", std::move(error));
+      },
+      "path"_a, "record"_a);
+}
+
+void python::bindTuning(nb::module_ &module) {
+  bindRecord(module);
+  module.def("find_machine", findMachine, "settings"_a, "threads"_a);
+  module.def("schedule_module", scheduleModule, "schedule"_a, "machine"_a,
+             "database"_a, "setting"_a);
+  module.def("schedule_kernel", scheduleKernel, "schedule"_a, "kernel"_a,
+             "machine"_a, "values"_a);
+  module.def("isolate_kernels", isolateKernels, "module"_a);
+  module.def(
+      "hash_function",
+      [](OwnedSchedule &self, const std::string &name) {
+        return hashStructure(lookUp(self, name));
+      },
+      "schedule"_a, "function"_a);
+  module.def(
+      "print_for_record",
+      [](OwnedSchedule &self, const std::string &name) {
+        return toPython(
+            printForRecord(self.schedule->getTrace(), lookUp(self, name)));
+      },
+      "schedule"_a, "function"_a);
+  module.def(
+      "replay_record",
+      [](OwnedSchedule &self, const std::string &name,
+         const std::string &trace) {
+        self.workspace->require(
+            replayRecord(*self.schedule, lookUp(self, name), trace));
+      },
+      "schedule"_a, "function"_a, "trace"_a);
+}

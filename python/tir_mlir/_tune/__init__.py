@@ -1,0 +1,1 @@
+"""The tuner. docs/tuning.md is the user's view."""

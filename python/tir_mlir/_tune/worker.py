@@ -1,0 +1,144 @@
+"""The process that compiles, checks and times. A candidate may crash it or hang it."""
+
+import contextlib
+import fcntl
+import functools
+import os
+import signal
+import statistics
+import time
+import warnings
+from collections.abc import Iterator
+from multiprocessing.connection import Connection
+from typing import NamedTuple
+
+from .. import _core
+from ..error import TVMError
+from . import quiet
+from .jobs import Calls, Effort, Job, Outcome, Setting, Work
+
+# On a cluster, nobody tells it that the search has ended.
+_IDLE_SECONDS = 60
+# The time limit, unless one is given: so many times what the default took, and at least this.
+_PATIENCE, _LEAST_LIMIT = 20, 10.0
+# An entrant's turn in a round has calls for about this long.
+_TURN_SECONDS, _MOST_CALLS = 1.5e-3, 2000
+# After a call this long, what another entrant left in the caches does not show.
+_LONG_SECONDS = 0.02
+# For each round so far, how far behind the default a candidate is dropped.
+_BEHIND = (1.5, 1.2, 1.1)
+
+
+class _Track(NamedTuple):
+    bench: _core.Bench
+    default: _core.Entrant
+    limit: float
+
+
+@contextlib.contextmanager
+def _limit(seconds: float) -> Iterator[None]:
+    """The signal has no handler, so it ends the process, even in compiled code."""
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _open(work: Work, threads: int) -> _core.Bench:
+    bench = _core.Bench(work.module, work.entry, work.settings, threads)
+    if work.sizes is None:
+        bench.use_inputs(work.inputs)
+    else:
+        bench.use_sizes(work.sizes)
+    return bench
+
+
+@functools.lru_cache(maxsize=16)
+def _prepare(work: Work, threads: int) -> _Track:
+    start = time.monotonic()
+    bench = _open(work, threads)
+    default = bench.enter_default()
+    return _Track(bench, default, max(_LEAST_LIMIT, _PATIENCE * (time.monotonic() - start)))
+
+
+def _race(
+    bench: _core.Bench, entrants: list[_core.Entrant], effort: Effort, limit: float
+) -> list[list[float]]:
+    """For each entrant, its time in each round. They take turns, so noise falls on all alike."""
+
+    def call(entrant: _core.Entrant, count: int) -> list[float]:
+        with _limit(limit):
+            return [max(seconds, 1e-9) for seconds in bench.time(entrant, count)]
+
+    def take_turn(entrant: _core.Entrant, guess: float) -> float:
+        if guess >= _LONG_SECONDS:
+            return call(entrant, 1)[0]
+        times = sorted(call(entrant, 2 + min(int(_TURN_SECONDS / guess), _MOST_CALLS))[1:])
+        # A mean, since the clock is too coarse for one short call.
+        return statistics.fmean(times[: (len(times) + 1) // 2])
+
+    end = time.monotonic() + effort.seconds
+    guesses = [call(entrant, 1)[0] for entrant in entrants]
+    times = [[guess] if min(guesses) >= _LONG_SECONDS else [] for guess in guesses]
+    while (rounds := len(times[0])) < effort.most:
+        if rounds >= effort.least and time.monotonic() > end:
+            break
+        if effort.is_hasty and rounds and len(times) > 1:
+            bound = min(times[0]) * _BEHIND[min(rounds, len(_BEHIND)) - 1]
+            if all(min(own) > bound for own in times[1:]):
+                break
+        for place in range(len(entrants)):
+            turn = (place + rounds) % len(entrants)
+            times[turn].append(take_turn(entrants[turn], guesses[turn]))
+    return times
+
+
+def _perform(job: Job, outcome: Outcome) -> None:
+    threads = outcome.setting.threads
+    if not outcome.setting.hardware:
+        raise ValueError(f"the worker cannot run code for {outcome.setting.target}")
+    with quiet.computing():
+        if not job.effort:
+            outcome.calls = [Calls(*each) for each in _open(job.work, threads).survey()]
+            return
+        if job.effort.is_fresh:
+            _prepare.cache_clear()
+        track = _prepare(job.work, threads)
+        limit = job.timeout or track.limit
+        entered: list[_core.Entrant | str] = []
+        for module in job.modules:
+            try:
+                with _limit(limit):
+                    entered.append(track.bench.enter(module))
+            except (TVMError, ValueError) as error:
+                entered.append(str(error))
+    entrants = [each for each in entered if not isinstance(each, str)]
+    times: list[list[float]] = [[]]
+    if entrants or not entered:
+        with quiet.timing():
+            times = _race(track.bench, [track.default, *entrants], job.effort, track.limit + limit)
+    outcome.default_seconds = times.pop(0)
+    outcome.seconds = [each if isinstance(each, str) else times.pop(0) for each in entered]
+
+
+def serve(descriptor: int) -> None:
+    """Answer each job twice: at once with the machine, and then with the whole outcome."""
+    for number in (signal.SIGALRM, signal.SIGIO):
+        signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    # Nothing comes by standard input. When the parent dies, its closing sends SIGIO.
+    fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
+    warnings.simplefilter("ignore")
+    connection = Connection(descriptor)
+    while connection.poll(_IDLE_SECONDS):
+        job: Job = connection.recv()
+        traits, setting = _core.find_machine(job.work.settings, job.work.threads)
+        outcome = Outcome(traits, Setting(*setting))
+        connection.send(outcome)
+        try:
+            _perform(job, outcome)
+        except (TVMError, ValueError, MemoryError) as error:
+            outcome.error = str(error)
+        connection.send(outcome)

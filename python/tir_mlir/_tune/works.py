@@ -1,0 +1,58 @@
+"""From a user's module and arrays to what a worker runs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._front import dtypes
+from ..target import Settings
+from .jobs import Work
+
+
+def _pack(
+    given: Any, name: str, dtype: str, shape: Sequence[int] | None
+) -> tuple[tuple[int, ...], bytes]:
+    wanted = dtypes.to_numpy(dtype)
+    if isinstance(given, int | float):
+        array = np.array(given).astype(wanted, casting="same_kind")
+    elif hasattr(given, "numpy"):
+        array = (given.detach().cpu() if hasattr(given, "detach") else given).numpy()
+    else:
+        array = np.asarray(given)
+    # That is how a .npy file holds bfloat16.
+    if array.dtype == np.dtype("V2") and dtype == "bfloat16":
+        array = array.view(wanted)
+    if array.dtype.newbyteorder("=") != wanted:
+        raise TypeError(f"parameter {name} needs an array of {dtype}, and got one of {array.dtype}")
+    if shape is not None and (
+        len(shape) != array.ndim
+        or any(size not in (-1, own) for size, own in zip(shape, array.shape, strict=True))
+    ):
+        sizes = ", ".join("?" if size < 0 else str(size) for size in shape)
+        raise ValueError(f"parameter {name} needs the shape ({sizes}), and got {array.shape}")
+    return array.shape, array.astype(wanted).tobytes()
+
+
+def make_works(
+    module: bytes,
+    entry: str | None,
+    inputs: Sequence[Any],
+    settings: Settings,
+    threads: int,
+    needs_one: bool,
+) -> list[Work]:
+    """One for `entry`; or with none, for each function that can be called."""
+    entries = _core.describe_entries(module)
+    if entry is None and not (needs_one or inputs):
+        return [Work(module, name, settings, threads) for name in entries]
+    name = entry or (next(iter(entries)) if len(entries) == 1 else "main")
+    if name not in entries:
+        problem = f"no public function is named {entry!r}" if entry else "choose the entry"
+        raise ValueError(f"{problem}; there are: {', '.join(entries)}")
+    parameters = entries[name]
+    if len(inputs) > len(parameters):
+        raise ValueError(f"there are {len(inputs)} inputs, but {name} takes {len(parameters)}")
+    packed = tuple(_pack(given, *each) for given, each in zip(inputs, parameters, strict=False))
+    return [Work(module, name, settings, threads, packed)]

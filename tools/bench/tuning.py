@@ -1,0 +1,134 @@
+"""Tunes the works, and races the result against the default rules: `tools/dev bench tuning`.
+
+The race is run by tir-run, and uses none of the tuner's own times.
+"""
+
+import argparse
+import json
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from host import SETTLE_SECONDS, TIR_RUN, call, describe_cpu, get_environment
+from kernels import Race, Report
+from works import Work, get_works
+
+TARGET = 1.05
+DEFAULT, TUNED, TVM = "default", "tuned", "MetaSchedule"
+WORKS_FOR_TVM = ["matmul 512x512x512", "conv 128>128 28x28 3x3/1"]
+
+
+@dataclass
+class Result:
+    work: Work
+    searches: dict[str, Report]
+    rounds: dict[str, list[Report]]
+    # Whether the search ended with the default, so that both are the same code.
+    keeps_default: bool
+
+    def get_best(self, who: str) -> float:
+        return float(min(report["min_s"] for report in self.rounds[who]))
+
+    def get_gain(self, who: str = TUNED) -> float:
+        return self.get_best(DEFAULT) / self.get_best(who)
+
+
+def start_tvm(race: Race, work: Work, seconds: float) -> "subprocess.Popen[str]":
+    script = Path(__file__).with_name("metaschedule.py")
+    return subprocess.Popen(
+        [sys.executable, script, work.name, str(race.threads), str(seconds), race.output],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=get_environment(),
+    )
+
+
+def ask(peer: "subprocess.Popen[str]", question: str = "") -> Report:
+    assert peer.stdin and peer.stdout
+    print(question, end="", file=peer.stdin, flush=True)
+    report: Report = json.loads(peer.stdout.readline() or sys.exit("MetaSchedule failed"))
+    time.sleep(SETTLE_SECONDS)
+    return report
+
+
+def run(race: Race, work: Work, options: argparse.Namespace) -> Result:
+    (program := race.folder / "tuned.mlir").write_text(work.program)
+    database = f"--tuning-db={options.tuning_db or race.folder / 'tuning.jsonl'}"
+    command: list[str | Path] = [TIR_RUN.with_name("tir-tune"), program, database, "--json"]
+    search = json.loads(call([*command, f"--trials={options.trials}", f"--threads={race.threads}"]))
+    keeps_default = all(each["tuned_s"] == each["default_s"] for each in search["kernels"])
+    result = Result(work, {TUNED: search}, defaultdict(list), keeps_default)
+
+    flags, expected = race.save_inputs(work)
+    peer = None
+    if options.tvm and work.name in WORKS_FOR_TVM:
+        peer = start_tvm(race, work, search["tune_s"])
+        result.searches[TVM] = ask(peer)
+        race.check(TVM, work, expected)
+    for _ in range(options.rounds):
+        for who, more in {DEFAULT: [], TUNED: [database]}.items():
+            report = race.run_ours(work.program, *flags, *more, "--output", race.output)
+            result.rounds[who].append(report)
+            race.check(who, work, expected)
+        if peer:
+            result.rounds[TVM].append(ask(peer, "\n"))
+    if peer:
+        peer.communicate()
+    return result
+
+
+def format_row(result: Result, who: str) -> str:
+    search = result.searches[who]
+    cells = [
+        result.work.name + (f", TVM {search['version']} {TVM}" if who == TVM else ""),
+        f"{result.get_best(DEFAULT) * 1e6:,.1f} us",
+        f"{result.get_best(who) * 1e6:,.1f} us",
+        f"{result.get_gain(who):.2f}x" + " (same code)" * (who == TUNED and result.keeps_default),
+        str(search["trials"]),
+        f"{search['tune_s']:.0f} s",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="a pattern for the names of the works")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--trials", type=int, default=200)
+    parser.add_argument("--rounds", type=int, default=5, choices=range(1, 101), metavar="N")
+    parser.add_argument("--tuning-db", help="keep the records there, and go on from those it has")
+    parser.add_argument(
+        "--tvm", action="store_true", help="give MetaSchedule as long, on two works"
+    )
+    parser.set_defaults(peers="", cpu="native")
+    options = parser.parse_args()
+    works = [work for work in get_works() if re.search(options.only, work.name)]
+    if not works:
+        parser.error("no work has such a name")
+
+    print(f"{describe_cpu()}; {options.threads} thread(s)\n")
+    print("| Work | Default | Tuned | Speed-up | Trials | Search |\n|---|---|---|---|---|---|")
+    results = []
+    with tempfile.TemporaryDirectory() as folder:
+        race = Race(Path(folder), options.threads, options)
+        for work in works:
+            results.append(result := run(race, work, options))
+            print(*(format_row(result, who) for who in result.searches), sep="\n", flush=True)
+    # Equal code differs only by noise, which must count neither for tuning nor against it.
+    gains = [1.0 if result.keeps_default else result.get_gain() for result in results]
+    mean = statistics.geometric_mean(gains)
+    print(
+        f"\nGeometric mean: {mean:.3f}x, against {TARGET}x: {'met' if mean >= TARGET else 'MISSED'}"
+    )
+    print(f"Least: {min(gains):.2f}x, against 1x: {'met' if min(gains) >= 1 else 'MISSED'}")
+
+
+if __name__ == "__main__":
+    main()
