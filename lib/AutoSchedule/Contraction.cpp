@@ -269,6 +269,7 @@ private:
     for (int64_t count : llvm::seq_inclusive<int64_t>(2, kMostSteps))
       if (extent && *extent % count == 0)
         counts.push_back(count);
+    // No default: it gains up to a tenth, and loses far more if LLVM spills.
     Knob count = rule.choose("unrolled_terms", 1, counts);
     if (count.value == 1)
       return nullptr;
@@ -319,7 +320,7 @@ private:
     Knob band = rule.choose(
         "band",
         llvm::divideCeilSigned(std::max<int64_t>(steps, 1), block.bands),
-        getShares(site.band ? 1 : steps, steps / (4 * defaults.cores)));
+        getShares(steps, site.band ? steps : steps / (4 * defaults.cores)));
     if (band.value >= steps) {
       tiles = rule.split(rowLoop, rows);
     } else if (Number share = rule.draw(band); groups.empty()) {
@@ -337,7 +338,8 @@ private:
     home = columns[1];
     Loops inside = {home};
     // Several tiles of rows may take each panel in turn, while it is near.
-    int64_t rowSteps = getConstantExtent(rowTiles).value_or(1);
+    int64_t rowSteps =
+        panelsPerBlock > 1 ? getConstantExtent(rowTiles).value_or(1) : 1;
     if (Knob run = rule.choose("row_tiles", 1, getShares(rowSteps));
         run.value > 1) {
       Loops parts = rule.split(rowTiles, rule.draw(run));

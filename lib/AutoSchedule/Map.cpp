@@ -132,7 +132,7 @@ Loops tir::scheduleMap(Rule &rule, BlockOp block, ForOp anchor) {
   ForOp along = rule.fuse(inner);
 
   // Long arithmetic has enough to do with fewer vectors, and compiles sooner.
-  constexpr unsigned kShortCost = 8;
+  constexpr unsigned kShortCost = 48;
   int64_t panel = getPanelWidth(map.writes.front());
   std::optional<int64_t> length = resolve(along.getExtent()).asConstant();
   int64_t vectors = map.hasBranch || !length ? 1

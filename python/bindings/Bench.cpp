@@ -79,18 +79,16 @@ public:
         size = ShapedType::isDynamic(size) ? sizes.at(next++) : size;
       Array &array = arguments.emplace_back(
           require(Array::createZeros(getElementTypeOrSelf(type), shape)));
+      array.fillRandom(arguments.size());
+    }
+    for (auto [type, array] : llvm::zip(entry.getArgumentTypes(), arguments))
       if (type.isIntOrIndex())
         std::memcpy(array.getData(), &sizes.at(next++), array.getNumBytes());
-      else
-        array.fillRandom(arguments.size());
-    }
   }
 
   /// For each kernel that a call runs, once its work on constants is done: the
-  /// hash, the shapes, the number of calls, and the sizes of the slowest.
-  std::vector<
-      std::tuple<std::string, std::string, size_t, std::vector<int64_t>>>
-  survey() {
+  /// hash, the number of calls, and the sizes of the slowest.
+  std::vector<std::tuple<std::string, size_t, std::vector<int64_t>>> survey() {
     // Fusion is the same for all targets.
     CompileOptions own = options;
     own.target = Target::Cpu;
@@ -103,8 +101,7 @@ public:
     for (const KernelTime &kernel :
          code.profile([&] { consumeError(code.time(copies).takeError()); }))
       if (kernel.calls != 0)
-        kernels.emplace_back(kernel.hash, kernel.shapes, kernel.calls,
-                             kernel.sizes);
+        kernels.emplace_back(kernel.hash, kernel.calls, kernel.sizes);
     return kernels;
   }
 

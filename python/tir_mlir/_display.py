@@ -1,11 +1,23 @@
 """Showing things where they can be seen: code in colours, and progress."""
 
+import shutil
 import sys
+from typing import Any
 
 
 def is_watched() -> bool:
     """Whether somebody would see a progress bar."""
     return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+
+
+def open_bar(form: str, **options: Any) -> Any:
+    """A progress bar from 0 to 1, which leaves no trace."""
+    from tqdm import tqdm
+
+    # tqdm shows nothing on a terminal that does not know its size.
+    columns = shutil.get_terminal_size().columns - 1
+    size = {"ncols": columns, "nrows": 20}
+    return tqdm(total=1.0, bar_format=form, leave=False, miniters=0, **size, **options)
 
 
 def to_html(code: str, style: str | None = None) -> str:

@@ -3,6 +3,7 @@
 
 import ctypes
 import gc
+import json
 import os
 import re
 import subprocess
@@ -13,6 +14,7 @@ import numpy as np
 import pytest
 
 import tir_mlir as tvm
+from tir_mlir import _core
 from tir_mlir.error import CheckError
 
 ROOT = Path(__file__).parents[2]
@@ -361,3 +363,17 @@ def test_a_graph_on_the_gpu(tmp_path):
         tvm.ops.add(x, X)
     with pytest.raises(ValueError, match="add: other is on cuda:1, and input on cuda:0"):
         tvm.ops.add(x, x.copyto(tvm.cuda(1)))
+
+
+def test_tuning_files_its_times_under_the_gpu(tmp_path, monkeypatch):
+    mod = tvm.IRModule.from_mlir(PROGRAM.replace("return %z", "return %y"))
+    first = _core.isolate_kernels(mod._bytecode)
+    ((_, alone),) = (each for each in first.values() if "matmul" in each[0])
+    text = tvm.IRModule._from_bytecode(alone).mlir()
+    monkeypatch.setenv("STAND_IN_KERNELS", str(use_kernels(text, tmp_path)))
+    # The stand-in has only the default's kernels, so no other schedule can run.
+    tvm.tune(mod, "cuda", trials=0, database=tmp_path / "tuning.jsonl")
+    records = map(json.loads, (tmp_path / "tuning.jsonl").read_text().splitlines())
+    (record,) = (each for each in records if "matmul" in each["name"])
+    assert (record["target"], record["hardware"]) == ("cuda sm_90", "Stand-in")
+    assert record["seconds"]

@@ -37,10 +37,8 @@ def _show_progress(name: str) -> Iterator[Callable[[float], object]]:
     if not _display.is_watched():
         yield lambda share: None
         return
-    from tqdm import tqdm
-
     form = "compiling {desc}: {percentage:3.0f}%|{bar}| {elapsed}"
-    with tqdm(desc=name, total=1.0, bar_format=form, delay=0.5, leave=False, miniters=0) as bar:
+    with _display.open_bar(form, desc=name, delay=0.5) as bar:
         yield lambda share: bar.update(share - bar.n)
 
 

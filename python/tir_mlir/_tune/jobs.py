@@ -63,7 +63,6 @@ class Calls(NamedTuple):
     """Those of one kernel, in a call of the work."""
 
     key: str
-    shapes: str
     number: int
     sizes: Sequence[int]
 

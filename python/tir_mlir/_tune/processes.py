@@ -29,6 +29,8 @@ _ENVIRONMENT = {
     "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1),
     # Threads that spin for long would disturb the next worker's timing.
     "KMP_BLOCKTIME": "3",
+    # Two threads that woke on one core would take twice as long, for a while.
+    "OMP_PROC_BIND": "spread",
     "OPENBLAS_NUM_THREADS": "1",
 }
 

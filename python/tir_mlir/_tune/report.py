@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from .. import _display
 from .search import compare
 from .tuner import Tuner
+from .works import describe_buffers
 
 _MOST_PLOTTED = 6
 
@@ -41,10 +42,8 @@ def show_progress(is_wanted: bool) -> Iterator[Callable[[Tuner], None]]:
     if not (is_wanted and _display.is_watched()):
         yield lambda tuner: None
         return
-    from tqdm import tqdm
-
-    form = "tuning {percentage:3.0f}%|{bar}| {elapsed}<{remaining}  {desc}"
-    with tqdm(total=1.0, bar_format=form, leave=False, miniters=0, dynamic_ncols=True) as bar:
+    form = "tuning {percentage:3.0f}%|{bar}| {elapsed}  {desc}"
+    with _display.open_bar(form) as bar:
 
         def update(tuner: Tuner) -> None:
             timed = [task for task in tuner.tasks if not math.isnan(task.default_seconds)]
@@ -70,7 +69,13 @@ def get_rows(tuner: Tuner) -> list[Row]:
             if result := task.results.get(setting):
                 default = statistics.median(result.default_seconds)
                 ratio = compare(result.seconds, result.default_seconds)
-            kernel = task.name, task.key, task.shapes, setting.hardware, setting.threads
+            kernel = (
+                task.name,
+                task.key,
+                describe_buffers(task.work),
+                setting.hardware,
+                setting.threads,
+            )
             rows.append(Row(*kernel, task.calls, len(task.search.trials), default, default * ratio))
     return sorted(rows, key=lambda row: (row.hardware, row.threads, -row.calls * row.default_s))
 

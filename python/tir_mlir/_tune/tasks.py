@@ -20,7 +20,6 @@ def get_values(record: _core.Record) -> Values:
 class Task:
     key: str
     name: str
-    shapes: str
     # In one call of the program.
     calls: int
     # Its dynamic sizes and integers.

@@ -84,20 +84,20 @@ class Tuner:
                 found[calls.key] = known._replace(number=known.number + calls.number)
         assert self.first
         kernels = _core.isolate_kernels(works[0].module)
-        for key, shapes, number, sizes in found.values():
+        for key, number, sizes in found.values():
             if key in kernels:
                 name, module = kernels[key]
                 work = dataclasses.replace(
                     works[0], module=module, entry="kernel.caller", inputs=(), sizes=tuple(sizes)
                 )
                 space = RuleSpace(module, "kernel", self.first.traits)
-                self.tasks.append(Task(key, name, shapes, number, sizes, work, space, self._random))
+                self.tasks.append(Task(key, name, number, sizes, work, space, self._random))
 
     def add_function(self, work: Work, apply: ScheduleFunction) -> None:
         space = FunctionSpace(work.module, work.entry, apply)
         self._ask([Job(work, effort=None)])
         sizes = [size for shape, _ in work.inputs for size in shape]
-        self.tasks.append(Task(space.key, work.entry, "", 1, sizes, work, space, self._random))
+        self.tasks.append(Task(space.key, work.entry, 1, sizes, work, space, self._random))
 
     def run(self) -> None:
         self._learn(self._records)

@@ -27,6 +27,7 @@ _TURN_SECONDS, _MOST_CALLS = 1.5e-3, 2000
 _LONG_SECONDS = 0.02
 # For each round so far, how far behind the default a candidate is dropped.
 _BEHIND = (1.5, 1.2, 1.1)
+_CORES = os.sched_getaffinity(0)
 
 
 class _Track(NamedTuple):
@@ -105,6 +106,8 @@ def _perform(job: Job, outcome: Outcome) -> None:
         if job.effort.is_fresh:
             _prepare.cache_clear()
         track = _prepare(job.work, threads)
+        # OpenMP ties this thread to the first core, where all workers would then compile.
+        os.sched_setaffinity(0, _CORES)
         limit = job.timeout or track.limit
         entered: list[_core.Entrant | str] = []
         for module in job.modules:
@@ -117,6 +120,7 @@ def _perform(job: Job, outcome: Outcome) -> None:
     times: list[list[float]] = [[]]
     if entrants or not entered:
         with quiet.timing():
+            os.sched_setaffinity(0, {min(_CORES)})
             times = _race(track.bench, [track.default, *entrants], job.effort, track.limit + limit)
     outcome.default_seconds = times.pop(0)
     outcome.seconds = [each if isinstance(each, str) else times.pop(0) for each in entered]
@@ -134,6 +138,7 @@ def serve(descriptor: int) -> None:
     connection = Connection(descriptor)
     while connection.poll(_IDLE_SECONDS):
         job: Job = connection.recv()
+        os.sched_setaffinity(0, _CORES)
         traits, setting = _core.find_machine(job.work.settings, job.work.threads)
         outcome = Outcome(traits, Setting(*setting))
         connection.send(outcome)

@@ -56,3 +56,14 @@ def make_works(
         raise ValueError(f"there are {len(inputs)} inputs, but {name} takes {len(parameters)}")
     packed = tuple(_pack(given, *each) for given, each in zip(inputs, parameters, strict=False))
     return [Work(module, name, settings, threads, packed)]
+
+
+def describe_buffers(work: Work) -> str:
+    """The shapes that a kernel is timed on. Nothing for a whole function."""
+    if work.sizes is None:
+        return ""
+    sizes, shapes = iter(work.sizes), []
+    for _, dtype, shape in _core.describe_entries(work.module)[work.entry]:
+        if shape:
+            shapes.append("x".join(str(next(sizes) if size < 0 else size) for size in shape))
+    return ", ".join(shapes)

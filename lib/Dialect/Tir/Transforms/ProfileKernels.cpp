@@ -35,18 +35,19 @@ static std::string describeBuffers(func::FuncOp kernel) {
   return llvm::join(shapes, ", ");
 }
 
-/// The dynamic sizes of the buffers among `operands`, and the integers, as i64.
+/// The dynamic sizes of the buffers among `operands`, then the integers, as
+/// i64.
 static SmallVector<Value> getSizes(ImplicitLocOpBuilder &b,
                                    ValueRange operands) {
   SmallVector<Value> sizes;
-  for (Value operand : operands) {
-    if (operand.getType().isSignlessIntOrIndex())
-      sizes.push_back(operand);
+  for (Value operand : operands)
     if (auto type = dyn_cast<MemRefType>(operand.getType()))
       for (int64_t dim : llvm::seq(type.getRank()))
         if (type.isDynamicDim(dim))
           sizes.push_back(memref::DimOp::create(b, operand, dim));
-  }
+  for (Value operand : operands)
+    if (operand.getType().isSignlessIntOrIndex())
+      sizes.push_back(operand);
   for (Value &size : sizes)
     size = convertScalarToDtype(b, b.getLoc(), size, b.getI64Type(),
                                 /*isUnsignedCast=*/size.getType().isInteger(1));
