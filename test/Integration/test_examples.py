@@ -110,7 +110,7 @@ def test_demo():
         assert re.search(rf"^  {row} .* us .*x", table, re.MULTILINE)
 
 
-@pytest.mark.parametrize("name", ["tutorial", "shapes", "linalg", "embedding"])
+@pytest.mark.parametrize("name", ["tutorial", "shapes", "linalg", "tuning", "embedding"])
 def test_manual(name, tmp_path):
     """Each `console` block prints the lines that it shows. `...` stands for anything."""
     (tmp_path / "docs").symlink_to(ROOT / "docs")

@@ -25,6 +25,7 @@ def get_cells(path):
         "docs/python.md",
         "docs/operators.md",
         "docs/intrinsics.md",
+        "docs/tuning.md",
         "docs/gpu-tutorial.md",
         "docs/tutorial.ipynb",
     ],
@@ -33,6 +34,7 @@ def test_page(page, tmp_path, monkeypatch):
     if "import torch" in (ROOT / page).read_text():
         pytest.importorskip("torch")
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
     shell, cells = InteractiveShell(), get_cells(ROOT / page)
     assert cells
     for cell in cells:

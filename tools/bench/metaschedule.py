@@ -4,7 +4,6 @@ It stops after the first batch of trials that ends past the time, so it gets a l
 It prints a line of JSON on the search, and then answers each line of input as peers.py does.
 """
 
-import contextlib
 import importlib
 import json
 import os
@@ -32,29 +31,42 @@ def define(tvm: Any, work: Work) -> Any:
     return tvm.te.create_prim_func([*inputs, output])
 
 
+def build(module: Any, target: Any, constants: object) -> Any:
+    """MetaSchedule's own also imports all tensor intrinsics, which can use up its time limit."""
+    passes = importlib.import_module("tvm.s_tir.transform")
+    module = passes.RemoveWeightLayoutRewriteBlock(skip_tensor_rewrite=True)(module)
+    return importlib.import_module("tvm.tirx").build(module, target=target)
+
+
 def search(tvm: Any, function: Any, target: Any, seconds: float) -> tuple[Any, int]:
     meta = importlib.import_module("tvm.s_tir.meta_schedule")
     end = time.monotonic() + seconds
 
     def stop(*arguments: object) -> None:
         if time.monotonic() > end:
-            raise TimeoutError
+            raise TimeoutError("the time is up")
 
     base = (meta.measure_callback.PyMeasureCallback,)
-    clock = meta.derived_object(type("Clock", base, {"apply": stop}))()
+    clock = importlib.import_module("tvm.ir.utils").derived_object(type("Clock", base, {"apply": stop}))()
     callbacks = [*meta.measure_callback.MeasureCallback.create("default"), clock]
     database = meta.database.MemoryDatabase()
-    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(TimeoutError):
-        meta.tune_tir(
-            function,
-            target,
-            folder,
-            max_trials_global=10**6,
-            num_trials_per_iter=BATCH,
-            database=database,
-            measure_callbacks=callbacks,
-            seed=1,
-        )
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            meta.tune_tir(
+                function,
+                target,
+                folder,
+                max_trials_global=10**6,
+                num_trials_per_iter=BATCH,
+                builder=meta.builder.LocalBuilder(f_build=build),
+                database=database,
+                measure_callbacks=callbacks,
+                seed=1,
+            )
+    except RuntimeError as error:
+        # TVM passes on only the text of an exception.
+        if "the time is up" not in str(error):
+            raise
     return meta.tir_integration.compile_tir(database, function, target), len(database)
 
 
@@ -68,6 +80,8 @@ def main() -> None:
     (work,) = (each for each in get_works() if each.name == name)
     cpu = tvm.target.codegen.llvm_get_system_cpu()
     target = tvm.target.Target({"kind": "llvm", "mcpu": cpu, "num-cores": int(threads)})
+    # This import takes half a minute, which is no part of the search.
+    importlib.import_module("tvm.s_tir.tensor_intrin")
     start = time.monotonic()
     schedule, trials = search(tvm, define(tvm, work), target, float(seconds))
     report = {"tune_s": time.monotonic() - start, "trials": trials, "version": tvm.__version__}
