@@ -36,7 +36,15 @@ class Result:
         return float(min(report["min_s"] for report in self.rounds[who]))
 
     def get_gain(self, who: str = TUNED) -> float:
-        return self.get_best(DEFAULT) / self.get_best(who)
+        """Equal code differs only by noise, which counts neither for tuning nor against it."""
+        is_same = who == TUNED and self.keeps_default
+        return 1.0 if is_same else self.get_best(DEFAULT) / self.get_best(who)
+
+    def get_typical_gain(self, who: str = TUNED) -> float:
+        """By the median times, round by round."""
+        pairs = zip(self.rounds[DEFAULT], self.rounds[who], strict=True)
+        gain = statistics.median(default["median_s"] / own["median_s"] for default, own in pairs)
+        return 1.0 if who == TUNED and self.keeps_default else float(gain)
 
 
 def start_tvm(race: Race, work: Work, seconds: float) -> "subprocess.Popen[str]":
@@ -72,7 +80,8 @@ def run(race: Race, work: Work, options: argparse.Namespace) -> Result:
         peer = start_tvm(race, work, search["tune_s"])
         result.searches[TVM] = ask(peer)
         race.check(TVM, work, expected)
-    for _ in range(options.rounds):
+    # Of equal code, only the result needs checking.
+    for _ in range(1 if keeps_default and not peer else options.rounds):
         for who, more in {DEFAULT: [], TUNED: [database]}.items():
             report = race.run_ours(work.program, *flags, *more, "--output", race.output)
             result.rounds[who].append(report)
@@ -85,12 +94,12 @@ def run(race: Race, work: Work, options: argparse.Namespace) -> Result:
 
 
 def format_row(result: Result, who: str) -> str:
-    search = result.searches[who]
+    search, is_same = result.searches[who], who == TUNED and result.keeps_default
     cells = [
         result.work.name + (f", TVM {search['version']} {TVM}" if who == TVM else ""),
         f"{result.get_best(DEFAULT) * 1e6:,.1f} us",
-        f"{result.get_best(who) * 1e6:,.1f} us",
-        f"{result.get_gain(who):.2f}x" + " (same code)" * (who == TUNED and result.keeps_default),
+        "the same" if is_same else f"{result.get_best(who) * 1e6:,.1f} us",
+        f"{result.get_gain(who):.2f}x ({result.get_typical_gain(who):.2f}x)",
         str(search["trials"]),
         f"{search['tune_s']:.0f} s",
     ]
@@ -102,7 +111,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="a pattern for the names of the works")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--trials", type=int, default=200)
-    parser.add_argument("--rounds", type=int, default=5, choices=range(1, 101), metavar="N")
+    parser.add_argument("--rounds", type=int, default=8, choices=range(1, 101), metavar="N")
     parser.add_argument("--tuning-db", help="keep the records there, and go on from those it has")
     parser.add_argument(
         "--tvm", action="store_true", help="give MetaSchedule as long, on two works"
@@ -121,13 +130,14 @@ def main() -> None:
         for work in works:
             results.append(result := run(race, work, options))
             print(*(format_row(result, who) for who in result.searches), sep="\n", flush=True)
-    # Equal code differs only by noise, which must count neither for tuning nor against it.
-    gains = [1.0 if result.keeps_default else result.get_gain() for result in results]
+    gains = [result.get_gain() for result in results]
+    typical = [result.get_typical_gain() for result in results]
     mean = statistics.geometric_mean(gains)
     print(
         f"\nGeometric mean: {mean:.3f}x, against {TARGET}x: {'met' if mean >= TARGET else 'MISSED'}"
     )
     print(f"Least: {min(gains):.2f}x, against 1x: {'met' if min(gains) >= 1 else 'MISSED'}")
+    print(f"By medians: {statistics.geometric_mean(typical):.3f}x, and at least {min(typical):.2f}x")
 
 
 if __name__ == "__main__":

@@ -44,6 +44,10 @@ class Effort(NamedTuple):
     is_hasty: bool = False
     # Whether the code and the buffers are made anew, so that a lucky address does not count twice.
     is_fresh: bool = False
+    # A round is calm if the default takes at most this long. With fewer than `least` of those, the
+    # race goes on for up to `patience` more seconds, and keeps only the calm ones.
+    calm: float = 0.0
+    patience: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,8 @@ class Task:
     unsettled: set[Setting] = field(default_factory=set)
     results: dict[Setting, _core.Record] = field(default_factory=dict)
     default_seconds: float = math.nan
+    # Its best in each record.
+    default_bests: list[float] = field(default_factory=list)
     # Why the default cannot be timed.
     error: str = ""
     failures: list[str] = field(default_factory=list)
@@ -59,6 +61,7 @@ class Task:
         if not is_ours:
             return
         self.settings.add(setting)
+        self.default_bests += sorted(record.default_seconds)[:1]
         if record.default_seconds and math.isnan(self.default_seconds):
             self.default_seconds = statistics.median(record.default_seconds)
         if record.is_result:

@@ -144,6 +144,7 @@ class Tuner:
             pace * (min(count, finals.FINALISTS) + 2)
             + max(finals.HEAT.seconds, task.default_seconds * finals.HEAT.least * finals.FINALISTS)
             + max(finals.DUEL.seconds, task.default_seconds * finals.DUEL.least * 2)
+            + 2 * finals.get_patience(task)
             for task, count in zip(self.tasks, finalists, strict=True)
             if count
         )

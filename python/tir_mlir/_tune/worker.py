@@ -79,6 +79,11 @@ def _race(
         # A mean, since the clock is too coarse for one short call.
         return statistics.fmean(times[: (len(times) + 1) // 2])
 
+    def hold_round(number: int) -> None:
+        for place in range(len(entrants)):
+            turn = (place + number) % len(entrants)
+            times[turn].append(take_turn(entrants[turn], guesses[turn]))
+
     end = time.monotonic() + effort.seconds
     guesses = [call(entrant, 1)[0] for entrant in entrants]
     times = [[guess] if min(guesses) >= _LONG_SECONDS else [] for guess in guesses]
@@ -89,9 +94,14 @@ def _race(
             bound = min(times[0]) * _BEHIND[min(rounds, len(_BEHIND)) - 1]
             if all(min(own) > bound for own in times[1:]):
                 break
-        for place in range(len(entrants)):
-            turn = (place + rounds) % len(entrants)
-            times[turn].append(take_turn(entrants[turn], guesses[turn]))
+        hold_round(rounds)
+
+    end = time.monotonic() + effort.patience
+    while sum(x <= effort.calm for x in times[0]) < effort.least and time.monotonic() < end:
+        hold_round(rounds := rounds + 1)
+        if times[0][-1] > effort.calm:
+            for own in times:
+                own.pop()
     return times
 
 
