@@ -5,6 +5,7 @@ include(TirCompiler)
 project(TirMlir VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TIR_ENABLE_ASSERTIONS "Keep assertions in optimized builds" ON)
+option(TIR_SANITIZE "Build with ASan and UBSan" OFF)
 option(TIR_INCLUDE_TESTS "Generate the check-tir target" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -21,6 +22,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 include(TirFindMLIR)
+include(TirSanitize)
 include(TirTargets)
 
 add_subdirectory(include/tir)

@@ -1,4 +1,4 @@
-# What `cmake --install` installs. docs/embedding.md lists the same headers.
+# What `cmake --install` installs. All of include/ is public.
 
 include(CMakePackageConfigHelpers)
 
@@ -15,11 +15,10 @@ install(TARGETS ${libraries} TirPlugin ${TIR_TOOLS} EXPORT TirMlirTargets
 install(TARGETS TirGpuRunner LIBRARY DESTINATION lib)
 
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/" DESTINATION include
-  FILES_MATCHING PATTERN "*.h" PATTERN "*.td"
-  REGEX "/include/tir/(Execution|Support|Target/(Library|TVMScript)\\.h|.*/Profile\\.h)$" EXCLUDE)
+  FILES_MATCHING PATTERN "*.h" PATTERN "*.td")
 install(DIRECTORY "${PROJECT_BINARY_DIR}/include/" DESTINATION include
   FILES_MATCHING PATTERN "*.h.inc"
-  REGEX "/include/tir/(CMakeFiles|Execution|Runtime|Target)$" EXCLUDE)
+  REGEX "/include/tir/(CMakeFiles|Runtime|Target)$" EXCLUDE)
 
 set(package lib/cmake/TirMlir)
 install(EXPORT TirMlirTargets NAMESPACE TirMlir:: DESTINATION ${package})

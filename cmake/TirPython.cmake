@@ -6,7 +6,12 @@ if(NOT Python_EXECUTABLE AND EXISTS "${PROJECT_SOURCE_DIR}/.venv/bin/python")
   set(Python_EXECUTABLE "${PROJECT_SOURCE_DIR}/.venv/bin/python")
 endif()
 find_package(Python 3.11 QUIET COMPONENTS Interpreter
-  OPTIONAL_COMPONENTS Development.Module)
+  OPTIONAL_COMPONENTS Development.Module Development.Embed)
+# What runs the package, for tir-tune and the tests.
+set(TIR_PYTHON "${Python_EXECUTABLE}")
+if(TIR_SANITIZE)
+  set(TIR_PYTHON "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/sanitized-python")
+endif()
 if(NOT TIR_BUILD_PYTHON)
   return()
 endif()

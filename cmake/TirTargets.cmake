@@ -36,6 +36,8 @@ target_precompile_headers(TirPrecompiled PRIVATE
 function(tir_configure_target name)
   target_link_libraries(${name} PUBLIC ${ARGN} MLIR LLVM)
   target_precompile_headers(${name} REUSE_FROM TirPrecompiled)
+  # The private headers.
+  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/lib")
   add_dependencies(${name} TirHeaders)
 endfunction()
 

@@ -10,6 +10,25 @@ target_link_libraries(TirStandInDriver PRIVATE TirEmulator ${CMAKE_DL_LIBS})
 set_target_properties(TirStandInDriver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
   LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/stand-in")
 
+# Programs that were written against past releases.
+file(GLOB clients CONFIGURE_DEPENDS compat/*/compiler.c compat/*/compiler.cpp)
+foreach(source IN LISTS clients)
+  string(REGEX REPLACE ".*/compat/(.*)/compiler\\.(.*)" "compiler-\\1-\\2" client "${source}")
+  add_executable(${client} "${source}")
+  target_link_libraries(${client} PRIVATE TirMlir::CAPI TirMlir::TirMlir)
+  set_target_properties(${client} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  list(APPEND helpers ${client})
+endforeach()
+
+if(TIR_SANITIZE)
+  add_executable(sanitized-python Runtime/SanitizedPython.cpp)
+  target_link_libraries(sanitized-python PRIVATE Python::Python)
+  # ASan looks for the C++ library only when it starts.
+  target_link_options(sanitized-python PRIVATE LINKER:--no-as-needed -rdynamic)
+  list(APPEND helpers sanitized-python)
+endif()
+
 # For editors and clang-tidy. The tests build these against an installation.
 foreach(example compiler c_program)
   add_subdirectory("${PROJECT_SOURCE_DIR}/docs/examples/${example}"
@@ -25,7 +44,7 @@ if(TIR_LIT AND TIR_FILECHECK AND Python_Interpreter_FOUND)
   add_custom_target(check-tir
     COMMAND "${TIR_LIT}" -sv "${CMAKE_CURRENT_BINARY_DIR}"
     DEPENDS tir-api-test tir-capi-test TirGpuRunner TirPlugin TirStandInDriver
-      ${TIR_TOOLS} ${TIR_PYTHON_TARGETS}
+      ${helpers} ${TIR_TOOLS} ${TIR_PYTHON_TARGETS}
     USES_TERMINAL)
 else()
   add_custom_target(check-tir

@@ -35,10 +35,28 @@ for name in [
     if name in os.environ:
         config.environment[name] = os.environ[name]
 
+config.environment["PYTHONPATH"] = config.python_package_dir
+# What a stock tool needs in order to load one of our libraries.
+preload = "env"
+if config.sanitizer_library:
+    preload += f" LD_PRELOAD={config.sanitizer_library}"
+    config.available_features.add("sanitized")
+    config.environment["PYTHONPATH"] += os.pathsep + config.python_site_dir
+    # In files, since a test may hide a report or expect a failure.
+    log = f"log_path={os.path.join(config.test_exec_root, 'reports', 'of')}:exitcode=99"
+    config.environment["UBSAN_OPTIONS"] = f"{log}:print_stacktrace=1"
+    # Memory that our code poisons, MLIR's libraries would reuse without unpoisoning it.
+    config.environment["ASAN_OPTIONS"] = (
+        f"{log}:allow_user_poisoning=0:allocator_may_return_null=1:detect_odr_violation=0"
+        ":detect_stack_use_after_return=0:malloc_context_size=8"
+    )
+config.environment["TIR_PRELOAD"] = preload
+
 config.substitutions += [
     ("%examples", os.path.join(config.source_dir, "docs", "examples")),
     ("%gpu_runner", os.path.join(config.lib_dir, "libTirGpuRunner.so")),
     ("%plugin", os.path.join(config.lib_dir, "libTirPlugin.so")),
+    ("%preload", preload),
     ("%pytest", f'"{config.python}" -m pytest -q -rs'),
     ("%python", f'"{config.python}"'),
     ("%stand_in", os.path.join(config.test_exec_root, "stand-in")),
@@ -65,7 +83,6 @@ for feature, tool, flags in [
         reason = probe.stderr.partition("error: ")[2].partition("\n")[0]
         lit_config.note(f"the tests that need a {feature} are skipped: {reason}")
 
-config.environment["PYTHONPATH"] = config.python_package_dir
 for folder, modules in [
     ("Integration", "ml_dtypes, numpy, pytest, threadpoolctl"),
     ("python", "hypothesis, IPython, pytest, tir_mlir"),

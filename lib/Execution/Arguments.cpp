@@ -1,10 +1,10 @@
 //===- Arguments.cpp - The arguments of a call ----------------------------===//
 
-#include "tir/Execution/Arguments.h"
+#include "Arguments.h"
 
+#include "Npy.h"
 #include "tir/Dialect/Tir/Analysis/Claims.h"
 #include "tir/Dialect/Tir/Analysis/Solver.h"
-#include "tir/Execution/Npy.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 

@@ -1,10 +1,10 @@
 //===- Array.cpp - Dense arrays -------------------------------------------===//
 
-#include "tir/Execution/Array.h"
+#include "Array.h"
 
+#include "Device.h"
 #include "Runtime/Cuda/Cuda.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
-#include "tir/Execution/Device.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"

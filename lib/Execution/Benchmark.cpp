@@ -1,6 +1,6 @@
 //===- Benchmark.cpp - Timing a compiled function -------------------------===//
 
-#include "tir/Execution/Executable.h"
+#include "Executable.h"
 
 #include <chrono>
 

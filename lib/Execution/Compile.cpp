@@ -1,15 +1,15 @@
 //===- Compile.cpp - From a prepared module to code -----------------------===//
 
-#include "tir/Execution/Compile.h"
+#include "Compile.h"
 
 #include "Conversion/GPUToNVVM/HostCode.h"
+#include "Device.h"
 #include "Dialect/Tir/Transforms/Lowering.h"
 #include "Target/Ptx.h"
 #include "Tuning/Results.h"
 #include "tir/Conversion/EntryPoint.h"
 #include "tir/Conversion/Passes.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
-#include "tir/Execution/Device.h"
 
 #include "mlir/Pass/PassInstrumentation.h"
 #include "llvm/ADT/StringExtras.h"

@@ -1,6 +1,6 @@
 //===- Device.cpp - Using the GPU from this process -----------------------===//
 
-#include "tir/Execution/Device.h"
+#include "Device.h"
 
 #include "Runtime/Cuda/Cuda.h"
 #include "Runtime/Emulator/Emulator.h"

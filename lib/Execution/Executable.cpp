@@ -1,12 +1,12 @@
 //===- Executable.cpp - A function compiled into this process -------------===//
 
-#include "tir/Execution/Executable.h"
+#include "Executable.h"
 
 #include "Conversion/GPUToNVVM/Marks.h"
+#include "Dialect/Tir/Transforms/Profile.h"
 #include "Runtime/Cuda/Cuda.h"
 #include "Tuning/Results.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
-#include "tir/Dialect/Tir/Transforms/Profile.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 

@@ -1,11 +1,11 @@
 //===- LoadedCode.cpp - An object file, linked into this process ----------===//
 
-#include "tir/Execution/LoadedCode.h"
+#include "LoadedCode.h"
 
+#include "Device.h"
 #include "Runtime/Cuda/Cuda.h"
 #include "Target/CodeGen.h"
 #include "Target/Library/Interface.h"
-#include "tir/Execution/Device.h"
 #include "tir/Target/Paths.h"
 
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"

@@ -1,6 +1,6 @@
 //===- LoadedLibrary.cpp - A function of a compiled library ---------------===//
 
-#include "tir/Execution/LoadedLibrary.h"
+#include "LoadedLibrary.h"
 
 #include "Runtime/Cuda/Cuda.h"
 #include "Runtime/Library/DLPack.h"

@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "tir/Execution/Npy.h"
+#include "Npy.h"
 
 #include "tir/Dialect/Tir/IR/Tir.h"
 

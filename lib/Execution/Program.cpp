@@ -1,6 +1,6 @@
 //===- Program.cpp - A module with a function to call ---------------------===//
 
-#include "tir/Execution/Program.h"
+#include "Program.h"
 
 #include "tir/Conversion/EntryPoint.h"
 #include "tir/Dialect/Shape/Transforms/Passes.h"

@@ -60,6 +60,10 @@ add_library(TirCudaRuntime OBJECT ${cuda})
 target_compile_options(TirCudaRuntime PRIVATE ${freestanding})
 add_library(TirEmulator OBJECT ${emulator})
 target_compile_options(TirEmulator PRIVATE -U_FORTIFY_SOURCE)
+if(TIR_SANITIZE)
+  # ASan does not follow a jump to another stack.
+  target_compile_options(TirEmulator PRIVATE "SHELL:-mllvm -asan-stack=0")
+endif()
 add_library(TirGpuRuntimes STATIC)
 # For the output of tir-opt.
 add_library(TirGpuRunner SHARED)

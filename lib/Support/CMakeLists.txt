@@ -1,4 +1,5 @@
 tir_add_library(TirSupport
   Files.cpp
+  Scratch.cpp
   Source.cpp
 )

@@ -1,6 +1,6 @@
 //===- Files.cpp - Writing files whole or not at all ----------------------===//
 
-#include "tir/Support/Files.h"
+#include "Files.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"

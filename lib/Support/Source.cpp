@@ -1,8 +1,6 @@
 //===- Source.cpp - Reading .mlir files -----------------------------------===//
 
-#include "tir/Support/Source.h"
-
-#include "tir/Dialect/Tir/IR/Limits.h"
+#include "Source.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Parser/Parser.h"
@@ -11,8 +9,33 @@
 using namespace mlir;
 using namespace mlir::tir;
 
-/// The offset of the first bracket that is nested past the limit, if any.
-static std::optional<size_t> findDeepBracket(StringRef text) {
+/// Brackets that may be open at one point. MLIR's parser recurses on each.
+static constexpr unsigned kBracketDepth = 512;
+
+/// Whether `rest`, which follows a `)`, starts as the axes of linalg.broadcast,
+/// reduce or transpose do, but has no list of integers.
+static bool hasBadAxes(StringRef rest) {
+  auto take = [&](StringRef word) {
+    for (rest = rest.ltrim(); rest.starts_with("//");)
+      rest = rest.split('\n').second.ltrim();
+    return rest.consume_front(word);
+  };
+  if (!(take("dimensions") || take("permutation")) || !take("="))
+    return false;
+  if (!take("["))
+    return true;
+  if (take("]"))
+    return false;
+  for (int64_t axis = 0;
+       take("") && !rest.consumeInteger(rest.starts_with("0x") ? 0 : 10, axis);)
+    if (!take(","))
+      return !take("]");
+  return true;
+}
+
+/// The first place, if any, at which MLIR's parser would crash, and why.
+static std::optional<std::pair<size_t, std::string>>
+findHazard(StringRef text) {
   std::string open;
   for (size_t i = 0; i < text.size(); ++i) {
     char c = text[i], previous = i ? text[i - 1] : ' ';
@@ -31,8 +54,12 @@ static std::optional<size_t> findDeepBracket(StringRef text) {
       open.resize(StringRef(open).rtrim('<').size());
       open.resize(open.size() - !open.empty());
     }
-    if (open.size() > limits::kBracketDepth)
-      return i;
+    if (open.size() > kBracketDepth)
+      return {{i, "brackets are nested deeper than the limit of " +
+                      std::to_string(kBracketDepth)}};
+    if (c == ')' && hasBadAxes(text.substr(i + 1)))
+      return {
+          {i, "the axes after this must be a list of integers, as in [0, 1]"}};
   }
   return std::nullopt;
 }
@@ -57,12 +84,10 @@ decode(std::unique_ptr<llvm::MemoryBuffer> file, Problem &problem) {
       llvm::convertUTF16ToUTF8String(bytes, converted))
     text = converted;
   text.consume_front("\xEF\xBB\xBF");
-  if (std::optional<size_t> offset = findDeepBracket(text)) {
-    StringRef before = text.take_front(*offset);
-    problem = {"brackets are nested deeper than the limit of " +
-                   std::to_string(limits::kBracketDepth),
-               static_cast<unsigned>(before.count('\n') + 1),
-               static_cast<unsigned>(*offset - before.rfind('\n'))};
+  if (auto hazard = findHazard(text)) {
+    StringRef before = text.take_front(hazard->first);
+    problem = {hazard->second, static_cast<unsigned>(before.count('\n') + 1),
+               static_cast<unsigned>(before.size() - before.rfind('\n'))};
     return nullptr;
   }
   if (text == file->getBuffer())

@@ -3,6 +3,7 @@ tir_add_library(TirTarget
   Features.cpp
   Gpu.cpp
   LateRewrites.cpp
+  LongFunctions.cpp
   Object.cpp
   Ptx.cpp
   LINK TirSupport

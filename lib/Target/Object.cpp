@@ -4,6 +4,7 @@
 
 #include "CodeGen.h"
 #include "LateRewrites.h"
+#include "LongFunctions.h"
 
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ADT/StringSet.h"
@@ -40,11 +41,17 @@ public:
       : FunctionPass(id), module(module), progress(progress) {}
 
   void count() {
-    auto total = llvm::count_if(module, [](const llvm::Function &function) {
-      return !function.isDeclaration();
-    });
-    if (progress)
-      progress(std::min(++done / (2.0 * static_cast<double>(total)), 1.0));
+    if (!progress)
+      return;
+    // Inlining lowers the total. To count it each time would be quadratic.
+    if (done++ >= recount) {
+      total = static_cast<double>(
+          llvm::count_if(module, [](const llvm::Function &function) {
+            return !function.isDeclaration();
+          }));
+      recount = done + total / 16;
+    }
+    progress(std::min(done / (2 * total), 1.0));
   }
 
   bool runOnFunction(llvm::Function &) override {
@@ -56,7 +63,7 @@ private:
   static inline char id = 0;
   const llvm::Module &module;
   Progress progress;
-  double done = 0;
+  double done = 0, total = 1, recount = 0;
 };
 } // namespace
 
@@ -82,6 +89,8 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine,
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, callGraph, modules);
+  if (!isForGpu)
+    splitLongFunctions(module, functions);
   builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3)
       .run(module, modules);
   for (llvm::Function &function : module)

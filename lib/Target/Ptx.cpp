@@ -6,10 +6,9 @@
 #include "Ptx.h"
 
 #include "CodeGen.h"
-#include "tir/Support/Files.h"
+#include "Support/Scratch.h"
 
 #include "mlir/Target/LLVMIR/Export.h"
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IRReader/IRReader.h"
 #include "llvm/Linker/Linker.h"
@@ -149,26 +148,21 @@ static DictionaryAttr readResources(StringRef log, MLIRContext *context) {
 FailureOr<Cubin> tir::assemblePtx(StringRef ptx, const Gpu &gpu, Location loc) {
   if (!hasPtxas())
     return complainOfToolkit(loc, "a cubin needs the ptxas");
-  SmallString<128> folder;
-  if (std::error_code error = fs::createUniqueDirectory("tir-ptx", folder))
-    return emitError(loc) << "cannot make the temporary folder " << folder
-                          << ": " << error.message();
-  llvm::scope_exit clear([&] { (void)fs::remove_directories(folder); });
-  std::string input = (folder + "/kernels.ptx").str(),
-              output = (folder + "/kernels.cubin").str(),
-              log = (folder + "/log").str(), program = getPtxas(), problem;
-  if (llvm::Error error = writeFiles(
-          OutputFile{input, [&](raw_ostream &file) { file << ptx; }}))
+  std::unique_ptr<Scratch> folder;
+  std::unique_ptr<llvm::MemoryBuffer> cubin;
+  std::string said;
+  llvm::Error error = Scratch::create().moveInto(folder);
+  if (!error)
+    error = folder->write("kernels.ptx", ptx);
+  if (!error)
+    error = folder
+                ->run({getPtxas(), "--verbose", "--gpu-name", gpu.chip,
+                       folder->getPath("kernels.ptx"), "-o",
+                       folder->getPath("kernels.cubin")})
+                .moveInto(said);
+  if (!error)
+    error = folder->read("kernels.cubin").moveInto(cubin);
+  if (error)
     return emitError(loc, toString(std::move(error)));
-  int status = llvm::sys::ExecuteAndWait(
-      program,
-      {program, "--verbose", "--gpu-name", gpu.chip, input, "-o", output},
-      std::nullopt, {StringRef(), log, log}, 0, 0, &problem);
-  auto said = llvm::MemoryBuffer::getFile(log);
-  auto cubin = llvm::MemoryBuffer::getFile(output);
-  if (status != 0 || !said || !cubin)
-    return emitError(loc) << program << " failed: " << problem
-                          << (said ? (*said)->getBuffer().rtrim() : "");
-  return Cubin{(*cubin)->getBuffer().str(),
-               readResources((*said)->getBuffer(), loc.getContext())};
+  return Cubin{cubin->getBuffer().str(), readResources(said, loc.getContext())};
 }

@@ -20,7 +20,7 @@ using namespace mlir::tir;
 namespace json = llvm::json;
 
 static constexpr int64_t kVersion = 1;
-static constexpr StringLiteral kLineStart = "{\"version\":";
+static constexpr StringLiteral kLineStart = R"({"version":1,"kind":)";
 
 static llvm::Error failTo(StringRef verb, StringRef path,
                           std::error_code code = llvm::errnoAsErrorCode()) {

@@ -3,10 +3,10 @@
 #include "Replay.h"
 
 #include "AutoSchedule/Kernels.h"
+#include "Support/Source.h"
 #include "tir/Dialect/Tir/Analysis/Intrinsic.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
 #include "tir/Dialect/Tir/TransformOps/TirTransformOps.h"
-#include "tir/Support/Source.h"
 
 #include "mlir/Dialect/Transform/IR/TransformOps.h"
 

@@ -17,6 +17,7 @@ static std::string describeTarget(const Machine &machine) {
   return gpu ? "cuda " + gpu->chip : "llvm " + std::get<Cpu>(machine).name;
 }
 
+// Records are found by this text, so its wording is part of their format.
 std::string tir::describeHost() {
   Cpu host = llvm::cantFail(Cpu::get(Cpu::kNative));
   return llvm::formatv("{0}, {1}-bit vectors, {2} KiB L1, {3} KiB L2",
@@ -95,7 +96,7 @@ public:
       if (Knobs defaults; !useResult(kernel, getHash(kernel).str()))
         applyRules(schedule, kernel, machine, defaults);
     if (used == 0)
-      warnOfOtherSettings();
+      warnOfUnusedRecords();
     return used;
   }
 
@@ -147,7 +148,7 @@ private:
     return !outcome.isRefused();
   }
 
-  void warnOfOtherSettings() {
+  void warnOfUnusedRecords() {
     for (const Record &record : llvm::reverse(database.records)) {
       if (!record.isResult || !seen.contains(record.kernel) ||
           results.count(record.kernel))
@@ -165,6 +166,15 @@ private:
           << describe(setting);
       return;
     }
+    // A search with no trial has only timed the default.
+    for (const Record &record : llvm::reverse(database.records))
+      if (!record.trace.empty() && seen.contains(record.kernel) &&
+          !results.count(record.kernel)) {
+        emitWarning(getPlace(database, record.line, module.getContext()))
+            << "no tuned schedule is used: the search for this kernel has not "
+               "ended, so run it again";
+        return;
+      }
   }
 
   Schedule &schedule;

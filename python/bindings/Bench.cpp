@@ -8,10 +8,10 @@
 #include "Settings.h"
 
 #include "Dialect/Tir/Transforms/Lowering.h"
+#include "Execution/Arguments.h"
+#include "Execution/Executable.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
-#include "tir/Execution/Arguments.h"
-#include "tir/Execution/Executable.h"
 
 #include "mlir/IR/TypeUtilities.h"
 

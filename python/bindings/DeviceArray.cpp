@@ -2,7 +2,7 @@
 
 #include "DeviceArray.h"
 
-#include "tir/Execution/Device.h"
+#include "Execution/Device.h"
 
 using namespace mlir;
 using namespace mlir::tir;

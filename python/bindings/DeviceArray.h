@@ -5,8 +5,8 @@
 
 #include "Arrays.h"
 
+#include "Execution/Array.h"
 #include "Runtime/Cuda/Cuda.h"
-#include "tir/Execution/Array.h"
 
 namespace mlir::tir::python {
 

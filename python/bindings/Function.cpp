@@ -3,8 +3,8 @@
 #include "DeviceArray.h"
 #include "Settings.h"
 
-#include "tir/Execution/Executable.h"
-#include "tir/Execution/LoadedLibrary.h"
+#include "Execution/Executable.h"
+#include "Execution/LoadedLibrary.h"
 
 #include "mlir/IR/TypeUtilities.h"
 

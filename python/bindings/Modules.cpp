@@ -2,8 +2,8 @@
 
 #include "Workspace.h"
 
-#include "tir/Execution/Program.h"
-#include "tir/Target/TVMScript.h"
+#include "Execution/Program.h"
+#include "Target/TVMScript/TVMScript.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/SymbolTable.h"

@@ -5,9 +5,9 @@
 #include "DeviceArray.h"
 #include "Settings.h"
 
+#include "Execution/Device.h"
+#include "Execution/Program.h"
 #include "Tuning/Database.h"
-#include "tir/Execution/Device.h"
-#include "tir/Execution/Program.h"
 
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -5,7 +5,7 @@
 
 #include "Arrays.h"
 
-#include "tir/Execution/LoadedCode.h"
+#include "Execution/LoadedCode.h"
 
 #include <deque>
 

@@ -5,7 +5,7 @@
 
 #include "Workspace.h"
 
-#include "tir/Execution/Compile.h"
+#include "Execution/Compile.h"
 
 namespace mlir::tir::python {
 

@@ -3,11 +3,11 @@
 #include "OwnedSchedule.h"
 #include "Settings.h"
 
+#include "Execution/Device.h"
 #include "Schedule/Fusion/Structure.h"
 #include "Tuning/Replay.h"
 #include "Tuning/Results.h"
 #include "tir/Conversion/EntryPoint.h"
-#include "tir/Execution/Device.h"
 
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
 

@@ -2,8 +2,8 @@
 
 #include "Workspace.h"
 
+#include "Support/Source.h"
 #include "tir/InitAll.h"
-#include "tir/Support/Source.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
 

@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 
 from . import _core
-from .ir.function import PrimFunc
-from .ir.module import IRModule
+from .ir._function import PrimFunc
+from .ir._module import IRModule
 from .target import Target
 from .tir.schedule import Schedule
 

@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 
 from . import _core
-from .ir.function import PrimFunc
-from .ir.module import IRModule, _as_module
+from .ir._function import PrimFunc
+from .ir._module import IRModule, _as_module
 from .runtime import Module
 from .target import Target
 

@@ -16,8 +16,8 @@ def open_bar(form: str, **options: Any) -> Any:
 
     # tqdm shows nothing on a terminal that does not know its size.
     columns = shutil.get_terminal_size().columns - 1
-    size = {"ncols": columns, "nrows": 20}
-    return tqdm(total=1.0, bar_format=form, leave=False, miniters=0, **size, **options)
+    options |= {"ncols": columns, "nrows": 20}
+    return tqdm(total=1.0, bar_format=form, leave=False, miniters=0, **options)
 
 
 def to_html(code: str, style: str | None = None) -> str:

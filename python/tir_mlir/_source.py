@@ -12,6 +12,8 @@ from typing import NamedTuple
 # Texts that are in no file, so that later errors can still show their lines.
 _texts: OrderedDict[str, list[str]] = OrderedDict()
 _MAX_TEXTS = 256
+# A longer line was written by no person.
+_MAX_SHOWN = 500
 _PACKAGE = os.path.join(os.path.dirname(__file__), "")
 
 
@@ -54,7 +56,7 @@ class Location(NamedTuple):
             return f"{severity}: {text}"
         head = f"{self.file}:{self.line}:{self.column}: {severity}: {text}"
         lines = _texts.get(self.file) or linecache.getlines(self.file)
-        if self.line > len(lines):
+        if self.line > len(lines) or len(lines[self.line - 1]) > _MAX_SHOWN:
             return head
         code = lines[self.line - 1].rstrip()
         before = code.encode(errors="replace")[: max(self.column - 1, 0)].decode(errors="ignore")

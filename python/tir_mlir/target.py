@@ -4,30 +4,14 @@ import os
 import re
 from collections.abc import Mapping
 from contextvars import ContextVar
-from typing import NamedTuple, Self
+from typing import Self
+
+from ._settings import Settings, encode_path
 
 __all__ = ["Target"]
 
 # Those of the open `with` statements, the innermost last.
 _entered: "ContextVar[tuple[Target, ...]]" = ContextVar("targets", default=())
-
-
-class Settings(NamedTuple):
-    """As `_core` takes them."""
-
-    kind: str
-    mcpu: str
-    arch: str
-    sanitize: bool
-    # Empty for none.
-    database: bytes
-
-
-def encode_path(path: str | os.PathLike[str]) -> bytes:
-    """Absolute, so that it outlasts a change of the working folder."""
-    if not (encoded := os.fsencode(path)) or b"\0" in encoded:
-        raise ValueError(f"{path!r} is no path")
-    return os.path.abspath(encoded)
 
 
 class Target:
@@ -40,6 +24,10 @@ class Target:
 
     Inside `with Target(...):`, it is the target of all that is given no other.
     """
+
+    kind: str
+    mcpu: str
+    arch: str
 
     def __init__(
         self,
@@ -58,14 +46,14 @@ class Target:
         else:
             kind, *flags = re.split(r"\s+-+", str(target).strip())
             options = {"kind": kind} | dict(re.split(r"[=\s]+", f"{f} ")[:2] for f in flags)
-        self.kind: str = options.pop("kind", "")
+        self.kind = options.pop("kind", "")
         if self.kind not in ("llvm", "cuda", "cuda-emu"):
             raise ValueError(
                 f"the target {self.kind!r} is not supported; there are: llvm, cuda, cuda-emu"
             )
         host = host if isinstance(host, Target | Mapping) else str(host or "llvm")
-        self.mcpu: str = options.pop("mcpu", "") or ("" if host == "llvm" else Target(host).mcpu)
-        self.arch: str = "" if self.kind == "llvm" else options.pop("arch", "")
+        self.mcpu = options.pop("mcpu", "") or ("" if host == "llvm" else Target(host).mcpu)
+        self.arch = "" if self.kind == "llvm" else options.pop("arch", "")
         if stored := options.pop("database", ""):
             self._database = self._database or encode_path(stored)
         # These steer only TVM's own tuning and optimizer.

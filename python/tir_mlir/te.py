@@ -16,7 +16,7 @@ from ._front.builder import Builder as _Builder
 from ._front.expr import PrimExpr, Var
 from ._front.functions import *  # noqa: F403
 from ._source import Location as _Location
-from .ir.function import PrimFunc
+from .ir._function import PrimFunc
 
 __all__ = [
     "IterVar",
@@ -35,6 +35,10 @@ __all__ += _functions.__all__
 
 class IterVar(PrimExpr):
     """An axis to reduce over."""
+
+    name: str
+    var: Var
+    extent: PrimExpr
 
     def __init__(self, name: str, begin: object, end: object) -> None:
         self.var, self.name = Var(name), name
@@ -86,6 +90,10 @@ class _Operation:
 
 class Tensor(_expr.Buffer):
     """What `placeholder` and `compute` return."""
+
+    name: str
+    shape: tuple[Any, ...]
+    dtype: str
 
     _operation: _Operation | None = None
 

@@ -97,9 +97,10 @@ def test_the_c_api_and_the_public_headers(prefix, tmp_path):
 def test_the_installed_tools_plugin_and_tablegen_files(prefix):
     lower = [EXAMPLES / "mm_relu.mlir", "--pass-pipeline=builtin.module(tir-to-llvm-pipeline)"]
     plugin = [f"--load-{kind}-plugin={prefix}/lib/libTirPlugin.so" for kind in ("dialect", "pass")]
+    preload = os.environ.get("TIR_PRELOAD", "").split()
     ours = output(prefix / "bin" / "tir-opt", *lower)
     assert "llvm.func @mm_relu" in ours
-    assert output(stock.LLVM / "mlir-opt", *plugin, *lower) == ours
+    assert output(*preload, stock.LLVM / "mlir-opt", *plugin, *lower) == ours
     includes = ["-I", prefix / "include", "-I", Path(MLIR_DIR).parents[2] / "include"]
     ops = prefix / "include/tir/Dialect/Tir/IR/TirOps.td"
     assert "class BlockOp" in output(stock.LLVM / "mlir-tblgen", "-gen-op-decls", *includes, ops)

@@ -92,6 +92,8 @@ def test_damaged_npy(folder, damage, problem):
 
 # .mlir
 
+BROADCAST = "linalg.broadcast ins(%a : memref<f32>) outs(%b : memref<2xf32>)"
+
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_text_as_windows_saves_it(folder, encoding):
@@ -125,14 +127,26 @@ def test_bytecode_runs_and_a_newer_version_is_refused(folder):
         ("tir.if (0 < 1) {" * 10**5 + "}" * 10**5, "deeper than the limit of 512"),
         ("%x = tir.index " + "(" * 10**5 + "1" + ")" * 10**5, "deeper than the limit of 512"),
         ("%x = tir.index " + "- " * 10**5 + "1", "has more than 1024 parts"),
+        (f"{BROADCAST} dimensions = [0,]", "must be a list of integers"),
+        (f"{BROADCAST} dimensions = 0", "must be a list of integers"),
     ],
-    ids=["malformed", "regions", "braces", "parentheses", "expression"],
+    ids=["malformed", "regions", "braces", "parentheses", "expression", "comma", "no list"],
 )
 def test_bad_text(folder, name, body, message):
     (folder / "p.mlir").write_text(f"func.func @f() {{\n{body}\nreturn\n}}")
     first = fails("p.mlir", name=name).splitlines()[0]
     assert first.startswith("p.mlir:2:")
     assert message in first
+
+
+def test_a_schedule_holds_only_transform_ops():
+    with pytest.raises(Failed, match=r"schedule.mlir:3:.*'?arith.constant'? is no transform op"):
+        run(chain(), steps="%c = arith.constant 0 : index")
+
+
+def test_a_buffer_that_no_offset_can_span():
+    text = (EXAMPLES / "layer.mlir").read_text().replace("256", str(2**62))
+    assert "more than 2^60 elements" in fails("--tir-to-llvm-pipeline", name="tir-opt", stdin=text)
 
 
 def test_the_deepest_nest_runs():

@@ -1,9 +1,9 @@
 // RUN: tir-opt %s --tir-to-nvvm-pipeline=chip=sm_90 | FileCheck %s
 // RUN: tir-opt %s --tir-place-buffers --tir-to-gpu | FileCheck %s --check-prefix=LAUNCH
 // RUN: tir-opt %s --tir-to-nvvm-pipeline="target=cuda-emu sanitize" \
-// RUN:   | mlir-runner -e main --shared-libs=%gpu_runner | FileCheck %s --check-prefix=RESULT
+// RUN:   | %preload mlir-runner -e main --shared-libs=%gpu_runner | FileCheck %s --check-prefix=RESULT
 // RUN: %if cuda-gpu %{ tir-opt %s --tir-to-nvvm-pipeline --tir-embed-kernels \
-// RUN:   | mlir-runner -e main --shared-libs=%gpu_runner | FileCheck %s --check-prefix=RESULT %}
+// RUN:   | %preload mlir-runner -e main --shared-libs=%gpu_runner | FileCheck %s --check-prefix=RESULT %}
 // RUN: not tir-opt %s --tir-to-nvvm-pipeline=chip=sm_70 2>&1 | FileCheck %s --check-prefix=CHIP
 
 // CHECK: llvm.call @tirCudaLaunch

@@ -4,12 +4,12 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Execution/Arguments.h"
+#include "Execution/Executable.h"
+#include "Support/Source.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
-#include "tir/Execution/Arguments.h"
-#include "tir/Execution/Executable.h"
 #include "tir/InitAll.h"
 #include "tir/Schedule/Schedule.h"
-#include "tir/Support/Source.h"
 
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
 

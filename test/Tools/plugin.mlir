@@ -1,6 +1,6 @@
 // Stock mlir-opt gets the dialect, the transform ops and the pipelines.
 
-// DEFINE: %{opt} = mlir-opt --load-dialect-plugin=%plugin --load-pass-plugin=%plugin
+// DEFINE: %{opt} = %preload mlir-opt --load-dialect-plugin=%plugin --load-pass-plugin=%plugin
 // DEFINE: %{all} = --pass-pipeline='builtin.module(tir-to-llvm-pipeline)'
 // RUN: %{opt} %s --pass-pipeline='builtin.module(transform-interpreter)' | FileCheck %s
 // RUN: %{opt} %s %{all} | mlir-runner -e main --entry-point-result=f32 | FileCheck %s --check-prefix=SUM

@@ -1,5 +1,5 @@
 # RUN: %pytest %s
-"""Programs that LLVM 22 miscompiles without lib/Target/LateRewrites.cpp."""
+"""Programs that LLVM 22 miscompiles, or takes long over, without the help of lib/Target."""
 
 from pathlib import Path
 
@@ -38,3 +38,24 @@ def test_shuffles_whose_length_is_no_power_of_two():
     expected = d + a.T @ b @ c
     tvm.build(products, target="llvm -mcpu=haswell")(a, b, c, d)
     np.testing.assert_array_equal(d, expected)
+
+
+@pytest.mark.parametrize("size", [8, 20_000])
+def test_a_function_of_very_many_nests(size):
+    """It is cut up for LLVM. Temporaries are on the stack or the heap, and X changes in place."""
+    lines = [f'def main(X: T.Buffer({size}, "int32"), Y: T.Buffer({size}, "int32")):']
+    x = np.arange(size, dtype="int32")
+    wanted, y = x.copy(), np.zeros_like(x)
+    for i in range(35):
+        kind = "range" if i % 9 else "T.parallel"
+        lines += [
+            f'B{i} = T.alloc_buffer({size}, "int32")',
+            f"for j in {kind}({size}): B{i}[j] = X[{size - 1} - j] + {i}",
+            f"for j in range(1, {size}): X[j] = X[j - 1] + B{i}[j]",
+        ]
+        wanted = np.cumsum([wanted[0], *(wanted[::-1] + i)[1:]], dtype="int32")
+    lines.append(f"for j in range({size}): Y[j] = X[j]")
+    built = tvm.build(tvm.script.from_source("@T.prim_func\n" + "\n    ".join(lines)))
+    built(x, y)
+    np.testing.assert_array_equal(y, wanted)
+    assert built.get_source("ll").count("\ndefine ") > 64

@@ -18,7 +18,7 @@ from tuning import BIN, Rigged, check_matmul, integers, matmul, matmul_text, rea
 
 import tir_mlir as tvm
 from tir_mlir import ops
-from tir_mlir._tune import finals
+from tir_mlir._tune import finals, worker
 from tir_mlir._tune.search import Search, Trial
 from tir_mlir._tune.spaces import Knob
 from tir_mlir.error import ScheduleError, TVMError
@@ -60,7 +60,7 @@ def test_a_winner_is_returned_and_kept(database, capsys, tmp_path):
 
 @pytest.mark.parametrize("unlucky", [finals.HEAT, finals.DUEL])
 def test_luck_does_not_win(database, unlucky):
-    executor = Rigged(lambda job, position: 1.1 if job.effort == unlucky else 0.5)
+    executor = Rigged(lambda job, position: 1.1 if job.effort[:3] == unlucky[:3] else 0.5)
     sch = tvm.tune(matmul(), "llvm", 2, database, executor)
     assert sch.mod.mlir() == get_default(matmul())
     assert [result["trace"] for result in read(database, "result")] == [""]
@@ -267,3 +267,83 @@ def test_errors_of_the_command(flags, message, tmp_path):
     assert done.returncode == 1
     assert re.match(message, done.stderr)
     assert (tmp_path / "good.mlir").read_text() == matmul_text()
+
+
+def test_a_winner_must_win_when_the_machine_is_calm_too():
+    default = [1.0] * 3 + [2.0] * 30
+    assert finals.is_faster([0.9] * 3 + [1.5] * 30, default)
+    assert not finals.is_faster([1.1] * 3 + [1.5] * 30, default)
+
+
+def test_a_race_waits_for_calm_rounds():
+    calls = itertools.count()
+    bench = types.SimpleNamespace(time=lambda speed, _: [speed * (1 + (next(calls) < 40))])
+    effort = finals.HEAT._replace(seconds=0, least=3, calm=1.1, patience=600)
+    assert worker._race(bench, [1.0, 0.5], effort, 600) == [[2] * 3 + [1] * 3, [1] * 3 + [0.5] * 3]
+
+
+def test_the_result_follows_the_sizes_and_is_renewed_when_stale(database):
+    mod = tvm.IRModule.from_mlir(matmul_text("?", 8, 8))
+
+    def tune(rows):
+        inputs = integers((rows, 8), (8, 8), (rows, 8))
+        tvm.tune(mod, "llvm", 1, database, Rigged(), inputs=inputs, quiet=True)
+        return [result["sizes"][0] for result in read(database, "result")]
+
+    assert [tune(rows) for rows in (5, 9, 5, 5)][-1] == [5, 9, 5]
+    *others, last = database.read_text().splitlines(True)
+    database.write_text("".join(others) + last.replace("tir.get_loops", "tir.get_hoops"))
+    assert tune(5) == [5, 9, 5, 5]
+    tvm.auto_schedule(mod, database=database)
+
+
+def test_the_target_may_name_the_database(database, monkeypatch):
+    # As a local cluster of Dask's sets it.
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    with tvm.target.Target("llvm", database=database):
+        tvm.tune(matmul(), trials=1, executor=Rigged(), seed=np.int64(3))
+    assert {record["threads"] for record in read(database)} == {len(os.sched_getaffinity(0))}
+
+    database.write_text("".join(database.read_text().splitlines(True)[:-1]))
+    with pytest.warns(match="the search for this kernel has not ended") as said:
+        tvm.auto_schedule(matmul(), database=database)
+    assert len(str(said[0].message)) < 500
+
+
+def test_a_new_time_limit_gives_a_second_chance(database, capsys):
+    tvm.tune(matmul(), "llvm", 1, database, Rigged(), timeout=0.001, quiet=True)
+    tvm.tune(matmul(), "llvm", 1, database, Rigged())
+    assert "failed: it ran past the time limit" in capsys.readouterr().out
+    tvm.tune(matmul(), "llvm", 1, database, Rigged(), timeout=300)
+    assert ["error" in trial for trial in read_trials(database)] == [True, False]
+
+
+@pytest.mark.parametrize("way", ["prepared", "symbolic", "eager"])
+def test_tuning_the_program_that_will_run(way, database):
+    x, weight = integers((16, 8), (24, 8))
+    symbolic = {"x": [0]} if way != "eager" else None
+
+    def make(**options):
+        return tvm.graph(lambda x: ops.linear(x, weight), symbolic=symbolic, **options)
+
+    mod, inputs, run = {
+        "prepared": lambda: (make().prepare(x).module(), [], lambda: make().prepare(x)(x)),
+        "symbolic": lambda: (make().module(x), [x], lambda: make()(x)),
+        "eager": lambda: (
+            tvm.graph(ops.linear).module(x, weight),
+            [],
+            lambda: ops.linear(x, weight),
+        ),
+    }[way]()
+    tvm.tune(mod, "llvm", 1, database, Rigged(), inputs=inputs)
+    # Only a record that is used can be refused.
+    database.write_text(database.read_text().replace("tir.get_loops", "tir.get_hoops"))
+    with tvm.target.Target("llvm", database=database), pytest.warns(match="cannot be used"):
+        np.testing.assert_array_equal(run(), x @ weight.T)
+
+
+def test_a_file_with_a_version_of_its_own_is_left_alone(database):
+    database.write_text(text := '{"version":"1.0","name":"x"}\n')
+    with pytest.raises(ValueError, match="is not a tuning database"):
+        tvm.tune(matmul(), database=database)
+    assert database.read_text() == text

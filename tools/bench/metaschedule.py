@@ -1,6 +1,6 @@
 """Tunes one work with TVM's MetaSchedule: `metaschedule.py WORK THREADS SECONDS RESULT.npy`.
 
-It stops after the first batch of trials that ends past the time, so it gets a little more than that.
+It stops after the first batch of trials that ends past the time, so it gets somewhat more.
 It prints a line of JSON on the search, and then answers each line of input as peers.py does.
 """
 
@@ -47,7 +47,9 @@ def search(tvm: Any, function: Any, target: Any, seconds: float) -> tuple[Any, i
             raise TimeoutError("the time is up")
 
     base = (meta.measure_callback.PyMeasureCallback,)
-    clock = importlib.import_module("tvm.ir.utils").derived_object(type("Clock", base, {"apply": stop}))()
+    clock = importlib.import_module("tvm.ir.utils").derived_object(
+        type("Clock", base, {"apply": stop})
+    )()
     callbacks = [*meta.measure_callback.MeasureCallback.create("default"), clock]
     database = meta.database.MemoryDatabase()
     try:

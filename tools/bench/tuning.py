@@ -137,7 +137,9 @@ def main() -> None:
         f"\nGeometric mean: {mean:.3f}x, against {TARGET}x: {'met' if mean >= TARGET else 'MISSED'}"
     )
     print(f"Least: {min(gains):.2f}x, against 1x: {'met' if min(gains) >= 1 else 'MISSED'}")
-    print(f"By medians: {statistics.geometric_mean(typical):.3f}x, and at least {min(typical):.2f}x")
+    print(
+        f"By medians: {statistics.geometric_mean(typical):.3f}x, and at least {min(typical):.2f}x"
+    )
 
 
 if __name__ == "__main__":

@@ -2,8 +2,8 @@
 
 #include "CompileFlags.h"
 
+#include "Support/Source.h"
 #include "tir/InitAll.h"
-#include "tir/Support/Source.h"
 #include "tir/Target/Gpu.h"
 
 #include "llvm/Support/WithColor.h"

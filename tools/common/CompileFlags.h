@@ -3,7 +3,7 @@
 #ifndef TIR_TOOLS_COMMON_COMPILEFLAGS_H
 #define TIR_TOOLS_COMMON_COMPILEFLAGS_H
 
-#include "tir/Execution/Compile.h"
+#include "Execution/Compile.h"
 #include "tir/Pipelines/Pipelines.h"
 
 #include "llvm/Support/CommandLine.h"

@@ -3,7 +3,7 @@
 #include "../common/CompileFlags.h"
 #include "../common/Crash.h"
 
-#include "tir/Execution/Program.h"
+#include "Execution/Program.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"

@@ -1,8 +1,8 @@
 //===- tir-opt.cpp - mlir-opt, with the tir dialect and its passes --------===//
 
+#include "Support/Files.h"
+#include "Support/Source.h"
 #include "tir/InitAll.h"
-#include "tir/Support/Files.h"
-#include "tir/Support/Source.h"
 
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/InitAllPasses.h"

@@ -3,7 +3,7 @@
 #ifndef TIR_TOOLS_TIR_RUN_REPORT_H
 #define TIR_TOOLS_TIR_RUN_REPORT_H
 
-#include "tir/Execution/Executable.h"
+#include "Execution/Executable.h"
 
 namespace mlir::tir {
 

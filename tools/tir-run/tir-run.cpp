@@ -4,10 +4,10 @@
 #include "../common/Crash.h"
 #include "Report.h"
 
+#include "Execution/Arguments.h"
+#include "Execution/Npy.h"
+#include "Support/Files.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
-#include "tir/Execution/Arguments.h"
-#include "tir/Execution/Npy.h"
-#include "tir/Support/Files.h"
 
 #include "llvm/Support/FileSystem.h"
 

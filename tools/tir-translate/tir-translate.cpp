@@ -1,10 +1,10 @@
 //===- tir-translate.cpp - Prints tir in other languages ------------------===//
 
-#include "tir/Execution/Program.h"
+#include "Execution/Program.h"
+#include "Support/Files.h"
+#include "Support/Source.h"
+#include "Target/TVMScript/TVMScript.h"
 #include "tir/InitAll.h"
-#include "tir/Support/Files.h"
-#include "tir/Support/Source.h"
-#include "tir/Target/TVMScript.h"
 
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"

@@ -57,7 +57,7 @@ def ApproximateMathPass : Pass<"tir-approximate-math", "::mlir::ModuleOp"> {
 }
 
 def GuardOverlapsPass : Pass<"tir-guard-overlaps", "::mlir::ModuleOp"> {
-  let summary = "Keep plain loops for a call on memrefs that overlap";
+  let summary = "Not public: keep plain loops for a call on memrefs that overlap";
   let description = [{
     Linalg does not promise that a buffer which it writes is apart from the
     others. So a public function with `tir.auto_schedule` tests that, and calls
@@ -88,7 +88,8 @@ def AddEntryPointsPass : Pass<"tir-add-entry-points", "::mlir::ModuleOp"> {
 }
 
 def PlanWorkspacePass : Pass<"tir-plan-workspace", "::mlir::ModuleOp"> {
-  let summary = "Put the temporaries of a call in one buffer of the caller's";
+  let summary =
+      "Not public: put the temporaries of a call in one buffer of the caller's";
   let description = [{
     Each checked entry point gets a last argument, a buffer of bytes that is
     aligned to 64. The module's `tir.workspace_bytes` is its size. It takes the
@@ -126,7 +127,7 @@ def ConvertToGPUPass : Pass<"tir-to-gpu", "::mlir::ModuleOp"> {
 }
 
 def OutlineKernelsPass : Pass<"tir-outline-kernels", "::mlir::ModuleOp"> {
-  let summary = "Put all the kernels of a program in one gpu.module";
+  let summary = "Not public: put all the kernels of a program in one gpu.module";
   let description = [{
     The module gets the chip as its target, and copies of the functions that the
     kernels call.
@@ -137,7 +138,8 @@ def OutlineKernelsPass : Pass<"tir-outline-kernels", "::mlir::ModuleOp"> {
 }
 
 def AnnotateKernelsPass : Pass<"tir-annotate-kernels", "::mlir::ModuleOp"> {
-  let summary = "Finish the kernels after upstream's lowering to NVVM";
+  let summary =
+      "Not public: finish the kernels after upstream's lowering to NVVM";
   let description = [{
     Tells LLVM which buffers nothing writes, and makes dynamic shared memory
     external. Math that the GPU has an instruction for becomes that, so only the
@@ -146,7 +148,8 @@ def AnnotateKernelsPass : Pass<"tir-annotate-kernels", "::mlir::ModuleOp"> {
 }
 
 def UseDeviceMemoryPass : Pass<"tir-use-device-memory", "::mlir::ModuleOp"> {
-  let summary = "Have the host copy the elements that it loads and stores";
+  let summary =
+      "Not public: have the host copy the elements that it loads and stores";
   let description = [{
     Every buffer is taken to be on the GPU, unless it is on the stack. A global
     gets a copy on each device at its first use there.
@@ -155,7 +158,7 @@ def UseDeviceMemoryPass : Pass<"tir-use-device-memory", "::mlir::ModuleOp"> {
 }
 
 def LowerLaunchesPass : Pass<"tir-lower-launches", "::mlir::ModuleOp"> {
-  let summary = "Call the runtime to launch kernels and to allocate";
+  let summary = "Not public: call the runtime to launch kernels and to allocate";
   let description = [{
     A launch that fails ends in `tir.check`. The calls name the kernels by a
     global that `--tir-embed-kernels` or `--tir-emulate-kernels` defines.
@@ -178,7 +181,7 @@ def EmbedKernelsPass : Pass<"tir-embed-kernels", "::mlir::ModuleOp"> {
 }
 
 def EmulateKernelsPass : Pass<"tir-emulate-kernels", "::mlir::ModuleOp"> {
-  let summary = "Replace the gpu.module by code for the host";
+  let summary = "Not public: replace the gpu.module by code for the host";
   let description = [{
     NVVM's ops become calls into the emulator, and libdevice's functions those
     of libm. This ends `--tir-to-nvvm-pipeline="target=cuda-emu"`.
@@ -191,7 +194,8 @@ def EmulateKernelsPass : Pass<"tir-emulate-kernels", "::mlir::ModuleOp"> {
 }
 
 def AnnotateLoopsPass : Pass<"tir-annotate-loops", "::mlir::ModuleOp"> {
-  let summary = "Keep LLVM from unrolling the loop around a register tile";
+  let summary =
+      "Not public: keep LLVM from unrolling the loop around a register tile";
   let description = [{
     Unrolled further, such a loop only runs out of address registers, and takes
     longer to compile. A schedule can still unroll it.
@@ -200,7 +204,7 @@ def AnnotateLoopsPass : Pass<"tir-annotate-loops", "::mlir::ModuleOp"> {
 }
 
 def LegalizeFloatsPass : Pass<"tir-legalize-floats", "::mlir::ModuleOp"> {
-  let summary = "Replace the float ops that upstream lowers badly";
+  let summary = "Not public: replace the float ops that upstream lowers badly";
   let description = [{
     `math.expm1` and `math.log1p` become libm calls, since upstream's formulas
     lose all precision near 0. A truncation to `bf16` goes through `f32`, since
@@ -216,7 +220,7 @@ def LegalizeFloatsPass : Pass<"tir-legalize-floats", "::mlir::ModuleOp"> {
 }
 
 def HoistThreadBuffersPass : Pass<"tir-hoist-thread-buffers", "::mlir::ModuleOp"> {
-  let summary = "Make stack buffers once per thread";
+  let summary = "Not public: make stack buffers once per thread";
   let description = [{
     Moves `memref.alloca` from the body of an OpenMP loop to the start of its
     parallel region. Only there does LLVM turn a tile into registers. A loop
@@ -225,12 +229,13 @@ def HoistThreadBuffersPass : Pass<"tir-hoist-thread-buffers", "::mlir::ModuleOp"
 }
 
 def AnnotateFunctionsPass : Pass<"tir-annotate-functions", "::mlir::ModuleOp"> {
-  let summary = "Tell LLVM the CPU, and which arguments do not overlap";
+  let summary =
+      "Not public: tell LLVM the CPU, and which arguments do not overlap";
   let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }
 
 def FlattenConstantsPass : Pass<"tir-flatten-constants", "::mlir::ModuleOp"> {
-  let summary = "Give each constant global one dimension";
+  let summary = "Not public: give each constant global one dimension";
   let description = [{
     LLVM makes an object of each row of a constant, which takes seconds for the
     weights of a convolution.
@@ -238,7 +243,8 @@ def FlattenConstantsPass : Pass<"tir-flatten-constants", "::mlir::ModuleOp"> {
 }
 
 def FreezeValuesPass : Pass<"tir-freeze-values", "::mlir::ModuleOp"> {
-  let summary = "Give an overlong shift or an overflowing cast some fixed value";
+  let summary =
+      "Not public: give an overlong shift or an overflowing cast some fixed value";
   let description = [{
     To LLVM these are poison, and a branch or a check on poison may do anything.
   }];
@@ -246,7 +252,7 @@ def FreezeValuesPass : Pass<"tir-freeze-values", "::mlir::ModuleOp"> {
 }
 
 def HideFoldersPass : Pass<"tir-hide-folders", "::mlir::ModuleOp"> {
-  let summary = "Leave only the names of files in locations";
+  let summary = "Not public: leave only the names of files in locations";
   let description = [{
     Messages and OpenMP's tables hold locations. After this pass, code does not
     depend on where its source was.

@@ -67,7 +67,10 @@ struct ToLLVMOptions : PrepareOptions {
       *this, "check-unproved",
       llvm::cl::desc("Check each access and division that is not proved safe"),
       llvm::cl::init(false)};
-  /// Not public: it makes the code call into tir-run.
+
+  // Not public: all fields from here on, which serve our own tools.
+
+  /// Whether the code calls into tir-run around each kernel.
   bool profile = false;
   /// What picks among tuning records, as in `--tir-auto-schedule`.
   std::string tuningHardware;

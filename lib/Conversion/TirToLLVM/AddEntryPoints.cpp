@@ -87,6 +87,11 @@ struct AddEntryPoints : tir::impl::AddEntryPointsPassBase<AddEntryPoints> {
     SymbolTable symbols(getOperation());
     SmallVector<func::FuncOp> exported;
     for (auto function : getOperation().getOps<func::FuncOp>()) {
+      if (function.getName().contains('\0')) {
+        emitError(function.getLoc(), "the name of a function has a null "
+                                     "character, which no symbol can have");
+        return signalPassFailure();
+      }
       if (function.isExternal() || function->hasAttr(kEntryPointMark))
         continue;
       if (aliasing.hasDistinctArguments(function))

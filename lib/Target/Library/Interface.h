@@ -3,8 +3,8 @@
 #ifndef TIR_LIB_TARGET_LIBRARY_INTERFACE_H
 #define TIR_LIB_TARGET_LIBRARY_INTERFACE_H
 
+#include "Library.h"
 #include "Runtime/Library/Tables.h"
-#include "tir/Target/Library.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/IR/Module.h"

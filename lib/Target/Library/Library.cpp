@@ -1,12 +1,12 @@
 //===- Library.cpp - Code that runs without the compiler ------------------===//
 
-#include "tir/Target/Library.h"
+#include "Library.h"
 
 #include "Interface.h"
 
+#include "Support/Files.h"
 #include "Target/CodeGen.h"
 #include "tir/Conversion/EntryPoint.h"
-#include "tir/Support/Files.h"
 
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/Path.h"

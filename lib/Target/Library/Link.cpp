@@ -5,11 +5,10 @@
 
 #include "Interface.h"
 
+#include "Support/Scratch.h"
 #include "Target/CodeGen.h"
-#include "tir/Support/Files.h"
 #include "tir/Target/Paths.h"
 
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
@@ -51,25 +50,11 @@ static std::string findOnHost(const char *name) {
 
 namespace {
 struct Linker {
-  std::string getPath(StringRef name) const {
-    return (folder + "/" + name).str();
-  }
-
   llvm::Error run(StringRef output, ArrayRef<std::string> inputs) const {
-    std::string log = getPath("log"), target = getPath(output), problem;
-    SmallVector<StringRef> command = {program, "-shared", "-o", target};
+    std::vector<std::string> command = {program, "-shared", "-o",
+                                        folder.getPath(output)};
     llvm::append_range(command, inputs);
-    if (llvm::sys::ExecuteAndWait(program, command, std::nullopt,
-                                  {StringRef(), log, log}, 0, 0, &problem) == 0)
-      return llvm::Error::success();
-    if (auto text = llvm::MemoryBuffer::getFile(log))
-      problem += (*text)->getBuffer().rtrim();
-    return llvm::createStringError(program + " failed: " + problem);
-  }
-
-  llvm::Error write(StringRef name, StringRef bytes) const {
-    return writeFiles(
-        OutputFile{getPath(name), [&](raw_ostream &file) { file << bytes; }});
+    return folder.run(command).takeError();
   }
 
   /// Makes an empty library of that name, which the loader then looks for.
@@ -78,15 +63,15 @@ struct Linker {
     llvm::Module empty("empty", context);
     empty.setTargetTriple(llvm::Triple(cpu.triple));
     empty.setDataLayout(cpu.createTargetMachine()->createDataLayout());
-    if (llvm::Error error =
-            write("empty.o",
-                  emitCode(empty, cpu, CodeFormat::Object, loc)->getBuffer()))
+    if (llvm::Error error = folder.write(
+            "empty.o",
+            emitCode(empty, cpu, CodeFormat::Object, loc)->getBuffer()))
       return error;
-    return run(name, {getPath("empty.o"), "-soname", name.str()});
+    return run(name, {folder.getPath("empty.o"), "-soname", name.str()});
   }
 
   std::string program;
-  SmallString<128> folder;
+  const Scratch &folder;
 };
 } // namespace
 
@@ -101,19 +86,17 @@ static std::string findLinker() {
 
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 tir::linkShared(llvm::MemoryBufferRef object, const Cpu &cpu, Location loc) {
-  Linker linker = {findLinker(), {}};
+  std::unique_ptr<Scratch> folder;
+  if (llvm::Error error = Scratch::create().moveInto(folder))
+    return error;
+  Linker linker = {findLinker(), *folder};
   if (linker.program.empty())
     return llvm::createStringError("a shared library needs a linker: install "
                                    "ld.lld (on Debian: lld-22)");
-  if (std::error_code error =
-          fs::createUniqueDirectory("tir-link", linker.folder))
-    return llvm::createStringError("cannot make the temporary folder " +
-                                   linker.folder + ": " + error.message());
-  llvm::scope_exit clear([&] { (void)fs::remove_directories(linker.folder); });
-  if (llvm::Error error = linker.write("code.o", object.getBuffer()))
+  if (llvm::Error error = folder->write("code.o", object.getBuffer()))
     return error;
 
-  std::vector<std::string> inputs = {linker.getPath("code.o"),
+  std::vector<std::string> inputs = {folder->getPath("code.o"),
                                      "--eh-frame-hdr",
                                      "--hash-style=both",
                                      "-z",
@@ -141,13 +124,12 @@ tir::linkShared(llvm::MemoryBufferRef object, const Cpu &cpu, Location loc) {
     libraries.push_back({name, findOnHost(name)});
   for (const auto &[name, real] : libraries) {
     bool isReal = isForHost && fs::exists(real);
-    inputs.push_back(isReal ? real : linker.getPath(name));
+    inputs.push_back(isReal ? real : folder->getPath(name));
     if (llvm::Error error =
             isReal ? llvm::Error::success() : linker.addStandIn(name, cpu, loc))
       return error;
   }
   if (llvm::Error error = linker.run("code.so", inputs))
     return error;
-  return llvm::errorOrToExpected(
-      llvm::MemoryBuffer::getFile(linker.getPath("code.so")));
+  return folder->read("code.so");
 }

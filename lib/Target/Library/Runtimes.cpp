@@ -66,11 +66,12 @@ llvm::Error tir::linkRuntimes(llvm::Module &module, const Cpu &cpu) {
   for (StringRef part : parts)
     if (llvm::Error error = link(module, part))
       return error;
-  for (llvm::GlobalObject &global : module.global_objects()) {
+  for (llvm::GlobalValue &global : module.global_values()) {
     if (global.isDeclarationForLinker() ||
         global.getName().starts_with("llvm."))
       continue;
-    global.setComdat(nullptr);
+    if (auto *object = dyn_cast<llvm::GlobalObject>(&global))
+      object->setComdat(nullptr);
     if (!global.hasLocalLinkage())
       global.setLinkage(llvm::GlobalValue::InternalLinkage);
   }

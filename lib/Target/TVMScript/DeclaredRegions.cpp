@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "tir/Target/TVMScript.h"
+#include "TVMScript.h"
 
 #include "Dialect/Tir/Analysis/Wording.h"
 

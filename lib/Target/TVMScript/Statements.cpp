@@ -1,6 +1,6 @@
 //===- Statements.cpp - Modules and functions as TVMScript ----------------===//
 
-#include "tir/Target/TVMScript.h"
+#include "TVMScript.h"
 
 #include "Expressions.h"
 #include "Layout.h"

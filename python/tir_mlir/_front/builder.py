@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from .. import _core
 from .._source import Location
-from ..ir.function import PrimFunc
+from ..ir._function import PrimFunc
 from . import dtypes, expr
 from .expr import Buffer, Kind, Load, PrimExpr, Region, Var
 from .values import Emitter, locate, memref_type

@@ -50,10 +50,12 @@ def _binary(op: str, is_reflected: bool = False) -> Callable[[PrimExpr, ExprLike
 class PrimExpr:
     """A scalar that a program computes."""
 
+    dtype: str
+
     # Makes `np.float32(2) * x` come here.
     __array_ufunc__ = None
     # Whether it stands for a Python number, and so gets its type as one does.
-    is_number = False
+    _is_number = False
 
     def __init__(
         self, op: str, dtype: str, operands: Sequence[PrimExpr] = (), kind: Kind = Kind.DATA
@@ -148,9 +150,11 @@ class Const(PrimExpr):
 class Var(PrimExpr):
     """A parameter, a size, a loop's variable, a block's iterator, or a name for a value."""
 
-    def __init__(self, name: str, dtype: object = "int32", kind: Kind = Kind.INDEX) -> None:
+    name: str
+
+    def __init__(self, name: str, dtype: object = "int32", _kind: Kind = Kind.INDEX) -> None:
         dtype = dtypes.normalize(dtype)
-        super().__init__("var", dtype, kind=kind if dtypes.is_integer(dtype) else Kind.DATA)
+        super().__init__("var", dtype, kind=_kind if dtypes.is_integer(dtype) else Kind.DATA)
         self.name = name
 
     def __repr__(self) -> str:
@@ -225,7 +229,7 @@ class Buffer:
 
 def convert(value: object, like: str | None = None) -> PrimExpr:
     """`value` as an expression. A Python number takes the type `like` if that can hold it."""
-    if isinstance(value, PrimExpr) and value.is_number and dtypes.is_float(value.dtype):
+    if isinstance(value, PrimExpr) and value._is_number and dtypes.is_float(value.dtype):
         return PrimExpr("cast", like if like and dtypes.is_float(like) else "float32", [value])
     if isinstance(value, PrimExpr):
         return value
@@ -314,7 +318,7 @@ def _convert_operand(value: object, like: str | None) -> PrimExpr:
     own = convert(value)
     if like is None:
         return own
-    if own.is_number and dtypes.is_integer(own.dtype):
+    if own._is_number and dtypes.is_integer(own.dtype):
         number: Any = own
         is_small = dtypes.is_float(like) or like == "int64" or dtypes.holds("int32", number)
         return cast(own, dtypes.promote(like, "int32" if is_small else "int64"))
@@ -323,7 +327,7 @@ def _convert_operand(value: object, like: str | None) -> PrimExpr:
 
 def unify(*values: object, at_least: str | None = None) -> tuple[list[PrimExpr], str, Kind]:
     """`values` in one type, that type, and the kind of an index operation on them."""
-    typed = [value for value in values if isinstance(value, PrimExpr) and not value.is_number]
+    typed = [value for value in values if isinstance(value, PrimExpr) and not value._is_number]
     like = None
     for each in typed:
         like = dtypes.promote(like or each.dtype, each.dtype)

@@ -10,8 +10,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, overload
 
 from .. import _core
-from ..ir.module import IRModule
-from ..target import Target, encode_path
+from .._settings import encode_path
+from ..ir._module import IRModule
+from ..target import Target
 from .specializer import Specializer
 from .trace import active
 from .versions import Version

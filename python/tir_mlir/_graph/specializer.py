@@ -9,8 +9,9 @@ from typing import Any
 
 from .. import _core, te
 from .._front.expr import walk
+from .._settings import Settings
 from .._source import Location
-from ..target import Settings, Target
+from ..target import Target
 from . import arrays, trees
 from .calls import Call, Input
 from .constants import Constants

@@ -56,7 +56,7 @@ class Symbolic(PrimExpr):
     scope: Scope
     hint: Any
     terms: Terms
-    is_number = True
+    _is_number = True
 
     __add__, __radd__ = _binary("add"), _binary("add", True)
     __sub__, __rsub__ = _binary("sub"), _binary("sub", True)

@@ -13,7 +13,7 @@ import numpy as np
 from .. import _core, te
 from .._front.builder import Builder
 from .._source import Location
-from ..ir.module import IRModule
+from ..ir._module import IRModule
 from . import arrays, trees
 from .constants import Constant, Constants
 from .symbols import LEAST_SIZE, Scope, Symbol, Symbolic

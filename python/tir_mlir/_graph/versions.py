@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from .. import _core, _display
 from .._front import dtypes
+from .._settings import Settings
 from ..error import CheckError, DiagnosticError
-from ..target import Settings
 from . import arrays, cache, trees
 from .calls import Call
 from .layouts import Layout

@@ -8,12 +8,13 @@ import tempfile
 import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from typing import Any
+from typing import Any, cast
 
 from .. import _core
-from ..ir.function import PrimFunc
-from ..ir.module import IRModule, _as_module
-from ..target import Target, encode_path
+from .._settings import encode_path
+from ..ir._function import PrimFunc
+from ..ir._module import IRModule, _as_module
+from ..target import Target
 from ..tir.schedule import Schedule
 from . import report
 from .runner import Runner
@@ -26,10 +27,17 @@ DEFAULT_TRIALS = 64
 _MAX_THREADS = 1024
 
 
+class _UsualPath(str):
+    """One that the caller has not chosen."""
+
+
+_USUAL_DATABASE = _UsualPath("tuning.jsonl")
+
+
 def _check_number(name: str, value: Any, kind: type, least: float, most: float = 1e9) -> None:
     if value is not None and (not isinstance(value, kind) or isinstance(value, bool)):
         raise TypeError(f"{name} must be a {'whole ' * (kind is numbers.Integral)}number")
-    if value is not None and not least <= value <= most:
+    if value is not None and not least <= cast(float, value) <= most:
         raise ValueError(f"{name} must be from {least:g} to {most:g}, and is {value}")
 
 
@@ -55,6 +63,7 @@ def search(
     _check_number("trials", trials, numbers.Integral, 0)
     _check_number("threads", threads, numbers.Integral, 1, _MAX_THREADS)
     _check_number("workers", workers, numbers.Integral, 1, 1e5)
+    _check_number("seed", seed, numbers.Integral, -math.inf, math.inf)
     _check_number("seconds", seconds, numbers.Real, 1e-3)
     _check_number("timeout", timeout, numbers.Real, 1e-3, 1e8)
     if target.kind == "cuda-emu":
@@ -64,13 +73,14 @@ def search(
     settings = target._get_settings()._replace(database=b"")
     # This refuses an unknown CPU or chip.
     usual_threads = _core.find_machine(settings, 0)[1][2]
-    threads = threads or (usual_threads if os.environ.get("OMP_NUM_THREADS") else 0)
+    # The variable says nothing of other machines, and a local cluster of Dask's sets it to 1 here.
+    threads = threads or (usual_threads if "OMP_NUM_THREADS" in os.environ and not executor else 0)
     works = make_works(mod._bytecode, entry, inputs, settings, int(threads), bool(space))
     most = trials if trials is not None else math.inf if seconds else DEFAULT_TRIALS
     budget = Budget(most, seconds or math.inf, timeout)
 
     with Runner(executor, workers) as runner, report.show_progress(shows_progress) as on_change:
-        tuner = Tuner(runner, database, budget, seed, on_change)
+        tuner = Tuner(runner, database, budget, seed if seed is None else int(seed), on_change)
         if space:
             tuner.add_function(works[0], space)
         else:
@@ -110,7 +120,7 @@ def tune(
     mod: IRModule | PrimFunc,
     target: str | Mapping[str, object] | Target | None = None,
     trials: int | None = None,
-    database: str | os.PathLike[str] | None = "tuning.jsonl",
+    database: str | os.PathLike[str] | None = _USUAL_DATABASE,
     executor: Executor | None = None,
     *,
     seconds: float | None = None,
@@ -132,7 +142,8 @@ def tune(
         How many schedules to measure over all kernels, counting those that `database` has already.
         It is 64, or has no bound if `seconds` is given.
     database
-        The file that each trial is appended to. None keeps nothing.
+        The file that each trial is appended to: by default the target's, if it has one. None
+        keeps nothing.
     executor
         Runs the measurements. By default, processes on this machine do.
     seconds
@@ -144,7 +155,7 @@ def tune(
     inputs
         Its first arguments, as in `tir-run`. Dynamic sizes need them.
     threads
-        For the kernels: by default `OMP_NUM_THREADS`, or else all the cores of a worker.
+        For the kernels: by default a worker's cores, or with no executor `OMP_NUM_THREADS`.
     workers
         How many measurements are under way at once.
     timeout
@@ -168,7 +179,7 @@ def tune(
     with contextlib.ExitStack() as stack:
         if database is None:
             database = os.path.join(stack.enter_context(tempfile.TemporaryDirectory()), "tuning")
-        path = encode_path(database)
+        path = (database is _USUAL_DATABASE and chosen._database) or encode_path(database)
         tuner = search(
             module,
             chosen,

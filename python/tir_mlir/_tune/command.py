@@ -15,9 +15,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .. import __version__
+from .._settings import encode_path
 from ..error import DiagnosticError, TVMError
-from ..ir.module import IRModule
-from ..target import Target, encode_path
+from ..ir._module import IRModule
+from ..target import Target
 from . import api, report
 
 
@@ -74,7 +75,7 @@ def _connect(address: str | None) -> Iterator[Executor | None]:
         from distributed import Client
     except ImportError as error:
         raise ImportError('--scheduler needs Dask: pip install "tir-mlir[dask]"') from error
-    with Client(address, set_as_default=False) as client:
+    with Client(address, set_as_default=False) as client:  # type: ignore[no-untyped-call]
         yield client.get_executor()
 
 

@@ -18,7 +18,7 @@ DUEL = Effort(seconds=0.6, least=12, most=100, is_fresh=True)
 # would do so only by this chance.
 _MARGIN, _CHANCE = 0.985, 0.005
 # A neighbour on the core changes which schedule is best, and may stay for seconds. So a race waits
-# for rounds in which the default is this near to its best, for so long for each trial of the search.
+# for rounds in which the default is this near to its best, for so long for each trial that it had.
 _CALM, _PATIENCE, _MOST_PATIENCE = 1.1, 0.02, 10.0
 
 

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..target import Settings
+from .._settings import Settings
 
 # What the rules read of a machine, as `_core.find_machine` gives it.
 Traits = str | tuple[str, int, int, int, int, int]
+
+TOO_SLOW = "it ran past the time limit"
 
 
 class Setting(NamedTuple):

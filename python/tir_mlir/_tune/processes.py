@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from ..error import TVMError
-from .jobs import Job, Outcome
+from .jobs import TOO_SLOW, Job, Outcome
 
 _START = (
     "import sys; sys.path.insert(0, sys.argv[1]); from tir_mlir._tune import worker; "
@@ -68,7 +68,7 @@ class _Child:
             words = self.log.read().decode(errors="replace").strip().rpartition("\n")[2]
         status = self.process.returncode
         if status == -signal.SIGALRM:
-            return "it ran past the time limit"
+            return TOO_SLOW
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         return f"it ended its process ({cause})" + f": {words}" * bool(words)
 

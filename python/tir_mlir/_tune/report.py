@@ -66,7 +66,7 @@ def get_rows(tuner: Tuner) -> list[Row]:
     for task in tuner.tasks:
         for setting in [] if task.error else sorted(task.results) or [tuner.first.setting]:
             default, ratio = task.default_seconds, 1.0
-            if result := task.results.get(setting):
+            if (result := task.results.get(setting)) and result.sizes == list(task.sizes):
                 default = statistics.median(result.default_seconds)
                 ratio = compare(result.seconds, result.default_seconds)
             kernel = (
@@ -115,7 +115,7 @@ def format_table(tuner: Tuner) -> str:
             lines.append(f"{task.name} keeps its default, which cannot be timed: {task.error}")
         for cause, count in collections.Counter(task.failures).most_common(3):
             lines.append(f"{count} candidate(s) of {task.name} failed: {cause.splitlines()[0]}")
-    return "\n".join(lines) or "There is no kernel to tune."
+    return "\n".join(lines) or "There is no kernel to tune: no block is left to the rules."
 
 
 def check_plot(path: str | os.PathLike[str]) -> None:

@@ -52,11 +52,13 @@ class Search:
         if not space.is_random:
             self._keep(space.first)
 
-    def add(self, trial: Trial) -> None:
-        if all(trial.trace != other.trace for other in self.trials):
+    def add(self, trial: Trial) -> bool:
+        """Returns whether it is new."""
+        if is_new := all(trial.trace != other.trace for other in self.trials):
             self.trials.append(trial)
         self._traces.add(trial.trace)
         self._tried.add(_identify(trial.values))
+        return is_new
 
     def _keep(self, candidate: Candidate) -> None:
         self._traces.add(candidate.trace)

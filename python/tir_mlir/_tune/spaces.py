@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .. import _core
 from ..error import ScheduleError
-from ..ir.module import IRModule
+from ..ir._module import IRModule
 from ..tir.schedule import BlockRV, ExprRV, LoopRV, Schedule
 from .jobs import Traits
 

@@ -59,6 +59,8 @@ class Task:
         if record.is_result:
             self.results[setting] = record
         if not is_ours:
+            # It has displaced what was found for these sizes.
+            self.unsettled |= {setting} & self.settings if record.is_result else set()
             return
         self.settings.add(setting)
         self.default_bests += sorted(record.default_seconds)[:1]
@@ -69,7 +71,15 @@ class Task:
         elif record.trace:
             self.unsettled.add(setting)
             ratio = compare(record.seconds, record.default_seconds)
-            self.search.add(Trial(get_values(record), record.trace, ratio))
+            if self.search.add(Trial(get_values(record), record.trace, ratio)) and record.error:
+                self.failures.append(record.error)
+
+    def drop_stale_results(self) -> None:
+        """One that no longer replays calls for new finals."""
+        for setting, result in list(self.results.items()):
+            if result.trace and not self.space.restore(get_values(result), result.trace):
+                del self.results[setting]
+                self.unsettled.add(setting)
 
     def make_record(
         self, outcome: Outcome, values: Values, trace: str, is_result: bool = False

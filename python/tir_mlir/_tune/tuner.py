@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from .. import _core
 from ..error import TVMError
 from . import finals, quiet
-from .jobs import Calls, Effort, Job, Outcome, Setting, Work
+from .jobs import TOO_SLOW, Calls, Effort, Job, Outcome, Setting, Work
 from .runner import Runner
 from .spaces import Candidate, FunctionSpace, RuleSpace, ScheduleFunction
 from .tasks import Task
@@ -52,7 +52,7 @@ class Tuner:
         self._measured = 0
         # A file that cannot be used is refused before any work is done.
         self._records = _core.read_records(database) if os.path.lexists(database) else []
-        with open(database, "ab"):
+        with open(os.fsdecode(database), "ab"):
             pass
 
     @property
@@ -100,7 +100,8 @@ class Tuner:
         self.tasks.append(Task(space.key, work.entry, 1, sizes, work, space, self._random))
 
     def run(self) -> None:
-        self._learn(self._records)
+        # What ran out of time may fit in a limit that the user has chosen.
+        self._learn([x for x in self._records if not (self.budget.timeout and x.error == TOO_SLOW)])
         self._time_defaults()
         self._search()
         # Another tuner may have added to the file.
@@ -154,7 +155,6 @@ class Tuner:
         task.running -= 1
         self._measured += 1
         record = task.make_record(outcome, candidate.values, candidate.trace)
-        task.failures += [record.error] if record.error else []
         # Its outcome may open the way to new candidates.
         task.is_exhausted = False
         self._keep(task, record)
@@ -189,6 +189,7 @@ class Tuner:
         self._on_change(self)
         for task in self.tasks:
             task.unsettled |= task.settings - task.results.keys() if task.is_exhausted else set()
+            task.drop_stale_results()
         for _ in range(_FINAL_ROUNDS):
             for task in self.tasks:
                 is_mixed = len(task.settings) > 1

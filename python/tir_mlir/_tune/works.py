@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core
 from .._front import dtypes
-from ..target import Settings
+from .._settings import Settings
 from .jobs import Work
 
 
@@ -63,7 +63,7 @@ def describe_buffers(work: Work) -> str:
     if work.sizes is None:
         return ""
     sizes, shapes = iter(work.sizes), []
-    for _, dtype, shape in _core.describe_entries(work.module)[work.entry]:
+    for _, _, shape in _core.describe_entries(work.module)[work.entry]:
         if shape:
             shapes.append("x".join(str(next(sizes) if size < 0 else size) for size in shape))
     return ", ".join(shapes)

@@ -1,6 +1,6 @@
 """Modules, and comparing them."""
 
-from .equality import assert_structural_equal, structural_equal
-from .module import IRModule
+from ._equality import assert_structural_equal, structural_equal
+from ._module import IRModule
 
 __all__ = ["IRModule", "assert_structural_equal", "structural_equal"]

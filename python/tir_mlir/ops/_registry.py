@@ -56,6 +56,9 @@ class Random:
 class Sample:
     """The arguments of a call, with a `Random` for each array."""
 
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         self.args, self.kwargs = args, kwargs
 
@@ -90,6 +93,12 @@ class Operator:
     On arrays it compiles and runs. In a graph it adds to that. On tensors of `te`, as in the
     definition of another operator, it returns such tensors.
     """
+
+    name: str
+    dtypes: tuple[str, ...]
+    samples: tuple[Sample, ...]
+    benchmark: Sample | None
+    reference: Callable[..., Any] | None
 
     def __init__(
         self,

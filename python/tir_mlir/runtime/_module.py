@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import _core
 from .._core import Function as Function
-from ..target import Settings
+from .._settings import Settings
 from ._device import Device, check_device
 
 # The bytecode, and how to compile it.

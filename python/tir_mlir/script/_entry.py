@@ -11,8 +11,8 @@ from typing import Any, overload
 
 from .. import _source
 from ..error import DiagnosticError
-from ..ir.function import PrimFunc
-from ..ir.module import IRModule
+from ..ir._function import PrimFunc
+from ..ir._module import IRModule
 from ._evaluator import Evaluator
 from ._forms import Definition, Macro
 from ._parser import Parser

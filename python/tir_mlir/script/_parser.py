@@ -10,7 +10,7 @@ from typing import Any
 from .._front import dtypes, expr
 from .._front.builder import Block, Builder
 from .._front.expr import Buffer, Kind, Load, PrimExpr, Var
-from ..ir.function import PrimFunc
+from ..ir._function import PrimFunc
 from . import _forms as forms
 from ._evaluator import OPERATORS, Evaluator, SymbolicRange
 

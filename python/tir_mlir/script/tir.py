@@ -8,11 +8,55 @@ from typing import Any as _Any
 
 from .._front import dtypes as _dtypes
 from .._front import expr as _expr
+from .._front import functions as _functions
 from .._front.expr import ExprLike as _ExprLike
 from .._front.functions import *  # noqa: F403
 from . import _forms
-from ._entry import macro as macro
-from ._entry import prim_func as prim_func
+from ._entry import macro, prim_func
+
+__all__ = [
+    "Buffer",
+    "alloc_buffer",
+    "assume",
+    "axis",
+    "bfloat16",
+    "block",
+    "block_attr",
+    "bool",
+    "boolean",
+    "check",
+    "evaluate",
+    "float16",
+    "float32",
+    "float64",
+    "func_attr",
+    "grid",
+    "handle",
+    "init",
+    "inline",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "let",
+    "macro",
+    "match_buffer",
+    "meta_var",
+    "parallel",
+    "prim_func",
+    "reads",
+    "sblock",
+    "sblock_alloc_buffer",
+    "sblock_attr",
+    "serial",
+    "thread_binding",
+    "unroll",
+    "var",
+    "vectorized",
+    "where",
+    "writes",
+]
+__all__ += _functions.__all__
 
 _Annotations = _Mapping[str, object] | None
 inline = macro

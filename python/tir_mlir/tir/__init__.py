@@ -1,20 +1,36 @@
 """Functions, schedules, and the operators of expressions."""
 
-from .._build import build as build
-from .._front.expr import PrimExpr as PrimExpr
-from .._front.expr import Var as Var
+from .._build import build
+from .._front import functions as _functions
+from .._front.expr import PrimExpr, Var
 from .._front.functions import *  # noqa: F403
-from ..error import ScheduleError as ScheduleError
-from ..ir.function import PrimFunc as PrimFunc
-from ..te import comm_reducer as comm_reducer
+from ..error import ScheduleError
+from ..ir._function import PrimFunc
+from ..te import comm_reducer, sum
 from ..te import max as max
 from ..te import min as min
-from ..te import sum as sum
-from ._index_map import IndexMap as IndexMap
-from ._intrinsic import TensorIntrin as TensorIntrin
-from .schedule import BlockRV as BlockRV
-from .schedule import ExprRV as ExprRV
-from .schedule import LoopRV as LoopRV
-from .schedule import SBlockRV as SBlockRV
-from .schedule import Schedule as Schedule
-from .trace import Trace as Trace
+from . import schedule
+from ._index_map import IndexMap
+from ._intrinsic import TensorIntrin
+from .schedule import BlockRV, ExprRV, Instruction, LoopRV, SBlockRV, Schedule, Trace
+
+__all__ = [
+    "BlockRV",
+    "ExprRV",
+    "IndexMap",
+    "Instruction",
+    "LoopRV",
+    "PrimExpr",
+    "PrimFunc",
+    "SBlockRV",
+    "Schedule",
+    "ScheduleError",
+    "TensorIntrin",
+    "Trace",
+    "Var",
+    "build",
+    "comm_reducer",
+    "schedule",
+    "sum",
+]
+__all__ += _functions.__all__

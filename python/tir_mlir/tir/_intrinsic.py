@@ -9,12 +9,15 @@ import numpy as np
 from .. import _core
 from .._build import build
 from .._front import dtypes
-from ..ir.function import PrimFunc
-from ..ir.module import IRModule
+from ..ir._function import PrimFunc
+from ..ir._module import IRModule
 
 
 class TensorIntrin:
     """A description, and an implementation that is trusted to do the same."""
+
+    desc: PrimFunc
+    impl: PrimFunc
 
     _registered: ClassVar[dict[str, TensorIntrin]] = {}
 

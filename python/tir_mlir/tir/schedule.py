@@ -11,8 +11,8 @@ from .. import _core
 from .._core import BlockRV, LoopRV
 from .._front import dtypes
 from ..error import ScheduleError
-from ..ir.function import PrimFunc
-from ..ir.module import IRModule, _as_module
+from ..ir._function import PrimFunc
+from ..ir._module import IRModule, _as_module
 from ._handles import (
     BlockInfo,
     BufferInfo,
@@ -28,9 +28,18 @@ from ._handles import (
 )
 from ._index_map import IndexMap, to_constant, to_map_text
 from ._intrinsic import TensorIntrin, to_source
-from .trace import Trace
+from ._trace import Instruction, Trace
 
-__all__ = ["BlockRV", "ExprRV", "LoopRV", "SBlockRV", "Schedule", "ScheduleError", "Trace"]
+__all__ = [
+    "BlockRV",
+    "ExprRV",
+    "Instruction",
+    "LoopRV",
+    "SBlockRV",
+    "Schedule",
+    "ScheduleError",
+    "Trace",
+]
 
 SBlockRV = BlockRV
 _Buffer: TypeAlias = tuple[str, int] | str | BufferInfo

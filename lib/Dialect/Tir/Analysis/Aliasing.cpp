@@ -246,12 +246,28 @@ bool Aliasing::keepsArgumentsDistinct(Operation *user,
   return true;
 }
 
+/// Far cheaper than a map of all users, which reads each attribute of each op.
+static bool mayBeCalled(FunctionOpInterface function, Operation *module) {
+  auto mayCall = [&](Operation *op) {
+    if (auto call = dyn_cast<func::CallOp>(op))
+      return call.getCalleeAttr().getAttr() == function.getNameAttr();
+    return !op->isRegistered() ||
+           isa<SymbolUserOpInterface, CallOpInterface>(op);
+  };
+  return module
+      ->walk([&](Operation *op) {
+        return mayCall(op) ? WalkResult::interrupt() : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
 bool Aliasing::hasDistinctArguments(FunctionOpInterface function) {
   // False while it is being worked out, which settles recursion.
   if (auto [known, isNew] = distinct.try_emplace(function, false); !isNew)
     return known->second;
   Operation *module = SymbolTable::getNearestSymbolTable(function);
-  if (!module)
+  // Most objects of this class are asked about one function only.
+  if (!module || (distinct.size() == 1 && !mayBeCalled(function, module)))
     return distinct[function] = true;
   std::unique_ptr<SymbolUserMap> &map = users[module];
   if (!map)

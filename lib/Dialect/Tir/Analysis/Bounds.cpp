@@ -124,6 +124,17 @@ static bool overflows(const IndexExpr &expr) {
          }));
 }
 
+/// Whether the static sizes of a buffer alone are more than offsets can span.
+static bool isTooLarge(Type type) {
+  constexpr uint64_t kMostElements = uint64_t(1) << 60;
+  auto buffer = dyn_cast<MemRefType>(type);
+  uint64_t count = 1;
+  for (int64_t size : buffer ? buffer.getShape() : ArrayRef<int64_t>())
+    count =
+        llvm::SaturatingMultiply<uint64_t>(count, std::max<int64_t>(size, 1));
+  return count > kMostElements;
+}
+
 Outcome<> tir::checkBounds(Operation *root) {
   Outcome<> outcome = accepted();
   root->walk<WalkOrder::PreOrder>([&](Operation *op) {
@@ -131,6 +142,9 @@ Outcome<> tir::checkBounds(Operation *root) {
       for (const IndexExpr &expr : indexed.getExprs())
         if (overflows(resolve(expr)))
           outcome = refuse(op) << "has index arithmetic that overflows 64 bits";
+    if (OpOperand *buffer = getBufferOperand(op);
+        buffer && isTooLarge(buffer->get().getType()))
+      outcome = refuse(op) << "is on a buffer of more than 2^60 elements";
     if (outcome.isRefused())
       return WalkResult::interrupt();
     if (auto block = dyn_cast<BlockOp>(op))

@@ -58,6 +58,18 @@ LogicalResult tir::applyScript(ModuleOp script, Operation *payload,
   if (entries.front().getNumArguments() != 1)
     return emitError(entries.front().getLoc())
            << "@" << kEntry << " must take one argument, the module's handle";
+  // Upstream's verifier lets any op stand there, and its interpreter crashes.
+  auto isStep = [](Operation *op) {
+    return !isa_and_nonnull<NamedSequenceOp>(op->getParentOp()) ||
+                   isa<transform::TransformOpInterface, transform::YieldOp>(op)
+               ? WalkResult::advance()
+               : WalkResult(
+                     emitError(op->getLoc())
+                     << op->getName()
+                     << " is no transform op, and cannot stand in a schedule");
+  };
+  if (script.walk(isStep).wasInterrupted())
+    return failure();
   return transform::applyTransforms(
       payload, entries.front(), {}, transform::TransformOptions(),
       /*enforceToplevelTransformOp=*/false,

@@ -3,10 +3,10 @@
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
 #include "Lowering.h"
+#include "Support/Files.h"
+#include "Support/Source.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
 #include "tir/Schedule/Schedule.h"
-#include "tir/Support/Files.h"
-#include "tir/Support/Source.h"
 
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
 

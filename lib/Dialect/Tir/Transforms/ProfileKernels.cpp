@@ -2,8 +2,8 @@
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
+#include "Profile.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
-#include "tir/Dialect/Tir/Transforms/Profile.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"

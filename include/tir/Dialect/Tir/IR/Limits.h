@@ -9,8 +9,6 @@ namespace mlir::tir::limits {
 
 /// Regions around one op.
 inline constexpr unsigned kRegionDepth = 128;
-/// Brackets that are open at one point of a source file.
-inline constexpr unsigned kBracketDepth = 512;
 /// Variables and operators in one index expression.
 inline constexpr unsigned kExprSize = 1024;
 /// Iterations of a vectorized loop whose extent is constant.

@@ -36,6 +36,8 @@ def Tir_Dialect : Dialect {
     | `tir.annotations` | a loop, a block, or a function for its root block | a dictionary |
     | `tir.auto_schedule` | a function | that it is left to fusion and the default rules |
     | `tir.kernel` | a function | that fusion made it, and a hash of its structure |
+    | `tir.cpu`, `tir.triple`, `tir.chip` | a module | the machine that it is compiled for |
+    | `tir.tuned_kernels` | a module | how many results of a tuning database it has got |
     | `tir.constant` | an argument | that it holds the same values in every call, so that work on it may be done in the first only. On a kernel, it is only a hint. |
   }];
   let dependentDialects = [

@@ -83,7 +83,8 @@ def HoistConstantsPass : Tir_Pass<"tir-hoist-constants"> {
 }
 
 def ProfileKernelsPass : Tir_Pass<"tir-profile-kernels"> {
-  let summary = "Tell the host when each call of a kernel starts and ends";
+  let summary =
+      "Not public: tell the host when each call of a kernel starts and ends";
   let description = "This is what `tir-run --profile` runs.";
 }
 
@@ -176,7 +177,7 @@ def PartitionLoopsPass : Tir_Pass<"tir-partition-loops"> {
 }
 
 def StageTransposesPass : Tir_Pass<"tir-stage-transposes"> {
-  let summary = "Transpose small tiles in registers";
+  let summary = "Not public: transpose small tiles in registers";
   let description = [{
     In an unrolled loop around a vectorized one, a load that is consecutive along
     the unrolled loop would be a gather. It becomes vector loads and shuffles.

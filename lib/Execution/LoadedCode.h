@@ -1,10 +1,10 @@
 //===- LoadedCode.h - An object file, linked into this process --*- C++ -*-===//
 
-#ifndef TIR_EXECUTION_LOADEDCODE_H
-#define TIR_EXECUTION_LOADEDCODE_H
+#ifndef TIR_LIB_EXECUTION_LOADEDCODE_H
+#define TIR_LIB_EXECUTION_LOADEDCODE_H
 
+#include "Array.h"
 #include "tir/Conversion/EntryPoint.h"
-#include "tir/Execution/Array.h"
 
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -50,4 +50,4 @@ void appendSlots(const ArrayView &array, SmallVectorImpl<int64_t> &slots);
 
 } // namespace mlir::tir
 
-#endif // TIR_EXECUTION_LOADEDCODE_H
+#endif // TIR_LIB_EXECUTION_LOADEDCODE_H

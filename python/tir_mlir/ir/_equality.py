@@ -4,8 +4,8 @@ import itertools
 
 from .. import _core
 from ..error import DiagnosticError
+from ._module import IRModule
 from ._printable import Printable
-from .module import IRModule
 
 __all__ = ["assert_structural_equal", "structural_equal"]
 

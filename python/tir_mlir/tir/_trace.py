@@ -106,10 +106,12 @@ def _spell(value: Any, names: Mapping[_Handle, str]) -> str:
 class Trace:
     """The accepted steps of a schedule, as they were when `sch.trace` was read."""
 
+    insts: list[Instruction]
+
     def __init__(self, _schedule: _core.Schedule, /) -> None:
         self._schedule: _core.Schedule | None = _schedule
         handles = [_Handle(*each) for each in enumerate(_schedule.handle_letters())]
-        self.insts: list[Instruction] = []
+        self.insts = []
         for primitive, numbers, given, outputs in _schedule.steps():
             inputs = [handles[number] for number in numbers if number != _ROOT]
             positional, named = (inputs, []) if primitive in _TAKE_ANY_NUMBER else ([], inputs)

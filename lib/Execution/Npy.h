@@ -1,9 +1,9 @@
 //===- Npy.h - NumPy's .npy files -------------------------------*- C++ -*-===//
 
-#ifndef TIR_EXECUTION_NPY_H
-#define TIR_EXECUTION_NPY_H
+#ifndef TIR_LIB_EXECUTION_NPY_H
+#define TIR_LIB_EXECUTION_NPY_H
 
-#include "tir/Execution/Array.h"
+#include "Array.h"
 
 namespace mlir::tir {
 
@@ -21,4 +21,4 @@ void writeNpy(raw_ostream &stream, const Array &array);
 
 } // namespace mlir::tir
 
-#endif // TIR_EXECUTION_NPY_H
+#endif // TIR_LIB_EXECUTION_NPY_H

@@ -1,7 +1,7 @@
 //===- Array.h - Dense arrays -----------------------------------*- C++ -*-===//
 
-#ifndef TIR_EXECUTION_ARRAY_H
-#define TIR_EXECUTION_ARRAY_H
+#ifndef TIR_LIB_EXECUTION_ARRAY_H
+#define TIR_LIB_EXECUTION_ARRAY_H
 
 #include "mlir/IR/Types.h"
 #include "llvm/Support/Error.h"
@@ -95,4 +95,4 @@ Difference compare(const Array &actual, const Array &expected);
 
 } // namespace mlir::tir
 
-#endif // TIR_EXECUTION_ARRAY_H
+#endif // TIR_LIB_EXECUTION_ARRAY_H

@@ -1,7 +1,7 @@
 //===- TVMScript.h - tir as TVMScript ---------------------------*- C++ -*-===//
 
-#ifndef TIR_TARGET_TVMSCRIPT_H
-#define TIR_TARGET_TVMSCRIPT_H
+#ifndef TIR_LIB_TARGET_TVMSCRIPT_TVMSCRIPT_H
+#define TIR_LIB_TARGET_TVMSCRIPT_TVMSCRIPT_H
 
 #include "mlir/IR/Operation.h"
 
@@ -25,4 +25,4 @@ LogicalResult checkDeclaredRegions(Operation *root);
 
 } // namespace mlir::tir
 
-#endif // TIR_TARGET_TVMSCRIPT_H
+#endif // TIR_LIB_TARGET_TVMSCRIPT_TVMSCRIPT_H

@@ -1,7 +1,7 @@
 //===- Files.h - Writing files whole or not at all --------------*- C++ -*-===//
 
-#ifndef TIR_SUPPORT_FILES_H
-#define TIR_SUPPORT_FILES_H
+#ifndef TIR_LIB_SUPPORT_FILES_H
+#define TIR_LIB_SUPPORT_FILES_H
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
@@ -23,4 +23,4 @@ llvm::Error writeFiles(llvm::ArrayRef<OutputFile> files);
 
 } // namespace mlir::tir
 
-#endif // TIR_SUPPORT_FILES_H
+#endif // TIR_LIB_SUPPORT_FILES_H

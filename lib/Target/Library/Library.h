@@ -1,7 +1,7 @@
 //===- Library.h - Code that runs without the compiler ----------*- C++ -*-===//
 
-#ifndef TIR_TARGET_LIBRARY_H
-#define TIR_TARGET_LIBRARY_H
+#ifndef TIR_LIB_TARGET_LIBRARY_LIBRARY_H
+#define TIR_LIB_TARGET_LIBRARY_LIBRARY_H
 
 #include "tir/Target/Object.h"
 
@@ -64,4 +64,4 @@ std::optional<Library> generateLibrary(ArrayRef<func::FuncOp> functions,
 
 } // namespace mlir::tir
 
-#endif // TIR_TARGET_LIBRARY_H
+#endif // TIR_LIB_TARGET_LIBRARY_LIBRARY_H

@@ -1,7 +1,7 @@
 //===- Device.h - Using the GPU from this process -------------------------===//
 
-#ifndef TIR_EXECUTION_DEVICE_H
-#define TIR_EXECUTION_DEVICE_H
+#ifndef TIR_LIB_EXECUTION_DEVICE_H
+#define TIR_LIB_EXECUTION_DEVICE_H
 
 #include "mlir/IR/BuiltinAttributes.h"
 #include "llvm/Support/Error.h"
@@ -58,4 +58,4 @@ std::vector<GpuKernel> profileGpu(function_ref<void()> work,
 
 } // namespace mlir::tir
 
-#endif // TIR_EXECUTION_DEVICE_H
+#endif // TIR_LIB_EXECUTION_DEVICE_H

@@ -1,7 +1,7 @@
 //===- Profile.h - What a profiled program expects of its host --*- C++ -*-===//
 
-#ifndef TIR_DIALECT_TIR_TRANSFORMS_PROFILE_H
-#define TIR_DIALECT_TIR_TRANSFORMS_PROFILE_H
+#ifndef TIR_LIB_DIALECT_TIR_TRANSFORMS_PROFILE_H
+#define TIR_LIB_DIALECT_TIR_TRANSFORMS_PROFILE_H
 
 #include "llvm/ADT/StringRef.h"
 
@@ -22,4 +22,4 @@ inline constexpr llvm::StringLiteral kProfiledAttr = "tir.profiled";
 
 } // namespace mlir::tir
 
-#endif // TIR_DIALECT_TIR_TRANSFORMS_PROFILE_H
+#endif // TIR_LIB_DIALECT_TIR_TRANSFORMS_PROFILE_H

@@ -1,7 +1,7 @@
 //===- Program.h - A module with a function to call -------------*- C++ -*-===//
 
-#ifndef TIR_EXECUTION_PROGRAM_H
-#define TIR_EXECUTION_PROGRAM_H
+#ifndef TIR_LIB_EXECUTION_PROGRAM_H
+#define TIR_LIB_EXECUTION_PROGRAM_H
 
 #include "tir/Pipelines/Pipelines.h"
 
@@ -45,4 +45,4 @@ struct Program {
 
 } // namespace mlir::tir
 
-#endif // TIR_EXECUTION_PROGRAM_H
+#endif // TIR_LIB_EXECUTION_PROGRAM_H

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from .. import _core, _source
+from ._function import PrimFunc
 from ._printable import Printable
-from .function import PrimFunc
 
 
 class IRModule(Printable):

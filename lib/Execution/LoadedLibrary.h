@@ -1,10 +1,10 @@
 //===- LoadedLibrary.h - A function of a compiled library -------*- C++ -*-===//
 
-#ifndef TIR_EXECUTION_LOADEDLIBRARY_H
-#define TIR_EXECUTION_LOADEDLIBRARY_H
+#ifndef TIR_LIB_EXECUTION_LOADEDLIBRARY_H
+#define TIR_LIB_EXECUTION_LOADEDLIBRARY_H
 
-#include "tir/Execution/Array.h"
-#include "tir/Target/Library.h"
+#include "Array.h"
+#include "Target/Library/Library.h"
 
 namespace mlir::tir {
 
@@ -36,4 +36,4 @@ private:
 
 } // namespace mlir::tir
 
-#endif // TIR_EXECUTION_LOADEDLIBRARY_H
+#endif // TIR_LIB_EXECUTION_LOADEDLIBRARY_H

@@ -1,7 +1,7 @@
 //===- Source.h - Reading .mlir files ---------------------------*- C++ -*-===//
 
-#ifndef TIR_SUPPORT_SOURCE_H
-#define TIR_SUPPORT_SOURCE_H
+#ifndef TIR_LIB_SUPPORT_SOURCE_H
+#define TIR_LIB_SUPPORT_SOURCE_H
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -29,4 +29,4 @@ OwningOpRef<ModuleOp> loadModule(std::unique_ptr<llvm::MemoryBuffer> contents,
 
 } // namespace mlir::tir
 
-#endif // TIR_SUPPORT_SOURCE_H
+#endif // TIR_LIB_SUPPORT_SOURCE_H

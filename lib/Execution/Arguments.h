@@ -1,10 +1,10 @@
 //===- Arguments.h - The arguments of a call --------------------*- C++ -*-===//
 
-#ifndef TIR_EXECUTION_ARGUMENTS_H
-#define TIR_EXECUTION_ARGUMENTS_H
+#ifndef TIR_LIB_EXECUTION_ARGUMENTS_H
+#define TIR_LIB_EXECUTION_ARGUMENTS_H
 
+#include "Array.h"
 #include "tir/Dialect/Tir/Analysis/Refusal.h"
-#include "tir/Execution/Array.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -27,4 +27,4 @@ Outcome<> checkBoundsWith(func::FuncOp function, ArrayRef<Array> arguments);
 
 } // namespace mlir::tir
 
-#endif // TIR_EXECUTION_ARGUMENTS_H
+#endif // TIR_LIB_EXECUTION_ARGUMENTS_H

@@ -1,10 +1,10 @@
 //===- Compile.h - From a prepared module to code ---------------*- C++ -*-===//
 
-#ifndef TIR_EXECUTION_COMPILE_H
-#define TIR_EXECUTION_COMPILE_H
+#ifndef TIR_LIB_EXECUTION_COMPILE_H
+#define TIR_LIB_EXECUTION_COMPILE_H
 
+#include "Target/Library/Library.h"
 #include "tir/Pipelines/Pipelines.h"
-#include "tir/Target/Library.h"
 
 namespace mlir::tir {
 
@@ -72,4 +72,4 @@ std::optional<Library> compileLibrary(ArrayRef<func::FuncOp> functions,
 
 } // namespace mlir::tir
 
-#endif // TIR_EXECUTION_COMPILE_H
+#endif // TIR_LIB_EXECUTION_COMPILE_H

@@ -1,13 +1,13 @@
 //===- Executable.h - A function compiled into this process -----*- C++ -*-===//
 
-#ifndef TIR_EXECUTION_EXECUTABLE_H
-#define TIR_EXECUTION_EXECUTABLE_H
+#ifndef TIR_LIB_EXECUTION_EXECUTABLE_H
+#define TIR_LIB_EXECUTION_EXECUTABLE_H
 
-#include "tir/Execution/Array.h"
-#include "tir/Execution/Compile.h"
-#include "tir/Execution/Device.h"
-#include "tir/Execution/LoadedCode.h"
-#include "tir/Execution/Program.h"
+#include "Array.h"
+#include "Compile.h"
+#include "Device.h"
+#include "LoadedCode.h"
+#include "Program.h"
 
 #include <vector>
 
@@ -93,4 +93,4 @@ llvm::Expected<Timing> benchmark(const Executable &executable,
 
 } // namespace mlir::tir
 
-#endif // TIR_EXECUTION_EXECUTABLE_H
+#endif // TIR_LIB_EXECUTION_EXECUTABLE_H

@@ -1,0 +1,17 @@
+//===- LongFunctions.h - Cutting up what LLVM is slow on --------*- C++ -*-===//
+
+#ifndef TIR_LIB_TARGET_LONGFUNCTIONS_H
+#define TIR_LIB_TARGET_LONGFUNCTIONS_H
+
+#include "llvm/IR/PassManager.h"
+
+namespace mlir::tir {
+
+/// Gives each loop nest of a function that has very many a function of its own.
+/// LLVM's time and memory grow with the square of the loops in one function.
+void splitLongFunctions(llvm::Module &module,
+                        llvm::FunctionAnalysisManager &analyses);
+
+} // namespace mlir::tir
+
+#endif // TIR_LIB_TARGET_LONGFUNCTIONS_H
