@@ -15,5 +15,7 @@ get_filename_component(folder "${TIR_SANITIZER_LIBRARY}" DIRECTORY)
 # Shared, so that the plugin and the Python module have the runtime of their host.
 set(TIR_SANITIZER_LINK_OPTIONS -fsanitize=address,undefined -shared-libasan "LINKER:-rpath,${folder}")
 add_link_options(${TIR_SANITIZER_LINK_OPTIONS})
+# The check of an indirect call reads before the function, where generated code may have nothing.
+set(TIR_CALLS_GENERATED_CODE -fno-sanitize=function)
 add_compile_options(-fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all
   -O1 -fno-omit-frame-pointer)

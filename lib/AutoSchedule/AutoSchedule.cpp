@@ -71,6 +71,15 @@ bool tir::scheduleCopy(Schedule &whole, func::FuncOp function,
   return true;
 }
 
+/// Such a block would run for weeks, and overflow the sums of the rules.
+static bool isEndless(const Stage &stage) {
+  uint64_t points = 1;
+  for (const Iterator &iterator : BlockOp(stage.block).getIterators())
+    points = llvm::SaturatingMultiply<uint64_t>(
+        points, std::max<int64_t>(iterator.extent.asConstant().value_or(1), 1));
+  return points > (uint64_t(1) << 54);
+}
+
 template <typename RuleTy>
 using Attempt = void (*)(RuleTy &, ArrayRef<Stage>);
 
@@ -85,7 +94,8 @@ static void tryInTurn(ArrayRef<Attempt<RuleTy>> attempts, Schedule &whole,
         if (std::optional<Stage> stage = Stage::ofNest(&op))
           stages.push_back(*stage);
       RuleTy rule(steps, machine, knobs);
-      apply(rule, stages);
+      if (llvm::none_of(stages, isEndless))
+        apply(rule, stages);
       return !rule.hasFailed();
     };
     if (scheduleCopy(whole, kernel, work))

@@ -11,3 +11,5 @@ tir_add_library(TirExecution
   Program.cpp
   LINK TirGpuRuntimes TirLibrary TirPipelines
 )
+set_source_files_properties(LoadedCode.cpp LoadedLibrary.cpp PROPERTIES
+  COMPILE_OPTIONS "${TIR_CALLS_GENERATED_CODE}")

@@ -62,7 +62,8 @@ add_library(TirEmulator OBJECT ${emulator})
 target_compile_options(TirEmulator PRIVATE -U_FORTIFY_SOURCE)
 if(TIR_SANITIZE)
   # ASan does not follow a jump to another stack.
-  target_compile_options(TirEmulator PRIVATE "SHELL:-mllvm -asan-stack=0")
+  target_compile_options(TirEmulator PRIVATE "SHELL:-mllvm -asan-stack=0" ${TIR_CALLS_GENERATED_CODE})
+  target_compile_options(TirCudaRuntime PRIVATE ${TIR_CALLS_GENERATED_CODE})
 endif()
 add_library(TirGpuRuntimes STATIC)
 # For the output of tir-opt.

@@ -77,9 +77,14 @@ def damage(text, others, draw):
 def lower(mod, draw):
     """The code is not run, since it may take for ever."""
     target = draw.choice(["llvm", "llvm", "llvm", "cuda-emu"])
-    if draw.random() < 0.5:
-        mod = tvm.auto_schedule(mod, target).mod
-    tvm.build(mod, target)
+    try:
+        tvm.build(tvm.auto_schedule(mod, target).mod if draw.random() < 0.5 else mod, target)
+    except TVMError:
+        return "read"
+    except ValueError as error:
+        assert "no function that Python can call" in str(error)
+        return "read"
+    return "compiled"
 
 
 @functools.cache
@@ -110,14 +115,7 @@ def read_mlir(data, draw):
         pass
     else:
         compile(script, "<printed>", "exec")
-    try:
-        lower(mod, draw)
-    except TVMError:
-        return "read"
-    except ValueError as error:
-        assert "no function that Python can call" in str(error)
-        return "read"
-    return "compiled"
+    return lower(mod, draw)
 
 
 @functools.cache
@@ -141,11 +139,7 @@ def read_tvmscript(data, draw):
     tvm.ir.assert_structural_equal(tvm.script.from_source(mod.script()), mod)
     if draw.random() < 0.7:
         return "read"
-    try:
-        lower(mod, draw)
-    except TVMError:
-        return "read"
-    return "compiled"
+    return lower(mod, draw)
 
 
 def damage_bytes(data, draw):

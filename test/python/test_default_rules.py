@@ -71,3 +71,12 @@ def test_a_parameter_whose_rank_a_layout_has_changed():
     a, b = whole(4, 3), whole(4, 3, seed=1)
     tvm.build(tvm.auto_schedule(sch.mod).mod)(a.ravel(), b, out := np.empty_like(a))
     np.testing.assert_array_equal(out, a + b)
+
+
+@pytest.mark.parametrize("sizes", [(4, 2**63 - 1, 6), (4, 2**44, 6), (2**44, 4, 6), (4, 6, 2**44)])
+def test_the_rules_end_on_any_sizes(sizes):
+    m, k, n = sizes
+    a, b, r = tvm.te.placeholder((m, k)), tvm.te.placeholder((k, n)), tvm.te.reduce_axis((0, k))
+    c = tvm.te.compute((m, n), lambda i, j: tvm.te.sum(a[i, r] * b[r, j], axis=r))
+    sch = tvm.auto_schedule(tvm.te.create_prim_func([a, b, c]))
+    assert ("vectorize" in str(sch.trace)) == (k < 2**60)

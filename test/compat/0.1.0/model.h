@@ -20,21 +20,9 @@
 #if !defined(DLPACK_DLPACK_H_) && !defined(TIR_DLPACK_TYPES)
 #define TIR_DLPACK_TYPES
 typedef enum { kDLCPU = 1, kDLCUDA = 2 } DLDeviceType;
-typedef enum {
-  kDLInt = 0,
-  kDLUInt = 1,
-  kDLFloat = 2,
-  kDLBfloat = 4,
-  kDLBool = 6
-} DLDataTypeCode;
-typedef struct {
-  DLDeviceType device_type;
-  int32_t device_id;
-} DLDevice;
-typedef struct {
-  uint8_t code, bits;
-  uint16_t lanes;
-} DLDataType;
+typedef enum { kDLInt = 0, kDLUInt = 1, kDLFloat = 2, kDLBfloat = 4, kDLBool = 6 } DLDataTypeCode;
+typedef struct { DLDeviceType device_type; int32_t device_id; } DLDevice;
+typedef struct { uint8_t code, bits; uint16_t lanes; } DLDataType;
 typedef struct {
   void *data;
   DLDevice device;
@@ -54,10 +42,11 @@ typedef struct DLManagedTensor {
 extern "C" {
 #endif
 
-int model_model(DLTensor * /* arg0: 20 x 32 x f32 */,
-                DLTensor * /* arg1: 32 x 40 x f32 */,
-                DLTensor * /* arg2: 40 x 300 x f32 */,
-                DLManagedTensor ** /* result: 20 x 300 x f32 */);
+int model_model(
+    DLTensor * /* arg0: 20 x 32 x f32 */,
+    DLTensor * /* arg1: 32 x 40 x f32 */,
+    DLTensor * /* arg2: 40 x 300 x f32 */,
+    DLManagedTensor ** /* result: 20 x 300 x f32 */);
 
 /* Why the last call that failed on this thread did so. */
 const char *model_last_error(void);
