@@ -21,15 +21,18 @@ foreach(source IN LISTS clients)
   list(APPEND helpers ${client})
 endforeach()
 
+add_library(TirPythonMain OBJECT EXCLUDE_FROM_ALL Runtime/SanitizedPython.cpp)
 if(TIR_SANITIZE)
-  add_executable(sanitized-python Runtime/SanitizedPython.cpp)
-  target_link_libraries(sanitized-python PRIVATE Python::Python)
+  add_executable(sanitized-python)
+  target_link_libraries(sanitized-python PRIVATE TirPythonMain Python::Python)
   # ASan looks for the C++ library only when it starts.
   target_link_options(sanitized-python PRIVATE LINKER:--no-as-needed -rdynamic)
   list(APPEND helpers sanitized-python)
 endif()
 
-# For editors and clang-tidy. The tests build these against an installation.
+# For editors and clang-tidy. The tests build these by themselves.
+add_library(TirOldApplication OBJECT EXCLUDE_FROM_ALL compat/0.1.0/application.c)
+target_include_directories(TirOldApplication SYSTEM PRIVATE compat/0.1.0/include)
 foreach(example compiler c_program)
   add_subdirectory("${PROJECT_SOURCE_DIR}/docs/examples/${example}"
     "${PROJECT_BINARY_DIR}/examples/${example}" EXCLUDE_FROM_ALL)

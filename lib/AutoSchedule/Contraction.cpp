@@ -203,7 +203,8 @@ private:
       return 1;
     // Blocks of one length need only one copy of the code.
     int64_t even = blocks;
-    while (even < 2 * blocks && extent % even != 0)
+    constexpr int64_t kMostTries = 4096;
+    while (even < blocks + std::min(blocks, kMostTries) && extent % even != 0)
       ++even;
     int64_t inner = product.terms / extent;
     Knob length = rule.choose(

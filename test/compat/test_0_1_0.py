@@ -110,10 +110,10 @@ def test_a_stored_library():
 
 def test_an_application():
     output(BIN / "tir-compile", OLD / "model.mlir", "-o", "libmodel.so", "--header", "model.h")
-    # With the new header, and with the old one beside the source.
-    Path("application.c").write_text((OLD / "application.c").read_text())
-    for source in ("application.c", OLD / "application.c"):
-        output("cc", source, "-L.", "-lmodel", "-Wl,-rpath,.", "-o", "application")
+    # With the new header, and with the old one.
+    for headers in (".", OLD / "include"):
+        flags = [f"-I{headers}", "-L.", "-lmodel", "-Wl,-rpath,.", "-o", "application"]
+        output("cc", OLD / "application.c", *flags)
         assert output("./application") == "19.50\n"
 
 
