@@ -4,11 +4,12 @@
 //
 //===----------------------------------------------------------------------===//
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+// The names are those of Python and of the sanitizer.
+// NOLINTBEGIN(*-reserved-identifier, readability-identifier-naming)
 extern "C" int Py_BytesMain(int, char **);
 
 /// Python leaves much behind when it exits.
 extern "C" int __lsan_is_turned_off() { return 1; }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(*-reserved-identifier, readability-identifier-naming)
 
 int main(int argc, char **argv) { return Py_BytesMain(argc, argv); }
