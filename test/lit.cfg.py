@@ -51,6 +51,7 @@ if config.sanitizer_library:
         ":detect_stack_use_after_return=0:malloc_context_size=8"
     )
 config.environment["TIR_PRELOAD"] = preload
+config.environment["TIR_PLAIN_PYTHON"] = config.plain_python
 
 config.substitutions += [
     ("%examples", os.path.join(config.source_dir, "docs", "examples")),

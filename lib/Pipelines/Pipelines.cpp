@@ -119,7 +119,8 @@ static void addMemRefLowering(OpPassManager &pm) {
 }
 
 static void addLLVMLowering(OpPassManager &pm, const ToLLVMOptions &options) {
-  pm.addPass(createSCFToControlFlowPass());
+  // To roll back, it would record for each loop the move of all later ops.
+  pm.addPass(createSCFToControlFlowPass({/*allowPatternRollback=*/false}));
   pm.addPass(createConvertVectorToLLVMPass());
   pm.addPass(createConvertMathToLLVMPass());
   pm.addPass(createConvertMathToLibmPass());

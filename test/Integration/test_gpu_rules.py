@@ -2,6 +2,7 @@
 """The default rules for GPUs, against NumPy: their results, their traffic and their registers."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -274,7 +275,12 @@ def test_no_kernel_spills(chip):
 def test_the_kit_on_emulated_builds(tmp_path):
     make = [sys.executable, ROOT / "tools" / "gpu_kit" / "make.py", "--emulated", "-o", tmp_path]
     subprocess.run(make, check=True)
-    script = [sys.executable, "-E", tmp_path / "run.py", "--emulated"]
+    script = [
+        os.environ.get("TIR_PLAIN_PYTHON", sys.executable),
+        "-E",
+        tmp_path / "run.py",
+        "--emulated",
+    ]
     report = subprocess.check_output(script, text=True)
     assert re.findall(r"(?m)^(\w+) +ok ", report) == [*SMALL]
 

@@ -83,9 +83,10 @@ bool tir::hasDistinctElements(Value buffer) {
   for (auto [stride, size] : dims) {
     if (stride <= reach)
       return false;
-    reach = llvm::SaturatingMultiplyAdd<uint64_t>(stride, size - 1, reach);
-    if (ShapedType::isDynamic(size))
-      reach = std::numeric_limits<uint64_t>::max();
+    reach =
+        ShapedType::isDynamic(size)
+            ? std::numeric_limits<uint64_t>::max()
+            : llvm::SaturatingMultiplyAdd<uint64_t>(stride, size - 1, reach);
   }
   return true;
 }
