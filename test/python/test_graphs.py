@@ -301,7 +301,7 @@ def test_progress_shows_on_a_terminal():
     ours, theirs = os.openpty()
     environment = os.environ | {"TIR_MLIR_CACHE_BYTES": "0", "TQDM_NCOLS": "80", "TQDM_NROWS": "9"}
     subprocess.run([sys.executable, "-c", program], stderr=theirs, env=environment, check=True)
-    shares = re.findall(r"compiling cos: +(\d+)%", os.read(ours, 1 << 16).decode())
+    shares = re.findall(r"compiling cos: +(\d+)%", os.read(ours, 1 << 16).decode("latin1"))
     assert len(set(shares)) > 3
     assert shares == sorted(shares, key=int)
     assert not subprocess.run([sys.executable, "-c", program], capture_output=True).stderr
