@@ -114,9 +114,9 @@ void tir::applyRules(Schedule &whole, func::FuncOp kernel,
       kernel, std::get<Gpu>(machine), knobs);
 }
 
-static void scheduleModule(Schedule &schedule, ModuleOp module,
-                           const Machine &machine,
-                           const AutoScheduleOptions &options) {
+void tir::autoSchedule(Schedule &schedule, ModuleOp module,
+                       const Machine &machine,
+                       const AutoScheduleOptions &options) {
   for (func::FuncOp function : getFusibleFunctions(module, options.onlyMarked))
     (void)schedule.fuseKernels(function.getName());
   for (auto [position, kernel] : llvm::enumerate(getOpenKernels(module))) {
@@ -127,10 +127,10 @@ static void scheduleModule(Schedule &schedule, ModuleOp module,
 
 void tir::autoSchedule(Schedule &schedule, ModuleOp module, const Cpu &cpu,
                        const AutoScheduleOptions &options) {
-  scheduleModule(schedule, module, cpu, options);
+  autoSchedule(schedule, module, Machine(cpu), options);
 }
 
 void tir::autoSchedule(Schedule &schedule, ModuleOp module, const Gpu &gpu,
                        const AutoScheduleOptions &options) {
-  scheduleModule(schedule, module, gpu, options);
+  autoSchedule(schedule, module, Machine(gpu), options);
 }

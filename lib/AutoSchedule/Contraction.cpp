@@ -270,7 +270,7 @@ private:
     for (int64_t count : llvm::seq_inclusive<int64_t>(2, kMostSteps))
       if (extent && *extent % count == 0)
         counts.push_back(count);
-    // No default: it gains up to a tenth, and loses far more if LLVM spills.
+    // No default: it gains less than it loses where LLVM then spills.
     Knob count = rule.choose("unrolled_terms", 1, counts);
     if (count.value == 1)
       return nullptr;

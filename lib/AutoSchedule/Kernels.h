@@ -14,6 +14,9 @@ namespace mlir::tir {
 
 using Machine = std::variant<Cpu, Gpu>;
 
+void autoSchedule(Schedule &schedule, ModuleOp module, const Machine &machine,
+                  const AutoScheduleOptions &options = {});
+
 /// The functions of `module` that can be fused into kernels.
 SmallVector<func::FuncOp> getFusibleFunctions(ModuleOp module, bool onlyMarked);
 

@@ -69,8 +69,8 @@ static OwningOpRef<ModuleOp> lower(ArrayRef<func::FuncOp> functions,
   pipeline.hidesFolders = purpose != Purpose::Process;
   // Before any schedule, where proofs are easiest. One that is accepted touches
   // the same elements. A check in a kernel would have the host wait for it.
-  if ((purpose != Purpose::Process || options.checksFirst ||
-       (options.target != Target::Cpu && options.checkUnproved)) &&
+  bool checksKernels = options.target != Target::Cpu && options.checkUnproved;
+  if ((purpose != Purpose::Process || options.checksFirst || checksKernels) &&
       checkExtents(*module))
     pipeline.checkUnproved = false;
   if (options.plainLoops) {

@@ -185,6 +185,14 @@ SmallVector<func::FuncOp> tir::prepareExports(ModuleOp module, StringRef name,
   return functions;
 }
 
+SmallVector<unsigned> tir::getWrittenArguments(func::FuncOp function) {
+  SmallVector<unsigned> written;
+  for (BlockArgument argument : function.getArguments())
+    if (isa<BaseMemRefType>(argument.getType()) && mayBeWritten(argument))
+      written.push_back(argument.getArgNumber());
+  return written;
+}
+
 std::optional<Program> Program::prepare(OwningOpRef<ModuleOp> module,
                                         StringRef name,
                                         const PrepareOptions &options) {
@@ -192,9 +200,5 @@ std::optional<Program> Program::prepare(OwningOpRef<ModuleOp> module,
   func::FuncOp entry = selectEntry(*module, name);
   if (failed(prepareEntries(*module, entry, options)))
     return std::nullopt;
-  Program program = {std::move(module), entry, {}};
-  for (BlockArgument argument : entry.getArguments())
-    if (isa<BaseMemRefType>(argument.getType()) && mayBeWritten(argument))
-      program.written.push_back(argument.getArgNumber());
-  return program;
+  return Program{std::move(module), entry, getWrittenArguments(entry)};
 }

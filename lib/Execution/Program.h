@@ -39,9 +39,11 @@ struct Program {
   OwningOpRef<ModuleOp> module;
   /// Takes and returns only what a checked entry point can.
   func::FuncOp entry;
-  /// The positions of the arguments that a call may write.
   SmallVector<unsigned> written;
 };
+
+/// The positions of the arguments that a call may write.
+SmallVector<unsigned> getWrittenArguments(func::FuncOp function);
 
 } // namespace mlir::tir
 

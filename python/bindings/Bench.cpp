@@ -10,8 +10,8 @@
 #include "Dialect/Tir/Transforms/Lowering.h"
 #include "Execution/Arguments.h"
 #include "Execution/Executable.h"
+#include "Execution/Program.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
-#include "tir/Dialect/Tir/Analysis/Aliasing.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -44,12 +44,10 @@ public:
         unsigned threads)
       : name(std::move(name)), options(getOptions(settings)), threads(threads),
         module(workspace.open(contents)),
-        entry(findEntry(*module, this->name)) {
+        entry(findEntry(*module, this->name)),
+        written(getWrittenArguments(entry)) {
     // What is proved before any schedule needs no check after one.
     options.checkUnproved = !checkExtents(*OwningOpRef(module->clone()));
-    for (BlockArgument argument : entry.getArguments())
-      if (isa<BaseMemRefType>(argument.getType()) && mayBeWritten(argument))
-        written.push_back(argument.getArgNumber());
   }
 
   /// `inputs` have the types of the first arguments.

@@ -81,11 +81,7 @@ static void scheduleModule(OwnedSchedule &self, const Traits &traits,
                            const nb::bytes &path, const PlainSetting &plain) {
   Machine machine = toMachine(traits);
   if (path.size() == 0)
-    return std::visit(
-        [&](const auto &own) {
-          autoSchedule(*self.schedule, *self.module, own);
-        },
-        machine);
+    return autoSchedule(*self.schedule, *self.module, machine);
   Database database = read(path);
   MLIRContext &context = self.workspace->context;
   context.loadDialect<transform::TransformDialect>();

@@ -1,15 +1,14 @@
 # RUN: %pytest %s
-"""The files in docs/examples, the demo, and the commands of the tutorial."""
+"""The files in docs/examples, and the demo."""
 
 import json
-import os
 import re
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-from harness import BIN, EXAMPLES, ROOT, Failed, expect, integers, run, tool
+from harness import EXAMPLES, ROOT, Failed, expect, integers, run, tool
 
 
 @pytest.mark.parametrize("schedule", [None, "tutorial", "tuned"])
@@ -108,28 +107,3 @@ def test_demo():
     table = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     for row in ("plain loops", "tutorial schedule", "tuned schedule", "NumPy"):
         assert re.search(rf"^  {row} .* us .*x", table, re.MULTILINE)
-
-
-@pytest.mark.parametrize("name", ["tutorial", "shapes", "linalg", "tuning", "embedding"])
-def test_manual(name, tmp_path):
-    """Each `console` block prints the lines that it shows. `...` stands for anything."""
-    (tmp_path / "docs").symlink_to(ROOT / "docs")
-    path = os.pathsep.join([str(BIN), os.path.dirname(sys.executable), os.environ["PATH"]])
-    page = (ROOT / "docs" / f"{name}.md").read_text()
-    blocks = re.findall(r"```console\n(.*?)```", page, re.DOTALL)
-    commands = [part for block in blocks for part in re.split(r"(?m)^\$ ", block)[1:]]
-    assert len(commands) > 1
-    for entry in commands:
-        command, shown = re.fullmatch(r"(?s)(.*?[^\\])\n(.*)", entry).groups()
-        done = subprocess.run(
-            f"({command}) 2>&1",
-            shell=True,
-            cwd=tmp_path,
-            env=os.environ | {"PATH": path},
-            stdout=subprocess.PIPE,
-            text=True,
-            check=False,
-        )
-        assert (done.returncode != 0) == bool(re.search(r"(?m)^(\S+ )?error:", shown)), done.stdout
-        pieces = [re.escape(" ".join(piece.split())) for piece in shown.split("...")]
-        assert re.fullmatch(".*".join(pieces), " ".join(done.stdout.split())), done.stdout

@@ -16,8 +16,9 @@ from typing import Any
 
 import linalg_text
 import numpy as np
+from charts import draw_charts
 from host import ROOT, SETTLE_SECONDS, TIR_RUN, call, describe_cpu, get_environment, get_lanes
-from results import OURS, OURS_DYNAMIC, Result, Timing, draw_chart, print_table, print_targets
+from results import OURS, OURS_DYNAMIC, Result, Timing, print_table, print_targets
 from works import MATMUL, Work, get_works
 
 # The error that a result may have, as a share of its largest element.
@@ -160,8 +161,10 @@ def main() -> None:
     print_targets(results, growth)
     record = {"machine": machine, "compile_s": growth, "results": [asdict(r) for r in results]}
     (options.output / "bench.json").write_text(json.dumps(record) + "\n")
-    (options.output / "bench.svg").write_text(draw_chart(results))
-    print(f"\nWrote bench.json and bench.svg in {options.output}")
+    charts = draw_charts(results)
+    for name, chart in charts.items():
+        (options.output / name).write_text(chart)
+    print(f"\nWrote bench.json, {' and '.join(charts)} in {options.output}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
-"""What a race found, as tables and as a chart."""
+"""What a race found, as tables."""
 
 from dataclasses import dataclass
-from html import escape
 from statistics import geometric_mean
 
 from works import DYNAMIC_SHARE, Family
@@ -110,39 +109,3 @@ def print_targets(results: list[Result], growth: dict[int, float]) -> None:
     print(f"\nSlowest to compile: {slowest:.2f} s, against {MAX_COMPILE_SECONDS} s{verdict}")
     (few, short), (many, long) = growth.items()
     print(f"A function of {few} ops: {short:.2f} s; of {many}: {long:.2f} s, {long / short:.1f}x")
-
-
-def draw_chart(results: list[Result]) -> str:
-    """SVG, with a bar for the ratio of each work on each number of threads."""
-    names = list(dict.fromkeys(result.name for result in results))
-    counts = sorted({result.threads for result in results})
-    colors = ["#1f6fb4", "#e8a33d", "#5aa469", "#8e6bb0"]
-    left, top, bar, unit, most = 200, 40, 9, 180, 2.5
-    row = bar * len(counts) + 6
-    bottom, right = top + row * len(names), left + unit * most + 50
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{right}" height="{bottom + 24}" '
-        'font-family="sans-serif" font-size="11">',
-        '<rect width="100%" height="100%" fill="white"/>',
-        f'<text x="{left}" y="16" font-weight="bold">Speed over the best peer</text>',
-    ]
-    for i, count in enumerate(counts):
-        place = f'x="{left + 90 * i}" y="32" fill="{colors[i % len(colors)]}"'
-        parts.append(f"<text {place}>&#9632; {count} thread(s)</text>")
-    for i, name in enumerate(names):
-        place = f'x="{left - 6}" y="{top + row * i + row / 2}"'
-        parts.append(f'<text {place} text-anchor="end">{escape(name)}</text>')
-    for result in results:
-        i = counts.index(result.threads)
-        y, length = top + row * names.index(result.name) + bar * i, unit * min(result.ratio, most)
-        parts += [
-            f'<rect x="{left}" y="{y}" width="{length:.0f}" height="{bar - 1}" '
-            f'fill="{colors[i % len(colors)]}"/>',
-            f'<text x="{left + length + 4:.0f}" y="{y + bar - 1}" font-size="9">'
-            f"{result.ratio:.2f}</text>",
-        ]
-    parts += [
-        f'<path d="M{left + unit} {top}V{bottom}" stroke="black" stroke-dasharray="3"/>',
-        f'<text x="{left + unit}" y="{bottom + 14}" text-anchor="middle">1x</text>',
-    ]
-    return "\n".join([*parts, "</svg>\n"])

@@ -34,8 +34,8 @@ class Task:
     unsettled: set[Setting] = field(default_factory=set)
     results: dict[Setting, _core.Record] = field(default_factory=dict)
     default_seconds: float = math.nan
-    # Its best in each record.
-    default_bests: list[float] = field(default_factory=list)
+    # Its best in each record. A record may be learnt twice.
+    default_bests: set[float] = field(default_factory=set)
     # Why the default cannot be timed.
     error: str = ""
     failures: list[str] = field(default_factory=list)
@@ -63,7 +63,7 @@ class Task:
             self.unsettled |= {setting} & self.settings if record.is_result else set()
             return
         self.settings.add(setting)
-        self.default_bests += sorted(record.default_seconds)[:1]
+        self.default_bests.update(sorted(record.default_seconds)[:1])
         if record.default_seconds and math.isnan(self.default_seconds):
             self.default_seconds = statistics.median(record.default_seconds)
         if record.is_result:

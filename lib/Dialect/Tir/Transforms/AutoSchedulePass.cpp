@@ -44,11 +44,7 @@ struct AutoSchedule : tir::impl::AutoSchedulePassBase<AutoSchedule> {
     AutoScheduleOptions options = {onlyMarked, std::nullopt};
     if (seed != 0)
       options.seed = seed;
-    std::visit(
-        [&](const auto &own) {
-          autoSchedule(steps, getOperation(), own, options);
-        },
-        machine);
+    autoSchedule(steps, getOperation(), machine, options);
     return success();
   }
 
