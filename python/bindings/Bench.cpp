@@ -43,8 +43,7 @@ public:
   Bench(const nb::bytes &contents, std::string name, const Settings &settings,
         unsigned threads)
       : name(std::move(name)), options(getOptions(settings)), threads(threads),
-        module(workspace.open(contents)),
-        entry(findEntry(*module, this->name)),
+        module(workspace.open(contents)), entry(findEntry(*module, this->name)),
         written(getWrittenArguments(entry)) {
     // What is proved before any schedule needs no check after one.
     options.checkUnproved = !checkExtents(*OwningOpRef(module->clone()));

@@ -37,8 +37,7 @@ def draw_chart(results: list[Result], title: str, get_row: Callable[[Result], st
         parts += [
             f'<rect x="{left}" y="{y}" width="{length:.0f}" height="{bar - 1}" '
             f'fill="{colors[i % len(colors)]}"/>',
-            f'<text x="{left + length + 4:.0f}" y="{y + bar - 1}" font-size="9">'
-            f"{ratio:.2f}</text>",
+            f'<text x="{left + length + 4:.0f}" y="{y + bar - 1}" font-size="9">{ratio:.2f}</text>',
         ]
     parts += [
         f'<path d="M{left + unit} {top}V{bottom}" stroke="black" stroke-dasharray="3"/>',
