@@ -73,3 +73,6 @@ def test_pip(way, tmp_path):
     examples = [block.text for block in select("python") if block.page == "README"]
     (clone / "readme.py").write_text("".join(examples))
     assert "check: matches" in run(USE, clone, venv)
+    # From g++, it could misread the traits of ops. Its start files leave a name of GCC in any case.
+    (core,) = venv.rglob("_core.*.so")
+    assert b"clang version 22" in core.read_bytes()
