@@ -39,28 +39,40 @@ static std::string listNames(const SetVector<StringRef> &names) {
   return names.size() > kMostShown ? text + ", ..." : text;
 }
 
+/// The ops that have the query's name and function.
 template <typename OpTy>
-static Outcome<OpTy> find(Operation *root, const Query &query, StringRef noun) {
+static SmallVector<OpTy> findAll(Operation *root, const Query &query) {
   SmallVector<OpTy> matches;
-  SetVector<StringRef> names, functions;
-  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (auto function = dyn_cast<FunctionOpInterface>(op))
-      functions.insert(function.getName());
-    if (!isa<OpTy>(op) ||
-        (query.function && query.function != getFunctionName(op)))
-      return;
-    names.insert(getName(op));
-    if (fits(op, query.name))
-      matches.push_back(cast<OpTy>(op));
+  root->walk<WalkOrder::PreOrder>([&](OpTy op) {
+    if (fits(op, query.name) &&
+        (!query.function || query.function == getFunctionName(op)))
+      matches.push_back(op);
   });
+  return matches;
+}
 
+template <typename OpTy>
+static Refusal explainMiss(Operation *root, const Query &query,
+                           StringRef noun) {
+  SetVector<StringRef> names, functions;
+  root->walk<WalkOrder::PreOrder>([&](FunctionOpInterface function) {
+    functions.insert(function.getName());
+  });
   if (query.function && !functions.contains(*query.function))
     return Refusal(root->getLoc())
            << "no function is named \"" << *query.function << "\"; "
            << listNames(functions);
+  for (OpTy op : findAll<OpTy>(root, {"", query.function}))
+    names.insert(getName(op));
+  return Refusal(root->getLoc()) << "no " << noun << " is named \""
+                                 << query.name << "\"; " << listNames(names);
+}
+
+template <typename OpTy>
+static Outcome<OpTy> find(Operation *root, const Query &query, StringRef noun) {
+  SmallVector<OpTy> matches = findAll<OpTy>(root, query);
   if (matches.empty())
-    return Refusal(root->getLoc()) << "no " << noun << " is named \""
-                                   << query.name << "\"; " << listNames(names);
+    return explainMiss<OpTy>(root, query, noun);
   if (query.nth ? *query.nth < matches.size() : matches.size() == 1)
     return matches[query.nth.value_or(0)];
   return Refusal(matches.front().getLoc())
