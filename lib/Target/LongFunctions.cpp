@@ -16,14 +16,24 @@ using namespace mlir;
 
 static constexpr size_t kMostNests = 64;
 
-/// Whether `function` reaches memory only by its arguments and by globals.
+static bool isNumeric(llvm::Type *type) {
+  return type->isIntOrIntVectorTy() || type->isFPOrFPVectorTy();
+}
+
+/// Whether each address in `function` comes from a global, or from an argument
+/// that is a plain pointer. A descriptor, for one, would hide others.
 static bool isSelfContained(llvm::Function &function) {
-  return llvm::none_of(instructions(function), [](llvm::Instruction &each) {
-    llvm::Type *type = each.getType();
-    return isa<llvm::IntToPtrInst>(each) || type->isAggregateType() ||
-           (isa<llvm::LoadInst>(each) && type->isPtrOrPtrVectorTy()) ||
-           (isa<llvm::CallBase>(each) && !isa<llvm::IntrinsicInst>(each));
-  });
+  auto isPlain = [](llvm::Argument &each) {
+    return each.getType()->isPointerTy() || isNumeric(each.getType());
+  };
+  auto addsNoAddress = [](llvm::Instruction &each) {
+    if (isa<llvm::CallBase>(each) && !isa<llvm::IntrinsicInst>(each))
+      return false;
+    return each.getType()->isVoidTy() || isNumeric(each.getType()) ||
+           isa<llvm::GetElementPtrInst, llvm::PHINode, llvm::SelectInst>(each);
+  };
+  return llvm::all_of(function.args(), isPlain) &&
+         llvm::all_of(instructions(function), addsNoAddress);
 }
 
 /// Passes on what the one caller of `part` knows of its pointers.

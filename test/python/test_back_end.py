@@ -1,6 +1,7 @@
 # RUN: %pytest %s
 """Programs that LLVM 22 miscompiles, or takes long over, without the help of lib/Target."""
 
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -59,3 +60,51 @@ def test_a_function_of_very_many_nests(size):
     built(x, y)
     np.testing.assert_array_equal(y, wanted)
     assert built.get_source("ll").count("\ndefine ") > 64
+
+
+@pytest.mark.parametrize("allocate", ["memref.alloca()", "memref.alloc()", "tir.alloc_buffer"])
+@pytest.mark.parametrize(
+    "choice",
+    [
+        "arith.select %c, %A, %B : !M",
+        "scf.if %c -> !M { scf.yield %A : !M } else { scf.yield %B : !M }",
+        "func.call @same(%A) : (!M) -> !M",
+    ],
+)
+def test_a_second_name_for_a_buffer_among_very_many_nests(allocate, choice):
+    count = """tir.for %i in 64 {
+      %x = tir.load %Y[%i] : !M
+      %y = arith.addi %x, %one : i32
+      tir.store %y, %Y[%i] : !M
+    }
+    """
+    text = f"""!M = memref<64xi32>
+    func.func private @same(%x: !M) -> !M {{ return %x : !M }}
+    func.func @main(%c: i1, %Y: !M) {{
+      %one = arith.constant 1 : i32
+      %A = {allocate} : !M
+      %B = {allocate} : !M
+      %V = {choice}
+      tir.for %i in 64 {{ tir.store %one, %A[%i] : !M }}
+      tir.for %i in 63 {{
+        %x = tir.load %V[%i] : !M
+        %y = arith.addi %x, %one : i32
+        tir.store %y, %A[%i + 1] : !M
+      }}
+      tir.for %i in 64 {{
+        %x = tir.load %A[%i] : !M
+        tir.store %x, %Y[%i] : !M
+      }}
+      {count * 70}
+      return
+    }}"""
+    y = np.zeros(64, "int32")
+    tvm.build(tvm.IRModule.from_mlir(text))(True, y)
+    np.testing.assert_array_equal(y, np.arange(64) + 71)
+
+
+def test_both_names_of_the_cpu(tmp_path):
+    (path := tmp_path / "f.mlir").write_text(products.mlir())
+    for name in ("cpu", "llvm"):
+        assert repr(tvm.target.Target(f"{name} -mcpu=haswell")) == "llvm -mcpu=haswell"
+        assert "matches" in subprocess.getoutput(f"tir-run {path} --check --target {name}")
