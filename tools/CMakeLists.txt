@@ -1,3 +1,5 @@
+add_compile_definitions(TIR_VERSION="${PROJECT_VERSION}")
+
 tir_add_library(TirToolSupport common/CompileFlags.cpp common/Crash.cpp LINK TirExecution)
 
 tir_add_tool(tir-compile tir-compile/tir-compile.cpp LINK TirToolSupport)
@@ -13,5 +15,4 @@ endforeach()
 set(TIR_TOOLS ${tools} PARENT_SCOPE)
 
 add_library(TirPlugin MODULE plugin/Plugin.cpp)
-target_compile_definitions(TirPlugin PRIVATE TIR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(TirPlugin PRIVATE TirPipelines)

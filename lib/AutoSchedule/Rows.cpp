@@ -2,7 +2,7 @@
 
 #include "Rule.h"
 
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
 
 using namespace mlir;
 using namespace mlir::tir;

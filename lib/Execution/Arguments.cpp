@@ -2,9 +2,9 @@
 
 #include "Arguments.h"
 
+#include "Dialect/Tir/Analysis/Claims.h"
+#include "Dialect/Tir/Analysis/Solver.h"
 #include "Npy.h"
-#include "tir/Dialect/Tir/Analysis/Claims.h"
-#include "tir/Dialect/Tir/Analysis/Solver.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 

@@ -31,7 +31,7 @@ static func::FuncOp selectEntry(ModuleOp module, StringRef name) {
   if (!entry || entry.isExternal()) {
     InFlightDiagnostic error = emitError(module.getLoc());
     if (names.empty())
-      error << "there is no function to run";
+      error << "there is no function with a body";
     else if (name.empty())
       error << "choose a function with --entry";
     else

@@ -2,9 +2,9 @@
 
 #include "Nest.h"
 
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
-#include "tir/Dialect/Tir/Analysis/Intrinsic.h"
-#include "tir/Dialect/Tir/Analysis/Solver.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/Intrinsic.h"
+#include "Dialect/Tir/Analysis/Solver.h"
 
 #include "mlir/Transforms/RegionUtils.h"
 

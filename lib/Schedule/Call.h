@@ -3,7 +3,7 @@
 #ifndef TIR_LIB_SCHEDULE_CALL_H
 #define TIR_LIB_SCHEDULE_CALL_H
 
-#include "tir/Dialect/Tir/Analysis/Solver.h"
+#include "Dialect/Tir/Analysis/Solver.h"
 #include "tir/Schedule/Schedule.h"
 
 namespace mlir::tir {

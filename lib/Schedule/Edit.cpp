@@ -2,9 +2,9 @@
 
 #include "Edit.h"
 
-#include "tir/Dialect/Tir/Analysis/Claims.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
-#include "tir/Dialect/Tir/Analysis/Intrinsic.h"
+#include "Dialect/Tir/Analysis/Claims.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/Intrinsic.h"
 #include "tir/Dialect/Tir/IR/Limits.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -2,9 +2,9 @@
 
 #include "Nest.h"
 
-#include "tir/Dialect/Tir/Analysis/Coverage.h"
+#include "Dialect/Tir/Analysis/Coverage.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"

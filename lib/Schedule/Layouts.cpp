@@ -2,10 +2,10 @@
 
 #include "Nest.h"
 
-#include "tir/Dialect/Tir/Analysis/Coverage.h"
+#include "Dialect/Tir/Analysis/Coverage.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/Solver.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
-#include "tir/Dialect/Tir/Analysis/Solver.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -2,9 +2,9 @@
 
 #include "Nest.h"
 
+#include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/Solver.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
-#include "tir/Dialect/Tir/Analysis/Solver.h"
 #include "tir/Dialect/Tir/IR/Limits.h"
 
 #include "mlir/IR/IRMapping.h"

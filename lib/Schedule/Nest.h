@@ -5,7 +5,7 @@
 
 #include "Edit.h"
 
-#include "tir/Dialect/Tir/Analysis/Box.h"
+#include "Dialect/Tir/Analysis/Box.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
 #include "tir/Schedule/Primitives.h"
 

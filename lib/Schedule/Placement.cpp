@@ -2,9 +2,9 @@
 
 #include "Relocation.h"
 
-#include "tir/Dialect/Tir/Analysis/Coverage.h"
+#include "Dialect/Tir/Analysis/Coverage.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "llvm/ADT/MapVector.h"
 

@@ -2,10 +2,10 @@
 
 #include "Nest.h"
 
-#include "tir/Dialect/Tir/Analysis/Claims.h"
-#include "tir/Dialect/Tir/Analysis/Coverage.h"
+#include "Dialect/Tir/Analysis/Claims.h"
+#include "Dialect/Tir/Analysis/Coverage.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 using namespace mlir;
 using namespace mlir::tir;

@@ -2,8 +2,8 @@
 
 #include "Relocation.h"
 
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Transforms/RegionUtils.h"
 

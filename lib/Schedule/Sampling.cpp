@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/IR/Limits.h"
 #include "tir/Schedule/Primitives.h"
 

@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/raw_ostream.h"
 
 using namespace mlir::tir;
@@ -79,4 +80,23 @@ llvm::Error mlir::tir::writeFiles(llvm::ArrayRef<OutputFile> files) {
     if (std::error_code error = fs::rename(entry.temporary, entry.target))
       return cannotWrite(*entry.file, error);
   return llvm::Error::success();
+}
+
+bool mlir::tir::isSameFile(llvm::StringRef first, llvm::StringRef second) {
+  auto resolve = [](llvm::StringRef name) {
+    llvm::SmallString<128> path(name);
+    (void)fs::make_absolute(path);
+    llvm::sys::path::remove_dots(path, /*remove_dot_dot=*/true);
+    return path;
+  };
+  return !first.empty() && first != "/dev/null" &&
+         (resolve(first) == resolve(second) || fs::equivalent(first, second));
+}
+
+llvm::Error mlir::tir::checkKeeps(llvm::StringRef input,
+                                  llvm::StringRef output) {
+  if (input == "-" || !isSameFile(input, output))
+    return llvm::Error::success();
+  return llvm::createStringError("an output would replace the input '" + input +
+                                 "'");
 }

@@ -3,8 +3,8 @@
 #include "Replay.h"
 
 #include "AutoSchedule/Kernels.h"
+#include "Dialect/Tir/Analysis/Intrinsic.h"
 #include "Support/Source.h"
-#include "tir/Dialect/Tir/Analysis/Intrinsic.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
 #include "tir/Dialect/Tir/TransformOps/TirTransformOps.h"
 

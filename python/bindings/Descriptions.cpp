@@ -1,8 +1,8 @@
 //===- Descriptions.cpp - Loops and blocks as plain data ------------------===//
 
 #include "Arrays.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "Workspace.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Schedule/Primitives.h"
 
 #include "mlir/Interfaces/FunctionInterfaces.h"

@@ -2,7 +2,7 @@
 
 #include "OwnedSchedule.h"
 
-#include "tir/Dialect/Tir/Analysis/Intrinsic.h"
+#include "Dialect/Tir/Analysis/Intrinsic.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
 
 #include "mlir/AsmParser/AsmParser.h"

@@ -17,6 +17,8 @@ _entered: "ContextVar[tuple[Target, ...]]" = ContextVar("targets", default=())
 class Target:
     """`"llvm -mcpu=skylake"`, `"cuda -arch=sm_90"`, `"cuda-emu"`, or `{"kind": "llvm", ...}`.
 
+    "cpu", as the tools say, is another name for "llvm".
+
     With no `mcpu`, code is for this machine's CPU. With no `arch`, it is for this machine's GPU;
     or for sm_80, if there is none or the code is exported.
 
@@ -46,7 +48,8 @@ class Target:
         else:
             kind, *flags = re.split(r"\s+-+", str(target).strip())
             options = {"kind": kind} | dict(re.split(r"[=\s]+", f"{f} ")[:2] for f in flags)
-        self.kind = options.pop("kind", "")
+        kind = options.pop("kind", "")
+        self.kind = "llvm" if kind == "cpu" else kind
         if self.kind not in ("llvm", "cuda", "cuda-emu"):
             raise ValueError(
                 f"the target {self.kind!r} is not supported; there are: llvm, cuda, cuda-emu"

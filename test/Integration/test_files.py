@@ -4,6 +4,7 @@
 import json
 import os
 import platform
+import tomllib
 
 import numpy as np
 import pytest
@@ -170,7 +171,7 @@ def test_choosing_the_entry(folder):
         run(two, flags=["--entry=z"])
     with pytest.raises(Failed, match='choose a function with --entry; there are: "a", "b", "c"'):
         run(two + constant("@c", 3))
-    with pytest.raises(Failed, match="there is no function to run"):
+    with pytest.raises(Failed, match="there is no function with a body"):
         run("")
     with pytest.raises(Failed, match="cannot pass 'vector<4xf32>'"):
         run("func.func @f(%x: vector<4xf32>) { return }")
@@ -230,6 +231,21 @@ def test_a_failed_run_leaves_files_alone(folder):
     assert "error" in fails("-o", "old", name="tir-opt", stdin="nonsense")
     assert (folder / "old").read_text() == "precious"
     assert sorted(os.listdir()) == ["old", "p.mlir"]
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"), [("tir-run", ["--output"]), ("tir-translate", ["--tir-to-tvmscript", "-o"])]
+)
+def test_an_output_never_replaces_the_program(folder, name, flags):
+    (folder / "f.mlir").write_text(text := identity("4x"))
+    assert "would replace the input 'f.mlir'" in fails("f.mlir", *flags, "./f.mlir", name=name)
+    assert (folder / "f.mlir").read_text() == text
+
+
+@pytest.mark.parametrize("name", ["compile", "lsp-server", "opt", "run", "translate", "tune"])
+def test_the_version(name):
+    project = tomllib.loads((EXAMPLES.parents[1] / "pyproject.toml").read_text())["project"]
+    assert tool(f"tir-{name}", "--version").stdout.startswith(f"tir-mlir {project['version']}\n")
 
 
 def test_check_can_fail():

@@ -129,7 +129,8 @@ def test_commands(block, shell):
 def holds_in_order(text, pieces):
     text, position = " ".join(text.split()), 0
     for piece in pieces:
-        if (position := text.find(" ".join(piece.split()), position)) < 0:
+        position = text.find(" ".join(piece.split()), position)
+        if position < 0:
             return False
     return True
 

@@ -57,7 +57,8 @@ def test_printing(name):
     mod = make(name)
     assert get_called(mod.script()) <= {"T", "range"}
     again = tvm.script.from_source(mod.script())
-    tvm.ir.assert_structural_equal(*(next(iter(x.functions.values())) for x in (again, mod)))
+    assert list(again) == [name]
+    tvm.ir.assert_structural_equal(again, mod)
     assert tvm.IRModule.from_mlir(mod.mlir()).mlir() == mod.mlir()
 
     tags, texts, page = set(), [], html.parser.HTMLParser()
@@ -65,6 +66,23 @@ def test_printing(name):
     page.feed(mod._repr_html_())
     assert tags == {"div", "pre", "span"}
     assert "".join(texts).strip() == mod.script().strip()
+
+
+def test_names_that_would_be_one_identifier():
+    function = make("f")["f"]
+    mod = tvm.IRModule(dict.fromkeys(["größe", "grüße", "gr____e"], function))
+    assert list(tvm.script.from_source(mod.script())) == list(mod)
+    assert not tvm.ir.structural_equal(*(tvm.IRModule({x: function}) for x in ("größe", "grüße")))
+    with pytest.raises(tvm.error.DiagnosticError, match="two functions of a module are named"):
+        tvm.script.from_source(mod.script().replace("grüße", "größe"))
+
+
+def test_fusing_the_function_that_is_worked_on():
+    sch = tvm.tir.Schedule(tvm.IRModule(dict.fromkeys(["k", "main"], make("f")["f"])))
+    sch.work_on("k")
+    sch.fuse_kernels()
+    assert ["call @" in sch.mod[name].mlir() for name in ("k", "main")] == [True, False]
+    check(tvm.build(sch.mod)["k"])
 
 
 @pytest.mark.parametrize("name", [*NAMES, NULL])

@@ -69,10 +69,9 @@ def test_pip(way, tmp_path):
     subprocess.run(["git", "clone", "-q", ROOT, clone], check=True)
     subprocess.run([sys.executable, "-m", "venv", venv], check=True)
     from_git, from_wheel = BLOCKS["python"].replace("URL", clone.as_uri(), 1).split("\n", 1)
-    run(from_git if way == "git" else from_wheel, clone, venv)
+    log = run(f"export PIP_VERBOSE=1\n{from_git if way == 'git' else from_wheel}", clone, venv)
+    # From g++, it could misread the traits of ops.
+    assert "The CXX compiler identification is Clang 22" in log
     examples = [block.text for block in select("python") if block.page == "README"]
     (clone / "readme.py").write_text("".join(examples))
     assert "check: matches" in run(USE, clone, venv)
-    # From g++, it could misread the traits of ops. Its start files leave a name of GCC in any case.
-    (core,) = venv.rglob("_core.*.so")
-    assert b"clang version 22" in core.read_bytes()

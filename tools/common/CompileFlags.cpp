@@ -1,7 +1,9 @@
 //===- CompileFlags.cpp - What tir-run and tir-compile share --------------===//
 
 #include "CompileFlags.h"
+#include "Version.h"
 
+#include "Support/Files.h"
 #include "Support/Source.h"
 #include "tir/InitAll.h"
 #include "tir/Target/Gpu.h"
@@ -27,6 +29,7 @@ LogicalResult tir::complain(const Twine &message) {
 }
 
 void CompileFlags::parse(int argc, char **argv, StringRef overview) {
+  setVersionPrinter();
   cl::HideUnrelatedOptions(group);
   cl::ParseCommandLineOptions(argc, argv, overview);
 }
@@ -38,6 +41,14 @@ LogicalResult CompileFlags::checkTarget(StringRef triple) const {
     return complain(toString(std::move(error)));
   if (!chip.empty() && target == Target::Cpu)
     return complain("--chip needs --target cuda or cuda-emu");
+  return success();
+}
+
+LogicalResult CompileFlags::checkOutput(StringRef path) const {
+  for (StringRef input :
+       {StringRef(file), StringRef(schedule), StringRef(tuningDatabase)})
+    if (llvm::Error error = checkKeeps(input, path))
+      return complain(toString(std::move(error)));
   return success();
 }
 

@@ -17,6 +17,8 @@ struct CompileFlags {
   void parse(int argc, char **argv, StringRef overview);
   /// Complains of a CPU or a chip that is unknown, or not of the target.
   LogicalResult checkTarget(StringRef triple = "") const;
+  /// Fails if `path` is one of the inputs.
+  LogicalResult checkOutput(StringRef path) const;
   void fill(PrepareOptions &options) const;
   CompileOptions getOptions() const;
   /// Loads `file`, and hands it to `work`. Diagnostics are printed meanwhile.
@@ -41,6 +43,7 @@ struct CompileFlags {
   cl::opt<Target> target{
       "target", cl::cat(group), cl::desc("Where to run"),
       cl::values(clEnumValN(Target::Cpu, "cpu", "The CPU"),
+                 clEnumValN(Target::Cpu, "llvm", "The same, as TVM names it"),
                  clEnumValN(Target::Cuda, "cuda", "An NVIDIA GPU"),
                  clEnumValN(Target::CudaEmu, "cuda-emu",
                             "The kernels for that, emulated on the CPU"))};

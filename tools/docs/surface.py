@@ -45,7 +45,8 @@ A file of a later version is refused. The cache of compiled graphs is no stored 
 
 {ops}
 
-The attributes that the [dialect's page](dialect.md) lists are public too, and no others.
+The attributes that the [dialect's page](dialect.md) lists are public too, and no others. So are the
+keys that [`annotate`](primitives/annotate.md) lists.
 
 ## Passes
 
@@ -83,8 +84,8 @@ for a GPU `P_set_stream`.
 ## Python
 
 These names, with their arguments; and what the manual shows of [traced
-values](../operators.md#graphs), buffers and `sch.get`. `tirx` and `s_tir` can be imported as other
-names of `tir`.
+values](../operators.md#graphs), buffers and [`sch.get`](../python.md#schedules). `tirx` and `s_tir`
+can be imported as other names of `tir`.
 
 {python}
 """

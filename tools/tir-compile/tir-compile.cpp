@@ -4,8 +4,8 @@
 #include "../common/Crash.h"
 
 #include "Execution/Program.h"
+#include "Support/Files.h"
 
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 using namespace mlir;
@@ -70,27 +70,13 @@ static std::optional<Emit> getKernelFormat(const Flags &flags) {
                                                   : std::nullopt;
 }
 
-static bool isSameFile(StringRef first, StringRef second) {
-  auto resolve = [](StringRef name) {
-    SmallString<128> path(name);
-    (void)llvm::sys::fs::make_absolute(path);
-    llvm::sys::path::remove_dots(path, /*remove_dot_dot=*/true);
-    return path;
-  };
-  return !first.empty() && first != "/dev/null" &&
-         (resolve(first) == resolve(second) ||
-          llvm::sys::fs::equivalent(first, second));
-}
-
 static LogicalResult checkFlags(const Flags &flags) {
   if (isSameFile(flags.header, flags.output))
     return complain("the code and the header would both go to '" +
                     flags.output + "'");
-  for (StringRef input : {StringRef(flags.file), StringRef(flags.schedule),
-                          StringRef(flags.tuningDatabase)})
-    if (input != "-" &&
-        (isSameFile(input, flags.output) || isSameFile(input, flags.header)))
-      return complain("an output would replace the input '" + input + "'");
+  if (failed(flags.checkOutput(flags.output)) ||
+      failed(flags.checkOutput(flags.header)))
+    return failure();
   if (getKernelFormat(flags) && flags.target != Target::Cuda)
     return complain("PTX and cubins need --target cuda");
   if (getKernelFormat(flags) && !flags.header.empty())

@@ -1,5 +1,7 @@
 //===- tir-opt.cpp - mlir-opt, with the tir dialect and its passes --------===//
 
+#include "../common/Version.h"
+
 #include "Support/Files.h"
 #include "Support/Source.h"
 #include "tir/InitAll.h"
@@ -13,6 +15,7 @@
 using namespace mlir;
 
 int main(int argc, char **argv) {
+  tir::setVersionPrinter();
   registerAllPasses();
   tir::registerAllPasses();
   DialectRegistry registry;

@@ -9,8 +9,6 @@
 #include "Support/Files.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
 
-#include "llvm/Support/FileSystem.h"
-
 #include <chrono>
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -149,8 +147,8 @@ static LogicalResult checkOutputFlags(const Flags &flags,
         (flags.json || flags.check || flags.bench || flags.profile))
       return complain(
           "--output - leaves no room for a report on standard output");
-    if (llvm::sys::fs::equivalent(path, flags.tuningDatabase))
-      return complain("an output would replace the tuning database");
+    if (failed(flags.checkOutput(path)))
+      return failure();
     if (path != "-" && path != "/dev/null" &&
         llvm::count(flags.outputs, path) > 1)
       return complain("two outputs would be saved to '" + path + "'");

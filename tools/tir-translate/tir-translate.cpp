@@ -1,5 +1,7 @@
 //===- tir-translate.cpp - Prints tir in other languages ------------------===//
 
+#include "../common/Version.h"
+
 #include "Execution/Program.h"
 #include "Support/Files.h"
 #include "Support/Source.h"
@@ -14,6 +16,14 @@ using namespace mlir;
 using namespace mlir::tir;
 namespace cl = llvm::cl;
 
+/// Returns whether all went well.
+static bool report(llvm::Error error) {
+  if (!error)
+    return true;
+  llvm::WithColor::error() << toString(std::move(error)) << '\n';
+  return false;
+}
+
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   cl::OptionCategory group("tir-translate options");
@@ -24,8 +34,11 @@ int main(int argc, char **argv) {
                               cl::desc("Where to write"));
   cl::opt<bool> toScript("tir-to-tvmscript", cl::Required, cl::cat(group),
                          cl::desc("Print the module as TVMScript"));
+  setVersionPrinter();
   cl::HideUnrelatedOptions(group);
   cl::ParseCommandLineOptions(argc, argv, "Prints tir in other languages\n");
+  if (!report(checkKeeps(input, output)))
+    return EXIT_FAILURE;
 
   DialectRegistry registry;
   tir::registerAllDialects(registry);
@@ -40,10 +53,6 @@ int main(int argc, char **argv) {
       failed(applyOwnScript(*module)) ||
       failed(printTVMScript(*module, stream)))
     return EXIT_FAILURE;
-  if (llvm::Error error = writeFiles(
-          OutputFile{output, [&](raw_ostream &file) { file << text; }})) {
-    llvm::WithColor::error() << toString(std::move(error)) << '\n';
-    return EXIT_FAILURE;
-  }
-  return EXIT_SUCCESS;
+  OutputFile file = {output, [&](raw_ostream &out) { out << text; }};
+  return report(writeFiles(file)) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

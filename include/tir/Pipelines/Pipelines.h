@@ -49,8 +49,8 @@ struct ToLLVMOptions : PrepareOptions {
       llvm::cl::desc("Give default schedules to tir functions too"),
       llvm::cl::init(false)};
   Option<bool> plainLoops{
-      *this, "no-auto-schedule",
-      llvm::cl::desc("Give none, and so leave linalg as plain loops"),
+      *this, "plain-loops",
+      llvm::cl::desc("Give no default schedules, even to linalg"),
       llvm::cl::init(false)};
   Option<std::string> tuningDatabase{
       *this, "tuning-db",

@@ -68,8 +68,9 @@ public:
   /// Tells `listener`, which may be null, of every change from now on.
   void setListener(OpBuilder::Listener *listener);
 
-  /// Takes over the steps that `other` took on `copy`, a copy of `function` and
-  /// all that is under the root of `other`. `function` gets the body of `copy`.
+  /// Not public. Takes over the steps that `other` took on `copy`, a copy of
+  /// `function` and all that is under the root of `other`. `function` gets the
+  /// body of `copy`.
   void adopt(const Schedule &other, FunctionOpInterface copy,
              FunctionOpInterface function);
 

@@ -13,7 +13,7 @@
 
 #include "Product.h"
 
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

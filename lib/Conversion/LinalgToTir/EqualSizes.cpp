@@ -2,9 +2,9 @@
 
 #include "EqualSizes.h"
 
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -3,10 +3,10 @@
 #include "tir/Conversion/Passes.h"
 
 #include "Conversion/TensorToMemRef/Fusible.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "Dialect/Tir/Transforms/Lowering.h"
 #include "EqualSizes.h"
 #include "Schedule/Fusion/Fusion.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

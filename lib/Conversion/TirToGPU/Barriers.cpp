@@ -2,8 +2,8 @@
 
 #include "Kernel.h"
 
+#include "Dialect/Tir/Analysis/Intrinsic.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
-#include "tir/Dialect/Tir/Analysis/Intrinsic.h"
 
 using namespace mlir;
 using namespace mlir::tir;

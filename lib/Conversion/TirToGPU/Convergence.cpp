@@ -5,7 +5,7 @@
 
 #include "Kernel.h"
 
-#include "tir/Dialect/Tir/Analysis/Box.h"
+#include "Dialect/Tir/Analysis/Box.h"
 #include "tir/Dialect/Tir/Analysis/Refusal.h"
 
 using namespace mlir;

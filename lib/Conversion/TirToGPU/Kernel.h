@@ -3,9 +3,9 @@
 #ifndef TIR_LIB_CONVERSION_TIRTOGPU_KERNEL_H
 #define TIR_LIB_CONVERSION_TIRTOGPU_KERNEL_H
 
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "Dialect/Tir/Transforms/Lowering.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Target/Gpu.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

@@ -2,10 +2,10 @@
 
 #include "Kernel.h"
 
+#include "Dialect/Tir/Analysis/Intrinsic.h"
+#include "Dialect/Tir/Analysis/Solver.h"
 #include "Schedule/Combiner.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
-#include "tir/Dialect/Tir/Analysis/Intrinsic.h"
-#include "tir/Dialect/Tir/Analysis/Solver.h"
 
 using namespace mlir;
 using namespace mlir::tir;

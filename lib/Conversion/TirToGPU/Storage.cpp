@@ -2,7 +2,7 @@
 
 #include "Kernel.h"
 
-#include "tir/Dialect/Tir/Analysis/Box.h"
+#include "Dialect/Tir/Analysis/Box.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
 
 using namespace mlir;

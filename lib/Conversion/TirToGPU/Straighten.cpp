@@ -5,8 +5,8 @@
 
 #include "Kernel.h"
 
-#include "tir/Dialect/Tir/Analysis/Box.h"
-#include "tir/Dialect/Tir/Analysis/Solver.h"
+#include "Dialect/Tir/Analysis/Box.h"
+#include "Dialect/Tir/Analysis/Solver.h"
 
 using namespace mlir;
 using namespace mlir::tir;

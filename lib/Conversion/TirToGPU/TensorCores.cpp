@@ -6,7 +6,7 @@
 
 #include "Kernel.h"
 
-#include "tir/Dialect/Tir/Analysis/Intrinsic.h"
+#include "Dialect/Tir/Analysis/Intrinsic.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"

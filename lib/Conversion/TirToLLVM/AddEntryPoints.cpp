@@ -6,10 +6,10 @@
 #include "Marks.h"
 #include "Overlaps.h"
 
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Conversion/EntryPoint.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"

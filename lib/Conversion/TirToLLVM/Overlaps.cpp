@@ -2,10 +2,10 @@
 
 #include "Overlaps.h"
 
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "Dialect/Tir/Transforms/Lowering.h"
 #include "tir/Conversion/Passes.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"

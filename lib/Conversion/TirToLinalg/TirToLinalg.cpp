@@ -2,9 +2,9 @@
 
 #include "tir/Conversion/Passes.h"
 
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "Dialect/Tir/Transforms/Lowering.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 #include "tir/Schedule/Primitives.h"
 

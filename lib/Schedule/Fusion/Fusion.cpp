@@ -2,7 +2,7 @@
 
 #include "Fusion.h"
 
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Schedule/Primitives.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

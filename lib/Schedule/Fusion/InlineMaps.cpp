@@ -2,7 +2,7 @@
 
 #include "Fusion.h"
 
-#include "tir/Dialect/Tir/Analysis/Solver.h"
+#include "Dialect/Tir/Analysis/Solver.h"
 #include "tir/Schedule/Primitives.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

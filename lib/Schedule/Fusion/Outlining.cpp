@@ -3,8 +3,8 @@
 #include "Fusion.h"
 #include "Structure.h"
 
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
-#include "tir/Dialect/Tir/Analysis/Solver.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/Solver.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

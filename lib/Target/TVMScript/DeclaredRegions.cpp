@@ -10,8 +10,8 @@
 
 #include "Dialect/Tir/Analysis/Wording.h"
 
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
-#include "tir/Dialect/Tir/Analysis/Solver.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/Solver.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Iterators.h"

@@ -2,7 +2,7 @@
 
 #include "Signature.h"
 
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 

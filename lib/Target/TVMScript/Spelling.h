@@ -27,6 +27,7 @@ public:
   /// If `areCanonical`, all are numbered instead.
   explicit Names(bool areCanonical) : areCanonical(areCanonical) {}
 
+  bool isCanonical() const { return areCanonical; }
   std::string take(StringRef wish);
   /// `releaseSince(getMark())` frees the names that were taken in between.
   size_t getMark() const { return order.size(); }

@@ -6,8 +6,8 @@
 #include "Layout.h"
 #include "Spelling.h"
 
-#include "tir/Dialect/Tir/Analysis/Box.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/Box.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Schedule/Primitives.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -36,7 +36,9 @@ public:
         layout(function.front(), signature.absorbed), names(isCanonical),
         expressions(signature, isCanonical) {}
 
-  LogicalResult print(StringRef name);
+  /// `name` is an identifier. With `keepsName`, the function's own is given too
+  /// if it differs.
+  LogicalResult print(StringRef name, bool keepsName);
 
 private:
   void line(const Twine &text) {
@@ -55,7 +57,7 @@ private:
   std::string printDictionary(Operation *op, StringRef name);
   SmallVector<Operation *> getStatements(Block &block);
 
-  void printHeader(StringRef name);
+  void printHeader(StringRef name, bool keepsName);
   /// Prints `opening`, and then what `content` prints, indented.
   void printSuite(const Twine &opening, function_ref<void()> content);
   void printBody(Block &block);
@@ -326,7 +328,7 @@ void FunctionPrinter::printStatement(Operation *op) {
   expressions.refuse(op);
 }
 
-void FunctionPrinter::printHeader(StringRef name) {
+void FunctionPrinter::printHeader(StringRef name, bool keepsName) {
   Strings parameters, sizes, matches;
   for (Value argument : function.getArguments())
     buffers[argument] = define(argument, getBufferName(argument));
@@ -361,7 +363,12 @@ void FunctionPrinter::printHeader(StringRef name) {
     }
   }
 
-  line(function.isPublic() ? "@T.prim_func" : "@T.prim_func(private=True)");
+  Strings keywords;
+  if (!function.isPublic())
+    keywords.push_back("private=True");
+  if (keepsName && name != function.getName())
+    keywords.push_back("name=" + quote(function.getName()));
+  line("@T.prim_func" + (keywords.empty() ? "" : "(" + list(keywords) + ")"));
   line("def " + name + "(" + list(parameters) + "):");
   ++indent;
   if (std::string text = printDictionary(function, kFunctionAttrs);
@@ -373,8 +380,8 @@ void FunctionPrinter::printHeader(StringRef name) {
     line(match);
 }
 
-LogicalResult FunctionPrinter::print(StringRef name) {
-  printHeader(name);
+LogicalResult FunctionPrinter::print(StringRef name, bool keepsName) {
+  printHeader(name, keepsName);
   Block &body = function.front();
   if (std::string text = printDictionary(function, kAnnotationsAttr);
       !text.empty()) {
@@ -415,7 +422,7 @@ static LogicalResult printFunction(Operation *op, Names &names,
            << "one block, no results, and scalars and plain memrefs as "
               "arguments";
   return FunctionPrinter(function, stream, indent, isCanonical)
-      .print(names.take(function.getName()));
+      .print(names.take(function.getName()), !names.isCanonical());
 }
 
 LogicalResult tir::printTVMScript(Operation *op, raw_ostream &stream,

@@ -46,7 +46,7 @@ def _parse() -> argparse.Namespace:
     add("--seconds", type=float, metavar="S", help="about how long to take")
     add("--entry", metavar="NAME", help="the function to tune (default: all public ones)")
     add("--input", metavar="FILE.npy", action="append", default=[], help="its next argument")
-    add("--target", choices=["cpu", "cuda"], default="cpu")
+    add("--target", choices=["cpu", "llvm", "cuda"], default="cpu")
     add("--cpu", metavar="NAME", default="", help="the CPU to compile for (default: the worker's)")
     add("--chip", metavar="NAME", default="", help="the GPU to compile for (default: the same)")
     add("--threads", type=int, metavar="N", help="default: OMP_NUM_THREADS, else all cores")
@@ -58,7 +58,7 @@ def _parse() -> argparse.Namespace:
     add("--json", action="store_true", help="print one JSON object instead of the table")
     add("--version", action="version", version=f"tir-mlir {__version__}")
     options = parser.parse_args()
-    if options.chip and options.target == "cpu":
+    if options.chip and options.target != "cuda":
         parser.error("--chip needs --target cuda")
     for other in [options.file, options.tuning_db, *options.input]:
         if options.plot and os.path.realpath(options.plot) == os.path.realpath(other):
@@ -89,7 +89,7 @@ def _load(path: str) -> Any:
 
 def _run(options: argparse.Namespace) -> None:
     mod = IRModule.from_mlir(sys.stdin.buffer.read() if options.file == "-" else Path(options.file))
-    kind = {"kind": "llvm"} if options.target == "cpu" else {"kind": "cuda", "arch": options.chip}
+    kind = {"kind": "llvm"} if options.target != "cuda" else {"kind": "cuda", "arch": options.chip}
     inputs = [_load(path) for path in options.input]
     with _connect(options.scheduler) as executor:
         tuner = api.search(

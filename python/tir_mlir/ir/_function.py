@@ -12,6 +12,8 @@ class PrimFunc(Printable):
     """An immutable function, as `T.prim_func` and `te.create_prim_func` make it."""
 
     _function: str
+    # Whether `I.ir_module` takes that name, and not the one that the class binds it to.
+    _keeps_name = False
 
     def __init__(self, _bytecode: bytes, _function: str, /) -> None:
         if not isinstance(_bytecode, bytes):

@@ -79,20 +79,32 @@ def _define(function: Callable[..., Any] | Definition) -> Definition:
 def prim_func(func: Callable[..., Any], /) -> PrimFunc: ...
 @overload
 def prim_func(
-    *, private: bool = False, check_well_formed: bool = True, s_tir: bool = True
+    *,
+    private: bool = False,
+    name: str | None = None,
+    check_well_formed: bool = True,
+    s_tir: bool = True,
 ) -> Callable[[Callable[..., Any]], PrimFunc]: ...
 def prim_func(
     func: Callable[..., Any] | None = None,
     /,
     *,
     private: bool = False,
+    name: str | None = None,
     check_well_formed: bool = True,
     s_tir: bool = True,
 ) -> Any:
-    """Parse the decorated function as TVMScript. It is always checked."""
+    """Parse the decorated function as TVMScript. It is always checked.
+
+    `name` replaces that of the `def`, in a module too, and need not be an identifier.
+    """
+    if name is not None and (not isinstance(name, str) or not name):
+        raise TypeError(f"name must be a string that is not empty, and is {name!r}")
 
     def decorate(function: Callable[..., Any]) -> PrimFunc:
-        return Parser(_define(function)).parse(private)
+        parsed = Parser(_define(function)).parse(private, name)
+        parsed._keeps_name = name is not None
+        return parsed
 
     return decorate if func is None else decorate(func)
 
@@ -113,11 +125,13 @@ def macro(func: Callable[..., Any] | None = None, /, *, hygienic: bool = True) -
 
 
 def _collect(members: Mapping[str, object]) -> IRModule:
-    functions = {}
+    functions: dict[str, PrimFunc] = {}
     for name, member in members.items():
         member = getattr(member, "__func__", member)
         if isinstance(member, PrimFunc):
-            functions[name] = member
+            own = member._function if member._keeps_name else name
+            if functions.setdefault(own, member) is not member:
+                raise DiagnosticError(f"error: two functions of a module are named {own!r}")
         elif not name.startswith("__") and (
             isinstance(member, Definition) or inspect.isfunction(member)
         ):

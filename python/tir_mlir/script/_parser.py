@@ -48,7 +48,7 @@ class Parser:
         self.is_in_expression = False
         self.descending: set[PrimExpr] = set()
 
-    def parse(self, is_private: bool) -> PrimFunc:
+    def parse(self, is_private: bool, name: str | None) -> PrimFunc:
         arguments = self.node.args
         if arguments.vararg or arguments.kwarg or arguments.kwonlyargs or arguments.defaults:
             raise self.python.error(
@@ -66,7 +66,7 @@ class Parser:
         for handle, argument in self.handles.items():
             raise self.python.error(argument, f"{handle.name} needs a T.match_buffer")
         with self._at(self.node):
-            return self.builder.finish(self.node.name, is_private)
+            return self.builder.finish(name or self.node.name, is_private)
 
     @contextlib.contextmanager
     def _at(self, node: ast.AST) -> Iterator[None]:

@@ -240,9 +240,12 @@ class Schedule:
             self._block(reduction_block), self._block(epilogue_block)
         )
 
-    def fuse_kernels(self, func_name: str = "main") -> None:
-        """Group the blocks of a function into kernels, each a function of its own."""
-        self._core.fuse_kernels(func_name)
+    def fuse_kernels(self, func_name: str | None = None) -> None:
+        """Group the blocks of a function into kernels, each a function of its own.
+
+        By default, it is the function of `work_on`, or else "main".
+        """
+        self._core.fuse_kernels(func_name or self._function or "main")
 
     def _buffer(self, block: BlockRV, buffer: int | str | BufferInfo, is_write: bool) -> int:
         """The position of `buffer` among the inputs or the outputs of `block`."""
@@ -383,6 +386,8 @@ class Schedule:
 
     def bind(self, loop: LoopRV, thread_axis: str) -> None:
         """Give the iterations to a GPU index, such as "threadIdx.x". A CPU runs them in order."""
+        if not isinstance(thread_axis, str):
+            raise TypeError(f'expected a name such as "threadIdx.x", and got {thread_axis!r}')
         self._core.bind(to_loop(loop), "vthread.x" if thread_axis == "vthread" else thread_axis)
 
     def blockize(

@@ -8,7 +8,7 @@
 
 #include "Search.h"
 
-#include "tir/Dialect/Tir/Analysis/Solver.h"
+#include "Dialect/Tir/Analysis/Solver.h"
 
 #include "mlir/IR/Block.h"
 #include "llvm/ADT/DynamicAPInt.h"

@@ -2,7 +2,7 @@
 
 #include "tir/Dialect/Tir/Analysis/Access.h"
 
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "IndexValues.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"

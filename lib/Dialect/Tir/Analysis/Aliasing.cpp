@@ -2,8 +2,8 @@
 
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
 
+#include "IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

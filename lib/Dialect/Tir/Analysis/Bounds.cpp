@@ -2,9 +2,9 @@
 
 #include "Wording.h"
 
-#include "tir/Dialect/Tir/Analysis/Claims.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
-#include "tir/Dialect/Tir/Analysis/Solver.h"
+#include "Claims.h"
+#include "IndexValues.h"
+#include "Solver.h"
 
 using namespace mlir;
 using namespace mlir::tir;

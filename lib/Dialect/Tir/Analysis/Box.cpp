@@ -1,9 +1,9 @@
 //===- Box.cpp - The tile that footprints touch ---------------------------===//
 
-#include "tir/Dialect/Tir/Analysis/Box.h"
+#include "Box.h"
 
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
-#include "tir/Dialect/Tir/Analysis/Solver.h"
+#include "IndexValues.h"
+#include "Solver.h"
 
 using namespace mlir;
 using namespace mlir::tir;

@@ -1,6 +1,6 @@
 //===- BuiltInIntrinsics.cpp - The intrinsics that have a name ------------===//
 
-#include "tir/Dialect/Tir/Analysis/Intrinsic.h"
+#include "Intrinsic.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

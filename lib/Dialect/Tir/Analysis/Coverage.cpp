@@ -7,10 +7,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "tir/Dialect/Tir/Analysis/Coverage.h"
+#include "Coverage.h"
 
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
-#include "tir/Dialect/Tir/Analysis/Solver.h"
+#include "IndexValues.h"
+#include "Solver.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 

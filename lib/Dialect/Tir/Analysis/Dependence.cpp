@@ -4,10 +4,10 @@
 
 #include "Wording.h"
 
-#include "tir/Dialect/Tir/Analysis/Coverage.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
-#include "tir/Dialect/Tir/Analysis/Privacy.h"
-#include "tir/Dialect/Tir/Analysis/Solver.h"
+#include "Coverage.h"
+#include "IndexValues.h"
+#include "Privacy.h"
+#include "Solver.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"

@@ -1,6 +1,6 @@
 //===- IndexValues.cpp - What is known of index values --------------------===//
 
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "IndexValues.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"

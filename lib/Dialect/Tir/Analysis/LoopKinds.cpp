@@ -1,8 +1,8 @@
 //===- LoopKinds.cpp - Whether loops may run as their kinds say -----------===//
 
-#include "tir/Dialect/Tir/Analysis/Claims.h"
+#include "Claims.h"
+#include "IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/IR/Limits.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"

@@ -1,10 +1,10 @@
 //===- Privacy.cpp - Temporaries that belong to one iteration -------------===//
 
-#include "tir/Dialect/Tir/Analysis/Privacy.h"
+#include "Privacy.h"
 
-#include "tir/Dialect/Tir/Analysis/Coverage.h"
+#include "Coverage.h"
+#include "IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 

@@ -1,6 +1,6 @@
 //===- Simplify.cpp - Removing divisions by the extents of loops ----------===//
 
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "IndexValues.h"
 
 #include <numeric>
 

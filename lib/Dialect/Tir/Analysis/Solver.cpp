@@ -7,11 +7,11 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "tir/Dialect/Tir/Analysis/Solver.h"
+#include "Solver.h"
 
 #include "LinearSystem.h"
 
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "IndexValues.h"
 
 using namespace mlir;
 using namespace mlir::tir;

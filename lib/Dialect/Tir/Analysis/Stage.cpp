@@ -2,7 +2,7 @@
 
 #include "Stage.h"
 
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "IndexValues.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"

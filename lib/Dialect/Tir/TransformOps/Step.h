@@ -3,8 +3,8 @@
 #ifndef TIR_LIB_DIALECT_TIR_TRANSFORMOPS_STEP_H
 #define TIR_LIB_DIALECT_TIR_TRANSFORMOPS_STEP_H
 
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "ScheduleState.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 

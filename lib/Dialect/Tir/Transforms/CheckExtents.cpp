@@ -2,11 +2,11 @@
 
 #include "Lowering.h"
 
+#include "Dialect/Tir/Analysis/Box.h"
+#include "Dialect/Tir/Analysis/Claims.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/Solver.h"
 #include "Dialect/Tir/Analysis/Stage.h"
-#include "tir/Dialect/Tir/Analysis/Box.h"
-#include "tir/Dialect/Tir/Analysis/Claims.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
-#include "tir/Dialect/Tir/Analysis/Solver.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"

@@ -4,9 +4,9 @@
 
 #include "Lowering.h"
 
+#include "Dialect/Tir/Analysis/Box.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
-#include "tir/Dialect/Tir/Analysis/Box.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -2,9 +2,9 @@
 
 #include "Lowering.h"
 
+#include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/Solver.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
-#include "tir/Dialect/Tir/Analysis/Solver.h"
 
 using namespace mlir;
 using namespace mlir::tir;

@@ -2,8 +2,8 @@
 
 #include "Lowering.h"
 
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Utils.h"

@@ -2,9 +2,9 @@
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
+#include "Dialect/Tir/Analysis/Claims.h"
 #include "Lowering.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
-#include "tir/Dialect/Tir/Analysis/Claims.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"

@@ -2,7 +2,7 @@
 
 #include "Lowering.h"
 
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

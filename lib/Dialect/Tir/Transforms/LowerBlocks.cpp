@@ -4,8 +4,8 @@
 
 #include "Lowering.h"
 
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/IR/Limits.h"
 #include "tir/Schedule/Primitives.h"
 

@@ -4,7 +4,7 @@
 
 #include "Lowering.h"
 
-#include "tir/Dialect/Tir/Analysis/Intrinsic.h"
+#include "Dialect/Tir/Analysis/Intrinsic.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"

@@ -4,8 +4,8 @@
 
 #include "Lowering.h"
 
-#include "tir/Dialect/Tir/Analysis/Box.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/Box.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Target/Cpu.h"
 
 #include "mlir/IR/IRMapping.h"

@@ -4,7 +4,7 @@
 
 #include "Lowering.h"
 
-#include "tir/Dialect/Tir/Analysis/Privacy.h"
+#include "Dialect/Tir/Analysis/Privacy.h"
 
 namespace mlir::tir {
 #define GEN_PASS_DEF_PLACEBUFFERSPASS

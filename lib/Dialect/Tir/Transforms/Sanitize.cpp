@@ -5,10 +5,10 @@
 #include "Dialect/Tir/Analysis/Stage.h"
 #include "Lowering.h"
 
+#include "Dialect/Tir/Analysis/Claims.h"
+#include "Dialect/Tir/Analysis/Coverage.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
-#include "tir/Dialect/Tir/Analysis/Claims.h"
-#include "tir/Dialect/Tir/Analysis/Coverage.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"

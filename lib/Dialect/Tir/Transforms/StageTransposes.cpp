@@ -2,10 +2,10 @@
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "Lowering.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 

@@ -4,7 +4,7 @@
 
 #include "Lowering.h"
 
-#include "tir/Dialect/Tir/Analysis/Claims.h"
+#include "Dialect/Tir/Analysis/Claims.h"
 
 namespace mlir::tir {
 #define GEN_PASS_DEF_UNROLLPASS

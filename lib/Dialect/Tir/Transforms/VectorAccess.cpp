@@ -2,9 +2,9 @@
 
 #include "Lanes.h"
 
-#include "tir/Dialect/Tir/Analysis/Claims.h"
+#include "Dialect/Tir/Analysis/Claims.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
-#include "tir/Dialect/Tir/Analysis/IndexValues.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

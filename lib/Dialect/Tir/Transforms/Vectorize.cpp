@@ -4,7 +4,7 @@
 
 #include "Lanes.h"
 
-#include "tir/Dialect/Tir/Analysis/Claims.h"
+#include "Dialect/Tir/Analysis/Claims.h"
 #include "tir/Target/Cpu.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -2,7 +2,7 @@
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
-#include "tir/Dialect/Tir/Analysis/Claims.h"
+#include "Dialect/Tir/Analysis/Claims.h"
 
 namespace mlir::tir {
 #define GEN_PASS_DEF_VERIFYPASS

@@ -37,7 +37,8 @@ Dependence findCarriedDependence(Aliasing &aliasing, ForOp loop);
 /// reduction do not count, nor does a store that each thread makes alike.
 Dependence findThreadDependence(Aliasing &aliasing, ForOp loop);
 
-/// Two threads of a GPU block, and how the iterations that they are in compare.
+/// Not public. Two threads of a GPU block, and how the iterations that they are
+/// in compare.
 struct ThreadPair {
   /// What does not vary in this is the same for both.
   Block *scope;
@@ -47,9 +48,9 @@ struct ThreadPair {
   Value ahead = nullptr;
 };
 
-/// Whether the first thread of `pair`, by `first`, and the second, by `second`,
-/// may touch one element that either writes. They share each buffer, wherever
-/// it is allocated.
+/// Not public. Whether the first thread of `pair`, by `first`, and the second,
+/// by `second`, may touch one element that either writes. They share each
+/// buffer, wherever it is allocated.
 bool mayConflictAcrossThreads(Aliasing &aliasing, const Access &first,
                               const Access &second, const ThreadPair &pair);
 

@@ -25,7 +25,8 @@ def Tir_Dialect : Dialect {
     Elements are `f16`, `bf16`, `f32`, `f64`, `i1`, `i8`, `i16`, `i32`, `i64`
     or `index`.
 
-    These attributes carry what a front end knows, and change no result:
+    These attributes carry what a front end knows. Only `tir.constant` can change a
+    result, if the caller breaks its promise:
 
     | Attribute | On | Holds |
     |---|---|---|
@@ -38,7 +39,7 @@ def Tir_Dialect : Dialect {
     | `tir.kernel` | a function | that fusion made it, and a hash of its structure |
     | `tir.cpu`, `tir.triple`, `tir.chip` | a module | the machine that it is compiled for |
     | `tir.tuned_kernels` | a module | how many results of a tuning database it has got |
-    | `tir.constant` | an argument | that it holds the same values in every call, so that work on it may be done in the first only. On a kernel, it is only a hint. |
+    | `tir.constant` | an argument | that it holds the same values in every call, so that work on it may be done in the first only. That is not checked. On a kernel, it is only a hint. |
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",

@@ -9,7 +9,8 @@ def AnnotateOp : Tir_TransformOp<"annotate"> {
   let summary = "Sets an annotation of a loop or block";
   let description = [{
     The value is an attribute, or `from %parameter`. It replaces any earlier one.
-    Only `tensor_intrin` and `buffer_dim_align` mean anything to lowering.
+    Lowering reads only `tensor_intrin` and `buffer_dim_align`, and for a GPU
+    `pipeline_stages` and `resident_blocks`.
 
     1. The key is not empty.
 

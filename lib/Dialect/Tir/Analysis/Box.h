@@ -1,7 +1,7 @@
 //===- Box.h - The tile that footprints touch -------------------*- C++ -*-===//
 
-#ifndef TIR_DIALECT_TIR_ANALYSIS_BOX_H
-#define TIR_DIALECT_TIR_ANALYSIS_BOX_H
+#ifndef TIR_LIB_DIALECT_TIR_ANALYSIS_BOX_H
+#define TIR_LIB_DIALECT_TIR_ANALYSIS_BOX_H
 
 #include "tir/Dialect/Tir/Analysis/Access.h"
 
@@ -43,4 +43,4 @@ bool isLinear(const IndexExpr &expr);
 
 } // namespace mlir::tir
 
-#endif // TIR_DIALECT_TIR_ANALYSIS_BOX_H
+#endif // TIR_LIB_DIALECT_TIR_ANALYSIS_BOX_H

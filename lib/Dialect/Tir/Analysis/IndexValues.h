@@ -1,7 +1,7 @@
 //===- IndexValues.h - What is known of index values ------------*- C++ -*-===//
 
-#ifndef TIR_DIALECT_TIR_ANALYSIS_INDEXVALUES_H
-#define TIR_DIALECT_TIR_ANALYSIS_INDEXVALUES_H
+#ifndef TIR_LIB_DIALECT_TIR_ANALYSIS_INDEXVALUES_H
+#define TIR_LIB_DIALECT_TIR_ANALYSIS_INDEXVALUES_H
 
 #include "tir/Dialect/Tir/IR/Tir.h"
 
@@ -57,4 +57,4 @@ bool isAvailableAt(Value value, Operation *op);
 
 } // namespace mlir::tir
 
-#endif // TIR_DIALECT_TIR_ANALYSIS_INDEXVALUES_H
+#endif // TIR_LIB_DIALECT_TIR_ANALYSIS_INDEXVALUES_H

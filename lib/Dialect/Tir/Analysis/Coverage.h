@@ -1,7 +1,7 @@
 //===- Coverage.h - Whether one footprint contains another ------*- C++ -*-===//
 
-#ifndef TIR_DIALECT_TIR_ANALYSIS_COVERAGE_H
-#define TIR_DIALECT_TIR_ANALYSIS_COVERAGE_H
+#ifndef TIR_LIB_DIALECT_TIR_ANALYSIS_COVERAGE_H
+#define TIR_LIB_DIALECT_TIR_ANALYSIS_COVERAGE_H
 
 #include "tir/Dialect/Tir/Analysis/Access.h"
 
@@ -27,4 +27,4 @@ bool isWrittenEarlier(const Access &read, ArrayRef<Access> accesses,
 
 } // namespace mlir::tir
 
-#endif // TIR_DIALECT_TIR_ANALYSIS_COVERAGE_H
+#endif // TIR_LIB_DIALECT_TIR_ANALYSIS_COVERAGE_H

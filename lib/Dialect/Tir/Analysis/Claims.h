@@ -1,7 +1,7 @@
 //===- Claims.h - Checks of what the IR claims ------------------*- C++ -*-===//
 
-#ifndef TIR_DIALECT_TIR_ANALYSIS_CLAIMS_H
-#define TIR_DIALECT_TIR_ANALYSIS_CLAIMS_H
+#ifndef TIR_LIB_DIALECT_TIR_ANALYSIS_CLAIMS_H
+#define TIR_LIB_DIALECT_TIR_ANALYSIS_CLAIMS_H
 
 #include "tir/Dialect/Tir/Analysis/Access.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
@@ -34,4 +34,4 @@ bool staysInBounds(const Access &access);
 
 } // namespace mlir::tir
 
-#endif // TIR_DIALECT_TIR_ANALYSIS_CLAIMS_H
+#endif // TIR_LIB_DIALECT_TIR_ANALYSIS_CLAIMS_H

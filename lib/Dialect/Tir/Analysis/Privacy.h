@@ -1,7 +1,7 @@
 //===- Privacy.h - Temporaries that belong to one iteration -----*- C++ -*-===//
 
-#ifndef TIR_DIALECT_TIR_ANALYSIS_PRIVACY_H
-#define TIR_DIALECT_TIR_ANALYSIS_PRIVACY_H
+#ifndef TIR_LIB_DIALECT_TIR_ANALYSIS_PRIVACY_H
+#define TIR_LIB_DIALECT_TIR_ANALYSIS_PRIVACY_H
 
 #include "tir/Dialect/Tir/IR/Tir.h"
 
@@ -17,4 +17,4 @@ ForOp findPrivateLoop(AllocBufferOp alloc);
 
 } // namespace mlir::tir
 
-#endif // TIR_DIALECT_TIR_ANALYSIS_PRIVACY_H
+#endif // TIR_LIB_DIALECT_TIR_ANALYSIS_PRIVACY_H

@@ -1,7 +1,7 @@
 //===- Intrinsic.h - Matching loops against an intrinsic --------*- C++ -*-===//
 
-#ifndef TIR_DIALECT_TIR_ANALYSIS_INTRINSIC_H
-#define TIR_DIALECT_TIR_ANALYSIS_INTRINSIC_H
+#ifndef TIR_LIB_DIALECT_TIR_ANALYSIS_INTRINSIC_H
+#define TIR_LIB_DIALECT_TIR_ANALYSIS_INTRINSIC_H
 
 #include "tir/Dialect/Tir/Analysis/Refusal.h"
 
@@ -53,4 +53,4 @@ Outcome<> checkIntrinsics(Operation *root);
 
 } // namespace mlir::tir
 
-#endif // TIR_DIALECT_TIR_ANALYSIS_INTRINSIC_H
+#endif // TIR_LIB_DIALECT_TIR_ANALYSIS_INTRINSIC_H

@@ -1,7 +1,7 @@
 //===- Solver.h - Integer solutions of index conditions ---------*- C++ -*-===//
 
-#ifndef TIR_DIALECT_TIR_ANALYSIS_SOLVER_H
-#define TIR_DIALECT_TIR_ANALYSIS_SOLVER_H
+#ifndef TIR_LIB_DIALECT_TIR_ANALYSIS_SOLVER_H
+#define TIR_LIB_DIALECT_TIR_ANALYSIS_SOLVER_H
 
 #include "tir/Dialect/Tir/IR/IndexExpr.h"
 
@@ -61,4 +61,4 @@ SmallVector<Condition> pruneImplied(ArrayRef<Condition> conditions,
 
 } // namespace mlir::tir
 
-#endif // TIR_DIALECT_TIR_ANALYSIS_SOLVER_H
+#endif // TIR_LIB_DIALECT_TIR_ANALYSIS_SOLVER_H
