@@ -62,7 +62,7 @@ def test_a_function_of_very_many_nests(size):
     assert built.get_source("ll").count("\ndefine ") > 64
 
 
-@pytest.mark.parametrize("allocate", ["memref.alloca()", "memref.alloc()", "tir.alloc_buffer"])
+@pytest.mark.parametrize("allocate", ["memref.alloca()", "memref.alloc()", 'tir.alloc_buffer "{}"'])
 @pytest.mark.parametrize(
     "choice",
     [
@@ -82,8 +82,8 @@ def test_a_second_name_for_a_buffer_among_very_many_nests(allocate, choice):
     func.func private @same(%x: !M) -> !M {{ return %x : !M }}
     func.func @main(%c: i1, %Y: !M) {{
       %one = arith.constant 1 : i32
-      %A = {allocate} : !M
-      %B = {allocate} : !M
+      %A = {allocate.format("A")} : !M
+      %B = {allocate.format("B")} : !M
       %V = {choice}
       tir.for %i in 64 {{ tir.store %one, %A[%i] : !M }}
       tir.for %i in 63 {{
