@@ -1,6 +1,7 @@
 """How time and memory grow with a program, and whether modules leak: `tools/dev bench growth`.
 
 Each measurement has a process of its own, and follows a small one that loads all that is needed.
+The two sizes take turns, and the fastest round of each counts.
 """
 
 import argparse
@@ -149,19 +150,22 @@ def find_leaks(count: int) -> list[int]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help='a pattern for the cases, or "leaks"')
-    only = parser.parse_args().only
+    parser.add_argument("--rounds", type=int, default=3, choices=range(1, 101), metavar="N")
+    options = parser.parse_args()
     os.environ["TIR_MLIR_CACHE_BYTES"] = "0"
     print(
         f"{describe_cpu()}\n\n| | Count | Time | Memory | Tenfold: time | Memory |\n{'|---' * 6}|"
     )
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         for name, (work, count) in CASES.items():
-            if re.search(only, name):
-                few, many = (pool.apply(measure, (work, each)) for each in (count, 10 * count))
+            if re.search(options.only, name):
+                sizes = (count, 10 * count) * options.rounds
+                runs = [pool.apply(measure, (work, size)) for size in sizes]
+                few, many = min(runs[::2]), min(runs[1::2])
                 cells = [name, f"{count:,}", f"{few[0]:.2f} s", f"{few[1]:.0f} MiB"]
                 cells += [f"{many[0] / few[0]:.1f}x", f"{many[1]:.0f} MiB"]
                 print(f"| {' | '.join(cells)} |", flush=True)
-        if re.search(only, "leaks"):
+        if re.search(options.only, "leaks"):
             form = "\n1,000 modules leave {:,} bytes, {} objects, {} mappings and {} open files."
             print(form.format(*pool.apply(find_leaks, (1000,))))
 

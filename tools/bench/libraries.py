@@ -62,6 +62,10 @@ def main() -> None:
     shape = 256, 256
     inputs = [np.full(each, 0.01, np.float32) for each in (shape, shape, shape[1:])]
     works["25 layers of 256x256"] = linalg_text.chain(100, shape), inputs
+    # A library checks each of these reads, and tir-run none.
+    table = np.arange(4096, dtype=np.float32)
+    places = np.random.default_rng(0).choice(table, 1 << 20)
+    works["gather of 1M from 4096"] = linalg_text.gather(table.size, places.size), [table, places]
     rows = [["Library", "1 thread", "Over tir-run", "2 threads", "Over tir-run"]]
     with tempfile.TemporaryDirectory() as name:
         for title, work in works.items():

@@ -174,6 +174,16 @@ def chain(ops: int, shape: Shape) -> str:
     return f.text(x)
 
 
+def gather(entries: int, elements: int) -> str:
+    """From a table, at places that are given as numbers."""
+    f = Function((entries,), (elements,))
+    body = (
+        "%n = arith.fptosi %x0 : f32 to i32\n%i = arith.index_cast %n : i32 to index\n"
+        f"%z = tensor.extract %arg0[%i] : {tensor((entries,))}"
+    )
+    return f.text(f.generic([("%arg1", "a")], (f.empty((elements,)), "a"), body))
+
+
 def copy(elements: int) -> str:
     f = Function((elements,))
     return f.text(f.map("arith.negf", f.arguments[0]))
