@@ -55,8 +55,12 @@ static OwningOpRef<ModuleOp> lower(ArrayRef<func::FuncOp> functions,
   pipeline.target = options.target;
   pipeline.tuningDatabase = options.tuningDatabase;
   pipeline.tuningThreads = options.threads;
-  if (purpose == Purpose::Process && !options.tuningDatabase.empty())
+  // With no GPU it still compiles, and a call says what is missing.
+  if (purpose == Purpose::Process && options.target == Target::Cuda &&
+      options.chip.empty() && !(*module)->hasAttr(Gpu::kAttrName)) {
+    pipeline.chip = expectedToOptional(findChipOfDevice()).value_or("");
     pipeline.tuningHardware = describeHardware(options.target);
+  }
   pipeline.sanitize = options.sanitize;
   pipeline.checkUnproved = options.checkUnproved;
   pipeline.autoSchedule = options.autoSchedule;
@@ -95,15 +99,10 @@ static OwningOpRef<ModuleOp> lower(ArrayRef<func::FuncOp> functions,
   return failed(passes.run(*module)) ? nullptr : std::move(module);
 }
 
-OwningOpRef<ModuleOp> tir::lowerCopy(ArrayRef<func::FuncOp> functions,
-                                     const CompileOptions &options) {
-  return lower(functions, options, Purpose::Process);
-}
-
 std::unique_ptr<llvm::MemoryBuffer>
 tir::compileCode(ArrayRef<func::FuncOp> functions,
                  const CompileOptions &options, CodeFormat format) {
-  OwningOpRef<ModuleOp> module = lowerCopy(functions, options);
+  OwningOpRef<ModuleOp> module = lower(functions, options, Purpose::Process);
   FailureOr<Cpu> cpu = module ? Cpu::of(*module) : FailureOr<Cpu>();
   if (failed(cpu))
     return nullptr;
@@ -115,10 +114,6 @@ tir::compileForProcess(ArrayRef<func::FuncOp> functions,
                        const CompileOptions &options) {
   bool isForDevice = options.target == Target::Cuda;
   CompileOptions own = options;
-  // With no GPU it still compiles, and a call says what is missing.
-  if (isForDevice && own.chip.empty() &&
-      !functions[0]->getParentOp()->hasAttr(Gpu::kAttrName))
-    own.chip = expectedToOptional(findChipOfDevice()).value_or("");
   // Each half takes about as long as the other.
   double start = 0;
   auto advance = [&](double share) {
@@ -126,7 +121,7 @@ tir::compileForProcess(ArrayRef<func::FuncOp> functions,
       options.progress(start + share / 2);
   };
   own.progress = advance;
-  OwningOpRef<ModuleOp> module = lowerCopy(functions, own);
+  OwningOpRef<ModuleOp> module = lower(functions, own, Purpose::Process);
   FailureOr<Cpu> cpu = module ? Cpu::of(*module) : FailureOr<Cpu>();
   if (failed(cpu))
     return std::nullopt;

@@ -39,10 +39,6 @@ std::string describeHardware(Target target);
 // These take functions of one prepared module, at least one. They report errors
 // to the context, and then return nothing.
 
-/// A copy of the module, lowered for calls through entry points.
-OwningOpRef<ModuleOp> lowerCopy(ArrayRef<func::FuncOp> functions,
-                                const CompileOptions &options);
-
 /// The code for the entry points.
 std::unique_ptr<llvm::MemoryBuffer>
 compileCode(ArrayRef<func::FuncOp> functions, const CompileOptions &options,

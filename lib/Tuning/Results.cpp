@@ -37,17 +37,23 @@ Setting tir::getSetting(const Machine &machine, std::string hardware,
 
 std::map<std::string, const Record *>
 tir::selectResults(const Database &database, const Setting &setting) {
+  // A schedule for fewer threads might leave the others idle.
+  auto isWide = [&](const Record &record) {
+    return setting.threads != 0 && record.setting.threads >= setting.threads;
+  };
+  auto rank = [&](const Record &record) {
+    int64_t threads = record.setting.threads;
+    return std::pair(isWide(record), isWide(record) ? -threads : threads);
+  };
   std::map<std::string, const Record *> results;
   for (const Record &record : database.records) {
     const Setting &own = record.setting;
-    // A schedule for fewer threads might leave the others idle.
     if (!record.isResult || own.target != setting.target ||
-        (!setting.hardware.empty() && own.hardware != setting.hardware) ||
-        own.threads < setting.threads)
+        (!setting.hardware.empty() &&
+         (own.hardware != setting.hardware || own.threads < setting.threads)))
       continue;
     const Record *&best = results[record.kernel];
-    if (!best || (setting.threads ? own.threads <= best->setting.threads
-                                  : own.threads >= best->setting.threads))
+    if (!best || rank(record) >= rank(*best))
       best = &record;
   }
   return results;

@@ -20,7 +20,8 @@ Setting getSetting(const Machine &machine, std::string hardware,
                    int64_t threads);
 
 /// The results of `database` that suit `setting`, by the hash of their kernel.
-/// An empty hardware stands for any, and 0 threads for the most.
+/// An empty hardware stands for any, and then too few threads are better than
+/// no result. 0 threads stand for the most.
 std::map<std::string, const Record *> selectResults(const Database &database,
                                                     const Setting &setting);
 

@@ -3,6 +3,7 @@
 
 import itertools
 import json
+import platform
 import random
 import re
 import warnings
@@ -117,7 +118,23 @@ def test_which_result_is_chosen(database):
     assert choose(f"threads={THREADS + 1}") == "wide"
     assert "warning: no tuned schedule is used" in choose(f"threads={THREADS + 3}")
     assert choose("hardware=far") == "far"
-    assert choose(cpu="x86-64-v2") == "named"
+    assert choose(cpu="x86-64-v2") == choose("threads=10", "x86-64-v2") == "named"
+    assert choose("threads=7", "x86-64-v2") == "narrow"
+
+
+@pytest.mark.parametrize("threads", [1, 64])
+def test_a_named_cpu_takes_what_another_machine_found(database, threads):
+    cpu = "x86-64" if platform.machine() == "x86_64" else "generic"
+    setting = {"target": f"llvm {cpu}", "hardware": "far", "threads": threads}
+    database.write_text(make_line(SQUARE, marked("found"), **setting))
+    flags = ["-", f"--cpu={cpu}", "--threads=2", f"--tuning-db={database}", "--check", "--json"]
+    done = tool("tir-run", *flags, input=SQUARE.mlir())
+    assert (done.stderr, json.loads(done.stdout)["tuned_kernels"]) == ("", 1)
+    with warnings.catch_warnings(action="error"):
+        plain, tuned = (
+            tvm.build(SQUARE, f"llvm -mcpu={cpu}", database=x) for x in (None, database)
+        )
+    assert plain.get_source() != tuned.get_source()
 
 
 WRONG_INTRINSIC = """module {

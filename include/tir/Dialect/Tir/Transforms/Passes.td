@@ -69,7 +69,7 @@ def AutoSchedulePass : Tir_Pass<"tir-auto-schedule"> {
     Option<"hardware", "hardware", "std::string", [{""}],
            "Use only the records of this hardware (default: this one for the native CPU, else any)">,
     Option<"threads", "threads", "unsigned", "0",
-           "Use only the records of at least so many threads (default: the usual number for the native CPU)">
+           "Use the records of at least so many threads, or with any hardware and none such, of the most (default: the usual number for the native CPU)">
   ];
   let dependentDialects = ["::mlir::func::FuncDialect", "::mlir::tir::TirDialect"];
 }
