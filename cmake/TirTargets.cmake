@@ -31,6 +31,14 @@ add_library(TirPrecompiled OBJECT "${PROJECT_BINARY_DIR}/Precompiled.cpp")
 target_precompile_headers(TirPrecompiled PRIVATE
   "${PROJECT_SOURCE_DIR}/cmake/Precompiled.h")
 
+# Most of the rest goes to the same templates again and again, so a target's
+# files are compiled several at a time. CMAKE_UNITY_BUILD=OFF turns that off.
+function(tir_compile_in_batches name)
+  if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
+  endif()
+endfunction()
+
 # The shared libraries are named outright: mlir_target_link_libraries would mix
 # static archives in, because MLIR_LINK_MLIR_DYLIB is not exported.
 function(tir_configure_target name)
@@ -46,6 +54,7 @@ function(tir_add_library name)
   cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
   add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
   tir_configure_target(${name} ${ARG_LINK})
+  tir_compile_in_batches(${name})
   set_target_properties(${name} PROPERTIES EXPORT_NAME Private${name})
 endfunction()
 

@@ -18,6 +18,7 @@ target_compile_options(nanobind-static PRIVATE -fexceptions -frtti -DNDEBUG)
 target_link_libraries(TirPython PRIVATE TirExecution TirTVMScript)
 target_include_directories(TirPython PRIVATE "${PROJECT_SOURCE_DIR}/lib")
 target_precompile_headers(TirPython PRIVATE bindings/Precompiled.h)
+tir_compile_in_batches(TirPython)
 # MLIR tells types apart by symbols that must stay visible.
 set_target_properties(TirPython PROPERTIES
   OUTPUT_NAME _core

@@ -17,6 +17,9 @@ config.environment["TIR_BIN_DIR"] = config.bin_dir
 config.environment["TIR_LLVM_BIN_DIR"] = config.llvm_tools_dir
 config.environment["TIR_MLIR_INCLUDE_DIR"] = config.mlir_include_dirs[-1]
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+# Other tests use the other cores, so idle threads must not spin.
+config.environment["OMP_WAIT_POLICY"] = "passive"
+config.environment["OPENBLAS_THREAD_TIMEOUT"] = "4"
 # Some machines need the first two for OpenBLAS to give right answers.
 KEPT = ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"]
 # What it takes to download the weights of the example models.

@@ -7,10 +7,6 @@
 using namespace mlir;
 using namespace mlir::tir;
 
-static bool isContraction(const Stage &stage) {
-  return stage.kind == Stage::Kind::Contraction;
-}
-
 /// Whether the rows of `stage` all read one vector, as in a matrix-vector
 /// product.
 static bool sharesVector(const Stage &stage) {

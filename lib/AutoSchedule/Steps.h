@@ -9,6 +9,10 @@
 
 namespace mlir::tir {
 
+inline bool isContraction(const Stage &stage) {
+  return stage.kind == Stage::Kind::Contraction;
+}
+
 std::optional<int64_t> getConstantExtent(ForOp loop);
 
 /// The position of `buffer` among the inputs, or the outputs, of `block`.

@@ -176,8 +176,8 @@ LoadedFunction::loadAll(StringRef path, MLIRContext *context) {
 }
 
 /// `owner` keeps the tensor in `slot`, if that holds one.
-static llvm::Expected<Array> readResult(Type type, const int64_t &slot,
-                                        std::shared_ptr<void> owner) {
+static llvm::Expected<Array> readLibraryResult(Type type, const int64_t &slot,
+                                               std::shared_ptr<void> owner) {
   const auto *data = reinterpret_cast<const char *>(&slot);
   ArrayRef<int64_t> shape;
   if (isa<BaseMemRefType>(type)) {
@@ -239,7 +239,7 @@ LoadedFunction::call(ArrayRef<ArrayView> arguments) const {
   std::vector<Array> results;
   for (auto [type, output, own] :
        llvm::zip_equal(signature.results, outputs, owners)) {
-    llvm::Expected<Array> array = readResult(type, output, own);
+    llvm::Expected<Array> array = readLibraryResult(type, output, own);
     if (!array)
       return llvm::createStringError("error: " + toString(array.takeError()));
     results.push_back(std::move(*array));

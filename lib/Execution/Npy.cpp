@@ -24,7 +24,7 @@ static constexpr bool kIsLittleEndian =
     llvm::endianness::native == llvm::endianness::little;
 
 /// NumPy's code for `element`, without the byte order: `f4`.
-static std::string getTypeCode(Type element) {
+static std::string getNumPyCode(Type element) {
   char kind = element.isBF16()       ? 'V'
               : element.isFloat()    ? 'f'
               : element.isInteger(1) ? 'b'
@@ -175,9 +175,10 @@ static void copyElements(const Header &header, const char *bytes,
 llvm::Expected<Array> tir::readNpy(StringRef path, Type element,
                                    std::optional<ArrayRef<int64_t>> shape,
                                    StringRef purpose) {
-  std::string needs = (purpose + " needs " + getTypeName(getTypeCode(element)) +
-                       (shape ? " of shape " + formatShape(*shape) : ""))
-                          .str();
+  std::string needs =
+      (purpose + " needs " + getTypeName(getNumPyCode(element)) +
+       (shape ? " of shape " + formatShape(*shape) : ""))
+          .str();
   auto fail = [&](const Twine &problem) {
     return llvm::createStringError("'" + path + "' " + problem + "; " + needs);
   };
@@ -211,7 +212,7 @@ llvm::Expected<Array> tir::readNpy(StringRef path, Type element,
 
   std::string holds =
       getTypeName(header->code) + " of shape " + formatShape(header->shape);
-  if (header->code != getTypeCode(element) ||
+  if (header->code != getNumPyCode(element) ||
       (shape && failed(verifyCompatibleShape(header->shape, *shape))))
     return fail("holds " + holds);
   uint64_t needed = getStorageBytes(element).value_or(1);
@@ -231,7 +232,8 @@ void tir::writeNpy(raw_ostream &stream, const Array &array) {
   constexpr size_t kHeaderAlignment = 64, kPrefixBytes = kMagic.size() + 4;
   char order = array.getElementBytes() == 1 ? '|' : kIsLittleEndian ? '<' : '>';
   std::string header =
-      std::string("{'descr': '") + order + getTypeCode(array.getElementType()) +
+      std::string("{'descr': '") + order +
+      getNumPyCode(array.getElementType()) +
       "', 'fortran_order': False, 'shape': " + formatShape(array.getShape()) +
       ", }";
   header.resize(

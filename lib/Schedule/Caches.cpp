@@ -72,10 +72,10 @@ static Outcome<SmallVector<Operation *>> getAnchors(BlockOp block, Value buffer,
 namespace {
 
 /// A cache that stands in for a buffer in the siblings from `first` to `last`.
-class Stage {
+class CacheStage {
 public:
-  Stage(Edit &edit, Value buffer, Scope scope, Operation *first,
-        Operation *last)
+  CacheStage(Edit &edit, Value buffer, Scope scope, Operation *first,
+             Operation *last)
       : edit(edit), buffer(buffer), shape(getShape(buffer)), first(first),
         hasCheck(findCheck(first, last)) {
     name = getFreshBlockName(first, getBufferName(buffer) + "_" +
@@ -205,7 +205,7 @@ Outcome<BlockOp> tir::cacheRead(RewriterBase &rewriter, BlockOp block,
     flow = findFlow(edit.aliasing, anchor, reads);
     if (flow)
       continue;
-    Stage stage(edit, *buffer, scope, anchor, anchor);
+    CacheStage stage(edit, *buffer, scope, anchor, anchor);
     BlockOp copy = stage.copyIn(reads, "");
     stage.redirect(reads);
     if (Outcome<> done = edit.commit(); done.isRefused())
@@ -280,7 +280,7 @@ Outcome<BlockOp> tir::cacheWrite(RewriterBase &rewriter, BlockOp block,
       writes.push_back(access);
   }
 
-  Stage stage(edit, *buffer, scope, first, last);
+  CacheStage stage(edit, *buffer, scope, first, last);
   BlockOp writeBack = stage.copyOut(writes, last->getNextNode());
   if (const std::optional<Refusal> &spoiler = edit.getSpoiler())
     return *spoiler;

@@ -8,3 +8,5 @@ tir_add_library(TirTarget
   Ptx.cpp
   LINK TirSupport
 )
+# It uses LLVM's names for values and types, which MLIR has too.
+set_source_files_properties(LateRewrites.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -199,16 +199,16 @@ private:
 
 /// A name, a dtype, and a shape with -1 for a dynamic size, or none if it is
 /// unranked.
-using Parameter =
+using ParameterText =
     std::tuple<nb::str, std::string, std::optional<std::vector<int64_t>>>;
 
-static std::map<std::string, std::vector<Parameter>>
+static std::map<std::string, std::vector<ParameterText>>
 describeEntries(const nb::bytes &contents) {
   Workspace workspace;
   OwningOpRef<ModuleOp> module = workspace.open(contents);
-  std::map<std::string, std::vector<Parameter>> entries;
+  std::map<std::string, std::vector<ParameterText>> entries;
   for (func::FuncOp entry : getEntries(*module)) {
-    std::vector<Parameter> &parameters = entries[entry.getName().str()];
+    std::vector<ParameterText> &parameters = entries[entry.getName().str()];
     for (Value argument : entry.getArguments()) {
       std::optional<std::vector<int64_t>> shape;
       if (!isa<UnrankedMemRefType>(argument.getType()))

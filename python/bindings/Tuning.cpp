@@ -93,7 +93,8 @@ static void scheduleModule(OwnedSchedule &self, const Traits &traits,
   self.workspace->warn();
 }
 
-static func::FuncOp lookUp(OwnedSchedule &self, const std::string &name) {
+static func::FuncOp lookUpFunction(OwnedSchedule &self,
+                                   const std::string &name) {
   self.workspace->context.loadDialect<transform::TransformDialect>();
   if (auto function = self.module->lookupSymbol<func::FuncOp>(name))
     return function;
@@ -108,7 +109,8 @@ scheduleKernel(OwnedSchedule &self, const std::string &name,
                const Traits &traits,
                const std::map<std::string, int64_t> &values) {
   Knobs knobs(values);
-  applyRules(*self.schedule, lookUp(self, name), toMachine(traits), knobs);
+  applyRules(*self.schedule, lookUpFunction(self, name), toMachine(traits),
+             knobs);
   std::vector<PlainKnob> chosen;
   chosen.reserve(knobs.chosen.size());
   for (const Knob &knob : knobs.chosen)
@@ -195,14 +197,14 @@ void python::bindTuning(nb::module_ &module) {
   module.def(
       "hash_function",
       [](OwnedSchedule &self, const std::string &name) {
-        return hashStructure(lookUp(self, name));
+        return hashStructure(lookUpFunction(self, name));
       },
       "schedule"_a, "function"_a);
   module.def(
       "print_for_record",
       [](OwnedSchedule &self, const std::string &name) {
-        return toPython(
-            printForRecord(self.schedule->getTrace(), lookUp(self, name)));
+        return toPython(printForRecord(self.schedule->getTrace(),
+                                       lookUpFunction(self, name)));
       },
       "schedule"_a, "function"_a);
   module.def(
@@ -210,7 +212,7 @@ void python::bindTuning(nb::module_ &module) {
       [](OwnedSchedule &self, const std::string &name,
          const std::string &trace) {
         self.workspace->require(
-            replayRecord(*self.schedule, lookUp(self, name), trace));
+            replayRecord(*self.schedule, lookUpFunction(self, name), trace));
       },
       "schedule"_a, "function"_a, "trace"_a);
 }

@@ -100,19 +100,22 @@ def build():
     """Build the copy. Returns the messages by place."""
     shutil.rmtree(COPY, ignore_errors=True)
     shutil.copytree(BUILD / "python", COPY)
-    commands = {
-        Path(entry["file"]): entry["command"]
-        for entry in json.loads((BUILD / "compile_commands.json").read_text())
-    }
     messages, jobs, objects = {}, [], []
-    for path in SOURCES:
-        text, found = add_switches(path)
-        if "isOff" in text:
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        paths = [Path(entry["file"])]
+        if paths[0].parent.name == "Unity":
+            paths = [Path(x) for x in re.findall(r'#include "(.*)"', paths[0].read_text())]
+        if set(SOURCES).isdisjoint(paths):
+            continue
+        parts, flags = [SWITCH], re.sub(r" -o \S+ -c \S+$", "", entry["command"])
+        for path in paths:
+            text, found = add_switches(path) if path in SOURCES else (f'#include "{path}"\n', {})
+            parts.append(text)
             messages |= found
-            (copy := COPY / f"{path.parent.name}{path.name}").write_text(SWITCH + text)
-            flags = re.sub(r" -o \S+ -c \S+$", "", commands[path])
-            objects.append(f"{copy}.o")
-            jobs.append(f"{flags} -w -I{shlex.quote(str(path.parent))} -c {copy} -o {copy}.o")
+            flags += f" -iquote {shlex.quote(str(path.parent))}" * (path in SOURCES)
+        (copy := COPY / f"batch{len(jobs)}.cpp").write_text("".join(parts))
+        objects.append(f"{copy}.o")
+        jobs.append(f"{flags} -w -c {copy} -o {copy}.o")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda job: subprocess.run(job, shell=True, cwd=BUILD, check=True), jobs))
     # These objects come before the libraries, and so take the place of the real ones.

@@ -35,7 +35,14 @@ class Batch:
 
 def read_flags(build: Path) -> dict[Path, str]:
     commands = json.loads((build / "compile_commands.json").read_text())
-    return {Path(each["file"]): each["command"].partition(" -o ")[0] for each in commands}
+    flags = {}
+    for each in commands:
+        files = [Path(each["file"])]
+        # The build has batches of its own, each a file that only includes others.
+        if files[0].parent.name == "Unity":
+            files = [Path(x) for x in re.findall(r'#include "(.*)"', files[0].read_text())]
+        flags |= dict.fromkeys(files, each["command"].partition(" -o ")[0])
+    return flags
 
 
 def make_batches(files: list[Path], flags: dict[Path, str]) -> list[list[Path]]:

@@ -28,10 +28,10 @@ static constexpr int64_t kWarpTerms = 16, kSquare = 8;
 static constexpr int64_t kSectorBytes = 32, kBankRowBytes = 128;
 
 namespace {
-class ContractionRule {
+class GpuContractionRule {
 public:
-  ContractionRule(GpuRule &rule, const MatrixProduct &product,
-                  ArrayRef<BlockOp> foreign)
+  GpuContractionRule(GpuRule &rule, const MatrixProduct &product,
+                     ArrayRef<BlockOp> foreign)
       : rule(rule), foreign(foreign), product(product), block(product.block),
         element(getElementTypeOrSelf(product.getOperand(0).buffer)),
         sum(getElementTypeOrSelf(getBuffers(block, /*isWrite=*/true)[0])),
@@ -384,7 +384,7 @@ bool tir::scheduleGpuContraction(GpuRule &rule, ArrayRef<Stage> stages) {
   if (std::optional<MatrixProduct> product = MatrixProduct::rewrite(
           rule, main->block,
           main == &stages.back() ? nullptr : stages.back().block))
-    ContractionRule(rule, *product, foreign).run();
+    GpuContractionRule(rule, *product, foreign).run();
   else
     rule.giveUp();
   return true;

@@ -143,10 +143,6 @@ SmallVector<Value> tir::getOutputOrder(const View &view) {
   return axes;
 }
 
-static bool isContraction(const Stage &stage) {
-  return stage.kind == Stage::Kind::Contraction;
-}
-
 void tir::scheduleOnGpu(GpuRule &rule, ArrayRef<Stage> stages) {
   if (scheduleGpuContraction(rule, stages))
     return;

@@ -27,8 +27,8 @@ static const Access *findTurnedRead(GpuRule &rule, const View &map,
              : &*found;
 }
 
-static void transpose(GpuRule &rule, const View &map, const Access &read,
-                      SmallVector<Value> axes) {
+static void transposeOnGpu(GpuRule &rule, const View &map, const Access &read,
+                           SmallVector<Value> axes) {
   Value lane = axes.pop_back_val(), across = map.getInnermostAxis(read);
   llvm::erase(axes, across);
   Number side = Gpu::kWarpSize;
@@ -76,7 +76,7 @@ void tir::scheduleGpuMap(GpuRule &rule, BlockOp block) {
     return;
   Value lane = axes.back();
   if (const Access *read = findTurnedRead(rule, map, lane))
-    return transpose(rule, map, *read, axes);
+    return transposeOnGpu(rule, map, *read, axes);
 
   int64_t lanes = map.hasBranch ? 1 : chooseLanes(map, lane);
   std::optional<int64_t> length = map.getExtent(lane);

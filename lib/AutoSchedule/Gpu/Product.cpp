@@ -92,8 +92,8 @@ static bool endsIn(BlockOp block, Value buffer, const Group &first,
 
 namespace {
 /// The parts that the iterators of a contraction play.
-struct Roles {
-  explicit Roles(const View &view) {
+struct ProductAxes {
+  explicit ProductAxes(const View &view) {
     SmallVector<Value> spatial = getOutputOrder(view);
     // The columns are neighbours in the output.
     const Access *reads[] = {&view.reads[0], &view.reads[1]};
@@ -173,7 +173,7 @@ MatrixProduct::rewrite(GpuRule &rule, BlockOp block, BlockOp epilogue) {
   if (!block)
     return std::nullopt;
   View view = rule.view(block, nullptr);
-  Roles roles(view);
+  ProductAxes roles(view);
   if (roles.terms.empty() || roles.outer[0].empty() || roles.outer[1].empty())
     return std::nullopt;
 

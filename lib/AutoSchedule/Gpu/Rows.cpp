@@ -241,7 +241,7 @@ static BlockOp factorLanes(GpuRule &rule, const Stage &stage) {
       /*axis=*/-1);
 }
 
-static void scheduleReduction(GpuRule &rule, const Stage &stage) {
+static void scheduleGpuReduction(GpuRule &rule, const Stage &stage) {
   BlockOp partial = factorLongRows(rule, stage);
   partial = partial ? partial : factorLanes(rule, stage);
   for (BlockOp block : {stage.block, partial}) {
@@ -260,6 +260,6 @@ void tir::scheduleGpuRows(GpuRule &rule, ArrayRef<Stage> stages) {
       llvm::any_of(stages, std::mem_fn(&Stage::isReduction)))
     return RowsRule(rule, stages, shared).run();
   for (const Stage &stage : stages)
-    stage.isReduction() ? scheduleReduction(rule, stage)
+    stage.isReduction() ? scheduleGpuReduction(rule, stage)
                         : scheduleGpuMap(rule, stage.block);
 }

@@ -17,9 +17,9 @@ namespace mlir::tir {
 using namespace mlir;
 using namespace mlir::tir;
 
-static LogicalResult lower(gpu::LaunchFuncOp launch, int64_t number,
-                           StringRef callee, HostBuilder &b,
-                           const LLVMTypeConverter &converter) {
+static LogicalResult lowerLaunch(gpu::LaunchFuncOp launch, int64_t number,
+                                 StringRef callee, HostBuilder &b,
+                                 const LLVMTypeConverter &converter) {
   b.moveTo(launch);
   auto toLLVM = [&](Value value) -> Value {
     Type type = converter.convertType(value.getType());
@@ -99,9 +99,9 @@ struct LowerLaunches : tir::impl::LowerLaunchesPassBase<LowerLaunches> {
       // One that is left is refused with all else that is not LLVM.
       auto number = numbers.find(launch.getKernelName());
       if (number != numbers.end() && !launch.getAsyncToken() &&
-          failed(lower(launch, number->second,
-                       emulated ? "tirEmulatorLaunch" : "tirCudaLaunch", b,
-                       converter)))
+          failed(lowerLaunch(launch, number->second,
+                             emulated ? "tirEmulatorLaunch" : "tirCudaLaunch",
+                             b, converter)))
         signalPassFailure();
     });
   }

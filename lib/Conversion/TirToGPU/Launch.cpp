@@ -87,7 +87,7 @@ struct NarrowEmitter : OpBuilder::Listener {
 };
 } // namespace
 
-static void lowerLoop(ForOp loop, NarrowEmitter &emitter) {
+static void lowerKernelLoop(ForOp loop, NarrowEmitter &emitter) {
   ImplicitLocOpBuilder &b = emitter.b;
   bool isNarrow = getNarrowBound(loop.getExtent()).has_value();
   auto emit = [&](const IndexExpr &expr) {
@@ -112,7 +112,7 @@ static void lowerLoop(ForOp loop, NarrowEmitter &emitter) {
 static void lowerIndices(Operation *op) {
   NarrowEmitter emitter(op);
   if (auto loop = dyn_cast<ForOp>(op))
-    return lowerLoop(loop, emitter);
+    return lowerKernelLoop(loop, emitter);
   if (auto branch = dyn_cast<IfOp>(op)) {
     Value all = arith::ConstantIntOp::create(emitter.b, 1, 1);
     for (const Condition &condition : branch.getConditions())

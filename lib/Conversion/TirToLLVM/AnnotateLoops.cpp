@@ -32,7 +32,7 @@ static bool isRolledByRule(scf::ForOp loop) {
              .wasInterrupted();
 }
 
-static void annotate(scf::ForOp loop) {
+static void annotateLoop(scf::ForOp loop) {
   if (!llvm::hasNItemsOrMore(loop.getOps<vector::FMAOp>(), kRegisterTileOps) &&
       !isRolledByRule(loop))
     return;
@@ -47,6 +47,6 @@ static void annotate(scf::ForOp loop) {
 
 namespace {
 struct AnnotateLoops : tir::impl::AnnotateLoopsPassBase<AnnotateLoops> {
-  void runOnOperation() override { getOperation().walk(annotate); }
+  void runOnOperation() override { getOperation().walk(annotateLoop); }
 };
 } // namespace

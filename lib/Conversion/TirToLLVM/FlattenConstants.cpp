@@ -13,7 +13,7 @@ namespace mlir::tir {
 using namespace mlir;
 using namespace mlir::tir;
 
-static void flatten(LLVM::GlobalOp global) {
+static void flattenGlobal(LLVM::GlobalOp global) {
   auto value = dyn_cast_if_present<ElementsAttr>(global.getValueOrNull());
   Type element = global.getGlobalType();
   while (auto array = dyn_cast<LLVM::LLVMArrayType>(element))
@@ -38,7 +38,7 @@ namespace {
 struct FlattenConstants
     : tir::impl::FlattenConstantsPassBase<FlattenConstants> {
   void runOnOperation() override {
-    llvm::for_each(getOperation().getOps<LLVM::GlobalOp>(), flatten);
+    llvm::for_each(getOperation().getOps<LLVM::GlobalOp>(), flattenGlobal);
   }
 };
 } // namespace

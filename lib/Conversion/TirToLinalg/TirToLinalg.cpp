@@ -25,8 +25,8 @@ using namespace mlir;
 using namespace mlir::tir;
 
 /// The loops that hold `op` and nothing else, outermost first.
-static Loops getNest(Operation *op) {
-  Loops loops;
+static tir::Loops getNest(Operation *op) {
+  tir::Loops loops;
   for (; isa<ForOp>(op->getParentOp()) && llvm::hasNItems(*op->getBlock(), 2);
        op = op->getParentOp())
     loops.insert(loops.begin(), cast<ForOp>(op->getParentOp()));
@@ -262,8 +262,8 @@ private:
 } // namespace
 
 /// Takes in as many loops around `block` as fit.
-static void convert(BlockOp block, Aliasing &aliasing) {
-  Loops nest = getNest(block);
+static void convertBlock(BlockOp block, Aliasing &aliasing) {
+  tir::Loops nest = getNest(block);
   for (ArrayRef<ForOp> loops = nest; !loops.empty(); loops = loops.drop_front())
     if (Generic generic(block, loops); generic.fits(aliasing))
       return generic.build();
@@ -291,7 +291,7 @@ struct ConvertTirToLinalg
     Blocks blocks;
     module.walk([&](BlockOp block) { blocks.push_back(block); });
     for (BlockOp block : Blocks(blocks))
-      for (ForOp loop : block.getInit() ? getNest(block) : Loops())
+      for (ForOp loop : block.getInit() ? getNest(block) : tir::Loops())
         if (auto start = decomposeReduction(rewriter, block, loop);
             !start.isRefused()) {
           blocks.push_back(*start);
@@ -308,7 +308,7 @@ struct ConvertTirToLinalg
     blocks.clear();
     module.walk([&](BlockOp block) { blocks.push_back(block); });
     for (BlockOp block : blocks)
-      convert(block, aliasing);
+      convertBlock(block, aliasing);
     if (keepTir)
       return;
 

@@ -80,7 +80,7 @@ static void isolateReshape(IRRewriter &rewriter, memref::ReshapeOp op) {
   scf::YieldOp::create(rewriter, op.getLoc(), op.getResult());
 }
 
-static void lower(Operation *op) {
+static void lowerOp(Operation *op) {
   IRRewriter rewriter(op);
   IndexEmitter emitter = {rewriter, op->getLoc(), rewriter.getIndexType(),
                           identity};
@@ -112,7 +112,7 @@ static void lower(Operation *op) {
 
 void tir::lowerToSCF(Operation *root) {
   // Inside out, so that an index still sees the extents of its loops.
-  root->walk(lower);
+  root->walk(lowerOp);
 }
 
 namespace {

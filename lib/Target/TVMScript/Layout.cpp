@@ -13,7 +13,7 @@ using namespace mlir::tir;
 using namespace mlir::tir::tvmscript;
 
 /// Python's parser refuses expressions that are nested much deeper.
-static constexpr unsigned kMaxDepth = 48;
+static constexpr unsigned kMaxInlinedDepth = 48;
 
 std::optional<std::pair<Value, Value>> tvmscript::matchFloorMod(Operation *op) {
   auto product = isa<arith::SubIOp>(op)
@@ -62,7 +62,7 @@ void Layout::place(Block &block, bool isArm) {
         continue;
       bool staysInPlace =
           use.count == 1 && use.line->getBlock() == &block &&
-          use.depth < kMaxDepth &&
+          use.depth < kMaxInlinedDepth &&
           (!readsMemory(&op) || effectsAfter.lookup(use.line) == effects);
       if (isArm || isTransparent(&op) || staysInPlace)
         own = use;

@@ -36,7 +36,7 @@ static bool holdsExtents(Type type) {
          isExtentTensor(type);
 }
 
-static bool isShapeOp(Operation *op) {
+bool tir::isShapeOp(Operation *op) {
   return op && isa_and_nonnull<shape::ShapeDialect>(op->getDialect());
 }
 

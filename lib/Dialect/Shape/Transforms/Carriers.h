@@ -22,6 +22,9 @@ struct Carrier {
 /// Whether `type` is one of the shape dialect's.
 bool isShapeDialectType(Type type);
 
+/// Whether `op`, which may be null, is one of the shape dialect's.
+bool isShapeOp(Operation *op);
+
 /// Whether `type` is a 1-D tensor of indices.
 bool isExtentTensor(Type type);
 

@@ -31,10 +31,6 @@ static SmallVector<Type> getTypes(Operation *op) {
   return types;
 }
 
-static bool isShapeOp(Operation *op) {
-  return isa_and_nonnull<shape::ShapeDialect>(op->getDialect());
-}
-
 static bool involvesShapes(Operation *op) {
   return isShapeOp(op) || llvm::any_of(getTypes(op), mentionsShapeDialect);
 }

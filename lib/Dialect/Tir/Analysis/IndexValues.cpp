@@ -187,7 +187,7 @@ static Bound multiply(Bound lhs, Bound rhs) {
   return lhs && rhs ? llvm::checkedMul(*lhs, *rhs) : std::nullopt;
 }
 
-static Bound divide(Bound lhs, int64_t rhs) {
+static Bound divideBound(Bound lhs, int64_t rhs) {
   return lhs ? Bound(llvm::divideFloorSigned(*lhs, rhs)) : std::nullopt;
 }
 
@@ -236,7 +236,7 @@ static Interval boundAtom(const Atom &atom, unsigned &steps) {
     return {0, rhs.max ? Bound(std::max<int64_t>(*rhs.max, 1) - 1) : Bound()};
   if (atom.getKind() == Atom::Kind::FloorDiv) {
     if (Bound by = atom.getRhs().asConstant())
-      return {divide(lhs.min, *by), divide(lhs.max, *by)};
+      return {divideBound(lhs.min, *by), divideBound(lhs.max, *by)};
     return lhs.min >= 0 ? Interval{0, lhs.max} : Interval{};
   }
   if (lhs.min >= 0 && rhs.min >= 0)
@@ -279,8 +279,8 @@ Interval tir::getInterval(const IndexExpr &expr) {
         scaled + (atom.getLhs() - atom.getLhs().mod(by) - IndexExpr(atom, by)) *
                      coefficient;
   Interval relaxed = boundSum(scaled, steps);
-  Bound max = divide(relaxed.max, by);
-  return {std::max(direct.min, divide(add(relaxed.min, by - 1), by)),
+  Bound max = divideBound(relaxed.max, by);
+  return {std::max(direct.min, divideBound(add(relaxed.min, by - 1), by)),
           max && direct.max ? std::min(max, direct.max)
                             : std::max(max, direct.max)};
 }

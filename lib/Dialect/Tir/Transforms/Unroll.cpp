@@ -14,7 +14,7 @@ namespace mlir::tir {
 using namespace mlir;
 using namespace mlir::tir;
 
-static void unroll(ForOp loop, int64_t extent) {
+static void writeOutIterations(ForOp loop, int64_t extent) {
   OpBuilder builder(loop);
   for (int64_t iteration = 0; iteration < extent; ++iteration) {
     auto copy = cast<ForOp>(builder.clone(*loop));
@@ -31,7 +31,7 @@ void tir::unrollLoops(Operation *root) {
     std::optional<int64_t> extent = loop.getExtent().asConstant();
     if (loop.getKind() == LoopKind::Unrolled && extent &&
         !checkLoopForm(loop).isRefused())
-      unroll(loop, *extent);
+      writeOutIterations(loop, *extent);
   });
 }
 
