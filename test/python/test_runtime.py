@@ -1,6 +1,8 @@
 # RUN: %pytest %s
 import ctypes
 import gc
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import pytest
 from samples import add, mm_relu, parse, whole
 
 import tir_mlir as tvm
+from tir_mlir._front import dtypes
 from tir_mlir.error import CheckError
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
@@ -200,3 +203,13 @@ def test_module():
         tvm.build(add, target="metal")
     with pytest.raises(tvm.TVMError, match="unknown CPU 'z80'"):
         tvm.build(add, {"kind": "llvm", "mcpu": "z80"})
+
+
+def test_bfloat16_is_loaded_when_it_is_needed():
+    program = """
+import sys, numpy as np, tir_mlir
+assert tir_mlir.ops.relu(np.ones(3, "float32")).sum() == 3 and "ml_dtypes" not in sys.modules
+print(tir_mlir.nd.empty((2,), "bfloat16").numpy().dtype)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "bfloat16\n"
+    assert dtypes.limits("bfloat16")[1] == float(ml_dtypes.finfo(ml_dtypes.bfloat16).max)

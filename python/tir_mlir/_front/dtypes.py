@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 MLIR_TYPES = {
@@ -18,6 +17,7 @@ MLIR_TYPES = {
     "float32": "f32",
     "float64": "f64",
 }
+_GREATEST_BFLOAT16 = float.fromhex("0x1.FEp127")
 
 
 def normalize(dtype: object) -> str:
@@ -36,7 +36,12 @@ def normalize(dtype: object) -> str:
 
 
 def to_numpy(dtype: Any) -> np.dtype[Any]:
-    known: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16 if dtype == "bfloat16" else dtype)
+    if dtype == "bfloat16":
+        # It can take seconds to import, and few programs need it.
+        import ml_dtypes
+
+        dtype = ml_dtypes.bfloat16
+    known: np.dtype[Any] = np.dtype(dtype)
     return known
 
 
@@ -55,7 +60,7 @@ def bits(dtype: str) -> int:
 def limits(dtype: str) -> tuple[float, float]:
     """The least and the greatest finite value."""
     if is_float(dtype):
-        greatest = float(ml_dtypes.finfo(to_numpy(dtype)).max)  # type: ignore[no-untyped-call]
+        greatest = _GREATEST_BFLOAT16 if dtype == "bfloat16" else float(np.finfo(dtype).max)
         return -greatest, greatest
     half = 1 << (bits(dtype) - 1)
     return (0, 1) if dtype == "bool" else (-half, half - 1)
