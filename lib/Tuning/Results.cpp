@@ -155,10 +155,17 @@ private:
   }
 
   void warnOfUnusedRecords() {
-    for (const Record &record : llvm::reverse(database.records)) {
-      if (!record.isResult || !seen.contains(record.kernel) ||
-          results.count(record.kernel))
-        continue;
+    auto getLikeness = [&](const Record &record) {
+      return std::pair(record.setting.target == setting.target,
+                       record.setting.hardware == setting.hardware);
+    };
+    const Record *nearest = nullptr;
+    for (const Record &record : database.records)
+      if (record.isResult && seen.contains(record.kernel) &&
+          !results.count(record.kernel) &&
+          (!nearest || getLikeness(record) >= getLikeness(*nearest)))
+        nearest = &record;
+    if (nearest) {
       auto describe = [](const Setting &each) {
         return each.target +
                (each.hardware.empty() ? "" : " on " + each.hardware) +
@@ -166,9 +173,9 @@ private:
                     ? ", " + std::to_string(each.threads) + " thread(s)"
                     : "");
       };
-      emitWarning(getPlace(database, record.line, module.getContext()))
+      emitWarning(getPlace(database, nearest->line, module.getContext()))
           << "no tuned schedule is used: this one is for "
-          << describe(record.setting) << ", and the code is for "
+          << describe(nearest->setting) << ", and the code is for "
           << describe(setting);
       return;
     }

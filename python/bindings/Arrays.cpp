@@ -8,6 +8,9 @@ using namespace mlir;
 using namespace mlir::tir::python;
 using namespace nb::literals;
 
+static constexpr const char *kOtherVersion =
+    "only version 1 of DLPack is understood";
+
 /// The start of the table that a type offers as `__dlpack_c_exchange_api__`.
 struct BorrowedArray::Exchange {
   uint32_t major, minor;
@@ -113,7 +116,7 @@ void BorrowedArray::describe(const Tensor &tensor) {
 
 void BorrowedArray::describe(const Versioned &tensor) {
   if (tensor.major != 1)
-    throw nb::type_error("only version 1 of DLPack is understood");
+    throw nb::type_error(kOtherVersion);
   describe(tensor.tensor);
   // To write to a copy would be to lose the result.
   constexpr uint64_t kReadOnly = 1, kCopied = 2;
@@ -164,6 +167,24 @@ bool BorrowedArray::borrowOwn(nb::handle object) {
   return true;
 }
 
+/// The tensor in `capsule`, in one of its two forms.
+static std::pair<tir_runtime::VersionedTensor *, tir_runtime::Tensor *>
+openCapsule(nb::handle capsule) {
+  auto open = [&](const char *name) {
+    return PyCapsule_IsValid(capsule.ptr(), name)
+               ? PyCapsule_GetPointer(capsule.ptr(), name)
+               : nullptr;
+  };
+  auto *versioned =
+      static_cast<tir_runtime::VersionedTensor *>(open("dltensor_versioned"));
+  auto *plain = static_cast<tir_runtime::Tensor *>(open("dltensor"));
+  if (!versioned && !plain)
+    throw nb::type_error("__dlpack__ did not return a DLPack capsule");
+  if (versioned && versioned->major != 1)
+    throw nb::type_error(kOtherVersion);
+  return {versioned, plain};
+}
+
 void BorrowedArray::borrowByCapsule(nb::handle object) {
   nb::dict options;
   if (nb::hasattr(object, "__dlpack_device__")) {
@@ -184,17 +205,33 @@ void BorrowedArray::borrowByCapsule(nb::handle object) {
     capsule = object.attr("__dlpack__")(**options);
   }
   // The capsule is left unconsumed, so it goes on owning the tensor.
-  auto open = [&](const char *name) {
-    return PyCapsule_IsValid(capsule.ptr(), name)
-               ? PyCapsule_GetPointer(capsule.ptr(), name)
-               : nullptr;
-  };
-  if (void *versioned = open("dltensor_versioned"))
-    describe(*static_cast<Versioned *>(versioned));
-  else if (void *plain = open("dltensor"))
-    describe(*static_cast<Tensor *>(plain));
+  auto [versioned, plain] = openCapsule(capsule);
+  if (versioned)
+    describe(*versioned);
   else
-    throw nb::type_error("__dlpack__ did not return a DLPack capsule");
+    describe(*plain);
+}
+
+/// PyTorch exports `z.conj().imag` as it is stored, with the other sign. Only a
+/// single element of such a view is dense, so other dense arrays are not asked.
+void BorrowedArray::refuseIfNegated(nb::handle object) const {
+  bool isSingle = llvm::all_of(shape, [](int64_t size) { return size == 1; });
+  if ((isSingle || !isDense) && nb::hasattr(object, "resolve_neg") &&
+      object.attr("is_neg")().is(nb::bool_(true))) {
+    // As if from the exporter, so that callers add the array's name.
+    PyErr_SetString(PyExc_BufferError,
+                    "it is a negated view: pass its resolve_neg()");
+    throw nb::python_error();
+  }
+}
+
+nb::object tir::python::retypeCapsule(nb::object capsule, bool isBfloat) {
+  auto [versioned, plain] = openCapsule(capsule);
+  tir_runtime::Tensor &tensor = versioned ? versioned->tensor : *plain;
+  if (tensor.bits != 16)
+    throw nb::type_error("the elements are not of 16 bits");
+  tensor.code = isBfloat ? Dtype::BFloat : Dtype::UInt;
+  return capsule;
 }
 
 bool BorrowedArray::borrow(nb::handle object) {
@@ -206,8 +243,12 @@ bool BorrowedArray::borrow(nb::handle object) {
     if (borrowBuffer(object))
       return true;
   }
-  if (borrowOwn(object) || borrowByExchange(object))
+  if (borrowOwn(object))
     return true;
+  if (borrowByExchange(object)) {
+    refuseIfNegated(object);
+    return true;
+  }
   // NumPy exports ml_dtypes' bfloat16 by neither protocol.
   if (PyObject_CheckBuffer(object.ptr()) && nb::hasattr(object, "dtype") &&
       nb::str(nb::object(object.attr("dtype"))).equal(nb::str("bfloat16")) &&
@@ -218,5 +259,6 @@ bool BorrowedArray::borrow(nb::handle object) {
   if (!nb::hasattr(object, "__dlpack__"))
     return false;
   borrowByCapsule(object);
+  refuseIfNegated(object);
   return true;
 }

@@ -66,6 +66,7 @@ private:
   bool borrowOwn(nb::handle object);
   bool borrowByExchange(nb::handle object);
   void borrowByCapsule(nb::handle object);
+  void refuseIfNegated(nb::handle object) const;
   void describe(const Tensor &tensor);
   void describe(const Versioned &tensor);
 
@@ -77,6 +78,10 @@ private:
   /// A capsule that frees its tensor when it goes.
   nb::object capsule;
 };
+
+/// Relabels the 16-bit elements in a DLPack capsule that is not yet consumed,
+/// as bfloat16 or as uint16. Returns `capsule`.
+nb::object retypeCapsule(nb::object capsule, bool isBfloat);
 
 /// The base of `tir_mlir.nd.NDArray`, through which a call finds the NumPy
 /// array, or the `DeviceArray`, inside with no Python code.

@@ -304,6 +304,9 @@ static std::vector<Function> compile(const nb::bytes &contents,
   OwningOpRef<ModuleOp> module = workspace->open(contents);
   SmallVector<func::FuncOp> entries = getEntries(*module);
   CompileOptions options = getOptions(settings);
+  // A bad file raises what it does in other calls.
+  if (!options.tuningDatabase.empty())
+    readDatabase(options.tuningDatabase);
   FailureOr<std::vector<Executable>> executables = [&] {
     nb::gil_scoped_release unlocked;
     return Executable::compileAll(entries, options);
@@ -368,6 +371,7 @@ static std::vector<Function> loadLibrary(const nb::bytes &path) {
 }
 
 void python::bindFunctions(nb::module_ &module) {
+  module.def("retype_capsule", retypeCapsule, "capsule"_a, "is_bfloat"_a);
   nb::class_<ArrayHolder>(module, "ArrayHolder")
       .def(nb::init<nb::object>())
       .def_ro("_array", &ArrayHolder::array);

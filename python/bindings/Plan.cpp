@@ -186,13 +186,11 @@ static std::string describeMachine(const Settings &settings) {
     text += " " + expectedToOptional(findChipOfDevice()).value_or("");
   if (options.tuningDatabase.empty())
     return text;
-  llvm::Expected<Database> database = Database::read(options.tuningDatabase);
-  if (!database)
-    raiseAbout("", database.takeError());
+  Database database = readDatabase(options.tuningDatabase);
   // Which of these are used follows from the rest.
   text += llvm::formatv(" {0} {1}", describeHardware(options.target),
                         getDefaultThreads());
-  for (const Record &record : database->records)
+  for (const Record &record : database.records)
     if (record.isResult)
       text += llvm::formatv(" {0} {1} {2} {3} {4}", record.kernel,
                             record.setting.target, record.setting.hardware,

@@ -6,6 +6,7 @@
 #include "Workspace.h"
 
 #include "Execution/Compile.h"
+#include "Tuning/Database.h"
 
 namespace mlir::tir::python {
 
@@ -16,6 +17,13 @@ using Settings =
 
 inline std::string toPath(const nb::bytes &path) {
   return {path.c_str(), path.size()};
+}
+
+inline Database readDatabase(const std::string &path) {
+  llvm::Expected<Database> database = Database::read(path);
+  if (!database)
+    raiseAbout("", database.takeError());
+  return std::move(*database);
 }
 
 inline CompileOptions getOptions(const Settings &settings) {

@@ -41,56 +41,102 @@ static Machine toMachine(const Traits &traits) {
   return cpu;
 }
 
-/// The machine that `settings` stand for in this process. The hardware is empty
-/// if code for that cannot run here.
+/// What `settings` leave open of the machine is as `module` says.
+static CompileOptions getOptionsFor(ModuleOp module, const Settings &settings) {
+  CompileOptions options = getOptions(settings);
+  auto fill = [&](std::string &name, StringRef key) {
+    if (auto text = module->getAttrOfType<StringAttr>(key);
+        text && name.empty())
+      name = text.str();
+  };
+  fill(options.cpu, Cpu::kAttrName);
+  fill(options.triple, Cpu::kTripleAttrName);
+  if (options.target != Target::Cpu)
+    fill(options.chip, Gpu::kAttrName);
+  return options;
+}
+
+static bool isForOwnGpu(const CompileOptions &options) {
+  return options.target == Target::Cuda && options.chip.empty();
+}
+
+static Machine getMachine(const CompileOptions &options) {
+  if (options.target == Target::Cpu)
+    return accept(Cpu::get(options.cpu, options.triple));
+  return accept(Gpu::get(
+      isForOwnGpu(options) ? expectedToOptional(findChipOfDevice()).value_or("")
+                           : options.chip));
+}
+
+/// The CPU and the chip of code for `contents`, for a search, whose kernels are
+/// cut out of it. Empty stands for those of the machine that runs it.
+static std::pair<std::string, std::string>
+nameMachine(const nb::bytes &contents, const Settings &settings) {
+  Workspace workspace;
+  CompileOptions options = getOptionsFor(*workspace.open(contents), settings);
+  if (options.cpu.empty() && !options.triple.empty())
+    options.cpu = accept(Cpu::get("", options.triple)).name;
+  return {options.cpu, options.chip};
+}
+
+/// The machine that `settings` stand for, and what times from this process are
+/// filed under. The hardware is empty if code for that cannot run here.
 static std::pair<Traits, PlainSetting> findMachine(const Settings &settings,
                                                    int64_t threads) {
   CompileOptions options = getOptions(settings);
+  Machine machine = getMachine(options);
   Traits traits;
   bool runsHere = true;
-  if (options.target == Target::Cpu) {
-    Cpu cpu = accept(Cpu::get(options.cpu));
+  if (const auto *cpu = std::get_if<Cpu>(&machine)) {
     runsHere =
-        cpu.hasHostArchitecture() && cpu.getFeaturesMissingOnHost().empty();
-    traits = std::tuple(cpu.name, cpu.vectorBits, cpu.vectorRegisters,
-                        cpu.cores, cpu.l1Bytes, cpu.l2Bytes);
-  } else if (options.chip.empty() && options.target == Target::Cuda) {
-    traits = expectedToOptional(findChipOfDevice()).value_or("");
+        cpu->hasHostArchitecture() && cpu->getFeaturesMissingOnHost().empty();
+    traits = std::tuple(cpu->name, cpu->vectorBits, cpu->vectorRegisters,
+                        cpu->cores, cpu->l1Bytes, cpu->l2Bytes);
   } else {
-    traits = options.chip;
+    traits = std::get<Gpu>(machine).chip;
   }
-  Setting setting =
-      getSetting(toMachine(traits),
-                 runsHere ? describeHardware(options.target) : "", threads);
+  Setting setting = getSetting(
+      machine, runsHere ? describeHardware(options.target) : "", threads);
   return {traits, {setting.target, setting.hardware, setting.threads}};
 }
 
-static Database read(const nb::bytes &path) {
-  return accept(Database::read(toPath(path)));
-}
-
 static std::vector<Record> readRecords(const nb::bytes &path) {
-  Database database = read(path);
+  Database database = readDatabase(toPath(path));
   Workspace workspace;
   warnOfSkippedLines(database, &workspace.context);
   workspace.warn();
   return database.records;
 }
 
-static void scheduleModule(OwnedSchedule &self, const Traits &traits,
-                           const nb::bytes &path, const PlainSetting &plain) {
-  Machine machine = toMachine(traits);
-  if (path.size() == 0)
+static void scheduleWith(OwnedSchedule &self, const Machine &machine,
+                         const std::string &path, const Setting &setting) {
+  if (path.empty())
     return autoSchedule(*self.schedule, *self.module, machine);
-  Database database = read(path);
+  Database database = readDatabase(path);
   MLIRContext &context = self.workspace->context;
   context.loadDialect<transform::TransformDialect>();
   warnOfSkippedLines(database, &context);
-  Setting setting;
-  std::tie(setting.target, setting.hardware, setting.threads) = plain;
   scheduleByResults(*self.schedule, *self.module, machine, /*onlyMarked=*/false,
                     database, setting);
   self.workspace->warn();
+}
+
+/// With the results that compiling would take.
+static void scheduleForTarget(OwnedSchedule &self, const Settings &settings) {
+  CompileOptions options = getOptionsFor(*self.module, settings);
+  Machine machine = getMachine(options);
+  std::string hardware =
+      isForOwnGpu(options) ? describeHardware(options.target) : "";
+  scheduleWith(self, machine, options.tuningDatabase,
+               getSetting(machine, hardware, /*threads=*/0));
+}
+
+/// With the results that were found in `plain`.
+static void scheduleModule(OwnedSchedule &self, const Traits &traits,
+                           const nb::bytes &path, const PlainSetting &plain) {
+  const auto &[target, hardware, threads] = plain;
+  scheduleWith(self, toMachine(traits), toPath(path),
+               {target, hardware, threads});
 }
 
 static func::FuncOp lookUpFunction(OwnedSchedule &self,
@@ -189,6 +235,8 @@ static void bindRecord(nb::module_ &module) {
 void python::bindTuning(nb::module_ &module) {
   bindRecord(module);
   module.def("find_machine", findMachine, "settings"_a, "threads"_a);
+  module.def("name_machine", nameMachine, "module"_a, "settings"_a);
+  module.def("auto_schedule", scheduleForTarget, "schedule"_a, "settings"_a);
   module.def("schedule_module", scheduleModule, "schedule"_a, "machine"_a,
              "database"_a, "setting"_a);
   module.def("schedule_kernel", scheduleKernel, "schedule"_a, "kernel"_a,

@@ -23,7 +23,5 @@ def auto_schedule(
     The trace of the result shows each step, and can be edited and replayed on `mod`.
     """
     sch = Schedule(mod)
-    settings = Target._choose(target, database)._get_settings()
-    machine, setting = _core.find_machine(settings, 0)
-    _core.schedule_module(sch._core, machine, settings.database, setting)
+    _core.auto_schedule(sch._core, Target._choose(target, database)._get_settings())
     return sch

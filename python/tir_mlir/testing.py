@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .ops._check import check_operator
+from .runtime._exchange import to_numpy
 
 __all__ = ["assert_allclose", "check_operator"]
 
@@ -12,6 +13,9 @@ def assert_allclose(
     actual: ArrayLike, desired: ArrayLike, rtol: float = 1e-7, atol: float = 1e-7
 ) -> None:
     """Like NumPy's, but the shapes must be equal, and `atol` is not 0."""
-    first, second = np.asarray(actual), np.asarray(desired)
+    first, second = (
+        each.astype(np.float32) if each.dtype.name == "bfloat16" else each
+        for each in map(to_numpy, (actual, desired))
+    )
     np.testing.assert_equal(first.shape, second.shape)
     np.testing.assert_allclose(first, second, rtol=rtol, atol=atol)

@@ -225,3 +225,33 @@ def test_a_query_with_no_keys():
         operator = ops.registry()[f"scaled_dot_product_attention{name}"]
         arguments = *first, query, key, value, mask
         torch.testing.assert_close(operator(*arguments), get_reference(operator)(*arguments))
+
+
+def test_bfloat16_passes_between_pytorch_and_nd():
+    x = torch.tensor([[1.5, -2], [3, 0.25]], dtype=torch.bfloat16)
+    copy, view = tir_mlir.nd.array(x.T), tir_mlir.nd.from_dlpack(x)
+    assert torch.equal(torch.from_dlpack(copy), x.T)
+    assert torch.from_dlpack(view).data_ptr() == x.data_ptr()
+    tir_mlir.testing.assert_allclose(tir_mlir.nd.empty((2, 2), x.dtype).copyfrom(x), x)
+    with pytest.raises(AssertionError):
+        tir_mlir.testing.assert_allclose(copy, x)
+    module = tir_mlir.graph(ops.relu).module(x)
+    sch = tir_mlir.tune(module, trials=0, database=None, inputs=[x], quiet=True)
+    tir_mlir.build(sch.mod)(x, copy)
+    assert torch.equal(torch.from_dlpack(copy), x.relu())
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_negated_view_never_gives_the_other_sign(size):
+    x = torch.full((size,), 1 + 2j).conj().imag
+    plain = x.resolve_neg()
+    assert ops.add(plain, 1).tolist() == [-1] * size
+    built = tir_mlir.build(tir_mlir.graph(ops.abs).module(plain))
+    for call in (
+        lambda: ops.add(x, 1),
+        lambda: built(x, plain),
+        lambda: tir_mlir.nd.from_dlpack(x),
+    ):
+        with pytest.raises((TypeError, ValueError, BufferError), match="pass its resolve_neg"):
+            call()
+    assert tir_mlir.nd.array(x).numpy().tolist() == [-2] * size

@@ -14,6 +14,7 @@ from samples import add, mm_relu, parse, whole
 import tir_mlir as tvm
 from tir_mlir._front import dtypes
 from tir_mlir.error import CheckError
+from tir_mlir.script import tir as T
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 A, B = whole(4, 3), whole(4, 3, seed=1)
@@ -65,6 +66,34 @@ def test_nd(function):
     tvm.testing.assert_allclose(np.from_dlpack(c), c.numpy())
     with pytest.raises(ValueError, match="not supported"):
         tvm.nd.array(A, tvm.device("metal"))
+
+
+@pytest.mark.parametrize(
+    "values", [[1.0, None], ["a"], {}, np.ones(2, "uint8"), np.ones(2, "complex64")], ids=repr
+)
+def test_nd_holds_only_what_kernels_take(values):
+    array = np.asarray(values)
+    for make in (
+        lambda: tvm.nd.array(values),
+        lambda: tvm.nd.empty((100,), array.dtype),
+        lambda: tvm.nd.from_dlpack(array),
+    ):
+        with pytest.raises(TypeError, match="is not supported"):
+            make()
+
+
+def test_nd_names_types_as_te_does():
+    for dtype in ("float", "int", T.bfloat16, np.int8, np.dtype(">f8")):
+        assert tvm.nd.empty((1,), dtype).dtype == tvm.te.placeholder((1,), dtype).dtype
+    assert tvm.nd.array(np.array([1, 2], ">i4")).numpy().tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("wrap", [OnlyDLPack, OldDLPack])
+def test_bfloat16_goes_by_dlpack(wrap):
+    first = tvm.nd.array(np.array([1.5, -2], ml_dtypes.bfloat16))
+    second = tvm.nd.from_dlpack(wrap(first))
+    np.asarray(first)[0] = 3
+    assert (second.dtype, second.numpy().tolist()) == ("bfloat16", [3, -2])
 
 
 def read_only(array):

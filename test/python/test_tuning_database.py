@@ -10,7 +10,7 @@ import warnings
 
 import numpy as np
 import pytest
-from tuning import check_matmul, integers, matmul, matmul_text, tool
+from tuning import check_matmul, integers, matmul, matmul_text, read, tool
 
 import tir_mlir as tvm
 from tir_mlir import _core, ops
@@ -116,7 +116,8 @@ def test_which_result_is_chosen(database):
 
     assert choose() == choose("threads=1") == "new"
     assert choose(f"threads={THREADS + 1}") == "wide"
-    assert "warning: no tuned schedule is used" in choose(f"threads={THREADS + 3}")
+    nearest = "tuning.jsonl:3:0: warning: no tuned schedule is used"
+    assert nearest in choose(f"threads={THREADS + 3}")
     assert choose("hardware=far") == "far"
     assert choose(cpu="x86-64-v2") == choose("threads=10", "x86-64-v2") == "named"
     assert choose("threads=7", "x86-64-v2") == "narrow"
@@ -134,7 +135,45 @@ def test_a_named_cpu_takes_what_another_machine_found(database, threads):
         plain, tuned = (
             tvm.build(SQUARE, f"llvm -mcpu={cpu}", database=x) for x in (None, database)
         )
+        sch = tvm.auto_schedule(SQUARE, f"llvm -mcpu={cpu}", database=database)
     assert plain.get_source() != tuned.get_source()
+    assert 'mark = "found"' in sch.mod.mlir()
+
+
+def with_attribute(attribute):
+    text = matmul_text(64, 64, 64)
+    return tvm.IRModule.from_mlir(f"module attributes {{{attribute}}} {{ {text} }}")
+
+
+@pytest.mark.parametrize(
+    ("attribute", "plain", "named", "other"),
+    [
+        ('tir.cpu = "x86-64"', "llvm", "llvm -mcpu=x86-64", "llvm -mcpu=skylake-avx512"),
+        ('tir.triple = "x86_64-linux-gnu"', "llvm", "llvm -mcpu=x86-64", "llvm -mcpu=haswell"),
+        ('tir.chip = "sm_90"', "cuda-emu", "cuda-emu -arch=sm_90", "cuda-emu -arch=sm_80"),
+    ],
+)
+def test_a_module_names_its_machine(attribute, plain, named, other, database):
+    mod = with_attribute(attribute)
+    targets = [
+        _core.find_machine(tvm.target.Target(x)._get_settings(), 0)[1][0] for x in (named, other)
+    ]
+    database.write_text(
+        "".join(make_line(mod, marked(x), target=x, hardware="far") for x in targets)
+    )
+    for target, wanted in zip([plain, other], targets, strict=True):
+        chosen = tvm.auto_schedule(mod, target, database=database).mod.mlir()
+        assert re.findall(r'mark = "(.*?)"', chosen) == [wanted]
+    assert str(tvm.auto_schedule(mod, plain).trace) == str(tvm.auto_schedule(mod, named).trace)
+
+
+def test_a_module_is_tuned_for_the_cpu_that_it_names(database):
+    cpu = "x86-64" if platform.machine() == "x86_64" else "generic"
+    mod = with_attribute(f'tir.cpu = "{cpu}"')
+    tvm.tune(mod, trials=1, database=database, quiet=True)
+    assert {record["target"] for record in read(database)} == {f"llvm {cpu}"}
+    done = tool("tir-run", "-", f"--tuning-db={database}", "--json", input=mod.mlir())
+    assert (done.stderr, json.loads(done.stdout)["tuned_kernels"]) == ("", 1)
 
 
 WRONG_INTRINSIC = """module {
@@ -274,7 +313,7 @@ def test_a_later_version_is_refused_and_left_alone(database):
     database.write_text(text)
     message = "line 2 of the tuning database .* is of a later version than 1"
     for use in (tvm.tune, tvm.auto_schedule, tvm.build):
-        with pytest.raises((ValueError, tvm.TVMError), match=message):
+        with pytest.raises(ValueError, match=message):
             use(SQUARE, database=database)
     for name in ("tir-run", "tir-tune"):
         done = tool(name, "-", f"--tuning-db={database}", input=matmul_text())
@@ -286,3 +325,10 @@ def test_a_later_version_is_refused_and_left_alone(database):
 def test_no_file(name, message, tmp_path):
     done = tool("tir-run", "-", f"--tuning-db={name}", input=matmul_text(), cwd=tmp_path)
     assert (done.returncode, message in done.stderr) == (1, True)
+    for use in (
+        lambda path: tvm.build(SQUARE, database=path),
+        lambda path: tvm.auto_schedule(SQUARE, database=path),
+        lambda path: tvm.graph(ops.relu, database=path)(np.ones(3)),
+    ):
+        with pytest.raises(FileNotFoundError if name == "missing" else ValueError, match=message):
+            use(tmp_path / name)

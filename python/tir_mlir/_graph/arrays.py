@@ -2,7 +2,6 @@
 
 import functools
 import math
-import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,6 +10,8 @@ from numpy.typing import NDArray
 
 from .. import _core, runtime
 from .._front import dtypes
+from ..runtime import _exchange
+from ..runtime._exchange import get_torch
 from ..runtime._tensor import allocate_aligned
 
 CPU = -1
@@ -32,14 +33,8 @@ class Description(NamedTuple):
         return "the CPU" if self.device == CPU else f"cuda:{self.device}"
 
 
-def _get_torch(array: object) -> Any:
-    """PyTorch, if `array` is one of its tensors."""
-    torch = sys.modules.get("torch")
-    return torch if torch and isinstance(array, torch.Tensor) else None
-
-
 def detach(array: Any) -> Any:
-    return array.detach() if _get_torch(array) and array.requires_grad else array
+    return array.detach() if get_torch(array) and array.requires_grad else array
 
 
 def describe(array: object, name: str) -> Description | None:
@@ -66,23 +61,16 @@ def describe(array: object, name: str) -> Description | None:
 
 def to_numpy(array: Any, description: Description) -> NDArray[Any]:
     """On the same memory, if that is the CPU's."""
-    if torch := _get_torch(array):
-        is_bfloat = description.dtype == "bfloat16"
-        held = array.detach().cpu()
-        array = (held.view(torch.int16) if is_bfloat else held).numpy()
-        return np.asarray(array).view(dtypes.to_numpy(description.dtype))
-    if description.device != CPU:
+    if description.device != CPU and not get_torch(array):
         return runtime.from_dlpack(array).numpy()
-    if hasattr(array, "__array__") or not hasattr(array, "__dlpack__"):
-        return np.asarray(array)
-    return np.from_dlpack(array)
+    return _exchange.to_numpy(array)
 
 
 def make_dense(array: Any, description: Description) -> Any:
     """A copy that is dense and aligned."""
     if description.device == CPU:
         return runtime.tensor(to_numpy(array, description))
-    return array.detach().contiguous() if _get_torch(array) else array.copy(order="C")
+    return array.detach().contiguous() if get_torch(array) else array.copy(order="C")
 
 
 def overwrite(array: Any, description: Description, values: Any) -> None:
@@ -111,7 +99,7 @@ def _get_numpy_allocator(shape: tuple[int, ...], dtype: str) -> Callable[[], Any
 
 
 def get_kind(array: Any, device: int) -> Kind:
-    if torch := _get_torch(array):
+    if torch := get_torch(array):
         place = array.device
 
         def get_allocator(shape: tuple[int, ...], dtype: str) -> Callable[[], Any]:

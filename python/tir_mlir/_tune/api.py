@@ -11,7 +11,7 @@ from concurrent.futures import Executor
 from typing import Any, cast
 
 from .. import _core
-from .._settings import encode_path
+from .._settings import Settings, encode_path
 from ..ir._function import PrimFunc
 from ..ir._module import IRModule, _as_module
 from ..target import Target
@@ -39,6 +39,11 @@ def _check_number(name: str, value: Any, kind: type, least: float, most: float =
         raise TypeError(f"{name} must be a {'whole ' * (kind is numbers.Integral)}number")
     if value is not None and not least <= cast(float, value) <= most:
         raise ValueError(f"{name} must be from {least:g} to {most:g}, and is {value}")
+
+
+def _get_settings(mod: IRModule, target: Target) -> Settings:
+    mcpu, arch = _core.name_machine(mod._bytecode, settings := target._get_settings())
+    return settings._replace(mcpu=mcpu, arch=arch, database=b"")
 
 
 def search(
@@ -70,7 +75,7 @@ def search(
         raise ValueError("the emulator's times say nothing of a GPU's: tune for cuda")
     if plot is not None:
         report.check_plot(plot)
-    settings = target._get_settings()._replace(database=b"")
+    settings = _get_settings(mod, target)
     # This refuses an unknown CPU or chip.
     usual_threads = _core.find_machine(settings, 0)[1][2]
     # The variable says nothing of other machines, and a local cluster of Dask's sets it to 1 here.
@@ -97,7 +102,7 @@ def _apply_results(
     """For this machine; or if the search ran on none like it, for its first worker."""
     assert tuner.first
     traits, setting = tuner.first.traits, tuner.first.setting
-    own_traits, (*own, _) = _core.find_machine(target._get_settings(), 0)
+    own_traits, (*own, _) = _core.find_machine(_get_settings(mod, target), 0)
     alike = [each for task in tuner.tasks for each in task.results if list(each[:2]) == own]
     if alike and setting not in alike:
         traits, setting = own_traits, alike[0]

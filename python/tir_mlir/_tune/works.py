@@ -8,6 +8,7 @@ import numpy as np
 from .. import _core
 from .._front import dtypes
 from .._settings import Settings
+from ..runtime._exchange import to_numpy
 from .jobs import Work
 
 
@@ -17,10 +18,8 @@ def _pack(
     wanted = dtypes.to_numpy(dtype)
     if isinstance(given, int | float):
         array = np.array(given).astype(wanted, casting="same_kind")
-    elif hasattr(given, "numpy"):
-        array = (given.detach().cpu() if hasattr(given, "detach") else given).numpy()
     else:
-        array = np.asarray(given)
+        array = to_numpy(given)
     # That is how a .npy file holds bfloat16.
     if array.dtype == np.dtype("V2") and dtype == "bfloat16":
         array = array.view(wanted)

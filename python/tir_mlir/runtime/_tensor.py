@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._front import dtypes
+from . import _exchange
 from ._device import CUDA, Device, check_device, cpu, cuda
 
 # A cache line, and the widest vector.
@@ -42,7 +43,7 @@ class Tensor(_core.ArrayHolder):
     asnumpy = numpy
 
     def copyfrom(self, source_array: ArrayLike) -> Tensor:
-        source = np.asarray(source_array)
+        source = _exchange.to_numpy(source_array)
         if source.shape != self.shape:
             raise ValueError(f"cannot copy the shape {source.shape} into {self.shape}")
         self._array[...] = source
@@ -55,7 +56,7 @@ class Tensor(_core.ArrayHolder):
         return np.array(self._array.view(), dtype, copy=copy)
 
     def __dlpack__(self, **options: Any) -> Any:
-        return self._array.__dlpack__(**options)
+        return _exchange.to_capsule(self._array, **options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._array.__dlpack_device__()
@@ -135,7 +136,7 @@ def empty(
     """An array whose elements are not set."""
     check_device(device)
     sizes = np.broadcast_shapes(shape)
-    element = dtypes.to_numpy(dtype)
+    element = dtypes.to_numpy(dtypes.normalize(dtype))
     if device and device.type == "cuda":
         return GpuTensor(_core.DeviceArray.empty(sizes, np.empty(1, element), device.index))
     return Tensor(allocate_aligned(sizes, element))
@@ -143,15 +144,18 @@ def empty(
 
 def tensor(arr: ArrayLike, device: Device | None = None) -> Tensor:
     """A copy of `arr`."""
-    source = np.asarray(arr)
-    return empty(source.shape, source.dtype.newbyteorder("="), device).copyfrom(source)
+    source = _exchange.to_numpy(arr)
+    return empty(source.shape, source.dtype, device).copyfrom(source)
 
 
 def from_dlpack(array: Any) -> Tensor:
     """An array on the memory of `array`."""
     if hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] == CUDA:
-        return GpuTensor(_core.DeviceArray.from_dlpack(array))
-    return Tensor(np.from_dlpack(array))
+        result: Tensor = GpuTensor(_core.DeviceArray.from_dlpack(array))
+    else:
+        result = Tensor(_exchange.view(array))
+    dtypes.normalize(result.dtype)
+    return result
 
 
 def wrap_results(

@@ -1,0 +1,56 @@
+"""Others' arrays as NumPy's, and back. NumPy's own DLPack lacks bfloat16, so that goes as bits."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .._front import dtypes
+
+
+def get_torch(array: object) -> Any:
+    """PyTorch, if `array` is one of its tensors."""
+    torch = sys.modules.get("torch")
+    return torch if torch and isinstance(array, torch.Tensor) else None
+
+
+class _Bits:
+    """An array of bfloat16, as one of uint16."""
+
+    def __init__(self, array: Any) -> None:
+        self._array = array
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return _core.retype_capsule(self._array.__dlpack__(**options), is_bfloat=False)
+
+    def __dlpack_device__(self) -> Any:
+        return self._array.__dlpack_device__()
+
+
+def view(array: Any) -> NDArray[Any]:
+    """On the memory of an array with DLPack."""
+    if isinstance(array, np.ndarray) and array.dtype.isnative:
+        return array.view(np.ndarray)
+    found = _core.describe_array(array)
+    if found and found[2] == "bfloat16":
+        return np.from_dlpack(_Bits(array)).view(dtypes.to_numpy("bfloat16"))
+    return np.from_dlpack(array)
+
+
+def to_capsule(array: NDArray[Any], **options: Any) -> Any:
+    if array.dtype.name == "bfloat16":
+        return _core.retype_capsule(array.view(np.uint16).__dlpack__(**options), is_bfloat=True)
+    return array.__dlpack__(**options)
+
+
+def to_numpy(array: Any) -> NDArray[Any]:
+    """As `np.asarray`, but also for all of PyTorch's tensors, and what has only DLPack."""
+    if torch := get_torch(array):
+        if array.dtype != torch.bfloat16:
+            return np.asarray(array.numpy(force=True))
+        return view(array.detach().cpu().resolve_neg())
+    if hasattr(array, "__array__") or not hasattr(array, "__dlpack__"):
+        return np.asarray(array)
+    return view(array)
