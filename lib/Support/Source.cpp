@@ -11,23 +11,44 @@ using namespace mlir::tir;
 
 /// Brackets that may be open at one point. MLIR's parser recurses on each.
 static constexpr unsigned kBracketDepth = 512;
+/// Results of one op. The parsers make room for as many as the text claims.
+static constexpr uint64_t kResultCount = 65536;
+
+/// Takes `word` from the start of `rest`, after any space and comments.
+static bool takeWord(StringRef &rest, StringRef word) {
+  for (rest = rest.ltrim(); rest.starts_with("//");)
+    rest = rest.split('\n').second.ltrim();
+  return rest.consume_front(word);
+}
+
+template <typename T>
+static bool takeInteger(StringRef &rest, T &value) {
+  return takeWord(rest, "") &&
+         !rest.consumeInteger(rest.starts_with("0x") ? 0 : 10, value);
+}
+
+/// Whether `rest`, which follows a `%`, is `x#N` or `x:N` with too great an N.
+static bool hasTooManyResults(StringRef rest) {
+  rest = rest.drop_while(
+      [](char c) { return llvm::isAlnum(c) || StringRef("$._-").contains(c); });
+  uint64_t number = 0;
+  if (takeWord(rest, "#"))
+    return takeInteger(rest, number) && number >= kResultCount;
+  return takeWord(rest, ":") && takeInteger(rest, number) &&
+         number > kResultCount && (takeWord(rest, "=") || takeWord(rest, ","));
+}
 
 /// Whether `rest`, which follows a `)`, starts as the axes of linalg.broadcast,
 /// reduce or transpose do, but has no list of integers.
 static bool hasBadAxes(StringRef rest) {
-  auto take = [&](StringRef word) {
-    for (rest = rest.ltrim(); rest.starts_with("//");)
-      rest = rest.split('\n').second.ltrim();
-    return rest.consume_front(word);
-  };
+  auto take = [&](StringRef word) { return takeWord(rest, word); };
   if (!(take("dimensions") || take("permutation")) || !take("="))
     return false;
   if (!take("["))
     return true;
   if (take("]"))
     return false;
-  for (int64_t axis = 0;
-       take("") && !rest.consumeInteger(rest.starts_with("0x") ? 0 : 10, axis);)
+  for (int64_t axis = 0; takeInteger(rest, axis);)
     if (!take(","))
       return !take("]");
   return true;
@@ -57,6 +78,9 @@ findHazard(StringRef text) {
     if (open.size() > kBracketDepth)
       return {{i, "brackets are nested deeper than the limit of " +
                       std::to_string(kBracketDepth)}};
+    if (c == '%' && hasTooManyResults(text.substr(i + 1)))
+      return {{i, "this is beyond the limit of " +
+                      std::to_string(kResultCount) + " results for an op"}};
     if (c == ')' && hasBadAxes(text.substr(i + 1)))
       return {
           {i, "the axes after this must be a list of integers, as in [0, 1]"}};

@@ -41,18 +41,26 @@ static Machine toMachine(const Traits &traits) {
   return cpu;
 }
 
-/// What `settings` leave open of the machine is as `module` says.
-static CompileOptions getOptionsFor(ModuleOp module, const Settings &settings) {
+/// What `settings` leave open of the machine is as the module says.
+static CompileOptions getOptionsFor(const nb::bytes &contents,
+                                    const Settings &settings) {
   CompileOptions options = getOptions(settings);
-  auto fill = [&](std::string &name, StringRef key) {
-    if (auto text = module->getAttrOfType<StringAttr>(key);
-        text && name.empty())
-      name = text.str();
+  Workspace workspace;
+  OwningOpRef<ModuleOp> owned = workspace.open(contents);
+  ModuleOp module = *owned;
+  auto getText = [&](StringRef key) {
+    auto text = module->getAttrOfType<StringAttr>(key);
+    return text ? text.str() : "";
   };
-  fill(options.cpu, Cpu::kAttrName);
-  fill(options.triple, Cpu::kTripleAttrName);
-  if (options.target != Target::Cpu)
-    fill(options.chip, Gpu::kAttrName);
+  options.triple = getText(Cpu::kTripleAttrName);
+  if (options.cpu.empty()) {
+    workspace.require(Cpu::of(module));
+    options.cpu = getText(Cpu::kAttrName);
+  }
+  if (options.chip.empty() && options.target != Target::Cpu) {
+    workspace.require(Gpu::of(module));
+    options.chip = getText(Gpu::kAttrName);
+  }
   return options;
 }
 
@@ -72,8 +80,7 @@ static Machine getMachine(const CompileOptions &options) {
 /// cut out of it. Empty stands for those of the machine that runs it.
 static std::pair<std::string, std::string>
 nameMachine(const nb::bytes &contents, const Settings &settings) {
-  Workspace workspace;
-  CompileOptions options = getOptionsFor(*workspace.open(contents), settings);
+  CompileOptions options = getOptionsFor(contents, settings);
   if (options.cpu.empty() && !options.triple.empty())
     options.cpu = accept(Cpu::get("", options.triple)).name;
   return {options.cpu, options.chip};
@@ -123,7 +130,8 @@ static void scheduleWith(OwnedSchedule &self, const Machine &machine,
 
 /// With the results that compiling would take.
 static void scheduleForTarget(OwnedSchedule &self, const Settings &settings) {
-  CompileOptions options = getOptionsFor(*self.module, settings);
+  CompileOptions options =
+      getOptionsFor(self.workspace->save(*self.module), settings);
   Machine machine = getMachine(options);
   std::string hardware =
       isForOwnGpu(options) ? describeHardware(options.target) : "";

@@ -43,6 +43,11 @@ def brackets(count):
     return [f"module attributes {{a.b = {nest}}} {{ {function('')} }}"]
 
 
+def results(count):
+    types = ", ".join(["i32"] * min(count, 70000))
+    return [function(f"%r:{count} = builtin.unrealized_conversion_cast %one : i32 to {types}")]
+
+
 def expression(count):
     values = "".join(f"%k{i} = arith.index_cast %one : i32 to index\n" for i in range(count))
     total = " + ".join(f"%k{i}" for i in range(count))
@@ -110,6 +115,7 @@ def shared_memory(count):
     [
         (regions, 128, 400),
         (brackets, 512, 10**7),
+        (results, 65536, 2**31),
         (expression, 1024, 10**5),
         (lanes, 256, 10**8),
         (unrolled, 8192, 10**8),
@@ -128,6 +134,21 @@ def test_limit(make, limit, far):
         done = run(*make(count))
         assert done.returncode == 1
         assert re.search(rf"error: .*\b{limit}\b", done.stderr.replace(",", "")[:1000])
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "tir.unroll %root#2147483648",
+        "tir.unroll %root // and\n #4294967295",
+        "%l:2147483647 = tir.get_loops %root",
+        "%l : 0x7fffffff, %m = tir.get_loops %root",
+    ],
+)
+def test_a_result_that_is_only_claimed(step):
+    done = run(function("") + script(step))
+    assert done.returncode == 1
+    assert re.search(r":\d+:\d+: error: .*limit of 65536 results", done.stderr)
 
 
 @pytest.mark.parametrize("length", [900, 10**6])

@@ -201,7 +201,7 @@ def read_records(data, draw):
     try:
         with warnings.catch_warnings(record=True, action="always") as said:
             built = tvm.build(mod, target, database="tuning.jsonl")
-    except TVMError as error:
+    except ValueError as error:
         assert re.search("of a later version|is not a tuning database", str(error)), error
         return "refused"
     generator = np.random.default_rng(0)

@@ -167,6 +167,14 @@ def test_a_module_names_its_machine(attribute, plain, named, other, database):
     assert str(tvm.auto_schedule(mod, plain).trace) == str(tvm.auto_schedule(mod, named).trace)
 
 
+@pytest.mark.parametrize(("key", "target"), [("cpu", "llvm"), ("triple", "llvm"), ("chip", "cuda")])
+def test_a_module_names_no_machine(key, target):
+    mod = with_attribute(f'tir.{key} = "abacus"')
+    for use in (tvm.build, tvm.auto_schedule, lambda *x: tvm.tune(*x, database=None)):
+        with pytest.raises(tvm.error.DiagnosticError, match=r":1:1: error: .*abacus"):
+            use(mod, target)
+
+
 def test_a_module_is_tuned_for_the_cpu_that_it_names(database):
     cpu = "x86-64" if platform.machine() == "x86_64" else "generic"
     mod = with_attribute(f'tir.cpu = "{cpu}"')
