@@ -182,7 +182,7 @@ static std::string describeMachine(const Settings &settings) {
       text +=
           llvm::formatv(" {0} {1} {2} {3} {4} {5}", cpu->triple, cpu->name,
                         cpu->features, cpu->cores, cpu->l1Bytes, cpu->l2Bytes);
-  if (options.target == Target::Cuda && options.chip.empty())
+  if (isForOwnGpu(options))
     text += " " + expectedToOptional(findChipOfDevice()).value_or("");
   if (options.tuningDatabase.empty())
     return text;

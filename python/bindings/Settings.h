@@ -19,11 +19,19 @@ inline std::string toPath(const nb::bytes &path) {
   return {path.c_str(), path.size()};
 }
 
+template <typename T>
+T accept(llvm::Expected<T> value) {
+  if (!value)
+    raiseAbout("", value.takeError());
+  return std::move(*value);
+}
+
 inline Database readDatabase(const std::string &path) {
-  llvm::Expected<Database> database = Database::read(path);
-  if (!database)
-    raiseAbout("", database.takeError());
-  return std::move(*database);
+  return accept(Database::read(path));
+}
+
+inline bool isForOwnGpu(const CompileOptions &options) {
+  return options.target == Target::Cuda && options.chip.empty();
 }
 
 inline CompileOptions getOptions(const Settings &settings) {

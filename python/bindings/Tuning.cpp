@@ -25,13 +25,6 @@ using Traits =
 /// A target, a hardware, and a number of threads.
 using PlainSetting = std::tuple<std::string, std::string, int64_t>;
 
-template <typename T>
-static T accept(llvm::Expected<T> value) {
-  if (!value)
-    raiseAbout("", value.takeError());
-  return std::move(*value);
-}
-
 static Machine toMachine(const Traits &traits) {
   if (const auto *chip = std::get_if<std::string>(&traits))
     return accept(Gpu::get(*chip));
@@ -62,10 +55,6 @@ static CompileOptions getOptionsFor(const nb::bytes &contents,
     options.chip = getText(Gpu::kAttrName);
   }
   return options;
-}
-
-static bool isForOwnGpu(const CompileOptions &options) {
-  return options.target == Target::Cuda && options.chip.empty();
 }
 
 static Machine getMachine(const CompileOptions &options) {

@@ -69,7 +69,7 @@ def to_numpy(array: Any, description: Description) -> NDArray[Any]:
 def make_dense(array: Any, description: Description) -> Any:
     """A copy that is dense and aligned."""
     if description.device == CPU:
-        return runtime.tensor(to_numpy(array, description))
+        return runtime.tensor(array)
     return array.detach().contiguous() if get_torch(array) else array.copy(order="C")
 
 
