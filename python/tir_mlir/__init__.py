@@ -1,7 +1,5 @@
 """TensorIR on MLIR, under TVM's names: `import tir_mlir as tvm`."""
 
-import sys
-
 try:
     from . import _core as _core
 except ImportError as _error:
@@ -10,7 +8,7 @@ except ImportError as _error:
         "and LLVM's OpenMP (on Debian: apt-get install libmlir-22 libomp-22-dev)."
     ) from _error
 
-from . import error, ir, nd, ops, runtime, script, target, te, testing, tir
+from . import _tvm_paths, error, ir, nd, ops, runtime, script, target, te, testing, tir
 from ._auto_schedule import auto_schedule
 from ._build import build, compile
 from ._graph.graph import Graph, Prepared, graph
@@ -19,9 +17,8 @@ from .error import TVMError
 from .ir import IRModule
 from .runtime import cpu, cuda, device
 
-# Newer versions of TVM split `tir` in two.
 s_tir = tirx = tir
-sys.modules.update({f"{__name__}.s_tir": tir, f"{__name__}.tirx": tir})
+_tvm_paths.install()
 
 __version__ = "0.1.0"
 __all__ = [

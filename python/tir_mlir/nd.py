@@ -1,7 +1,7 @@
 """Arrays, under TVM's older names."""
 
+from .runtime import Device, cpu, cuda, device, empty, from_dlpack
 from .runtime import Tensor as NDArray
-from .runtime import cpu, cuda, empty, from_dlpack
 from .runtime import tensor as array
 
-__all__ = ["NDArray", "array", "cpu", "cuda", "empty", "from_dlpack"]
+__all__ = ["Device", "NDArray", "array", "cpu", "cuda", "device", "empty", "from_dlpack"]
