@@ -4,6 +4,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -16,6 +17,7 @@ sys.path += [str(ROOT / "tools" / "bench"), str(ROOT / "tools" / "gpu_kit")]
 from cases import get_cases, half_matmul, softmax, transpose
 from linalg_text import Function, convolution, layer_norm, matmul, tensor
 from linalg_text import softmax as softmax_text
+from run import sanitize
 
 SMALL = {case.name: case for case in get_cases(is_small=True)}
 
@@ -272,20 +274,50 @@ def test_no_kernel_spills(chip):
     assert [name for name, spilled in spills if spilled != "0"] == []
 
 
-def test_the_kit_on_emulated_builds(tmp_path):
-    make = [sys.executable, ROOT / "tools" / "gpu_kit" / "make.py", "--emulated", "-o", tmp_path]
+@pytest.fixture(scope="module")
+def made_kit(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kit")
+    make = [sys.executable, ROOT / "tools" / "gpu_kit" / "make.py", "--emulated", "-o", folder]
     subprocess.run(make, check=True)
-    script = [
-        os.environ.get("TIR_PLAIN_PYTHON", sys.executable),
-        "-E",
-        tmp_path / "run.py",
-        "--emulated",
-    ]
-    report = subprocess.check_output(script, text=True)
-    assert re.findall(r"(?m)^(\w+) +ok ", report) == [*SMALL]
+    return folder
 
-    cases = tmp_path / "cases.py"
+
+def run_kit(folder, *names):
+    python = os.environ.get("TIR_PLAIN_PYTHON", sys.executable)
+    command = [python, "-E", folder / "run.py", "--emulated", *names]
+    done = subprocess.run(command, text=True, capture_output=True)
+    return done.returncode, re.findall(r"(?m)^(\w+) +(ok|WRONG|FAILED) ", done.stdout)
+
+
+def test_the_kit_on_emulated_builds(made_kit):
+    assert run_kit(made_kit) == (0, [(name, "ok") for name in SMALL])
+
+
+def test_the_kit_goes_on_after_a_crash_and_a_wrong_result(made_kit, tmp_path):
+    folder = shutil.copytree(made_kit, tmp_path / "kit")
+    cases, calls = folder / "cases.py", folder / "kit_library.py"
     cases.write_text(cases.read_text().replace("np.transpose,", "lambda x: -x.T,"))
     cases.write_text(cases.read_text().replace("x.T.contiguous()", "-x.T"))
-    done = subprocess.run([*script, "transpose"], text=True, capture_output=True)
-    assert (done.returncode, "WRONG" in done.stdout) == (1, True)
+    start = "        result = ctypes.c_void_p()\n"
+    crash = "        if name == 'matvec': __import__('signal').raise_signal(9)\n"
+    calls.write_text(calls.read_text().replace(start, crash + start))
+    verdicts = [("matvec", "FAILED"), ("transpose", "WRONG"), ("softmax", "ok")]
+    assert run_kit(folder, *dict(verdicts)) == (1, verdicts)
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "is_clean", "verdict"),
+    [
+        ("echo '========= Error: Device not supported.'; exit 1", True, "skipped, since it does"),
+        ('echo "$name ok 0"', True, "--tool synccheck: clean"),
+        ('echo "$name ok 0"; test $name = softmax', False, "--tool synccheck: FAILED on matvec\n"),
+        ("echo '========= ERROR SUMMARY: 0 errors'", False, "FAILED on matvec, softmax"),
+    ],
+)
+def test_the_kit_under_a_sanitizer(behaviour, is_clean, verdict, tmp_path, monkeypatch, capsys):
+    program = tmp_path / "compute-sanitizer"
+    program.write_text(f"#!/bin/sh\nfor name; do :; done\n{behaviour}\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert sanitize(["matvec", "softmax"]) == is_clean
+    assert verdict in capsys.readouterr().out

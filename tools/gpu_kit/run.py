@@ -2,18 +2,23 @@
 
 It needs NumPy, a PyTorch for CUDA and the NVIDIA driver. With --emulated it needs no GPU, and
 NumPy with ml_dtypes will do in place of PyTorch. All work goes on the default stream.
+
+Each case runs in a process of its own, since a fault on the GPU ends its CUDA context.
 """
 
 import argparse
 import ctypes
 import importlib
 import importlib.util
+import os
+import re
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +30,8 @@ FOLDER = Path(__file__).resolve().parent
 # Of the largest element of the answer.
 TOLERANCES = {"float32": 1e-4, "float16": 2e-3, "bfloat16": 2e-2}
 SANITIZERS = ["memcheck", "racecheck", "synccheck"]
+# After this long, a case is taken to hang.
+MOST_SECONDS = 600
 
 
 class NumPyPeer:
@@ -119,6 +126,44 @@ def try_case(case: Case, library: Library, peer: NumPyPeer, rounds: int, count: 
     return is_right
 
 
+def spawn(*arguments: str, under: Sequence[str] = ()) -> tuple[bool, str]:
+    """Run this script in a new process. Return whether it succeeded, and all that it printed."""
+    flags = ["-E"] * sys.flags.ignore_environment
+    command = [*under, sys.executable, *flags, __file__, "--here", *arguments]
+    # In a session of its own, so that no child of compute-sanitizer outlives it.
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        start_new_session=True,
+    ) as process:
+        try:
+            said = process.communicate(timeout=MOST_SECONDS)[0]
+        except subprocess.TimeoutExpired:
+            return False, f"it did not end in {MOST_SECONDS} seconds\n"
+        finally:
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
+    if process.returncode < 0:
+        said += f"its process was killed: {signal.strsignal(-process.returncode)}\n"
+    return process.returncode == 0, said
+
+
+def has_passed(name: str, said: str) -> bool:
+    return re.search(rf"(?m)^{name} +ok ", said) is not None
+
+
+def try_apart(name: str, flags: list[str]) -> bool:
+    """As `try_case`, whatever becomes of the process."""
+    has_ended_well, said = spawn(*flags, name)
+    if not re.search(rf"(?m)^{name} ", said) or has_passed(name, said) != has_ended_well:
+        said = f"{name:<16}FAILED  {said[-4000:].strip()}\n"
+    print(said, end="", flush=True)
+    return has_ended_well and has_passed(name, said)
+
+
 def sanitize(names: list[str]) -> bool:
     program = shutil.which("compute-sanitizer") or shutil.which(
         "/usr/local/cuda/bin/compute-sanitizer"
@@ -132,14 +177,38 @@ def sanitize(names: list[str]) -> bool:
         command = [program, "--tool", tool, "--error-exitcode", "1", "--kernel-name", "kns=tirkit"]
         # On a newer chip the cubin is refused, and the PTX taken.
         command += ["--report-api-errors", "no"] * (tool == "memcheck")
-        done = subprocess.run(
-            [*command, sys.executable, __file__, "--small", *names], capture_output=True, text=True
-        )
-        print(f"compute-sanitizer --tool {tool}: {'FAILED' if done.returncode else 'clean'}")
-        if done.returncode:
-            print((done.stdout + done.stderr)[-4000:])
-        is_clean &= not done.returncode
+        failed = []
+        for name in names:
+            has_ended_well, said = spawn("--small", name, under=command)
+            # As in a sandbox such as gVisor.
+            if "Device not supported" in said:
+                print("compute-sanitizer: skipped, since it does not support this device")
+                return is_clean and not failed
+            if not (has_ended_well and has_passed(name, said)):
+                failed.append(name)
+                print(said[-4000:])
+        verdict = f"FAILED on {', '.join(failed)}" if failed else "clean"
+        print(f"compute-sanitizer --tool {tool}: {verdict}", flush=True)
+        is_clean &= not failed
     return is_clean
+
+
+def run_here(cases: list[Case], build: str) -> bool:
+    """With no case, only say who the peer is."""
+    is_emulated = build == "emulated"
+    if not (path := FOLDER / f"{build}.so").exists():
+        sys.exit(f"This kit was made without {path.name}.")
+    has_torch = importlib.util.find_spec("torch") is not None
+    if not has_torch and not is_emulated:
+        sys.exit("This needs PyTorch. --emulated does not.")
+    peer = TorchPeer("cpu" if is_emulated else "cuda") if has_torch else NumPyPeer()
+    if not cases:
+        note = " The kernels are emulated: their times say nothing of a GPU." * is_emulated
+        print(f"The peer is {peer.name}.{note}")
+    rounds, count = {"emulated": (1, 1), "small": (0, 0), "large": (7, 20)}[build]
+    library = Library(path)
+    results = [try_case(case, library, peer, rounds, count) for case in cases]
+    return all(results)
 
 
 def main() -> None:
@@ -147,28 +216,24 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="the cases to run (default: all)")
     parser.add_argument("--emulated", action="store_true", help="run the builds for cuda-emu")
     parser.add_argument("--small", action="store_true", help="only check small cases on the GPU")
+    parser.add_argument("--here", action="store_true", help="run the named cases in this process")
     options = parser.parse_args()
-    cases = get_cases(is_small=options.emulated or options.small)
-    if unknown := set(options.names) - {case.name for case in cases}:
-        parser.error(f"no case is named {min(unknown)}: {', '.join(c.name for c in cases)}")
+    cases = {case.name: case for case in get_cases(is_small=options.emulated or options.small)}
+    if unknown := set(options.names) - set(cases):
+        parser.error(f"no case is named {min(unknown)}: {', '.join(cases)}")
     build = "emulated" if options.emulated else "small" if options.small else "large"
-    if not (path := FOLDER / f"{build}.so").exists():
-        sys.exit(f"This kit was made without {path.name}.")
-    has_torch = importlib.util.find_spec("torch") is not None
-    if not has_torch and not options.emulated:
-        sys.exit("This needs PyTorch. --emulated does not.")
-    peer = TorchPeer("cpu" if options.emulated else "cuda") if has_torch else NumPyPeer()
-    note = " The kernels are emulated: their times say nothing of a GPU." * options.emulated
-    print(f"The peer is {peer.name}.{note}")
-    rounds, count = {"emulated": (1, 1), "small": (0, 0), "large": (7, 20)}[build]
-    library = Library(path)
-    results = [
-        try_case(case, library, peer, rounds, count)
-        for case in cases
-        if case.name in options.names or not options.names
-    ]
+    if options.here:
+        sys.exit(not run_here([cases[name] for name in options.names], build))
+
+    flags = [f"--{build}"] * (build != "large")
+    can_run, said = spawn(*flags)
+    if not can_run:
+        sys.exit(said.strip())
+    print(said, end="", flush=True)
+    names = options.names or list(cases)
+    results = [try_apart(name, flags) for name in names]
     if build == "large":
-        results.append(sanitize(options.names))
+        results.append(sanitize(names))
     sys.exit(not all(results))
 
 
