@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from .. import _core, runtime
 from .._front import dtypes
 from ..runtime import _exchange
+from ..runtime._device import get_stream
 from ..runtime._exchange import get_torch
-from ..runtime._tensor import allocate_aligned
+from ..runtime._tensor import GpuTensor, allocate_aligned
 
 CPU = -1
 # Below this, to align an array would cost more than it saves.
@@ -59,18 +60,36 @@ def describe(array: object, name: str) -> Description | None:
     return Description(tuple(shape), steps, dtype, device, address, is_aligned)
 
 
+def _shares_our_stream(array: Any, device: int) -> bool:
+    """Whether the owner of an array on a GPU is known to work in order with this thread's calls."""
+    torch = get_torch(array)
+    return bool(torch) and torch.cuda.current_stream(device).cuda_stream == get_stream(device)
+
+
 def to_numpy(array: Any, description: Description) -> NDArray[Any]:
     """On the same memory, if that is the CPU's."""
     if description.device != CPU and not get_torch(array):
         return runtime.from_dlpack(array).numpy()
+    if description.device != CPU and not _shares_our_stream(array, description.device):
+        runtime.cuda(description.device).sync()
     return _exchange.to_numpy(array)
+
+
+class _ForeignCopy(GpuTensor):
+    """Its maker frees it on its own stream, which does not wait for the kernels that read it."""
+
+    def __del__(self) -> None:
+        self.device.sync()
 
 
 def make_dense(array: Any, description: Description) -> Any:
     """A copy that is dense and aligned."""
     if description.device == CPU:
         return runtime.tensor(array)
-    return array.detach().contiguous() if get_torch(array) else array.copy(order="C")
+    copy = array.detach().contiguous() if get_torch(array) else array.copy(order="C")
+    if _shares_our_stream(array, description.device):
+        return copy
+    return _ForeignCopy(_core.DeviceArray.from_dlpack(copy))
 
 
 def overwrite(array: Any, description: Description, values: Any) -> None:
