@@ -87,11 +87,13 @@ static LogicalResult linkLibdevice(llvm::Module &module, Location loc) {
 static FailureOr<std::string> liftTightLimits(std::string ptx, const Gpu &gpu,
                                               Location loc) {
   constexpr const char *kLimit = ".minnctapersm";
-  if (!StringRef(ptx).contains(kLimit) || !hasPtxas())
+  if (!StringRef(ptx).contains(kLimit))
     return ptx;
-  FailureOr<Cubin> trial = assemblePtx(ptx, gpu, loc);
+  FailureOr<Cubin> trial = tryToAssemblePtx(ptx, gpu, loc);
   if (failed(trial))
     return failure();
+  if (trial->bytes.empty())
+    return ptx;
   for (NamedAttribute kernel : trial->resources) {
     size_t head = ptx.find(".entry " + kernel.getName().str() + "(");
     size_t limit = ptx.find(kLimit, head);
@@ -145,9 +147,8 @@ static DictionaryAttr readResources(StringRef log, MLIRContext *context) {
   return kernels.getDictionary(context);
 }
 
-FailureOr<Cubin> tir::assemblePtx(StringRef ptx, const Gpu &gpu, Location loc) {
-  if (!hasPtxas())
-    return complainOfToolkit(loc, "a cubin needs the ptxas");
+static llvm::Expected<Cubin> runPtxas(StringRef ptx, const Gpu &gpu,
+                                      MLIRContext *context) {
   std::unique_ptr<Scratch> folder;
   std::unique_ptr<llvm::MemoryBuffer> cubin;
   std::string said;
@@ -163,6 +164,30 @@ FailureOr<Cubin> tir::assemblePtx(StringRef ptx, const Gpu &gpu, Location loc) {
   if (!error)
     error = folder->read("kernels.cubin").moveInto(cubin);
   if (error)
-    return emitError(loc, toString(std::move(error)));
-  return Cubin{cubin->getBuffer().str(), readResources(said, loc.getContext())};
+    return error;
+  return Cubin{cubin->getBuffer().str(), readResources(said, context)};
+}
+
+FailureOr<Cubin> tir::assemblePtx(StringRef ptx, const Gpu &gpu, Location loc) {
+  if (!hasPtxas())
+    return complainOfToolkit(loc, "a cubin needs the ptxas");
+  llvm::Expected<Cubin> cubin = runPtxas(ptx, gpu, loc.getContext());
+  if (!cubin)
+    return emitError(loc, toString(cubin.takeError()));
+  return std::move(*cubin);
+}
+
+FailureOr<Cubin> tir::tryToAssemblePtx(StringRef ptx, const Gpu &gpu,
+                                       Location loc) {
+  if (!hasPtxas())
+    return Cubin();
+  llvm::Expected<Cubin> cubin = runPtxas(ptx, gpu, loc.getContext());
+  if (cubin)
+    return std::move(*cubin);
+  std::string complaint = toString(cubin.takeError());
+  // If it refuses the header alone, the kernels are not at fault.
+  StringRef header = ptx.take_front(ptx.find('\n', ptx.find(".address_size")));
+  if (!expectedToOptional(runPtxas(header, gpu, loc.getContext())))
+    return Cubin();
+  return emitError(loc, complaint);
 }

@@ -25,6 +25,9 @@ struct Cubin {
 
 bool hasPtxas();
 FailureOr<Cubin> assemblePtx(StringRef ptx, const Gpu &gpu, Location loc);
+/// For code that the driver can compile itself. The cubin is empty if there is
+/// no ptxas that knows the chip and this version of PTX.
+FailureOr<Cubin> tryToAssemblePtx(StringRef ptx, const Gpu &gpu, Location loc);
 
 } // namespace mlir::tir
 

@@ -278,6 +278,33 @@ def test_with_no_toolkit(tmp_path):
     assert "ptxas: not run" in done.stdout
 
 
+def make_toolkit(folder, behaviour):
+    ptxas = folder / "bin" / "ptxas"
+    ptxas.parent.mkdir()
+    ptxas.write_text(f"#!/bin/sh\n{behaviour}\n")
+    ptxas.chmod(0o755)
+    return {"env": os.environ | {"CUDA_HOME": str(folder)}}
+
+
+RESIDENT = GATHER.replace("}\n  return", "} {tir.annotations = {resident_blocks = 2}} return")
+
+
+def test_a_toolkit_that_is_too_old_leaves_the_ptx_to_the_driver(tmp_path):
+    old = make_toolkit(tmp_path, "echo 'ptxas fatal : Unsupported .version 8.0' >&2; exit 255")
+    for output in ("lib.so", "kernels.ptx"):
+        flags = ["-", "--target=cuda", "-o", tmp_path / output]
+        assert tool("tir-compile", *flags, stdin=RESIDENT, **old).stderr == ""
+        assert b".minnctapersm 2" in (tmp_path / output).read_bytes()
+    assert "Unsupported .version 8.0" in refusal(GATHER, "--emit=cubin", **old)
+
+
+def test_what_ptxas_says_against_a_kernel_is_still_an_error(tmp_path):
+    behaviour = """if grep -q entry "$4"; then echo 'bad kernel' >&2; exit 1; fi; : > "$6" """
+    flags = ["-", "--target=cuda", "-o", tmp_path / "lib.so"]
+    done = tool("tir-compile", *flags, stdin=GATHER, **make_toolkit(tmp_path, behaviour))
+    assert (done.returncode, "bad kernel" in done.stderr) == (1, True)
+
+
 def test_a_cubin_is_the_same_each_time(tmp_path):
     need_toolkit()
     program = MM_RELU.replace("arith.maximumf %y, %zero", "math.exp %y")

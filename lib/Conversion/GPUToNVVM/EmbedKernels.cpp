@@ -36,10 +36,10 @@ struct EmbedKernels : tir::impl::EmbedKernelsPassBase<EmbedKernels> {
       if (failed(ptx))
         return signalPassFailure();
       image[1] = b.addText(*ptx);
-      if (hasPtxas()) {
-        FailureOr<Cubin> cubin = assemblePtx(*ptx, *gpu, module.getLoc());
-        if (failed(cubin))
-          return signalPassFailure();
+      FailureOr<Cubin> cubin = tryToAssemblePtx(*ptx, *gpu, module.getLoc());
+      if (failed(cubin))
+        return signalPassFailure();
+      if (!cubin->bytes.empty()) {
         image[0] = b.addText(cubin->bytes);
         module->setAttr(kResourcesMark, cubin->resources);
       }
