@@ -5,6 +5,7 @@ tir_add_library(TirConversion
   GPUToNVVM/Emulation.cpp
   GPUToNVVM/HostCode.cpp
   GPUToNVVM/KernelOps.cpp
+  GPUToNVVM/Limits.cpp
   GPUToNVVM/LowerLaunches.cpp
   GPUToNVVM/OutlineKernels.cpp
   LinalgToTir/EqualSizes.cpp
@@ -24,6 +25,7 @@ tir_add_library(TirConversion
   TirToGPU/MergeAccesses.cpp
   TirToGPU/Pipelining.cpp
   TirToGPU/Reductions.cpp
+  TirToGPU/Spills.cpp
   TirToGPU/Storage.cpp
   TirToGPU/Straighten.cpp
   TirToGPU/TensorCores.cpp

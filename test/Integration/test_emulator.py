@@ -2,6 +2,7 @@
 """The emulator, on kernels in upstream's dialects that tir-mlir did not generate."""
 
 import json
+import re
 import subprocess
 
 import numpy as np
@@ -197,6 +198,72 @@ def test_counts_of_sectors_and_conflicts(stride, moved, conflicts):
     (kernel,) = json.loads(done.stdout)["kernels"]
     assert kernel["sectors_used"] == (8 if stride else 4.125)
     assert (kernel["sectors_moved"], kernel["bank_conflicts"]) == (moved, conflicts)
+
+
+def use_array(space, count):
+    """A kernel that writes and reads an array of `count` floats."""
+    t = f"memref<{count}xf32{', #gpu.address_space<workgroup>' * (space == 'shared')}>"
+    body = f"%S = memref.alloca() : {t}" * (space == "local")
+    body += f""" %x = memref.load %A[%t] : !m memref.store %x, %S[%t] : {t}
+      %y = memref.load %S[%t] : {t} memref.store %y, %B[%t] : !m"""
+    return launch("%A: !m, %B: !m", body, shared=f"workgroup(%S : {t})" * (space == "shared"))
+
+
+def in_module(kernel, threads=64, before=""):
+    return f"""module attributes {{gpu.container_module}} {{
+  gpu.module @own {{ {before}
+    {kernel} }}
+  func.func @main(%A: memref<64xf32>) {{
+    %one = arith.constant 1 : index
+    %n = arith.constant {threads} : index
+    gpu.launch_func @own::@first blocks in (%one, %one, %one) threads in (%n, %one, %one)
+    return }} }}"""
+
+
+IDLE = "gpu.func @first() kernel { gpu.return }"
+WIDE = ", ".join(f"%p{n}: i64" for n in range(513))
+
+
+@pytest.mark.parametrize("target", ["cuda-emu", "cuda"])
+@pytest.mark.parametrize(
+    ("program", "message"),
+    [
+        (use_array("shared", 12289), "49156 bytes of static shared memory, .* limit of 49152"),
+        (use_array("local", 131073), "524292 bytes of local memory .* limit of 524288"),
+        (
+            in_module(f"{IDLE} gpu.func @second({WIDE}) kernel {{ gpu.return }}"),
+            "4104 bytes of parameters, .* limit of 4096",
+        ),
+        (
+            in_module(IDLE, before="memref.global constant @c : memref<16385xf32, 4> = dense<1.0>"),
+            "65540 bytes of constant memory, .* limit of 65536",
+        ),
+    ],
+    ids=["shared", "local", "parameters", "constant"],
+)
+def test_memory_that_a_gpu_lacks_is_refused(program, message, target):
+    done = tool("tir-opt", f"--tir-to-nvvm-pipeline=target={target}", stdin=program)
+    assert re.search(rf"<stdin>:\d+:\d+: error: a GPU kernel would need {message}", done.stderr)
+
+
+@pytest.mark.parametrize(("space", "count"), [("shared", 12288), ("local", 131072)])
+def test_memory_up_to_the_limit_is_not(space, count):
+    (actual,) = run(use_array(space, count), [A], flags=EMULATED)
+    np.testing.assert_array_equal(actual, A)
+
+
+def test_a_block_larger_than_its_kernel_declares_is_refused():
+    kernel = IDLE.replace("kernel", "kernel attributes {nvvm.maxntid = array<i32: 8, 4, 1>}")
+    run(in_module(kernel, threads=32), flags=EMULATED, outputs=0)
+    with pytest.raises(Failed, match="threads in a block is 33, and must be from 1 to 32"):
+        run(in_module(kernel, threads=33), flags=EMULATED, outputs=0)
+
+
+def test_a_misaligned_vector_is_a_fault_without_the_sanitizer_too():
+    body = """%v = vector.load %A[%c1] {alignment = 16} : !m, vector<4xf32>
+      vector.store %v, %B[%c0] : !m, vector<4xf32>"""
+    with pytest.raises(Failed, match=r"reads 16 bytes at offset 4 .* not aligned to 16 bytes"):
+        run(with_shared(body), [A], flags=["--target=cuda-emu"])
 
 
 def test_what_it_cannot_run_is_refused():

@@ -365,6 +365,56 @@ def test_a_graph_on_the_gpu(tmp_path):
         tvm.ops.add(x, x.copyto(tvm.cuda(1)))
 
 
+class Transposed(Foreign):
+    """Another library's view of the transpose of a square matrix."""
+
+    def __dlpack__(self, stream):
+        capsule = super().__dlpack__(stream)
+        get = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        tensor = get(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+        strides = ctypes.POINTER(ctypes.c_int64).from_address(tensor + 32)
+        strides[0], strides[1] = strides[1], strides[0]
+        return capsule
+
+    def copy(self, order):
+        """On the default stream, whichever the caller has chosen."""
+        GPU.set_raw_stream(None)
+        copy = tvm.nd.array(self.array.numpy().T, GPU)
+        GPU.set_raw_stream(77)
+        return Foreign(copy)
+
+
+def test_a_dense_copy_outlives_the_kernel_that_reads_it(tmp_path):
+    function = tvm.graph(lambda x: x + 1, target="cuda -arch=sm_90")
+    x = tvm.nd.array(X[:, :24], GPU)
+    use_kernels(tvm.auto_schedule(function.module(x), "cuda -arch=sm_90").mod.mlir(), tmp_path)
+    GPU.set_raw_stream(77)
+    result = function(Transposed(x))
+    calls = take_calls()
+    later = calls[calls.index("cuLaunchKernel@77") :]
+    assert later.index("cuStreamSynchronize@77") < later.index("cuMemFreeAsync")
+    np.testing.assert_array_equal(result.numpy(), X[:, :24].T + 1)
+
+
+def test_parameters_that_do_not_fit_go_through_the_gpus_memory(tmp_path):
+    count = 520
+    numbers = "".join(f"%n{i} = arith.muli %n, %c{i} : i64\n" for i in range(count))
+    constants = "".join(f"%c{i} = arith.constant {i + 2} : i64\n" for i in range(count))
+    stores = "".join(f"tir.store %n{i}, %A[{i}] : !a\n" for i in range(count))
+    text = f"""!a = memref<{count}xi64>
+      func.func @main(%A: !a, %n: i64) {{ {constants} {numbers}
+        tir.for bound "threadIdx.x" %t in 1 {{ {stores} }}
+        return }}"""
+    use_kernels(text, tmp_path)
+    a = tvm.nd.empty((count,), "int64", GPU)
+    function, before = tvm.build(tvm.IRModule.from_mlir(text), "cuda"), STATE.blocks
+    take_calls()
+    function(a, 7)
+    assert "cuMemcpyHtoDAsync_v2" in take_calls()
+    assert STATE.blocks == before
+    np.testing.assert_array_equal(a.numpy(), 7 * np.arange(2, count + 2))
+
+
 def test_tuning_files_its_times_under_the_gpu(tmp_path, monkeypatch):
     mod = tvm.IRModule.from_mlir(PROGRAM.replace("return %z", "return %y"))
     first = _core.isolate_kernels(mod._bytecode)

@@ -7,7 +7,7 @@
 #include "Runtime/Emulator/Tables.h"
 #include "Target/Ptx.h"
 
-#include "llvm/ADT/SetVector.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
 namespace mlir::tir {
 #define GEN_PASS_DEF_EMULATEKERNELSPASS
@@ -43,6 +43,31 @@ static StringRef addEntry(Emulation &b, LLVM::LLVMFuncOp kernel) {
   return b.symbols.insert(entry);
 }
 
+/// The threads of the largest block that `kernel` is compiled for.
+static int64_t getMostThreads(LLVM::LLVMFuncOp kernel) {
+  int64_t most = Gpu::kMaxThreads;
+  for (StringRef name : {NVVM::NVVMDialect::getMaxntidAttrName(),
+                         NVVM::NVVMDialect::getReqntidAttrName()}) {
+    auto sizes = kernel->getAttrOfType<DenseI32ArrayAttr>(name);
+    if (!sizes)
+      continue;
+    int64_t count = 1;
+    for (int32_t size : sizes.asArrayRef())
+      count = std::min(count * size, most);
+    most = count;
+  }
+  return most;
+}
+
+/// Whether `op` is a load or a store that needs more alignment than the
+/// elements of a buffer have.
+static bool isWideAccess(Operation *op) {
+  auto load = dyn_cast<LLVM::LoadOp>(op);
+  auto store = dyn_cast<LLVM::StoreOp>(op);
+  return (load && isa<VectorType>(load.getType())) ||
+         (store && isa<VectorType>(store.getValue().getType()));
+}
+
 namespace {
 class Mover {
 public:
@@ -55,13 +80,17 @@ public:
     SmallVector<Word> parameters, shared;
     if (buffers)
       llvm::append_range(parameters, buffers.asArrayRef());
-    for (LLVM::GlobalOp global : findShared(kernel))
-      shared.append(
-          {getNumber(global),
-           static_cast<int64_t>(DataLayout().getTypeSize(global.getType()))});
+    for (Operation *global : findReachable(kernel, symbols))
+      if (isShared(global))
+        shared.append(
+            {getNumber(global), static_cast<int64_t>(DataLayout().getTypeSize(
+                                    cast<LLVM::GlobalOp>(global).getType()))});
     return {b.addText(kernel.getName()),
-            static_cast<int64_t>(parameters.size() / 4), b.addTable(parameters),
-            static_cast<int64_t>(shared.size() / 2), b.addTable(shared)};
+            getMostThreads(kernel),
+            static_cast<int64_t>(parameters.size() / 4),
+            b.addTable(parameters),
+            static_cast<int64_t>(shared.size() / 2),
+            b.addTable(shared)};
   }
 
   /// Moves the functions and the other globals to the host, under new names.
@@ -118,22 +147,6 @@ private:
     return numbers.try_emplace(global, numbers.size()).first->second;
   }
 
-  SmallVector<LLVM::GlobalOp> findShared(LLVM::LLVMFuncOp kernel) {
-    SetVector<Operation *> reached;
-    reached.insert(kernel);
-    SmallVector<LLVM::GlobalOp> found;
-    for (size_t next = 0; next < reached.size(); ++next) {
-      if (isShared(reached[next]))
-        found.push_back(cast<LLVM::GlobalOp>(reached[next]));
-      else if (auto uses = SymbolTable::getSymbolUses(reached[next]))
-        for (const SymbolTable::SymbolUse &use : *uses)
-          if (Operation *symbol =
-                  symbols.lookup(use.getSymbolRef().getRootReference()))
-            reached.insert(symbol);
-    }
-    return found;
-  }
-
   Emulation &b;
   gpu::GPUModuleOp device;
   SymbolTable symbols;
@@ -147,7 +160,8 @@ struct EmulateKernels : tir::impl::EmulateKernelsPassBase<EmulateKernels> {
     SmallVector<Operation *> ops;
     function.getBody().walk([&](Operation *op) { ops.push_back(op); });
     for (Operation *op : ops)
-      if (!((sanitize || profile) && b.watch(op)) && failed(b.replace(op)))
+      if (!((sanitize || profile || isWideAccess(op)) && b.watch(op)) &&
+          failed(b.replace(op)))
         return failure();
     // Where a GPU would fault, the host must not.
     function.walk([](LLVM::LoadOp load) { load.setAlignment(1); });

@@ -22,6 +22,19 @@ SmallVector<LLVM::LLVMFuncOp> tir::getKernels(gpu::GPUModuleOp module) {
   return kernels;
 }
 
+SetVector<Operation *> tir::findReachable(LLVM::LLVMFuncOp kernel,
+                                          const SymbolTable &symbols) {
+  SetVector<Operation *> reached;
+  reached.insert(kernel);
+  for (size_t next = 0; next < reached.size(); ++next)
+    if (auto uses = SymbolTable::getSymbolUses(reached[next]))
+      for (const SymbolTable::SymbolUse &use : *uses)
+        if (Operation *symbol =
+                symbols.lookup(use.getSymbolRef().getRootReference()))
+          reached.insert(symbol);
+  return reached;
+}
+
 std::string tir::formatPlace(Location loc) {
   auto place = loc->findInstanceOf<FileLineColLoc>();
   return !place ? ""

@@ -17,6 +17,10 @@ gpu::GPUModuleOp findKernelModule(ModuleOp module);
 /// The kernels, in the order by which the runtime numbers them.
 SmallVector<LLVM::LLVMFuncOp> getKernels(gpu::GPUModuleOp module);
 
+/// `kernel`, and the functions and globals that it uses, however indirectly.
+SetVector<Operation *> findReachable(LLVM::LLVMFuncOp kernel,
+                                     const SymbolTable &symbols);
+
 /// `file:line:column`, or "".
 std::string formatPlace(Location loc);
 

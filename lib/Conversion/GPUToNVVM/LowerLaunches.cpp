@@ -3,8 +3,10 @@
 #include "tir/Conversion/Passes.h"
 
 #include "Conversion/TirToLLVM/Marks.h"
-#include "HostCode.h"
+#include "Limits.h"
+#include "Runtime/Cuda/Tables.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
+#include "tir/Target/Gpu.h"
 
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
@@ -17,58 +19,142 @@ namespace mlir::tir {
 using namespace mlir;
 using namespace mlir::tir;
 
-static LogicalResult lowerLaunch(gpu::LaunchFuncOp launch, int64_t number,
-                                 StringRef callee, HostBuilder &b,
-                                 const LLVMTypeConverter &converter) {
-  b.moveTo(launch);
-  auto toLLVM = [&](Value value) -> Value {
+namespace {
+class LaunchLowering {
+public:
+  LaunchLowering(HostBuilder &b, gpu::GPUModuleOp device, bool isEmulated)
+      : b(b), converter(b.getContext()), isEmulated(isEmulated) {
+    for (auto [number, kernel] : llvm::enumerate(getKernels(device)))
+      kernels.try_emplace(kernel.getNameAttr(),
+                          Target{kernel, static_cast<int64_t>(number), {}});
+  }
+
+  LogicalResult lower(gpu::LaunchFuncOp launch) {
+    // One that is left is refused with all else that is not LLVM.
+    auto found = kernels.find(launch.getKernelName());
+    if (found == kernels.end() || launch.getAsyncToken())
+      return success();
+    Target &target = found->second;
+    if (!target.packed)
+      target.packed = packParameters(target.kernel);
+    b.moveTo(launch);
+    FailureOr<SmallVector<Value>> values = unpackOperands(launch);
+    if (failed(values))
+      return failure();
+    SmallVector<Value> parameters =
+        llvm::map_to_vector(*values, [&](Value value) { return store(value); });
+    Value table;
+    if (target.packed) {
+      table = createTable(*target.packed, *values);
+      parameters = arrange(*target.packed, parameters, table);
+    }
+    b.callChecked(isEmulated ? "tirEmulatorLaunch" : "tirCudaLaunch",
+                  {b.createImageAddress(), b.createInteger(target.number),
+                   storeSizes(launch), store(parameters, b.getPointerType())});
+    if (table && !isEmulated)
+      b.call("tirCudaFree", nullptr, table);
+    launch.erase();
+    return success();
+  }
+
+private:
+  struct Target {
+    LLVM::LLVMFuncOp kernel;
+    int64_t number;
+    std::optional<PackedParameters> packed;
+  };
+
+  Value toLLVM(Value value) {
     Type type = converter.convertType(value.getType());
     return type == value.getType()
                ? value
                : UnrealizedConversionCastOp::create(b, type, value)
                      .getResult(0);
-  };
-  auto createArray = [&](Type type, ArrayRef<Value> values) {
+  }
+
+  /// Returns the address of an array that holds `values`.
+  Value store(ArrayRef<Value> values, Type type) {
     Value array = b.createSlot(type, static_cast<int64_t>(values.size()) + 1);
     for (auto [position, value] : llvm::enumerate(values))
       LLVM::StoreOp::create(
           b, value,
           b.createElementAddress(array, type, static_cast<int64_t>(position)));
     return array;
-  };
-
-  SmallVector<Value> parameters;
-  for (Value operand : launch.getKernelOperands()) {
-    if (isa<UnrankedMemRefType>(operand.getType()) ||
-        !converter.convertType(operand.getType()))
-      return emitError(launch.getLoc())
-             << "a GPU kernel cannot take " << operand.getType();
-    if (auto type = dyn_cast<MemRefType>(operand.getType()))
-      MemRefDescriptor::unpack(b, b.getLoc(), toLLVM(operand), type,
-                               parameters);
-    else
-      parameters.push_back(toLLVM(operand));
   }
-  for (Value &parameter : parameters)
-    parameter = createArray(parameter.getType(), parameter);
+  Value store(Value value) { return store(value, value.getType()); }
 
-  Value shared = launch.getDynamicSharedMemorySize();
-  SmallVector<Value> sizes = {launch.getGridSizeX(),
-                              launch.getGridSizeY(),
-                              launch.getGridSizeZ(),
-                              launch.getBlockSizeX(),
-                              launch.getBlockSizeY(),
-                              launch.getBlockSizeZ(),
-                              shared ? shared : b.createInteger(0)};
-  for (Value &size : sizes)
-    if (size = toLLVM(size); !size.getType().isInteger(64))
-      size = LLVM::SExtOp::create(b, b.getI64Type(), size);
-  b.callChecked(callee, {b.createImageAddress(), b.createInteger(number),
-                         createArray(b.getI64Type(), sizes),
-                         createArray(b.getPointerType(), parameters)});
-  launch.erase();
-  return success();
-}
+  FailureOr<SmallVector<Value>> unpackOperands(gpu::LaunchFuncOp launch) {
+    SmallVector<Value> values;
+    for (Value operand : launch.getKernelOperands()) {
+      if (isa<UnrankedMemRefType>(operand.getType()) ||
+          !converter.convertType(operand.getType()))
+        return emitError(launch.getLoc())
+               << "a GPU kernel cannot take " << operand.getType();
+      if (auto type = dyn_cast<MemRefType>(operand.getType()))
+        MemRefDescriptor::unpack(b, b.getLoc(), toLLVM(operand), type, values);
+      else
+        values.push_back(toLLVM(operand));
+    }
+    return values;
+  }
+
+  Value storeSizes(gpu::LaunchFuncOp launch) {
+    Value shared = launch.getDynamicSharedMemorySize();
+    SmallVector<Value> sizes = {launch.getGridSizeX(),
+                                launch.getGridSizeY(),
+                                launch.getGridSizeZ(),
+                                launch.getBlockSizeX(),
+                                launch.getBlockSizeY(),
+                                launch.getBlockSizeZ(),
+                                shared ? shared : b.createInteger(0)};
+    for (Value &size : sizes)
+      if (size = toLLVM(size); !size.getType().isInteger(64))
+        size = LLVM::SExtOp::create(b, b.getI64Type(), size);
+    return store(sizes, b.getI64Type());
+  }
+
+  /// The address of the table, where the kernel can read it; or null.
+  Value createTable(const PackedParameters &packed, ArrayRef<Value> values) {
+    if (packed.stored.empty())
+      return nullptr;
+    Value table = b.createSlot(b.getI8Type(), packed.tableBytes);
+    table.getDefiningOp<LLVM::AllocaOp>().setAlignment(Gpu::kAccessBytes);
+    for (auto [position, offset] : packed.stored)
+      LLVM::StoreOp::create(
+          b, values[position],
+          b.createElementAddress(table, b.getI8Type(), offset),
+          /*alignment=*/1);
+    if (isEmulated)
+      return table;
+    Value bytes = b.createInteger(packed.tableBytes);
+    Value copy = b.call("tirCudaAllocate", b.getPointerType(), bytes);
+    b.callChecked("tirCudaCopy",
+                  {copy, table, bytes,
+                   b.createInteger(static_cast<int64_t>(
+                       tir_runtime::cuda::Direction::ToDevice))});
+    return copy;
+  }
+
+  /// The list that `packParameters` describes. All are addresses of values.
+  SmallVector<Value> arrange(const PackedParameters &packed,
+                             ArrayRef<Value> parameters, Value table) {
+    SmallVector<Value> list = llvm::map_to_vector(
+        packed.direct, [&](unsigned position) { return parameters[position]; });
+    Value slot = table ? store(table) : nullptr;
+    if (table)
+      list.push_back(slot);
+    llvm::append_range(list, parameters);
+    if (table)
+      list.append({slot, slot, store(b.createInteger(0))});
+    return list;
+  }
+
+  HostBuilder &b;
+  LLVMTypeConverter converter;
+  bool isEmulated;
+  DenseMap<StringAttr, Target> kernels;
+};
+} // namespace
 
 static void useDeviceHeap(LLVM::CallOp call, HostBuilder &b) {
   if (call.getCallee() != kAllocFunction && call.getCallee() != kFreeFunction)
@@ -89,21 +175,16 @@ struct LowerLaunches : tir::impl::LowerLaunchesPassBase<LowerLaunches> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     HostBuilder b(module);
-    LLVMTypeConverter converter(&getContext());
-    DenseMap<StringAttr, int64_t> numbers;
-    for (LLVM::LLVMFuncOp kernel : getKernels(findKernelModule(module)))
-      numbers.try_emplace(kernel.getNameAttr(), numbers.size());
     if (!emulated)
       module.walk([&](LLVM::CallOp call) { useDeviceHeap(call, b); });
+    gpu::GPUModuleOp device = findKernelModule(module);
+    LaunchLowering lowering(b, device, emulated);
     module.walk([&](gpu::LaunchFuncOp launch) {
-      // One that is left is refused with all else that is not LLVM.
-      auto number = numbers.find(launch.getKernelName());
-      if (number != numbers.end() && !launch.getAsyncToken() &&
-          failed(lowerLaunch(launch, number->second,
-                             emulated ? "tirEmulatorLaunch" : "tirCudaLaunch",
-                             b, converter)))
+      if (failed(lowering.lower(launch)))
         signalPassFailure();
     });
+    if (device && failed(checkKernelLimits(device)))
+      signalPassFailure();
   }
 };
 } // namespace

@@ -11,6 +11,10 @@ namespace mlir::tir {
 /// subscript. A local tile with constant subscripts becomes scalars.
 void flattenAccesses(const Kernel &kernel);
 
+/// Moves the larger arrays of each thread from local to global memory. The host
+/// may then launch the blocks in rounds, which use that memory in turn.
+void spillLocalArrays(const Kernel &kernel);
+
 /// What the host must test before it launches a kernel with wide accesses.
 struct Alignments {
   bool empty() const { return buffers.empty() && multiples.empty(); }

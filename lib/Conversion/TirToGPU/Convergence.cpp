@@ -129,24 +129,54 @@ static LogicalResult cut(Operation *branch, Value outerFlag) {
   return success();
 }
 
-static LogicalResult lengthen(ForOp loop, const Variance &variance) {
+/// The greatest `value` of any thread in the block, just before `point`. All of
+/// them must get there.
+static Value findGreatest(const Kernel &kernel, Value value, Operation *point) {
+  // Threads that are sure to agree share a place.
+  IndexExpr place = 0;
+  int64_t count = 1;
+  for (unsigned axis : llvm::seq(3U)) {
+    IndexExpr thread = kernel.getThread(axis);
+    if (kernel.countThreads(axis) > 1 &&
+        Variance(kernel.getBody(), thread.asVariable(),
+                 /*countsOuterWrites=*/false)
+            .varies(value)) {
+      place = place + thread * count;
+      count *= kernel.countThreads(axis);
+    }
+  }
+  ImplicitLocOpBuilder b(point->getLoc(), point);
+  Value all = kernel.createBuffer(
+      "extents", MemRefType::get(count, value.getType()), Scope::Shared);
+  StoreOp::create(b, value, all, place);
+  gpu::BarrierOp::create(b);
+  Value zero = toValue(0, point), end = toValue(count, point);
+  auto search = scf::ForOp::create(
+      b, zero, end, toValue(1, point), zero,
+      [&](OpBuilder &, Location, Value other, ValueRange best) {
+        Value next = LoadOp::create(b, all, IndexExpr(other));
+        scf::YieldOp::create(b,
+                             Value(arith::MaxSIOp::create(b, best[0], next)));
+      });
+  // The loop may be empty, and the next store follow at once.
+  gpu::BarrierOp::create(b);
+  return search.getResult(0);
+}
+
+static void lengthen(const Kernel &kernel, ForOp loop,
+                     const Variance &variance) {
   IndexExpr extent = loop.getExtent();
   IndexExpr most = getExtreme(extent, /*greatest=*/true, [&](Value value) {
     return variance.varies(value);
   });
-  if (!isLinear(extent) || !most.isValid()) {
-    std::optional<int64_t> bound = getInterval(extent).max;
-    if (!bound)
-      return failure();
-    most = *bound;
-  }
+  if (!isLinear(extent) || !most.isValid())
+    most = IndexExpr(findGreatest(kernel, toValue(extent, loop), loop));
   loop.setExprs(toStorable(most, loop));
   wrapBody(loop.getBody(),
            Condition::less(IndexExpr(loop.getInductionVar()), extent));
-  return success();
 }
 
-LogicalResult tir::convergeAtBarriers(const Kernel &kernel) {
+Outcome<> tir::convergeAtBarriers(const Kernel &kernel) {
   while (true) {
     Variance variance(kernel.getBody(), kernel.getThreadVariables(),
                       /*countsOuterWrites=*/false);
@@ -164,13 +194,15 @@ LogicalResult tir::convergeAtBarriers(const Kernel &kernel) {
       return WalkResult::interrupt();
     });
     if (!found)
-      return success();
+      return accepted();
+    if (auto loop = dyn_cast<ForOp>(found)) {
+      lengthen(kernel, loop, variance);
+      continue;
+    }
     Refusal refusal = refuse(found)
                       << "needs a barrier inside, and is not proved to run "
                          "alike in all the threads of a block";
-    auto loop = dyn_cast<ForOp>(found);
-    if (loop ? failed(lengthen(loop, variance))
-             : !isa<IfOp, scf::IfOp>(found) || failed(cut(found, nullptr)))
-      return refusal.emit();
+    if (!isa<IfOp, scf::IfOp>(found) || failed(cut(found, nullptr)))
+      return refusal;
   }
 }

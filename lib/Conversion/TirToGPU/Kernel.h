@@ -6,6 +6,7 @@
 #include "Dialect/Tir/Analysis/IndexValues.h"
 #include "Dialect/Tir/Transforms/Lowering.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
+#include "tir/Dialect/Tir/Analysis/Refusal.h"
 #include "tir/Target/Gpu.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -106,7 +107,8 @@ private:
 };
 
 //===----------------------------------------------------------------------===//
-// The steps, in their order. Those that can fail have reported an error then.
+// The steps, in their order. One that fails has reported an error. One that
+// refuses has not, since the loops can still run in order.
 //===----------------------------------------------------------------------===//
 
 /// Gives the loops that are bound to blocks to the grid.
@@ -150,6 +152,9 @@ struct ThreadMapping {
 /// Replaces the loops that are bound to threads by the index of the thread.
 FailureOr<ThreadMapping> mapThreads(const Kernel &kernel);
 
+/// A temporary of a thread that is larger than this is global from the start.
+inline constexpr int64_t kMaxThreadBytes = 1 << 30;
+
 /// Sets the scope of each temporary to where it will be.
 void chooseScopes(const Kernel &kernel, ArrayRef<AllocBufferOp> common);
 
@@ -160,12 +165,12 @@ void pipelineLoops(const Kernel &kernel);
 inline constexpr StringLiteral kAsyncMark = "tir.async";
 
 /// Moves each temporary to the start of its thread, its block or the kernel.
-LogicalResult placeBuffers(const Kernel &kernel);
+Outcome<> placeBuffers(const Kernel &kernel);
 
 void insertBarriers(const Kernel &kernel);
 
 /// Takes each barrier out of the control flow in which threads may differ.
-LogicalResult convergeAtBarriers(const Kernel &kernel);
+Outcome<> convergeAtBarriers(const Kernel &kernel);
 
 /// Puts shuffles in the place that `reduction.join` holds.
 void emitJoin(const Kernel &kernel, const ThreadReduction &reduction);

@@ -270,7 +270,6 @@ static void emitLaunch(const Kernel &kernel) {
 }
 
 LogicalResult tir::emitLaunches(const Kernel &kernel, const Gpu &gpu) {
-  flattenAccesses(kernel);
   if (failed(checkSharedMemory(kernel, gpu)))
     return failure();
   ForOp root = kernel.getOutermost();

@@ -8,9 +8,6 @@
 using namespace mlir;
 using namespace mlir::tir;
 
-/// Half of what a thread may have. A tile counts with its gaps.
-static constexpr int64_t kMaxLocalBytes = 256 << 10;
-
 /// Takes the bytes of `alloc` from `room`, if they are constant and fit.
 static bool take(AllocBufferOp alloc, int64_t &room) {
   MemRefType type = alloc.getType();
@@ -47,7 +44,7 @@ static void expand(AllocBufferOp alloc, ArrayRef<ForOp> loops) {
 }
 
 void tir::chooseScopes(const Kernel &kernel, ArrayRef<AllocBufferOp> common) {
-  int64_t localRoom = kMaxLocalBytes, sharedRoom = Gpu::kStaticSharedBytes;
+  int64_t sharedRoom = Gpu::kStaticSharedBytes;
   SmallVector<AllocBufferOp> allocs =
       collectOps<AllocBufferOp>(kernel.getBody());
   auto isAsked = [&](AllocBufferOp alloc) {
@@ -66,6 +63,8 @@ void tir::chooseScopes(const Kernel &kernel, ArrayRef<AllocBufferOp> common) {
       compactTemporaries(alloc);
       isCommon = false;
     }
+    // Only after unrolling is it known which of these stay in registers.
+    int64_t localRoom = kMaxThreadBytes;
     if (take(alloc, isCommon ? sharedRoom : localRoom) ||
         !isPlainTemporary(alloc)) {
       alloc.setScope(isCommon ? Scope::Shared : Scope::Local);
@@ -98,13 +97,13 @@ static bool hoistSizes(const Kernel &kernel, AllocBufferOp alloc) {
   return true;
 }
 
-LogicalResult tir::placeBuffers(const Kernel &kernel) {
+Outcome<> tir::placeBuffers(const Kernel &kernel) {
   for (AllocBufferOp alloc :
        collectOpsBackward<AllocBufferOp>(kernel.getBody())) {
     Scope scope = alloc.getScope();
     if (scope == Scope::Local ? !alloc.getType().hasStaticShape()
                               : !hoistSizes(kernel, alloc))
-      return emitError(alloc.getLoc())
+      return Refusal(alloc.getLoc())
              << "buffer " << getBufferName(alloc)
              << " is inside a GPU kernel, so its size must be known before "
                 "that starts, and be constant if it has a view";
@@ -113,5 +112,5 @@ LogicalResult tir::placeBuffers(const Kernel &kernel) {
                           ? &kernel.getBlockScope()->front()
                           : kernel.getOutermost());
   }
-  return success();
+  return accepted();
 }

@@ -2,9 +2,9 @@
 
 #include "tir/Conversion/Passes.h"
 
+#include "Accesses.h"
 #include "Conversion/GPUToNVVM/Marks.h"
 #include "Conversion/TirToSCF/TirToSCF.h"
-#include "Kernel.h"
 
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
 #include "tir/Dialect/Tir/Analysis/Refusal.h"
@@ -111,40 +111,39 @@ static void warnOfOneThread(Operation *op) {
         << "schedule has bound its loops";
 }
 
-/// Collects the outermost ops in `block` that are to be kernels.
-static void findKernels(Block &block, SmallVectorImpl<Operation *> &roots) {
-  for (Operation &op : block) {
-    if (op.getNumRegions() == 0 || isa<gpu::LaunchOp>(op))
-      continue;
-    auto loop = dyn_cast<ForOp>(op);
-    bool hasBound =
-        findInside(&op, [](Operation *inner) {
-          return isConcurrent(inner) && cast<ForOp>(inner).getThread();
-        }) != nullptr;
-    if (loop && loop.getKind() == LoopKind::Parallel) {
-      bool isKernel = !hasBound && !findHostOp(loop);
-      loop.setKind(isKernel ? LoopKind::Bound : LoopKind::Serial);
-      if (isKernel)
-        loop.setThread("blockIdx.x");
-      hasBound |= isKernel;
-    }
-    bool isBound = loop && loop.getThread() && hasBound;
-    Operation *obstacle = isBound ? findHostOp(loop) : nullptr;
-    // No user has asked for what the rules did.
-    if (obstacle && loop->getParentOfType<func::FuncOp>()->hasAttr(kKernelAttr))
-      unbind(loop);
-    else if (obstacle)
-      unbind(loop, describe(obstacle) + " inside it needs the host");
-    if (isBound && !obstacle) {
-      roots.push_back(loop);
-    } else if (!findInside(&op, isConcurrent) && suitsOneThread(&op)) {
-      warnOfOneThread(&op);
-      roots.push_back(&op);
-    } else {
-      for (Region &region : op.getRegions())
-        for (Block &inner : region)
-          findKernels(inner, roots);
-    }
+/// Collects the outermost ops, of `op` and those in it, that are to be kernels.
+static void findKernels(Operation &op, SmallVectorImpl<Operation *> &roots) {
+  if (op.getNumRegions() == 0 || isa<gpu::LaunchOp>(op))
+    return;
+  auto loop = dyn_cast<ForOp>(op);
+  bool hasBound =
+      findInside(&op, [](Operation *inner) {
+        return isConcurrent(inner) && cast<ForOp>(inner).getThread();
+      }) != nullptr;
+  if (loop && loop.getKind() == LoopKind::Parallel) {
+    bool isKernel = !hasBound && !findHostOp(loop);
+    loop.setKind(isKernel ? LoopKind::Bound : LoopKind::Serial);
+    if (isKernel)
+      loop.setThread("blockIdx.x");
+    hasBound |= isKernel;
+  }
+  bool isBound = loop && loop.getThread() && hasBound;
+  Operation *obstacle = isBound ? findHostOp(loop) : nullptr;
+  // No user has asked for what the rules did.
+  if (obstacle && loop->getParentOfType<func::FuncOp>()->hasAttr(kKernelAttr))
+    unbind(loop);
+  else if (obstacle)
+    unbind(loop, describe(obstacle) + " inside it needs the host");
+  if (isBound && !obstacle) {
+    roots.push_back(loop);
+  } else if (!isa<func::FuncOp>(op) && !findInside(&op, isConcurrent) &&
+             suitsOneThread(&op)) {
+    warnOfOneThread(&op);
+    roots.push_back(&op);
+  } else {
+    for (Region &region : op.getRegions())
+      for (Operation &inner : region.getOps())
+        findKernels(inner, roots);
   }
 }
 
@@ -222,8 +221,27 @@ static void markResidentBlocks(const Kernel &kernel) {
   }
 }
 
-static LogicalResult lowerKernel(Operation *root, const Gpu &gpu) {
-  Kernel kernel = Kernel::around(root);
+/// Answers the `refusal` of a kernel by making some of its loops serial: those
+/// over threads, or else `root`, which the host then runs. Returns false.
+static FailureOr<bool> runInOrder(Operation *root, bool areThreads,
+                                  const Refusal &refusal) {
+  SmallVector<ForOp> loops;
+  root->walk<WalkOrder::PreOrder>([&](ForOp loop) {
+    if (areThreads ? getAxis(loop, "threadIdx").has_value()
+                   : loop == root && loop.getThread())
+      loops.push_back(loop);
+  });
+  if (loops.empty())
+    return refusal.emit();
+  for (ForOp loop : loops)
+    unbind(loop, refusal.getMessage().text);
+  return false;
+}
+
+/// Puts a launch before `root`, and returns true. Or else makes some of its
+/// loops serial, and leaves ops before it that are of no use.
+static FailureOr<bool> lowerKernel(Operation *root, const Gpu &gpu) {
+  Kernel kernel = Kernel::around(OpBuilder(root).clone(*root));
   // The kernel then takes plain views, and their sizes as numbers.
   for (Operation *op : collectOps<Operation *>(kernel.getBody()))
     if (isa_and_nonnull<memref::MemRefDialect>(op->getDialect()))
@@ -239,11 +257,11 @@ static LogicalResult lowerKernel(Operation *root, const Gpu &gpu) {
     return failure();
   chooseScopes(kernel, mapping->common);
   pipelineLoops(kernel);
-  if (failed(placeBuffers(kernel)))
-    return failure();
+  if (Outcome<> placed = placeBuffers(kernel); placed.isRefused())
+    return runInOrder(root, /*areThreads=*/false, placed.getRefusal());
   insertBarriers(kernel);
-  if (failed(convergeAtBarriers(kernel)))
-    return failure();
+  if (Outcome<> met = convergeAtBarriers(kernel); met.isRefused())
+    return runInOrder(root, /*areThreads=*/true, met.getRefusal());
   for (const ThreadReduction &reduction : mapping->reductions)
     emitJoin(kernel, reduction);
   emitWarpTiles(kernel);
@@ -252,7 +270,34 @@ static LogicalResult lowerKernel(Operation *root, const Gpu &gpu) {
     if (loop.getThread() || loop.getKind() == LoopKind::Parallel)
       unbind(loop);
   straighten(kernel);
-  return emitLaunches(kernel, gpu);
+  flattenAccesses(kernel);
+  spillLocalArrays(kernel);
+  if (failed(emitLaunches(kernel, gpu)))
+    return failure();
+  return true;
+}
+
+/// Replaces each kernel in `op` by its launch.
+static LogicalResult lowerKernelsIn(Operation &op, const Gpu &gpu) {
+  SmallVector<Operation *> roots;
+  findKernels(op, roots);
+  for (Operation *root : roots) {
+    Operation *before = root->getPrevNode();
+    FailureOr<bool> isLowered = lowerKernel(root, gpu);
+    if (failed(isLowered))
+      return failure();
+    if (*isLowered) {
+      root->erase();
+      continue;
+    }
+    while (root->getPrevNode() != before) {
+      root->getPrevNode()->dropAllDefinedValueUses();
+      root->getPrevNode()->erase();
+    }
+    if (failed(lowerKernelsIn(*root, gpu)))
+      return failure();
+  }
+  return success();
 }
 
 namespace {
@@ -265,14 +310,9 @@ struct ConvertToGPU : tir::impl::ConvertToGPUPassBase<ConvertToGPU> {
     module.walk(expandCopy);
     lowerBlocks(module, /*keepBindings=*/true);
     compactTemporaries(module);
-    for (auto function : module.getOps<func::FuncOp>()) {
-      SmallVector<Operation *> roots;
-      for (Block &block : function)
-        findKernels(block, roots);
-      for (Operation *root : roots)
-        if (failed(lowerKernel(root, *gpu)))
-          return signalPassFailure();
-    }
+    for (auto function : module.getOps<func::FuncOp>())
+      if (failed(lowerKernelsIn(*function, *gpu)))
+        return signalPassFailure();
     module.walk(reportChecks);
     module.walk([](ForOp loop) { unbind(loop); });
     module.walk(leaveStack);

@@ -11,7 +11,6 @@ namespace tir_runtime::emulator {
 
 /// A thread of a GPU may have half as much. Untouched pages cost nothing.
 static constexpr size_t kStackBytes = 1 << 20;
-static constexpr int64_t kMaxThreads = 1024;
 static constexpr int64_t kLimits[] = {INT32_MAX, 65535, 65535, 1024, 1024, 64};
 
 static thread_local std::map<std::string, Traffic> *profile = nullptr;
@@ -158,7 +157,7 @@ const char *Launch::run(const char *where) {
     sharedBytes += kernel.shared[i].bytes;
   if (problem ||
       !check("the number of threads in a block", sizes[3] * sizes[4] * sizes[5],
-             1, kMaxThreads) ||
+             1, kernel.maxThreads) ||
       !check("the number of blocks", sizes[0] * sizes[1] * sizes[2], 1,
              INT32_MAX) ||
       !check("the size of shared memory", sharedBytes, 0, image.maxSharedBytes))

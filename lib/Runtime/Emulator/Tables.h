@@ -38,6 +38,8 @@ struct SharedArray {
 
 struct Kernel {
   const char *name;
+  /// Of a block.
+  int64_t maxThreads;
   int64_t numBuffers;
   const Buffer *buffers;
   int64_t numShared;

@@ -142,12 +142,14 @@ const Touch *Launch::remember(History &history, const Touch &now,
 
 void Launch::watch(int32_t site, const char *address, int32_t bytes,
                    int32_t alignment, Use use, const char *value) {
-  if (!image.sanitizes && !image.profiles)
+  // A GPU faults on this, so it is an error in every mode.
+  bool isAligned = reinterpret_cast<uintptr_t>(address) % alignment == 0;
+  if (isAligned && !image.sanitizes && !image.profiles)
     return;
   Region *region = findRegion(address, bytes);
   if (region && image.profiles)
     addRequest(site, address, bytes, region->isShared);
-  if (!image.sanitizes || (!region && isOnStack(address)))
+  if ((isAligned && !image.sanitizes) || (!region && isOnStack(address)))
     return;
   if (!region) {
     auto getDistance = [&](const Region &other) {
@@ -163,7 +165,7 @@ void Launch::watch(int32_t site, const char *address, int32_t bytes,
              ", which is out of bounds");
   }
   auto describeIt = [&] { return describeBytes(use, address, bytes, *region); };
-  if (reinterpret_cast<uintptr_t>(address) % alignment != 0)
+  if (!isAligned)
     fail(site, describeIt() + ", which is not aligned to " +
                    std::to_string(alignment) + " bytes");
   if (region->isReadOnly)
