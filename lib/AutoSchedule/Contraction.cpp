@@ -446,10 +446,10 @@ private:
   /// Gets the operand that is broadcast ready, a tile of rows at a time.
   void feed(const Access &read) {
     BlockOp prologue = takePrologue(read.buffer);
+    // A tile of rows is computed again for each block of panels.
+    constexpr int64_t kColumnsPerOp = 32;
+    int64_t columns = panelsPerBlock * width;
     if (prologue) {
-      // It is computed again for each block of panels.
-      constexpr int64_t kColumnsPerOp = 32;
-      int64_t columns = panelsPerBlock * width;
       if (view.isDirect(read) &&
           (columns >= product.columns ||
            columns >= kColumnsPerOp * (Stage::of(prologue).cost + 1)) &&
@@ -459,10 +459,25 @@ private:
         leftOver.push_back(prologue);
       return;
     }
-    if (view.isDirect(read) && panelsPerBlock > 1 &&
-        rule.decide("gathers", isScattered(read)))
+    // Lowering keeps a copy of narrow floats in f32, which takes their
+    // conversion out of the innermost loop.
+    bool isConverted = isNarrowerThanSums(read);
+    bool isCopiedOften = !isScattered(read) &&
+                         columns < std::min(product.columns, 4 * kColumnsPerOp);
+    if (isConverted && !site.band && (isCopiedOften || !view.isDirect(read))) {
+      if (BlockOp copy = rule.cacheRead(site.block, read.buffer, nullptr))
+        leftOver.push_back(copy);
+      return;
+    }
+    if (view.isDirect(read) && (panelsPerBlock > 1 || isConverted) &&
+        rule.decide("gathers", isScattered(read) || isConverted))
       if (BlockOp copy = rule.cacheRead(site.block, read.buffer, rowTiles))
         scheduleMap(rule, copy, rowTiles);
+  }
+
+  bool isNarrowerThanSums(const Access &read) const {
+    return isa<Float16Type, BFloat16Type>(getElementTypeOrSelf(read.buffer)) &&
+           getElementTypeOrSelf(view.writes.front().buffer).isF32();
   }
 
   Rule &rule;

@@ -10,6 +10,7 @@ tir_add_library(TirConversion
   GPUToNVVM/OutlineKernels.cpp
   LinalgToTir/EqualSizes.cpp
   LinalgToTir/LinalgToTir.cpp
+  LinalgToTir/WidenSums.cpp
   TensorToMemRef/Bufferize.cpp
   TensorToMemRef/DataMovement.cpp
   TensorToMemRef/FreeBuffers.cpp
@@ -45,7 +46,9 @@ tir_add_library(TirConversion
   TirToLLVM/Messages.cpp
   TirToLLVM/Overlaps.cpp
   TirToLLVM/PlanWorkspace.cpp
+  TirToLLVM/SaturateCasts.cpp
   TirToLLVM/Support.cpp
+  TirToLLVM/WidenBuffers.cpp
   TirToLLVM/Wrappers.cpp
   TirToSCF/TirToSCF.cpp
   LINK TirTransforms

@@ -55,6 +55,8 @@ static void addScheduling(OpPassManager &pm, const ToLLVMOptions &options,
 static void addTirLowering(OpPassManager &pm, const ToLLVMOptions &options) {
   // First, while the IR is still the one that was verified.
   pm.addPass(createPlaceBuffersPass());
+  // Before constants are hoisted, since a copy of one may be widened.
+  pm.addPass(createWidenBuffersPass());
   pm.addPass(createAddEntryPointsPass({options.checksOverlaps}));
   // After that, which would take the new globals for a chance of overlap.
   if (!options.sanitize)
@@ -104,6 +106,8 @@ static void addFloatLowering(OpPassManager &pm) {
 }
 
 static void addExpansions(OpPassManager &pm) {
+  // Before vector math, whose own casts are in range.
+  pm.addPass(createSaturateCastsPass());
   pm.addPass(createConvertVectorToSCFPass());
   pm.addPass(memref::createExpandStridedMetadataPass());
   pm.addPass(createLowerAffinePass());

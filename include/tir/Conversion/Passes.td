@@ -28,6 +28,9 @@ def ConvertLinalgToTirPass : Pass<"linalg-to-tir", "::mlir::ModuleOp"> {
     reshapes become blocks that gather. A fill before a reduction becomes its
     `init`, if the reduction is known not to be empty. The function gets
     `tir.auto_schedule`. An op on elements that tir lacks stays as it is.
+
+    A reduction that would round to `f16` or `bf16` at each step is kept in
+    `f32`, and a second block rounds its result. So is a softmax.
   }];
 }
 
@@ -54,6 +57,25 @@ def ApproximateMathPass : Pass<"tir-approximate-math", "::mlir::ModuleOp"> {
   let dependentDialects = [
     "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"
   ];
+}
+
+def SaturateCastsPass : Pass<"tir-saturate-casts", "::mlir::ModuleOp"> {
+  let summary = "Not public: define each cast from a float to an integer";
+  let description = [{
+    A value beyond the integer's range gives the nearest end of that, and NaN
+    gives 0. Upstream leaves both undefined, and CPUs and GPUs differ on them.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
+def WidenBuffersPass : Pass<"tir-widen-buffers", "::mlir::ModuleOp"> {
+  let summary = "Not public: keep a temporary in f32, if it is only read as that";
+  let description = [{
+    This is for a temporary of `f16` or `bf16` whose elements a vectorized loop
+    broadcasts, as those of a matmul's left operand. They are then extended in
+    vectors as they are stored, and not one by one at each use. No value changes.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
 }
 
 def GuardOverlapsPass : Pass<"tir-guard-overlaps", "::mlir::ModuleOp"> {
@@ -162,6 +184,10 @@ def LowerLaunchesPass : Pass<"tir-lower-launches", "::mlir::ModuleOp"> {
   let description = [{
     A launch that fails ends in `tir.check`. The calls name the kernels by a
     global that `--tir-embed-kernels` or `--tir-emulate-kernels` defines.
+
+    A kernel with over 4 KiB of parameters loses those that it does not use, and
+    loads what still does not fit from a table. One that declares more memory
+    than a GPU allows is an error.
   }];
   let options = [
     Option<"emulated", "emulated", "bool", "false",
@@ -174,8 +200,8 @@ def EmbedKernelsPass : Pass<"tir-embed-kernels", "::mlir::ModuleOp"> {
   let summary = "Replace the gpu.module by its PTX and its cubin";
   let description = [{
     This follows `--tir-to-nvvm-pipeline`, and leaves only the LLVM dialect. The
-    code then needs `libTirGpuRunner.so`. With no ptxas there is no cubin, and the
-    driver compiles the PTX.
+    code then needs `libTirGpuRunner.so`. With no ptxas, or one that is too old
+    for the chip, there is no cubin, and the driver compiles the PTX.
   }];
   let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }
@@ -208,10 +234,11 @@ def LegalizeFloatsPass : Pass<"tir-legalize-floats", "::mlir::ModuleOp"> {
   let description = [{
     `math.expm1` and `math.log1p` become libm calls, since upstream's formulas
     lose all precision near 0. A truncation to `bf16` goes through `f32`, since
-    libgcc may lack the routine that LLVM would call. Truncations lose their
-    fast-math flags, which upstream's emulation of `f16` and `bf16` sets, and
-    which would let the rounding between two ops be folded away. `math.clampf`
-    becomes a minimum and a maximum, since upstream's expansion swaps them.
+    libgcc may lack the routine that LLVM would call, and becomes integer
+    arithmetic that stays in vectors. Truncations lose their fast-math flags,
+    which upstream's emulation of `f16` and `bf16` sets, and which would let the
+    rounding between two ops be folded away. `math.clampf` becomes a minimum and
+    a maximum, since upstream's expansion swaps them.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
@@ -243,10 +270,9 @@ def FlattenConstantsPass : Pass<"tir-flatten-constants", "::mlir::ModuleOp"> {
 }
 
 def FreezeValuesPass : Pass<"tir-freeze-values", "::mlir::ModuleOp"> {
-  let summary =
-      "Not public: give an overlong shift or an overflowing cast some fixed value";
+  let summary = "Not public: give an overlong shift some fixed value";
   let description = [{
-    To LLVM these are poison, and a branch or a check on poison may do anything.
+    To LLVM it is poison, and a branch or a check on poison may do anything.
   }];
   let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }

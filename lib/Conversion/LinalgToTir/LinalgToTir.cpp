@@ -7,6 +7,7 @@
 #include "Dialect/Tir/Transforms/Lowering.h"
 #include "EqualSizes.h"
 #include "Schedule/Fusion/Fusion.h"
+#include "WidenSums.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -34,7 +35,7 @@ static bool isImportable(Type type) {
 static void decompose(linalg::SoftmaxOp op) {
   ImplicitLocOpBuilder b(op.getLoc(), op);
   auto type = cast<MemRefType>(op.getInput().getType());
-  auto element = cast<FloatType>(type.getElementType());
+  auto element = cast<FloatType>(getSumType(type.getElementType()));
   auto dim = static_cast<int64_t>(op.getDimension());
   AffineMap all = b.getMultiDimIdentityMap(type.getRank());
   AffineMap rows = all.dropResult(dim);
@@ -60,7 +61,11 @@ static void decompose(linalg::SoftmaxOp op) {
     auto generic = linalg::GenericOp::create(
         b, inputs, output, maps, kinds,
         [&](OpBuilder &, Location, ValueRange values) {
-          linalg::YieldOp::create(b, body(values));
+          SmallVector<Value> wide(values);
+          for (Value &value : MutableArrayRef(wide).take_front(inputs.size()))
+            value = convertFloat(b, value, element);
+          linalg::YieldOp::create(
+              b, convertFloat(b, body(wide), values.back().getType()));
         });
     generic->setAttr(kNameAttr, b.getStringAttr(name));
   };
@@ -241,6 +246,8 @@ struct ConvertLinalgToTir
   }
 
   void runOnOperation() override {
+    // On tensors, where the sums and their rounding each get a buffer.
+    widenSums(getOperation());
     OpPassManager bufferization = getBufferization();
     if (failed(runPipeline(bufferization, getOperation())))
       return signalPassFailure();

@@ -16,7 +16,7 @@ using namespace mlir::tir;
 
 static bool mayBePoison(Operation *op) {
   if (!isa<LLVM::ShlOp, LLVM::AShrOp, LLVM::LShrOp>(op))
-    return isa<LLVM::FPToSIOp, LLVM::FPToUIOp>(op);
+    return false;
   APInt amount;
   return !matchPattern(op->getOperand(1), m_ConstantInt(&amount)) ||
          amount.uge(
