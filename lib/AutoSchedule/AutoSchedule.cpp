@@ -5,6 +5,7 @@
 #include "Gpu/GpuRule.h"
 #include "Kernels.h"
 #include "Rule.h"
+#include "Support/Interrupts.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
 
 using namespace mlir;
@@ -120,6 +121,8 @@ void tir::autoSchedule(Schedule &schedule, ModuleOp module,
   for (func::FuncOp function : getFusibleFunctions(module, options.onlyMarked))
     (void)schedule.fuseKernels(function.getName());
   for (auto [position, kernel] : llvm::enumerate(getOpenKernels(module))) {
+    if (checkpoint())
+      return;
     Knobs knobs = options.seed ? Knobs(*options.seed + position) : Knobs();
     applyRules(schedule, kernel, machine, knobs);
   }

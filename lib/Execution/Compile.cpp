@@ -5,6 +5,7 @@
 #include "Conversion/GPUToNVVM/HostCode.h"
 #include "Device.h"
 #include "Dialect/Tir/Transforms/Lowering.h"
+#include "Support/Interrupts.h"
 #include "Target/Ptx.h"
 #include "Tuning/Results.h"
 #include "tir/Conversion/EntryPoint.h"
@@ -32,6 +33,14 @@ struct PassCounter : PassInstrumentation {
 
   Progress progress;
   double done = 0, total;
+};
+
+/// Stops the pipeline once its result is no longer wanted.
+struct PassCheckpoints : PassInstrumentation {
+  void runAfterPass(Pass *pass, Operation *op) override {
+    if (isa<ModuleOp>(op) && checkpoint())
+      signalPassFailure(pass);
+  }
 };
 } // namespace
 
@@ -93,6 +102,7 @@ static OwningOpRef<ModuleOp> lower(ArrayRef<func::FuncOp> functions,
     buildPreparedToNVVMPipeline(passes, pipeline);
   if (options.target == Target::Cuda && purpose != Purpose::Kernels)
     passes.addPass(createEmbedKernelsPass());
+  passes.addInstrumentation(std::make_unique<PassCheckpoints>());
   if (options.progress)
     passes.addInstrumentation(
         std::make_unique<PassCounter>(options.progress, passes.size()));

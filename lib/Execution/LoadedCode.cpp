@@ -4,6 +4,7 @@
 
 #include "Device.h"
 #include "Runtime/Cuda/Cuda.h"
+#include "Runtime/Library/Threads.h"
 #include "Target/CodeGen.h"
 #include "Target/Library/Interface.h"
 #include "tir/Target/Paths.h"
@@ -24,9 +25,10 @@ using namespace mlir::tir;
 static void *findSymbol(const char *name) {
   if (void *address = findGpuSymbol(name))
     return address;
-  if (!isOpenMPSymbol(name))
-    if (void *address = dlsym(RTLD_DEFAULT, name))
-      return address;
+  if (isOpenMPSymbol(name))
+    tir_runtime::dropBadThreadSettings();
+  else if (void *address = dlsym(RTLD_DEFAULT, name))
+    return address;
   for (const char *path : {kOpenMPLibrary, kCRunnerLibrary, kRunnerLibrary})
     if (void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL))
       if (void *address = dlsym(library, name))

@@ -4,6 +4,7 @@
 
 #include "Runtime/Cuda/Cuda.h"
 #include "Runtime/Library/DLPack.h"
+#include "Runtime/Library/Threads.h"
 #include "Target/CodeGen.h"
 #include "Target/Library/Interface.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
@@ -39,6 +40,7 @@ struct LoadedFunction::Owner {
       stream.clear_error();
       return llvm::errorCodeToError(error);
     }
+    tir_runtime::dropBadThreadSettings();
     // For good: its threads outlive any library. It may also be off the path.
     dlopen(kOpenMPLibrary, RTLD_NOW | RTLD_LOCAL);
     handle = dlopen(getPath().c_str(), RTLD_NOW | RTLD_LOCAL);

@@ -1,5 +1,7 @@
 tir_add_library(TirSupport
+  FileLedger.cpp
   Files.cpp
+  Interrupts.cpp
   Scratch.cpp
   Source.cpp
 )

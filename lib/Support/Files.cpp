@@ -37,6 +37,9 @@ llvm::Error mlir::tir::writeFiles(llvm::ArrayRef<OutputFile> files) {
   });
 
   for (const OutputFile &file : files) {
+    for (const Staged &earlier : staged)
+      if (llvm::Error error = checkApart(earlier.file->path, file.path))
+        return error;
     fs::file_status status;
     bool exists = !fs::status(file.path, status);
     if (fs::is_directory(status))
@@ -82,20 +85,33 @@ llvm::Error mlir::tir::writeFiles(llvm::ArrayRef<OutputFile> files) {
   return llvm::Error::success();
 }
 
-bool mlir::tir::isSameFile(llvm::StringRef first, llvm::StringRef second) {
-  auto resolve = [](llvm::StringRef name) {
-    llvm::SmallString<128> path(name);
-    (void)fs::make_absolute(path);
-    llvm::sys::path::remove_dots(path, /*remove_dot_dot=*/true);
-    return path;
+/// Whether both name one plain file, which need not exist.
+static bool isSameFile(llvm::StringRef first, llvm::StringRef second) {
+  if (first.empty() || second.empty() || first == "-" || second == "-")
+    return false;
+  if (fs::exists(first))
+    return fs::is_regular_file(first) && fs::equivalent(first, second);
+  auto getFolder = [](llvm::StringRef name) {
+    llvm::StringRef folder = llvm::sys::path::parent_path(name);
+    return folder.empty() ? "." : folder;
   };
-  return !first.empty() && first != "/dev/null" &&
-         (resolve(first) == resolve(second) || fs::equivalent(first, second));
+  return llvm::sys::path::filename(first) ==
+             llvm::sys::path::filename(second) &&
+         fs::equivalent(getFolder(first), getFolder(second));
+}
+
+llvm::Error mlir::tir::checkApart(llvm::StringRef first,
+                                  llvm::StringRef second) {
+  if (!isSameFile(first, second))
+    return llvm::Error::success();
+  return llvm::createStringError("two outputs would be saved to '" + first +
+                                 "'");
 }
 
 llvm::Error mlir::tir::checkKeeps(llvm::StringRef input,
                                   llvm::StringRef output) {
-  if (input == "-" || !isSameFile(input, output))
+  // The shell may have opened a file for it.
+  if (!isSameFile(input == "-" ? "/dev/stdin" : input, output))
     return llvm::Error::success();
   return llvm::createStringError("an output would replace the input '" + input +
                                  "'");

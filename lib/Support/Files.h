@@ -21,8 +21,8 @@ struct OutputFile {
 /// complete. So after an error the files that existed are as they were.
 llvm::Error writeFiles(llvm::ArrayRef<OutputFile> files);
 
-/// Whether both name one file, which need not exist.
-bool isSameFile(llvm::StringRef first, llvm::StringRef second);
+/// An error if both outputs would go to one file.
+llvm::Error checkApart(llvm::StringRef first, llvm::StringRef second);
 
 /// An error if writing `output` would destroy `input`.
 llvm::Error checkKeeps(llvm::StringRef input, llvm::StringRef output);

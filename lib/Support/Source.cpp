@@ -2,6 +2,8 @@
 
 #include "Source.h"
 
+#include "FileLedger.h"
+
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/ConvertUTF.h"
@@ -122,6 +124,7 @@ decode(std::unique_ptr<llvm::MemoryBuffer> file, Problem &problem) {
 
 static std::unique_ptr<llvm::MemoryBuffer> read(StringRef path,
                                                 Problem &problem) {
+  FileLedger::noteInput(path);
   auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
   if (!file) {
     problem = {

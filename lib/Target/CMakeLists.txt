@@ -6,7 +6,10 @@ tir_add_library(TirTarget
   LongFunctions.cpp
   Object.cpp
   Ptx.cpp
+  WideCalls.cpp
+  $<TARGET_OBJECTS:TirThreadSettings>
   LINK TirSupport
 )
-# It uses LLVM's names for values and types, which MLIR has too.
-set_source_files_properties(LateRewrites.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# They use LLVM's names for values and types, which MLIR has too.
+set_source_files_properties(LateRewrites.cpp WideCalls.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)

@@ -4,12 +4,12 @@
 
 #include "CodeGen.h"
 #include "Features.h"
+#include "Runtime/Library/Threads.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
-#include "llvm/Support/Process.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Support/Threading.h"
 #include "llvm/Target/TargetMachine.h"
@@ -65,14 +65,9 @@ static llvm::Expected<SmallVector<llvm::Triple, 0>> getTriples(StringRef text) {
 }
 
 unsigned tir::getDefaultThreads() {
-  // The variable may hold a list, one number for each level of nesting.
-  std::string setting =
-      llvm::sys::Process::GetEnv("OMP_NUM_THREADS").value_or("");
-  unsigned threads = 0;
-  if (StringRef(setting).split(',').first.trim().getAsInteger(10, threads) ||
-      threads == 0)
-    return llvm::hardware_concurrency().compute_thread_count();
-  return threads;
+  unsigned threads = tir_runtime::getThreadsFromEnvironment();
+  return threads ? threads
+                 : llvm::hardware_concurrency().compute_thread_count();
 }
 
 static void measureHost(Cpu &cpu) {

@@ -52,7 +52,8 @@ static void markDistinctPointers(llvm::Function &part) {
       argument.addAttr(llvm::Attribute::NoAlias);
 }
 
-static void split(llvm::Function &function,
+SmallVector<llvm::Function *>
+tir::outlineNests(llvm::Function &function,
                   llvm::FunctionAnalysisManager &analyses) {
   // Register tiles must be values by then, and descriptors plain pointers.
   llvm::FunctionPassManager cleanUp;
@@ -65,6 +66,7 @@ static void split(llvm::Function &function,
     nests.push_back(loop->getBlocks().vec());
   analyses.invalidate(function, llvm::PreservedAnalyses::none());
   llvm::CodeExtractorAnalysisCache cache(function);
+  SmallVector<llvm::Function *> parts;
   for (const std::vector<llvm::BasicBlock *> &blocks : nests) {
     llvm::Function *part = llvm::CodeExtractor(blocks).extractCodeRegion(cache);
     if (!part)
@@ -73,7 +75,9 @@ static void split(llvm::Function &function,
     part->addFnAttr(llvm::Attribute::NoInline);
     if (isSelfContained(*part))
       markDistinctPointers(*part);
+    parts.push_back(part);
   }
+  return parts;
 }
 
 void tir::splitLongFunctions(llvm::Module &module,
@@ -84,5 +88,5 @@ void tir::splitLongFunctions(llvm::Module &module,
         analyses.getResult<llvm::LoopAnalysis>(*function)
                 .getTopLevelLoops()
                 .size() > kMostNests)
-      split(*function, analyses);
+      outlineNests(*function, analyses);
 }

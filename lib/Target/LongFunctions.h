@@ -7,7 +7,11 @@
 
 namespace mlir::tir {
 
-/// Gives each loop nest of a function that has very many a function of its own.
+/// Gives each loop nest of `function` a function of its own, and returns those.
+llvm::SmallVector<llvm::Function *>
+outlineNests(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
+
+/// Does so for each function that has very many.
 /// LLVM's time and memory grow with the square of the loops in one function.
 void splitLongFunctions(llvm::Module &module,
                         llvm::FunctionAnalysisManager &analyses);

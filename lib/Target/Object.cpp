@@ -5,6 +5,8 @@
 #include "CodeGen.h"
 #include "LateRewrites.h"
 #include "LongFunctions.h"
+#include "Support/Interrupts.h"
+#include "WideCalls.h"
 
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ADT/StringSet.h"
@@ -37,7 +39,7 @@ namespace {
 /// the back end.
 class Counter : public llvm::FunctionPass {
 public:
-  Counter(const llvm::Module &module, Progress progress)
+  Counter(llvm::Module &module, Progress progress)
       : FunctionPass(id), module(module), progress(progress) {}
 
   void count() {
@@ -56,12 +58,18 @@ public:
 
   bool runOnFunction(llvm::Function &) override {
     count();
-    return false;
+    if (!checkpoint() || module.getTargetTriple().isNVPTX())
+      return false;
+    // The back end has no way to stop, but it passes over such functions.
+    for (llvm::Function &function : module)
+      if (!function.isDeclaration() && !function.hasPrivateLinkage())
+        function.setLinkage(llvm::GlobalValue::AvailableExternallyLinkage);
+    return true;
   }
 
 private:
   static inline char id = 0;
-  const llvm::Module &module;
+  llvm::Module &module;
   Progress progress;
   double done = 0, total = 1, recount = 0;
 };
@@ -76,6 +84,11 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine,
         if (pass == "DivRemPairsPass")
           counter.count();
       });
+  callbacks.registerShouldRunOptionalPassCallback(
+      [](StringRef pass, const llvm::Any &) {
+        // It is for indirect calls, and is slow on many arguments.
+        return !checkpoint() && pass != "CalledValuePropagationPass";
+      });
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager callGraph;
@@ -89,8 +102,10 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine,
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, callGraph, modules);
-  if (!isForGpu)
+  if (!isForGpu) {
+    dissolveWideCalls(module, functions);
     splitLongFunctions(module, functions);
+  }
   builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3)
       .run(module, modules);
   for (llvm::Function &function : module)
@@ -139,6 +154,8 @@ tir::emitCode(llvm::Module &module, llvm::TargetMachine &machine,
               CodeFormat format, Location loc, Progress progress) {
   auto counter = std::make_unique<Counter>(module, progress);
   optimize(module, machine, *counter);
+  if (checkpoint())
+    return nullptr;
 
   SmallVector<char, 0> bytes;
   llvm::raw_svector_ostream stream(bytes);
@@ -155,6 +172,8 @@ tir::emitCode(llvm::Module &module, llvm::TargetMachine &machine,
   }
   passes.add(counter.release());
   passes.run(module);
+  if (checkpoint())
+    return nullptr;
   return std::make_unique<llvm::SmallVectorMemoryBuffer>(
       std::move(bytes), /*RequiresNullTerminator=*/false);
 }

@@ -2,6 +2,8 @@
 
 #include "Database.h"
 
+#include "Support/FileLedger.h"
+
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/FileSystem.h"
@@ -133,6 +135,7 @@ static llvm::Expected<Database> parse(StringRef text, StringRef path) {
 }
 
 llvm::Expected<Database> Database::read(StringRef path) {
+  FileLedger::noteInput(path);
   std::unique_ptr<llvm::MemoryBuffer> contents;
   auto load = [&](int file) -> llvm::Error {
     auto buffer = llvm::MemoryBuffer::getOpenFile(

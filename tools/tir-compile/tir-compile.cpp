@@ -71,7 +71,8 @@ static std::optional<Emit> getKernelFormat(const Flags &flags) {
 }
 
 static LogicalResult checkFlags(const Flags &flags) {
-  if (isSameFile(flags.header, flags.output))
+  if (errorToBool(checkApart(flags.header, flags.output)) ||
+      (flags.header == "-" && flags.output == "-"))
     return complain("the code and the header would both go to '" +
                     flags.output + "'");
   if (failed(flags.checkOutput(flags.output)) ||

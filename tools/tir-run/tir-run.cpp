@@ -6,6 +6,7 @@
 
 #include "Execution/Arguments.h"
 #include "Execution/Npy.h"
+#include "Runtime/Library/Threads.h"
 #include "Support/Files.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
 
@@ -16,9 +17,9 @@
 
 using namespace mlir;
 using namespace mlir::tir;
+using tir_runtime::kMaxThreads;
 
 static constexpr double kBenchSeconds = 0.5;
-static constexpr unsigned kMaxThreads = 1024;
 static constexpr const char *kWhileRunning =
     "stopped the program. --sanitize finds accesses that are out of bounds";
 
@@ -149,9 +150,13 @@ static LogicalResult checkOutputFlags(const Flags &flags,
           "--output - leaves no room for a report on standard output");
     if (failed(flags.checkOutput(path)))
       return failure();
-    if (path != "-" && path != "/dev/null" &&
-        llvm::count(flags.outputs, path) > 1)
-      return complain("two outputs would be saved to '" + path + "'");
+    for (const std::string &input : flags.inputs)
+      if (llvm::Error error = checkKeeps(input, path))
+        return complain(toString(std::move(error)));
+    for (const std::string &other : flags.outputs)
+      if (llvm::Error error = &other == &path ? llvm::Error::success()
+                                              : checkApart(path, other))
+        return complain(toString(std::move(error)));
   }
   return success();
 }

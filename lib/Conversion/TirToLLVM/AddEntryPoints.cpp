@@ -13,6 +13,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -67,14 +68,13 @@ static void addEntryPoint(func::FuncOp function, bool checksOverlaps) {
   if (!checksOverlaps)
     return;
   testOverlaps(function, call.getOperands(), call,
-               [&](Value isApart, Value first, Value second) {
-                 std::string message =
-                     "arguments " + getBufferName(first) + " and " +
-                     getBufferName(second) +
-                     " overlap, and the function writes one of them";
+               [&](Value areApart, StringRef names, ValueRange values) {
                  builder.setInsertionPoint(call);
-                 CheckOp::create(builder, loc, isApart,
-                                 CheckOp::escape(message), ValueRange());
+                 CheckOp::create(
+                     builder, loc, areApart,
+                     "arguments " + names.str() +
+                         " overlap, and the function writes one of them",
+                     values);
                });
 }
 

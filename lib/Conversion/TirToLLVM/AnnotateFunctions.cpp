@@ -39,9 +39,14 @@ static void addNoAlias(LLVM::LLVMFuncOp function) {
 
 /// The translation to LLVM IR would warn of each.
 static void dropArgumentNames(LLVM::LLVMFuncOp function) {
-  for (unsigned position : llvm::seq(function.getNumArguments()))
-    if (function.getArgAttr(position, kNameAttr))
-      function.removeArgAttr(position, kNameAttr);
+  SmallVector<DictionaryAttr> all;
+  function.getAllArgAttrs(all);
+  for (DictionaryAttr &each : all) {
+    NamedAttrList attributes(each);
+    attributes.erase(kNameAttr);
+    each = attributes.getDictionary(function.getContext());
+  }
+  function.setAllArgAttrs(all);
 }
 
 namespace {

@@ -60,16 +60,108 @@ static std::pair<IndexExpr, IndexExpr> getReach(Value buffer,
   return {first, end};
 }
 
-void tir::testOverlaps(func::FuncOp function, ValueRange values,
-                       Operation *point,
-                       function_ref<void(Value, Value, Value)> use) {
-  struct Bytes {
-    IndexExpr begin, end;
-    BlockArgument argument;
-    bool isWritten;
-  };
+namespace {
+/// Where an argument is in memory.
+struct ArgumentBytes {
+  IndexExpr begin, end;
+  BlockArgument argument;
+  bool isWritten;
+};
+} // namespace
+
+static Value createAreApart(ImplicitLocOpBuilder &b, Value firstBegin,
+                            Value firstEnd, Value secondBegin,
+                            Value secondEnd) {
+  Value begin = arith::MaxUIOp::create(b, firstBegin, secondBegin);
+  Value end = arith::MinUIOp::create(b, firstEnd, secondEnd);
+  return arith::CmpIOp::create(b, arith::CmpIPredicate::uge, begin, end);
+}
+
+static void testEachPair(ArrayRef<ArgumentBytes> buffers, Operation *point,
+                         OverlapUser use) {
   ImplicitLocOpBuilder b(point->getLoc(), point);
-  SmallVector<Bytes, 0> buffers;
+  for (auto [index, first] : llvm::enumerate(buffers))
+    for (const ArgumentBytes &second : buffers.drop_front(index + 1))
+      if (first.isWritten || second.isWritten)
+        use(createAreApart(
+                b, toValue(first.begin, point), toValue(first.end, point),
+                toValue(second.begin, point), toValue(second.end, point)),
+            CheckOp::escape(getBufferName(first.argument) + " and " +
+                            getBufferName(second.argument)),
+            {});
+}
+
+/// Loops over a table with a row for each buffer. The table is LLVM's, so that
+/// no pass takes it for a buffer of the program, and moves it to a GPU.
+static void testInLoops(MutableArrayRef<ArgumentBytes> buffers,
+                        Operation *point, OverlapUser use) {
+  enum Column : uint8_t { Begin, End, Number, Count };
+  constexpr int64_t kNumberBits = 32;
+  ImplicitLocOpBuilder b(point->getLoc(), point);
+  Type word = b.getI64Type(), pointer = b.getType<LLVM::LLVMPointerType>();
+  auto constant = [&](int64_t value) -> Value {
+    return arith::ConstantIntOp::create(b, word, value);
+  };
+  int64_t written =
+      llvm::count_if(buffers, std::mem_fn(&ArgumentBytes::isWritten));
+  llvm::stable_sort(buffers, [](const auto &lhs, const auto &rhs) {
+    return lhs.isWritten && !rhs.isWritten;
+  });
+  Value rows = constant(static_cast<int64_t>(buffers.size()));
+  Type rowType = LLVM::LLVMArrayType::get(word, Count);
+  Value table = LLVM::AllocaOp::create(b, pointer, rowType, rows);
+  auto locate = [&](Value row, Column column) -> Value {
+    return LLVM::GEPOp::create(b, pointer, rowType, table,
+                               ArrayRef<LLVM::GEPArg>{row, int32_t(column)});
+  };
+  for (auto [index, buffer] : llvm::enumerate(buffers)) {
+    Value row = constant(static_cast<int64_t>(index));
+    auto store = [&](Column column, const IndexExpr &value) {
+      Value cast = arith::IndexCastOp::create(b, word, toValue(value, point));
+      // Volatile, or LLVM compares each of these stores with all the others.
+      LLVM::StoreOp::create(b, cast, locate(row, column)).setVolatile_(true);
+    };
+    store(Begin, buffer.begin);
+    store(End, buffer.end);
+    store(Number, int64_t(buffer.argument.getArgNumber()) + 1);
+  }
+
+  // The loops carry the numbers of two that overlap in one word, or else 0.
+  Value zero = constant(0), one = constant(1), shift = constant(kNumberBits);
+  auto outer = scf::ForOp::create(b, zero, constant(written), one, zero);
+  b.setInsertionPointToStart(outer.getBody());
+  Value first = outer.getInductionVar();
+  auto inner = scf::ForOp::create(b, arith::AddIOp::create(b, first, one), rows,
+                                  one, outer.getRegionIterArg(0));
+  scf::YieldOp::create(b, inner.getResults());
+  b.setInsertionPointToStart(inner.getBody());
+  auto loadRow = [&](Value row) {
+    return llvm::map_to_vector(
+        ArrayRef{Begin, End, Number}, [&](Column column) -> Value {
+          return LLVM::LoadOp::create(b, word, locate(row, column));
+        });
+  };
+  SmallVector<Value> lhs = loadRow(first),
+                     rhs = loadRow(inner.getInductionVar());
+  Value areApart =
+      createAreApart(b, lhs[Begin], lhs[End], rhs[Begin], rhs[End]);
+  Value pair = arith::OrIOp::create(
+      b, arith::ShLIOp::create(b, lhs[Number], shift), rhs[Number]);
+  scf::YieldOp::create(b, Value(arith::SelectOp::create(
+                              b, areApart, inner.getRegionIterArg(0), pair)));
+
+  b.setInsertionPoint(point);
+  Value found = outer.getResult(0);
+  Value high = arith::ShRUIOp::create(b, found, shift);
+  Value low = arith::TruncIOp::create(b, b.getI32Type(), found);
+  use(arith::CmpIOp::create(b, arith::CmpIPredicate::eq, found, zero),
+      "{} and {}", {high, low});
+}
+
+void tir::testOverlaps(func::FuncOp function, ValueRange values,
+                       Operation *point, OverlapUser use) {
+  ImplicitLocOpBuilder b(point->getLoc(), point);
+  SmallVector<ArgumentBytes, 0> buffers;
   for (auto [value, argument] :
        llvm::zip_equal(values, function.getArguments())) {
     if (!isa<BaseMemRefType>(value.getType()))
@@ -82,18 +174,15 @@ void tir::testOverlaps(func::FuncOp function, ValueRange values,
                          mayBeWritten(argument)});
   }
 
-  for (auto [index, first] : llvm::enumerate(buffers)) {
-    for (const Bytes &second : llvm::drop_begin(buffers, index + 1)) {
-      if (!first.isWritten && !second.isWritten)
-        continue;
-      Value begin = arith::MaxUIOp::create(b, toValue(first.begin, point),
-                                           toValue(second.begin, point));
-      Value end = arith::MinUIOp::create(b, toValue(first.end, point),
-                                         toValue(second.end, point));
-      use(arith::CmpIOp::create(b, arith::CmpIPredicate::uge, begin, end),
-          first.argument, second.argument);
-    }
-  }
+  // A test for each pair is the fastest to run, and takes quadratic time to
+  // compile.
+  constexpr size_t kMostPairs = 32;
+  size_t written =
+      llvm::count_if(buffers, std::mem_fn(&ArgumentBytes::isWritten));
+  if (written * (2 * buffers.size() - written - 1) / 2 <= kMostPairs)
+    testEachPair(buffers, point, use);
+  else
+    testInLoops(buffers, point, use);
 }
 
 /// Leaves the schedule of `function` to a copy, which it calls if it may.
@@ -124,7 +213,7 @@ static void guard(func::FuncOp function, SymbolTable &symbols) {
       b, arith::ConstantIntOp::create(b, 1, 1), fast, plain);
   b.setInsertionPoint(branch);
   testOverlaps(apart, entry->getArguments(), branch,
-               [&](Value isApart, Value, Value) {
+               [&](Value isApart, StringRef, ValueRange) {
                  branch.getConditionMutable().set(
                      arith::AndIOp::create(b, branch.getCondition(), isApart));
                });

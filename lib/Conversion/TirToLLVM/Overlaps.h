@@ -7,12 +7,16 @@
 
 namespace mlir::tir {
 
-/// For each two buffers among `values`, which stand for the arguments of
-/// `function`, of which it may write one: computes before `point` whether they
-/// are apart, and hands that to `use` with the two arguments.
-void testOverlaps(
-    func::FuncOp function, ValueRange values, Operation *point,
-    function_ref<void(Value isApart, Value first, Value second)> use);
+/// Takes whether some buffers are apart; and for a `tir.check`, the words and
+/// the values that name two which are not.
+using OverlapUser =
+    function_ref<void(Value areApart, StringRef names, ValueRange values)>;
+
+/// Computes before `point` whether each buffer that `function` may write is
+/// apart from the others among `values`, which stand for its arguments. That is
+/// so if all that `use` gets is true.
+void testOverlaps(func::FuncOp function, ValueRange values, Operation *point,
+                  OverlapUser use);
 
 } // namespace mlir::tir
 

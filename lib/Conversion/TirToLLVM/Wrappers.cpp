@@ -2,6 +2,8 @@
 
 #include "Support.h"
 
+#include "Target/WideCalls.h"
+
 using namespace mlir;
 using namespace mlir::tir;
 
@@ -94,6 +96,8 @@ void tir::buildEntryPoint(Support &support, LLVM::LLVMFuncOp function,
   for (Value result : results)
     LLVM::StoreOp::create(builder, loc, result, takeSlot());
   leave(0);
+  if (static_cast<unsigned>(numSlots) > kMostNarrowScalars)
+    function.setPassthroughAttr(builder.getStrArrayAttr({kWideEntryAttr}));
 
   builder.setInsertionPointToStart(call.onFailure);
   support.call(builder, loc, "tir.unwind",

@@ -151,8 +151,14 @@ llvm::Error tir::addExports(llvm::Module &module, const Interface &interface,
     exporter.addFunction(function, entry, features,
                          interface.isForGpu ? "tir.gpu" : "tir.host");
   exporter.addAlias(interface.getErrorSymbol(), "tir.last_error");
+  constexpr int kDefaultPriority = 65535;
+  if (llvm::any_of(module, [](const llvm::Function &function) {
+        return isOpenMPSymbol(function.getName());
+      }))
+    llvm::appendToGlobalCtors(
+        module, module.getFunction("tir.drop_bad_thread_settings"),
+        kDefaultPriority);
   if (interface.isForGpu) {
-    constexpr int kDefaultPriority = 65535;
     exporter.addAlias(interface.getStreamSymbol(), "tir.set_stream");
     llvm::appendToGlobalDtors(module, module.getFunction(kUnloadFunction),
                               kDefaultPriority);

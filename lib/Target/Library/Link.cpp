@@ -63,9 +63,11 @@ struct Linker {
     llvm::Module empty("empty", context);
     empty.setTargetTriple(llvm::Triple(cpu.triple));
     empty.setDataLayout(cpu.createTargetMachine()->createDataLayout());
-    if (llvm::Error error = folder.write(
-            "empty.o",
-            emitCode(empty, cpu, CodeFormat::Object, loc)->getBuffer()))
+    std::unique_ptr<llvm::MemoryBuffer> object =
+        emitCode(empty, cpu, CodeFormat::Object, loc);
+    if (!object)
+      return llvm::createStringError("cannot make a stand-in for " + name);
+    if (llvm::Error error = folder.write("empty.o", object->getBuffer()))
       return error;
     return run(name, {folder.getPath("empty.o"), "-soname", name.str()});
   }

@@ -3,8 +3,10 @@
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
 #include "Lowering.h"
+#include "Support/FileLedger.h"
 #include "Support/Files.h"
 #include "Support/Source.h"
+#include "TraceFile.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
 #include "tir/Schedule/Schedule.h"
 
@@ -19,15 +21,23 @@ using namespace mlir;
 using namespace mlir::tir;
 
 LogicalResult tir::writeTrace(const Trace &trace, const std::string &path,
-                              MLIRContext *context) {
+                              ModuleOp module, StringRef input) {
   if (path.empty())
     return success();
-  auto print = [&](raw_ostream &stream) {
-    printAsScript(trace, context, stream);
-  };
-  if (llvm::Error error = writeFiles(OutputFile{path, print}))
-    return emitError(UnknownLoc::get(context), toString(std::move(error)));
-  return success();
+  // In another tool than ours, these are all the inputs that are known.
+  llvm::Error error = checkKeeps(input, path);
+  if (auto place = module.getLoc()->findInstanceOf<FileLineColLoc>();
+      !error && place)
+    error = checkKeeps(place.getFilename(), path);
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  printAsScript(trace, module.getContext(), stream);
+  if (!error)
+    error = FileLedger::write(path, std::move(text));
+  if (!error)
+    return success();
+  return emitError(UnknownLoc::get(module.getContext()),
+                   toString(std::move(error)));
 }
 
 namespace {
@@ -58,7 +68,7 @@ struct ApplySchedule : tir::impl::ApplySchedulePassBase<ApplySchedule> {
       if (!script || failed(applyScript(*script, module, steps)))
         return failure();
     }
-    return writeTrace(steps.getTrace(), trace, &getContext());
+    return writeTrace(steps.getTrace(), trace, module, schedule);
   }
 };
 } // namespace

@@ -3,6 +3,7 @@
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
 #include "Lowering.h"
+#include "TraceFile.h"
 #include "Tuning/Results.h"
 
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
@@ -36,7 +37,7 @@ struct AutoSchedule : tir::impl::AutoSchedulePassBase<AutoSchedule> {
     Schedule steps(module);
     if (failed(tuningDatabase.empty() ? useRules(steps, machine)
                                       : useResults(steps, machine)) ||
-        failed(writeTrace(steps.getTrace(), trace, &getContext())))
+        failed(writeTrace(steps.getTrace(), trace, module, tuningDatabase)))
       signalPassFailure();
   }
 
