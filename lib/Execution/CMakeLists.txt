@@ -5,10 +5,12 @@ tir_add_library(TirExecution
   Compile.cpp
   Device.cpp
   Executable.cpp
+  IntrinsicRunner.cpp
   LoadedCode.cpp
   LoadedLibrary.cpp
   Npy.cpp
   Program.cpp
+  TileComparison.cpp
   LINK TirGpuRuntimes TirLibrary TirPipelines
 )
 set_source_files_properties(LoadedCode.cpp LoadedLibrary.cpp PROPERTIES

@@ -2,6 +2,8 @@
 
 #include "Nest.h"
 
+#include "Dialect/Tir/Analysis/Intrinsic.h"
+
 using namespace mlir;
 using namespace mlir::tir;
 
@@ -13,6 +15,10 @@ Outcome<> tir::annotate(RewriterBase &rewriter, Operation *op, StringRef key,
     return refuse(op) << "has no annotation \"" << key << '"';
   if (!isa<ForOp, BlockOp, FunctionOpInterface>(op))
     return refuse(op) << "is no loop, block or function";
+  if (auto source = dyn_cast_if_present<StringAttr>(value);
+      source && key == Intrinsic::kKey && isa<ForOp>(op))
+    if (Outcome<std::string> run = testIntrinsic(op, source); run.isRefused())
+      return run.getRefusal();
   NamedAttrList all(op->getAttrOfType<DictionaryAttr>(kAnnotationsAttr));
   value ? all.set(key, value) : all.erase(key);
   rewriter.modifyOpInPlace(op, [&] {

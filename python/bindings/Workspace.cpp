@@ -2,6 +2,7 @@
 
 #include "Workspace.h"
 
+#include "Execution/IntrinsicRunner.h"
 #include "Support/Source.h"
 #include "tir/InitAll.h"
 
@@ -15,6 +16,7 @@ static const DialectRegistry &getRegistry() {
   static const DialectRegistry registry = [] {
     DialectRegistry all;
     tir::registerAllDialects(all);
+    registerIntrinsicRunner(all);
     return all;
   }();
   return registry;

@@ -3,6 +3,7 @@
 #include "CompileFlags.h"
 #include "Version.h"
 
+#include "Execution/IntrinsicRunner.h"
 #include "Support/Files.h"
 #include "Support/Source.h"
 #include "tir/InitAll.h"
@@ -74,6 +75,7 @@ LogicalResult CompileFlags::withModule(
     function_ref<LogicalResult(OwningOpRef<ModuleOp>)> work) const {
   DialectRegistry registry;
   tir::registerAllDialects(registry);
+  tir::registerIntrinsicRunner(registry);
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
   context.printOpOnDiagnostic(false);
   llvm::SourceMgr sources;

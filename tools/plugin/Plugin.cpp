@@ -1,5 +1,6 @@
 //===- Plugin.cpp - tir for stock mlir-opt --------------------------------===//
 
+#include "Execution/IntrinsicRunner.h"
 #include "tir/InitAll.h"
 
 #include "mlir/Tools/Plugins/DialectPlugin.h"
@@ -11,6 +12,7 @@ extern "C" DialectPluginLibraryInfo mlirGetDialectPluginInfo() {
   return {MLIR_PLUGIN_API_VERSION, "tir", TIR_VERSION,
           [](DialectRegistry *registry) {
             tir::registerAllDialects(*registry);
+            tir::registerIntrinsicRunner(*registry);
             tir::registerAllPasses();
           }};
 }

@@ -2,6 +2,7 @@
 
 #include "../common/Version.h"
 
+#include "Execution/IntrinsicRunner.h"
 #include "Execution/Program.h"
 #include "Support/Files.h"
 #include "Support/Source.h"
@@ -42,6 +43,7 @@ int main(int argc, char **argv) {
 
   DialectRegistry registry;
   tir::registerAllDialects(registry);
+  tir::registerIntrinsicRunner(registry);
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
   context.printOpOnDiagnostic(false);
   llvm::SourceMgr sources;

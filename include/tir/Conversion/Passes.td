@@ -86,7 +86,8 @@ def GuardOverlapsPass : Pass<"tir-guard-overlaps", "::mlir::ModuleOp"> {
     a copy of itself if it holds. Only the copy is then scheduled.
   }];
   let dependentDialects = [
-    "::mlir::cf::ControlFlowDialect", "::mlir::scf::SCFDialect", "::mlir::tir::TirDialect"
+    "::mlir::cf::ControlFlowDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::scf::SCFDialect", "::mlir::tir::TirDialect"
   ];
 }
 
@@ -100,12 +101,11 @@ def AddEntryPointsPass : Pass<"tir-add-entry-points", "::mlir::ModuleOp"> {
   }];
   let options = [
     Option<"checksOverlaps", "check-overlaps", "bool", "true",
-           "Turn this off if each caller keeps the arguments apart. The check "
-           "has a test for each pair of them">
+           "Turn this off if each caller keeps the arguments apart">
   ];
   let dependentDialects = [
-    "::mlir::func::FuncDialect", "::mlir::scf::SCFDialect",
-    "::mlir::tir::TirDialect"
+    "::mlir::func::FuncDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::scf::SCFDialect", "::mlir::tir::TirDialect"
   ];
 }
 

@@ -16,6 +16,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Parser/Parser.h"
+#include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -354,4 +355,44 @@ Outcome<> tir::checkIntrinsics(Operation *root) {
       outcome = tiles.getRefusal();
   });
   return outcome;
+}
+
+Outcome<std::string> tir::testIntrinsic(Operation *loop, StringRef source) {
+  // The project's own tests run the built-in ones. What does not parse is never
+  // used, and the tensor cores take no implementation.
+  if (Intrinsic::getBuiltIn(source))
+    return std::string();
+  if (Outcome<Intrinsic> intrinsic = Intrinsic::parse(source, loop->getLoc());
+      intrinsic.isRefused() || intrinsic->getWarpLayouts())
+    return std::string();
+  auto *runner = loop->getDialect()->getRegisteredInterface<IntrinsicRunner>();
+  if (!runner)
+    return std::string("this compiler has no JIT");
+  IntrinsicVerdict verdict = runner->run(source);
+  if (verdict.kind == IntrinsicVerdict::Differs)
+    return refuse(loop) << "cannot use an intrinsic that does not do what it "
+                           "describes"
+                        << Note{loop->getLoc(), verdict.text};
+  if (verdict.kind == IntrinsicVerdict::Agrees)
+    return std::string();
+  return verdict.text.empty() ? "it does not compile" : verdict.text;
+}
+
+Outcome<> tir::testIntrinsics(Operation *root) {
+  llvm::MapVector<StringAttr, ForOp> firstUses;
+  root->walk([&](ForOp loop) {
+    if (auto source = dyn_cast_if_present<StringAttr>(
+            getAnnotation(loop, Intrinsic::kKey)))
+      firstUses.try_emplace(source, loop);
+  });
+  for (auto [source, loop] : firstUses) {
+    Outcome<std::string> obstacle = testIntrinsic(loop, source);
+    if (obstacle.isRefused())
+      return obstacle.getRefusal();
+    if (!obstacle->empty())
+      emitWarning(loop.getLoc())
+          << "the intrinsic of " << describe(loop)
+          << " cannot be run against its description here: " << *obstacle;
+  }
+  return accepted();
 }

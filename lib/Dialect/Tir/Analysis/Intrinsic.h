@@ -7,12 +7,13 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/DialectInterface.h"
 #include "mlir/IR/OwningOpRef.h"
 
 namespace mlir::tir {
 
 /// A description, which is a nest of loops on buffers of constant shape, and an
-/// implementation, which is trusted to do the same.
+/// implementation, which must do the same.
 class Intrinsic {
 public:
   /// The annotation of a tensorized loop, which holds the source.
@@ -50,6 +51,27 @@ public:
 
 /// Refuses a tensorized loop in `root` that does not match its intrinsic.
 Outcome<> checkIntrinsics(Operation *root);
+
+/// What came of running an implementation against its description.
+struct IntrinsicVerdict {
+  enum Kind : uint8_t { NotRun, Agrees, Differs } kind;
+  /// Why it was not run, or a counterexample.
+  std::string text;
+};
+
+/// Running takes a JIT, so whoever has one attaches this to the dialect.
+struct IntrinsicRunner : DialectInterface::Base<IntrinsicRunner> {
+  explicit IntrinsicRunner(Dialect *dialect) : Base(dialect) {}
+
+  virtual IntrinsicVerdict run(StringRef source) const = 0;
+};
+
+/// Refuses to give `loop` the intrinsic `source`, if a run shows that it does
+/// not do what it describes. The result is why it was not run, or else empty.
+Outcome<std::string> testIntrinsic(Operation *loop, StringRef source);
+
+/// The same for each tensorized loop in `root`. It warns of what was not run.
+Outcome<> testIntrinsics(Operation *root);
 
 } // namespace mlir::tir
 

@@ -3,6 +3,7 @@
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
 #include "Dialect/Tir/Analysis/Claims.h"
+#include "Dialect/Tir/Analysis/Intrinsic.h"
 
 namespace mlir::tir {
 #define GEN_PASS_DEF_VERIFYPASS
@@ -19,6 +20,8 @@ struct Verify : tir::impl::VerifyPassBase<Verify> {
     Outcome<> outcome = checkBounds(getOperation());
     if (!outcome.isRefused())
       outcome = checkLoopKinds(aliasing, getOperation());
+    if (!outcome.isRefused())
+      outcome = testIntrinsics(getOperation());
     if (outcome.isRefused() && failed(outcome.getRefusal().emit()))
       return signalPassFailure();
     markAllAnalysesPreserved();
