@@ -65,6 +65,32 @@ def test_a_shared_cache_in_rows_of_different_lengths(extent, dtype, way):
         check(sch.mod, dtype, EXTENTS[extent])
 
 
+@pytest.mark.parametrize("dtype", ["int8", "int16", "int32"])
+@pytest.mark.parametrize("axes", ["yxz", "xzy"])
+def test_an_extent_from_data_takes_only_the_threads_that_are_left(axes, dtype):
+    sch = tvm.tir.Schedule(tvm.script.from_source(SOURCE.format(extent="n[row]", dtype=dtype)))
+    for loop, axis in zip(sch.get_loops("Y"), axes, strict=True):
+        sch.bind(loop, f"threadIdx.{axis}")
+    check(sch.mod, dtype, EXTENTS["n[row]"])
+
+
+def test_a_shared_tile_that_is_too_large_once_each_row_has_its_own():
+    module = tvm.script.from_source("""@T.prim_func
+def f(n: T.Buffer(12, "int32"), R: T.Buffer((12, 4), "int32")):
+    for row in T.thread_binding(12, thread="threadIdx.y"):
+        for k in range(n[row]):
+            with T.block("step"):
+                S = T.alloc_buffer(8000, "int32", scope="shared")
+                for i, lane in T.grid(2000, 4):
+                    S[i * 4 + lane] = i + k
+                for column in T.thread_binding(4, thread="threadIdx.x"):
+                    R[row, column] += S[column * 2000]
+""")
+    lengths, result = np.arange(12, dtype=np.int32) % 3, np.zeros((12, 4), np.int32)
+    tvm.build(module, "cuda-emu", sanitize=True)(lengths, result)
+    np.testing.assert_array_equal(result, lengths[:, None] * np.arange(4) * 500 + (lengths == 2)[:, None])
+
+
 def test_a_temporary_whose_size_comes_from_data_leaves_its_loop_to_the_host():
     module = tvm.IRModule.from_mlir("""func.func @f(%N: memref<3xindex>, %R: memref<3x4xindex>) {
       tir.for bound "blockIdx.x" %b in 3 {

@@ -147,6 +147,8 @@ struct ThreadMapping {
   SmallVector<ThreadReduction> reductions;
   /// The temporaries of which a block has one, and not each thread.
   SmallVector<AllocBufferOp> common;
+  /// Those of them that have grown, to give some threads a part of their own.
+  SmallVector<AllocBufferOp> expanded;
 };
 
 /// Replaces the loops that are bound to threads by the index of the thread.
@@ -156,7 +158,8 @@ FailureOr<ThreadMapping> mapThreads(const Kernel &kernel);
 inline constexpr int64_t kMaxThreadBytes = 1 << 30;
 
 /// Sets the scope of each temporary to where it will be.
-void chooseScopes(const Kernel &kernel, ArrayRef<AllocBufferOp> common);
+void chooseScopes(const Kernel &kernel, const ThreadMapping &mapping,
+                  const Gpu &gpu);
 
 /// Fetches ahead in the loops that ask for it.
 void pipelineLoops(const Kernel &kernel);

@@ -16,7 +16,7 @@
 using namespace mlir;
 using namespace mlir::tir;
 
-/// Threads for a loop whose extent has no constant bound.
+/// Threads for a loop whose extent has no bound that a block could have.
 static constexpr int64_t kThreadsForAnyExtent = 128;
 static constexpr Axes kAllAxes = 7;
 
@@ -58,22 +58,46 @@ static void setThreadCount(ForOp loop, int64_t count) {
         Condition::less(begin + IndexExpr(loop.getInductionVar()), extent));
 }
 
+/// The threads for a dynamic extent of at most `bound` along `axis`, in a block
+/// that has `counts` so far.
+static int64_t chooseThreadCount(std::optional<int64_t> bound, unsigned axis,
+                                 const std::array<int64_t, 3> &counts) {
+  int64_t wanted = bound && *bound <= Gpu::kMaxBlock[axis] ? *bound
+                   : axis == 0 ? kThreadsForAnyExtent
+                               : 1;
+  int64_t room =
+      Gpu::kMaxThreads / counts[(axis + 1) % 3] / counts[(axis + 2) % 3];
+  if (wanted <= room)
+    return wanted;
+  return static_cast<int64_t>(
+      llvm::bit_floor<uint64_t>(std::max<int64_t>(room, 1)));
+}
+
 /// Makes each extent a positive constant, within that of the loop's owner.
 static void fitExtents(const Kernel &kernel) {
-  for (ForOp loop : collectOps<ForOp>(kernel.getBody())) {
+  SmallVector<ForOp> loops = collectOps<ForOp>(kernel.getBody());
+  std::array<int64_t, 3> counts = {1, 1, 1};
+  for (ForOp loop : loops)
+    if (std::optional<unsigned> axis = getThreadAxis(loop);
+        axis && !findOwner(loop, *axis))
+      counts[*axis] =
+          std::max(counts[*axis], loop.getExtent().asConstant().value_or(1));
+  for (ForOp loop : loops) {
     std::optional<unsigned> axis = getThreadAxis(loop);
     if (!axis)
       continue;
     Interval range = getInterval(loop.getExtent());
     ForOp owner = findOwner(loop, *axis);
-    if (range.max.value_or(1) <= 0)
+    if (range.max.value_or(1) <= 0) {
       unbind(loop);
-    else if (owner && !(loop.getExtent().asConstant() &&
-                        range.max <= owner.getExtent().getOffset()))
+    } else if (owner && !(loop.getExtent().asConstant() &&
+                          range.max <= owner.getExtent().getOffset())) {
       setThreadCount(loop, owner.getExtent().getOffset());
-    else if (!loop.getExtent().asConstant())
-      setThreadCount(loop,
-                     range.max.value_or(*axis == 0 ? kThreadsForAnyExtent : 1));
+    } else if (!loop.getExtent().asConstant()) {
+      int64_t count = chooseThreadCount(range.max, *axis, counts);
+      counts[*axis] = std::max(counts[*axis], count);
+      setThreadCount(loop, count);
+    }
   }
 }
 
@@ -94,7 +118,7 @@ public:
     // This may make loops serial, which the next step must know.
     findThreadReductions(kernel);
     unbindUnshared();
-    ThreadMapping mapping = {findThreadReductions(kernel), findCommon()};
+    ThreadMapping mapping = {findThreadReductions(kernel), findCommon(), {}};
     if (failed(sizeBlock()))
       return failure();
     for (const Access &access : collectKnownAccesses(kernel.threads[0]))
@@ -104,8 +128,10 @@ public:
       for (ForOp loop : getThreadLoops(alloc))
         if (!isAlike(alloc, loop))
           expansions.emplace_back(alloc, loop);
-    for (auto [alloc, loop] : expansions)
+    for (auto [alloc, loop] : expansions) {
       addDimension(alloc, loop.getExtent(), IndexExpr(loop.getInductionVar()));
+      mapping.expanded.push_back(alloc);
+    }
 
     replaceLoops();
     for (ThreadReduction &reduction : mapping.reductions) {

@@ -43,7 +43,23 @@ static void expand(AllocBufferOp alloc, ArrayRef<ForOp> loops) {
   }
 }
 
-void tir::chooseScopes(const Kernel &kernel, ArrayRef<AllocBufferOp> common) {
+/// Forgets that a temporary asks for shared memory, if there is too little only
+/// since it has been expanded.
+static void dropExpandedRequests(const ThreadMapping &mapping, int64_t room) {
+  for (bool isExpanded : {false, true})
+    for (AllocBufferOp alloc : mapping.common)
+      if (alloc.getScope() == Scope::Shared &&
+          alloc.getType().hasStaticShape() &&
+          llvm::is_contained(mapping.expanded, alloc) == isExpanded &&
+          !take(alloc, room) && isExpanded)
+        alloc.setScope(Scope::Global);
+}
+
+void tir::chooseScopes(const Kernel &kernel, const ThreadMapping &mapping,
+                       const Gpu &gpu) {
+  // Joins and ragged loops may yet take a word for each thread.
+  dropExpandedRequests(mapping, gpu.sharedBytes - Gpu::kMaxThreads * 8);
+  ArrayRef<AllocBufferOp> common = mapping.common;
   int64_t sharedRoom = Gpu::kStaticSharedBytes;
   SmallVector<AllocBufferOp> allocs =
       collectOps<AllocBufferOp>(kernel.getBody());

@@ -255,7 +255,7 @@ static FailureOr<bool> lowerKernel(Operation *root, const Gpu &gpu) {
   FailureOr<ThreadMapping> mapping = mapThreads(kernel);
   if (failed(mapping))
     return failure();
-  chooseScopes(kernel, mapping->common);
+  chooseScopes(kernel, *mapping, gpu);
   pipelineLoops(kernel);
   if (Outcome<> placed = placeBuffers(kernel); placed.isRefused())
     return runInOrder(root, /*areThreads=*/false, placed.getRefusal());
