@@ -88,7 +88,9 @@ def f(n: T.Buffer(12, "int32"), R: T.Buffer((12, 4), "int32")):
 """)
     lengths, result = np.arange(12, dtype=np.int32) % 3, np.zeros((12, 4), np.int32)
     tvm.build(module, "cuda-emu", sanitize=True)(lengths, result)
-    np.testing.assert_array_equal(result, lengths[:, None] * np.arange(4) * 500 + (lengths == 2)[:, None])
+    np.testing.assert_array_equal(
+        result, lengths[:, None] * np.arange(4) * 500 + (lengths == 2)[:, None]
+    )
 
 
 def test_a_temporary_whose_size_comes_from_data_leaves_its_loop_to_the_host():
