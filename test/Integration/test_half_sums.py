@@ -174,3 +174,17 @@ def test_a_matmul_is_one_launch_on_the_tensor_cores(container, element):
     assert len(json.loads(done.stdout)["kernels"]) == 1
     ptx = tool("tir-compile", "-", "--target=cuda", "--emit=ptx", "-o", "-", stdin=program).stdout
     assert f"mma.sync.aligned.m16n8k16.row.col.f32.{element}.{element}.f32" in ptx
+
+
+def test_a_cpu_converts_whole_vectors(element):
+    t = spell((96, 96), element)
+    program = f"""func.func @main(%a: {t}, %b: {t}, %c: {t}) -> {t} {{
+      %r = linalg.matmul ins(%a, %b : {t}, {t}) outs(%c : {t}) -> {t}
+      return %r : {t} }}"""
+    flags = ["--triple=x86_64-unknown-linux-gnu", "--cpu=haswell", "--emit=asm", "-o", "-"]
+    code = tool("tir-compile", "-", *flags, stdin=program).stdout
+    (innermost,) = {part for part in code.split("\n.LBB") if part.count("vfmadd") >= 8}
+    assert "vbroadcastss" in innermost
+    # Only the packed operand is converted there, and nothing is rounded lane by lane.
+    assert innermost.count("vcvtph2ps") + innermost.count("vpslld") < innermost.count("vfmadd") / 3
+    assert "vucomiss" not in code
