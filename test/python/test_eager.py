@@ -255,3 +255,26 @@ def test_a_negated_view_never_gives_the_other_sign(size):
         with pytest.raises((TypeError, ValueError, BufferError), match="pass its resolve_neg"):
             call()
     assert tir_mlir.nd.array(x).numpy().tolist() == [-2] * size
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "float16"])
+def test_the_norms_of_a_flat_row_are_zero(dtype):
+    largest = np.finfo(dtype).max
+    levels = np.array([3.3, -0.1, 12345.678, 1e-4, 0, largest, -largest / 3], dtype)
+    for length in (3, 771, 70001):
+        rows = np.repeat(levels[:, None], length, 1)
+        for result in (
+            ops.layer_norm(rows, [length], eps=1e-30),
+            ops.group_norm(rows[None], 7, eps=1e-30),
+            ops.batch_norm(rows.T, None, None, training=True, eps=1e-30),
+        ):
+            assert not result.any()
+
+
+def test_an_outlier_does_not_spoil_a_norm():
+    rows = torch.randn(3, 50001, generator=torch.manual_seed(0))
+    rows[0, 0], rows[1, 25000], rows[2] = 1e4, -1e4, rows[2] + 1e4
+    wanted = torch.nn.functional.layer_norm(rows.double(), [50001]).float()
+    result = ops.layer_norm(rows, [50001])
+    torch.testing.assert_close(result[:2], wanted[:2], atol=1e-6, rtol=1e-4)
+    torch.testing.assert_close(result[2], wanted[2], atol=1e-3, rtol=0)

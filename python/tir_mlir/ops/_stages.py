@@ -92,12 +92,16 @@ class Rows:
     def get_row(self, at: At) -> At:
         return tuple(at[dim] for dim in self.kept)
 
+    def merge(self, row: At, k: At) -> At:
+        """The subscripts of the element at `k` in `row`."""
+        places = dict(zip(self.kept + self.axes, row + k, strict=True))
+        return tuple(places[dim] for dim in range(len(places)))
+
     def reduce(self, name: str, term: Callable[[At], Any], dtype: str, *more: Any) -> te.Tensor:
         """`more` is the reducer and the start, for anything but a sum."""
 
         def get_term(row: At, k: At) -> Any:
-            places = dict(zip(self.kept + self.axes, row + k, strict=True))
-            return term(tuple(places[dim] for dim in range(len(places))))
+            return term(self.merge(row, k))
 
         if dtype == "float32" and not more and self.length > self._longest:
             sums = reduce(name, self.shape, self.extents, get_term, "float64")

@@ -12,6 +12,9 @@ from .._registry import Random, Sample, define
 from .._stages import At, Rows, convert, read, tabulate, widen
 from .layout import reshape
 
+# In a row this short, no element is far enough from the mean to cost a digit.
+_SHORT_ROW = 128
+
 _SOFTMAX_SAMPLES = [
     Sample(Random(3, 70, low=-30, high=30), -1),
     Sample(Random(2, 5, 19), 1, dtype="float32"),
@@ -63,10 +66,16 @@ class _Statistics:
         self, name: str, input: te.Tensor, axes: Sequence[int], eps: Any, centers: bool = True
     ) -> None:
         rows, wide = Rows(input.shape, axes), widen(input.dtype)
-        length = te.cast(rows.length, wide)
+        # A short row waits for each division, and this one does not depend on the row.
+        share = te.const(1, wide) / te.cast(rows.length, wide)
         self._input, self._centers, self.rows = input, centers, rows
-        sums = rows.reduce(f"{name}_sum", lambda at: read(input, at), wide)
-        self.mean = tabulate(f"{name}_mean", rows.shape, lambda at: sums[at] / length, wide)
+        pivot = tabulate(f"{name}_pivot", rows.shape, self._choose_pivot, wide)
+        sums = rows.reduce(
+            f"{name}_sum", lambda at: read(input, at) - pivot[rows.get_row(at)], wide
+        )
+        self.mean = tabulate(
+            f"{name}_mean", rows.shape, lambda at: sums[at] * share + pivot[at], wide
+        )
 
         def square(at: At) -> Any:
             deviation = self._center(at)
@@ -76,9 +85,24 @@ class _Statistics:
         self._scale = tabulate(
             f"{name}_scale",
             rows.shape,
-            lambda at: te.rsqrt(self.squares[at] / length + te.cast(eps, wide)),
+            lambda at: te.rsqrt(self.squares[at] * share + te.cast(eps, wide)),
             wide,
         )
+
+    def _choose_pivot(self, row: At) -> Any:
+        """What the sum is taken from, so that the mean of a flat row is exactly its element.
+
+        It is the first element if the middle one is like that, and else 0: an outlier would swamp
+        the other terms, if those are many.
+        """
+        rows = self.rows
+        if rows.length == 0:
+            return 0
+        first = read(self._input, rows.merge(row, tuple(0 for _ in rows.extents)))
+        if isinstance(rows.length, int) and rows.length <= _SHORT_ROW:
+            return first
+        middle = read(self._input, rows.merge(row, tuple(size // 2 for size in rows.extents)))
+        return te.Select(abs(first - middle) * 2 < abs(first), first, te.const(0, first.dtype))
 
     def _center(self, at: At) -> Any:
         element = read(self._input, at)
