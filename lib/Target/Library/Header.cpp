@@ -71,9 +71,12 @@ static void printFunction(raw_ostream &out, const Signature &function) {
     }
     text << type << remark << " */";
   };
-  for (const auto &[name, type, isWritten] : function.arguments)
+  for (const auto &[name, type, isWritten, isConstant] : function.arguments)
     add(isa<BaseMemRefType>(type) ? "DLTensor *" : spellScalar(type), name,
-        type, isWritten ? ", written" : "");
+        type,
+        isWritten    ? ", written"
+        : isConstant ? ", constant: must hold the same elements in every call"
+                     : "");
   for (auto [position, type] : llvm::enumerate(function.results))
     add(isa<BaseMemRefType>(type) ? "DLManagedTensor **"
                                   : spellScalar(type) + " *",

@@ -45,7 +45,9 @@ Signature Signature::of(func::FuncOp function) {
   for (BlockArgument argument : function.getArguments())
     signature.arguments.push_back(
         {getBufferName(argument), argument.getType(),
-         isa<BaseMemRefType>(argument.getType()) && mayBeWritten(argument)});
+         isa<BaseMemRefType>(argument.getType()) && mayBeWritten(argument),
+         isa<BaseMemRefType>(argument.getType()) &&
+             isConstantBuffer(argument)});
   signature.results = function.getResultTypes().vec();
   return signature;
 }

@@ -17,6 +17,8 @@ struct Signature {
     std::string name;
     Type type;
     bool isWritten = false;
+    /// Whether the caller promises the same elements in every call.
+    bool isConstant = false;
   };
 
   /// Of a prepared function. It goes by its `global_symbol`, and by its name.
