@@ -9,7 +9,9 @@ nanobind_add_module(TirPython NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS
   bindings/Modules.cpp
   bindings/Plan.cpp
   bindings/Schedule.cpp
+  bindings/Torch.cpp
   bindings/Tuning.cpp
+  bindings/Watch.cpp
   bindings/Workspace.cpp
 )
 # Errors reach Python as exceptions. None is thrown through MLIR's frames.

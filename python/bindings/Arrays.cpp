@@ -3,6 +3,7 @@
 #include "Arrays.h"
 
 #include "DeviceArray.h"
+#include "Torch.h"
 
 using namespace mlir;
 using namespace mlir::tir::python;
@@ -16,7 +17,8 @@ struct BorrowedArray::Exchange {
   uint32_t major, minor;
   void *previous, *allocate;
   int (*fromObject)(void *object, Versioned **out);
-  void *toObject, *viewObject;
+  void *toObject;
+  int (*viewObject)(void *object, Tensor *out);
   int (*getStream)(int32_t deviceType, int32_t device, void **out);
 };
 
@@ -81,9 +83,45 @@ bool BorrowedArray::isAligned() const {
                        [&](int64_t stride) { return stride % bytes == 0; }));
 }
 
+std::pair<int64_t, int64_t> BorrowedArray::getSpan() const {
+  int64_t begin = 0, end = dtype.bits / 8;
+  if (llvm::is_contained(shape, 0))
+    return {0, 0};
+  for (auto [dim, size] : llvm::enumerate(shape)) {
+    int64_t stride = isDense ? end : strides[dim];
+    (stride < 0 ? begin : end) += (size - 1) * stride;
+  }
+  return {begin, end};
+}
+
+void BorrowedArray::appendForm(SmallVectorImpl<int64_t> &words) const {
+  words.append({dtype.code << 8 | dtype.bits, gpu.value_or(-1),
+                static_cast<int64_t>(shape.size()),
+                static_cast<int64_t>(strides.size())});
+  words.append(shape);
+  words.append(strides);
+}
+
+/// As if from the exporter, so that callers add the array's name.
+[[noreturn]] static void refuseArray(const char *problem) {
+  PyErr_SetString(PyExc_BufferError, problem);
+  throw nb::python_error();
+}
+
+/// NumPy's masked arrays, and others like them, export what lies under the
+/// mask.
+static void refuseIfMasked(nb::handle object) {
+  static nb::handle plain =
+      nb::object(nb::module_::import_("numpy").attr("ndarray")).release();
+  if (!object.type().is(plain) && nb::isinstance(object, plain) &&
+      nb::hasattr(object.type(), "mask"))
+    refuseArray("it is a masked array: pass its filled() or compressed()");
+}
+
 bool BorrowedArray::borrowBuffer(nb::handle object) {
   if (!PyObject_CheckBuffer(object.ptr()))
     return false;
+  refuseIfMasked(object);
   if (PyObject_GetBuffer(object.ptr(), &buffer.emplace(), PyBUF_RECORDS_RO)) {
     buffer.reset();
     PyErr_Clear();
@@ -123,30 +161,50 @@ void BorrowedArray::describe(const Versioned &tensor) {
   isReadOnly = (tensor.flags & (kReadOnly | kCopied)) != 0;
 }
 
-bool BorrowedArray::borrowByExchange(nb::handle object) {
-  static PyObject *name =
+/// Null if `type` has none. DLPack lets that be remembered.
+const BorrowedArray::Exchange *BorrowedArray::findExchange(nb::handle type) {
+  static nb::handle name =
       PyUnicode_InternFromString("__dlpack_c_exchange_api__");
-  nb::object table = nb::getattr(object.type(), nb::handle(name), nb::none());
+  static nb::handle lastType;
+  static const Exchange *last = nullptr;
+  if (type.is(lastType))
+    return last;
+  nb::object table = nb::getattr(type, name, nb::none());
   constexpr const char *kCapsuleName = "dlpack_exchange_api";
   if (!PyCapsule_IsValid(table.ptr(), kCapsuleName))
-    return false;
-  auto *exchange =
+    return nullptr;
+  const auto *found =
       static_cast<Exchange *>(PyCapsule_GetPointer(table.ptr(), kCapsuleName));
-  if (exchange->major != 1)
+  if (found->major != 1)
+    return nullptr;
+  last = found;
+  std::exchange(lastType, type.inc_ref()).dec_ref();
+  return found;
+}
+
+bool BorrowedArray::borrowByExchange(nb::handle object, bool mustOwn) {
+  const Exchange *exchange = findExchange(object.type());
+  if (!exchange)
     return false;
-  if (exchange->fromObject(object.ptr(), &owned) != 0) {
+  Tensor view = {};
+  if (mustOwn || !exchange->viewObject
+          ? exchange->fromObject(object.ptr(), &owned)
+          : exchange->viewObject(object.ptr(), &view)) {
     // `__dlpack__` says better what is wrong.
     owned = nullptr;
     PyErr_Clear();
     return false;
   }
-  describe(*owned);
+  if (owned)
+    describe(*owned);
+  else
+    describe(view);
   if (!gpu)
     return true;
   // This way waits for nothing, so it suits only the owner's own stream.
   void *stream = nullptr;
-  bool isKnown =
-      exchange->getStream(owned->tensor.deviceType, *gpu, &stream) == 0;
+  bool isKnown = exchange->getStream((owned ? owned->tensor : view).deviceType,
+                                     *gpu, &stream) == 0;
   PyErr_Clear();
   return isKnown && stream == useDevice(*gpu);
 }
@@ -212,17 +270,34 @@ void BorrowedArray::borrowByCapsule(nb::handle object) {
     describe(*plain);
 }
 
-/// PyTorch exports `z.conj().imag` as it is stored, with the other sign. Only a
-/// single element of such a view is dense, so other dense arrays are not asked.
-void BorrowedArray::refuseIfNegated(nb::handle object) const {
-  bool isSingle = llvm::all_of(shape, [](int64_t size) { return size == 1; });
-  if ((isSingle || !isDense) && nb::hasattr(object, "resolve_neg") &&
-      object.attr("is_neg")().is(nb::bool_(true))) {
-    // As if from the exporter, so that callers add the array's name.
-    PyErr_SetString(PyExc_BufferError,
-                    "it is a negated view: pass its resolve_neg()");
-    throw nb::python_error();
-  }
+void BorrowedArray::borrowTorch(nb::handle object) {
+  torchTensor = nb::borrow(object);
+  requiresGrad = torch::requiresGrad(object);
+  if (!borrowByExchange(object, /*mustOwn=*/false))
+    borrowByCapsule(object.attr("detach")());
+  int64_t bytes = std::max(dtype.bits / 8, 1), count = getSpan().second / bytes;
+  torch::checkElements(object, count, bytes);
+  if (count != 0 && !data)
+    refuseArray("it has no memory of its own");
+}
+
+bool BorrowedArray::borrowHeld(const ArrayHolder &holder) {
+  if (!borrowBuffer(holder.array) && !borrowPlain(holder.array))
+    return false;
+  if (holder.torchTensor.is_none())
+    return true;
+  BorrowedArray now;
+  now.borrow(holder.torchTensor);
+  if (now.data != data && getSpan().second != 0)
+    refuseArray("the tensor that it was made from has moved to other memory");
+  torchTensor = holder.torchTensor;
+  return true;
+}
+
+nb::object ArrayHolder::getArray() const {
+  if (!torchTensor.is_none())
+    BorrowedArray().borrowHeld(*this);
+  return array;
 }
 
 nb::object tir::python::retypeCapsule(nb::object capsule, bool isBfloat) {
@@ -234,21 +309,10 @@ nb::object tir::python::retypeCapsule(nb::object capsule, bool isBfloat) {
   return capsule;
 }
 
-bool BorrowedArray::borrow(nb::handle object) {
-  if (borrowBuffer(object))
+/// For all but the buffer protocol, PyTorch and holders.
+bool BorrowedArray::borrowPlain(nb::handle object) {
+  if (borrowOwn(object) || borrowByExchange(object, /*mustOwn=*/true))
     return true;
-  if (ArrayHolder *holder = nullptr;
-      nb::try_cast(object, holder, /*convert=*/false) && holder) {
-    object = holder->array;
-    if (borrowBuffer(object))
-      return true;
-  }
-  if (borrowOwn(object))
-    return true;
-  if (borrowByExchange(object)) {
-    refuseIfNegated(object);
-    return true;
-  }
   // NumPy exports ml_dtypes' bfloat16 by neither protocol.
   if (PyObject_CheckBuffer(object.ptr()) && nb::hasattr(object, "dtype") &&
       nb::str(nb::object(object.attr("dtype"))).equal(nb::str("bfloat16")) &&
@@ -259,6 +323,34 @@ bool BorrowedArray::borrow(nb::handle object) {
   if (!nb::hasattr(object, "__dlpack__"))
     return false;
   borrowByCapsule(object);
-  refuseIfNegated(object);
   return true;
+}
+
+bool BorrowedArray::borrow(nb::handle object) {
+  if (borrowBuffer(object))
+    return true;
+  if (torch::isTensor(object)) {
+    borrowTorch(object);
+    return true;
+  }
+  ArrayHolder *holder = nullptr;
+  return nb::try_cast(object, holder, /*convert=*/false) && holder
+             ? borrowHeld(*holder)
+             : borrowPlain(object);
+}
+
+void BorrowedArray::borrowNew(nb::handle object) {
+  // Unlike `borrowBuffer`, this has NumPy spell out no format.
+  if (Py_buffer view; PyObject_CheckBuffer(object.ptr())) {
+    if (PyObject_GetBuffer(object.ptr(), &view, PyBUF_WRITABLE) != 0)
+      throw nb::python_error();
+    data = static_cast<char *>(view.buf);
+    PyBuffer_Release(&view);
+    return;
+  }
+  if (!torch::isTensor(object) || !borrowByExchange(object, /*mustOwn=*/false))
+    borrow(object);
+  // As under a mode of PyTorch's in which tensors only have shapes.
+  if (!data && getSpan().second != 0)
+    refuseArray("the result has no memory");
 }

@@ -32,6 +32,17 @@ struct Dtype {
   uint8_t code = Other, bits = 0;
 };
 
+/// The base of `tir_mlir.nd.NDArray`, through which a call finds the NumPy
+/// array, or the `DeviceArray`, inside with no Python code.
+struct ArrayHolder {
+  /// Raises if `torchTensor` has lost the memory.
+  nb::object getArray() const;
+
+  nb::object array;
+  /// The tensor of PyTorch's whose memory that is, or None.
+  nb::object torchTensor;
+};
+
 /// The memory of an array, which stays valid while this lives. It must be made
 /// and destroyed with the GIL.
 class BorrowedArray {
@@ -43,10 +54,18 @@ public:
 
   /// Takes the buffer protocol or DLPack. False if `object` offers neither. An
   /// array on a GPU makes that this thread's, and is ready for its stream.
+  /// Raises for one whose bytes are not its values.
   bool borrow(nb::handle object);
+  bool borrowHeld(const ArrayHolder &holder);
+  /// Finds just `data`, of a dense array that was allocated for this call.
+  void borrowNew(nb::handle object);
 
   /// Whether each element is at a multiple of its size.
   bool isAligned() const;
+  /// Where its memory begins and ends, in bytes from its first element.
+  std::pair<int64_t, int64_t> getSpan() const;
+  /// Appends its type, its device, its shape and its strides.
+  void appendForm(SmallVectorImpl<int64_t> &words) const;
 
   char *data = nullptr;
   SmallVector<int64_t, 6> shape;
@@ -56,17 +75,22 @@ public:
   bool isOnCpu = true, isDense = true, isReadOnly = false;
   /// The number of the CUDA device that it is on.
   std::optional<int32_t> gpu;
+  /// The tensor of PyTorch's that it is, or whose memory it is on.
+  nb::object torchTensor;
+  bool requiresGrad = false;
 
 private:
   using Tensor = tir_runtime::Tensor;
   using Versioned = tir_runtime::VersionedTensor;
   struct Exchange;
 
+  static const Exchange *findExchange(nb::handle type);
   bool borrowBuffer(nb::handle object);
   bool borrowOwn(nb::handle object);
-  bool borrowByExchange(nb::handle object);
+  void borrowTorch(nb::handle object);
+  bool borrowPlain(nb::handle object);
+  bool borrowByExchange(nb::handle object, bool mustOwn);
   void borrowByCapsule(nb::handle object);
-  void refuseIfNegated(nb::handle object) const;
   void describe(const Tensor &tensor);
   void describe(const Versioned &tensor);
 
@@ -82,12 +106,6 @@ private:
 /// Relabels the 16-bit elements in a DLPack capsule that is not yet consumed,
 /// as bfloat16 or as uint16. Returns `capsule`.
 nb::object retypeCapsule(nb::object capsule, bool isBfloat);
-
-/// The base of `tir_mlir.nd.NDArray`, through which a call finds the NumPy
-/// array, or the `DeviceArray`, inside with no Python code.
-struct ArrayHolder {
-  nb::object array;
-};
 
 } // namespace mlir::tir::python
 

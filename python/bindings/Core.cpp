@@ -14,6 +14,7 @@ NB_MODULE(_core, module) {
   bindBench(module);
   bindDevices(module);
   bindFunctions(module);
+  bindWatch(module);
   bindPlans(module);
   bindDispatcher(module);
 }

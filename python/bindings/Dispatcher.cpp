@@ -19,7 +19,7 @@ class Key {
 public:
   Key(nb::handle positional, nb::handle named) {
     add(positional, 0);
-    if (nb::len(named) != 0)
+    if (PyDict_GET_SIZE(named.ptr()) != 0)
       add(named, 0);
   }
 
@@ -29,6 +29,8 @@ public:
   }
 
   SmallVector<char *, 8> addresses;
+  /// The arrays that require grad.
+  SmallVector<nb::handle, 8> sources;
   /// The objects that it names by their addresses.
   SmallVector<nb::handle, 16> named;
   /// Whether it says all that there is to say.
@@ -55,10 +57,11 @@ private:
   bool addScalar(nb::handle object) {
     static nb::handle generic =
         nb::object(nb::module_::import_("numpy").attr("generic")).release();
-    BorrowedArray scalar;
     if (!PyObject_TypeCheck(object.ptr(),
-                            reinterpret_cast<PyTypeObject *>(generic.ptr())) ||
-        !scalar.borrow(object))
+                            reinterpret_cast<PyTypeObject *>(generic.ptr())))
+      return false;
+    BorrowedArray scalar;
+    if (!scalar.borrow(object))
       return false;
     size_t bytes = scalar.dtype.bits / 8;
     isWhole &= scalar.shape.empty() && bytes <= sizeof(int64_t);
@@ -72,13 +75,11 @@ private:
     if (!array.borrow(object))
       return false;
     ++used;
+    arrayType = Py_TYPE(object.ptr());
     addresses.push_back(array.data);
-    words.append({array.dtype.code << 8 | array.dtype.bits,
-                  array.gpu.value_or(-1),
-                  static_cast<int64_t>(array.shape.size()),
-                  static_cast<int64_t>(array.strides.size())});
-    words.append(array.shape);
-    words.append(array.strides);
+    if (array.requiresGrad)
+      sources.push_back(array.torchTensor);
+    array.appendForm(words);
     isWhole &= array.isAligned() && (array.isOnCpu || array.gpu);
     return true;
   }
@@ -89,6 +90,10 @@ private:
     addIdentity(handle.type());
     if (depth > kMaxDepth) {
       isWhole = false;
+    } else if (Py_TYPE(object) == arrayType) {
+      // It is like the array before, and so none of the following.
+      if (!addArray(handle))
+        isWhole = false;
     } else if (PyTuple_Check(object) || PyList_Check(object)) {
       words.push_back(PySequence_Fast_GET_SIZE(object));
       for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(object); ++i)
@@ -122,15 +127,20 @@ private:
   std::array<BorrowedArray, 4> few;
   std::forward_list<BorrowedArray> more;
   size_t used = 0;
+  PyTypeObject *arrayType = nullptr;
 };
 
-/// Runs the plan that it has for some arguments, and else calls `miss`.
+/// Runs the plan that it has for some arguments, and else calls `miss`. Its
+/// plans are good for as long as its watch holds.
 class Dispatcher {
 public:
   explicit Dispatcher(nb::object miss) : miss(std::move(miss)) {}
 
   nb::object call(nb::handle positional, nb::handle named) const {
-    {
+    // Copies, since another thread may replace the watch, or drop the entry.
+    nb::object watched = watch;
+    const Watch *state = watched ? nb::inst_ptr<Watch>(watched) : nullptr;
+    if (Watch::Loans loans; !state || state->holds(loans)) {
       std::optional<Key> key;
       try {
         key.emplace(positional, named);
@@ -139,11 +149,12 @@ public:
         if (!error.matches(PyExc_Exception))
           throw;
       }
-      auto found =
-          key && key->isWhole ? entries.find(key->getText()) : entries.end();
-      // A copy, since another thread may drop the entry during the call.
+      auto found = key && key->isWhole && watch.is(watched)
+                       ? entries.find(key->getText())
+                       : entries.end();
       if (found != entries.end())
-        return std::shared_ptr(found->second.plan)->run(key->addresses);
+        return std::shared_ptr(found->second.plan)
+            ->run(key->addresses, key->sources, state);
     }
     if (!miss)
       throw nb::value_error("the function is gone");
@@ -166,15 +177,28 @@ public:
     std::swap(entries[key.getText()], entry);
   }
 
+  /// Drops all plans. Later ones are under `next`, if that is given.
+  void reset(Watch *next) {
+    // Dropping them can run Python, so that comes last.
+    llvm::StringMap<Entry> dropped;
+    dropped.swap(entries);
+    nb::object old = std::exchange(watch, next ? nb::find(next) : nb::object());
+  }
+
   static int traverse(PyObject *self, visitproc visit, void *arg) {
     Py_VISIT(Py_TYPE(self));
-    if (nb::inst_ready(self))
-      Py_VISIT(nb::inst_ptr<Dispatcher>(self)->miss.ptr());
+    if (!nb::inst_ready(self))
+      return 0;
+    const Dispatcher &dispatcher = *nb::inst_ptr<Dispatcher>(self);
+    Py_VISIT(dispatcher.miss.ptr());
+    Py_VISIT(dispatcher.watch.ptr());
     return 0;
   }
   static int clear(PyObject *self) {
-    if (nb::inst_ready(self))
+    if (nb::inst_ready(self)) {
+      nb::inst_ptr<Dispatcher>(self)->reset(nullptr);
       nb::inst_ptr<Dispatcher>(self)->miss.reset();
+    }
     return 0;
   }
 
@@ -185,7 +209,7 @@ private:
     std::vector<nb::object> named;
   };
 
-  nb::object miss;
+  nb::object miss, watch;
   llvm::StringMap<Entry> entries;
 };
 
@@ -204,5 +228,6 @@ void python::bindDispatcher(nb::module_ &module) {
              const nb::kwargs &named) { return self.call(positional, named); },
           nb::sig("def __call__(self, *args: object, **kwargs: object) -> "
                   "typing.Any"))
-      .def("_add", &Dispatcher::add, "plan"_a, "args"_a, "kwargs"_a);
+      .def("_add", &Dispatcher::add, "plan"_a, "args"_a, "kwargs"_a)
+      .def("_reset", &Dispatcher::reset, "watch"_a.none());
 }

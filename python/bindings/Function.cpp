@@ -2,6 +2,7 @@
 
 #include "DeviceArray.h"
 #include "Settings.h"
+#include "Torch.h"
 
 #include "Execution/Executable.h"
 #include "Execution/LoadedLibrary.h"
@@ -68,6 +69,8 @@ private:
   };
 
   void checkOverlaps(ArrayRef<Parameter> parameters) const;
+  void tellAutograd(ArrayRef<Parameter> parameters,
+                    const nb::args &given) const;
 
   std::unique_ptr<Slot[]> slots;
 };
@@ -95,6 +98,8 @@ public:
   std::vector<std::string> names;
   std::vector<Parameter> parameters;
   bool isOnDevice;
+  /// What `__reduce__` returns.
+  nb::object reduction = nb::none();
 
 private:
   void checkCount(const nb::args &given) const;
@@ -200,6 +205,32 @@ Arguments::Arguments(ArrayRef<Parameter> parameters, const nb::args &given,
   checkOverlaps(parameters);
   if (isOnDevice && !gpu)
     useDevice(0);
+  tellAutograd(parameters, given);
+}
+
+/// It comes before the call, so that what autograd forbids is not written.
+void Arguments::tellAutograd(ArrayRef<Parameter> parameters,
+                             const nb::args &given) const {
+  SmallVector<nb::handle, 8> sources;
+  for (auto [i, parameter] : llvm::enumerate(parameters))
+    if (parameter.buffer
+            ? slots[i].array.requiresGrad
+            : torch::isTensor(given[i]) && torch::requiresGrad(given[i]))
+      sources.push_back(given[i]);
+  bool isRecorded = !sources.empty() && torch::isGradEnabled();
+  for (auto [i, parameter] : llvm::enumerate(parameters)) {
+    nb::handle tensor = slots[i].array.torchTensor;
+    if (!parameter.isWritten || !tensor)
+      continue;
+    try {
+      if (isRecorded && tensor.is(given[i]))
+        torch::noteResult(tensor, nb::cast(ArrayRef(sources).vec()));
+      torch::noteWrite(tensor);
+    } catch (nb::python_error &error) {
+      nb::raise_from(error, PyExc_RuntimeError, "parameter %s is written: %S",
+                     parameter.name.c_str(), error.value().ptr());
+    }
+  }
 }
 
 /// The entry point checks this too, but cannot raise a ValueError.
@@ -373,8 +404,10 @@ static std::vector<Function> loadLibrary(const nb::bytes &path) {
 void python::bindFunctions(nb::module_ &module) {
   module.def("retype_capsule", retypeCapsule, "capsule"_a, "is_bfloat"_a);
   nb::class_<ArrayHolder>(module, "ArrayHolder")
-      .def(nb::init<nb::object>())
-      .def_ro("_array", &ArrayHolder::array);
+      .def(nb::init<nb::object, nb::object>(), "array"_a,
+           "torch_tensor"_a = nb::none())
+      .def_prop_ro("_array", &ArrayHolder::getArray)
+      .def_ro("_torch_tensor", &ArrayHolder::torchTensor);
   nb::class_<Function>(module, "Function", "A compiled function.")
       .def("__call__", &Function::call,
            nb::sig("def __call__(self, *args: object) -> typing.Any"))
@@ -390,6 +423,10 @@ void python::bindFunctions(nb::module_ &module) {
                        names.push_back(toPython(name));
                      return names;
                    })
+      .def_rw("_reduction", &Function::reduction)
+      .def(
+          "__reduce__", [](const Function &self) { return self.reduction; },
+          nb::sig("def __reduce__(self) -> typing.Any"))
       .def("__repr__", [](const Function &self) {
         return toPython("<tir_mlir function " + self.name + ">");
       });

@@ -4,6 +4,7 @@
 
 #include "DeviceArray.h"
 #include "Settings.h"
+#include "Torch.h"
 
 #include "Execution/Device.h"
 #include "Execution/Program.h"
@@ -21,6 +22,7 @@ using namespace nb::literals;
 
 Plan::Plan(std::shared_ptr<GraphCode> graph,
            const std::vector<Parameter> &inputs,
+           const std::vector<Weight> &weights,
            const std::vector<Output> &outputs, nb::object finish,
            nb::object fail)
     : graph(std::move(graph)), finish(std::move(finish)),
@@ -36,8 +38,11 @@ Plan::Plan(std::shared_ptr<GraphCode> graph,
       appendSlots({nullptr, shape}, slots);
     }
   }
-  for (const BorrowedArray &constant : this->graph->constants)
-    appendSlots({constant.data, constant.shape}, slots);
+  for (const auto &[shape, address, owner] : weights) {
+    appendSlots({llvm::bit_cast<void *>(address), shape}, slots);
+    if (!owner.is_none())
+      copies.emplace_back().borrow(owner);
+  }
   for (const auto &[shape, allocate] : outputs) {
     this->outputs.emplace_back(slots.size(), allocate);
     appendSlots({nullptr, shape}, slots);
@@ -64,7 +69,22 @@ static GraphCode::Memory takeWorkspace(GraphCode &graph) {
   throw nb::python_error();
 }
 
-nb::object Plan::run(ArrayRef<char *> addresses) const {
+static void tellAutogradOfResults(ArrayRef<nb::object> results,
+                                  ArrayRef<nb::handle> sources,
+                                  const Watch *watch) {
+  if ((sources.empty() && (!watch || nb::len(watch->sources) == 0)) ||
+      results.empty() || !torch::isTensor(results.front()) ||
+      !torch::isGradEnabled())
+    return;
+  nb::list all = watch ? nb::list(watch->sources) : nb::list();
+  for (nb::handle source : sources)
+    all.append(source);
+  for (const nb::object &result : results)
+    torch::noteResult(result, all);
+}
+
+nb::object Plan::run(ArrayRef<char *> addresses, ArrayRef<nb::handle> sources,
+                     const Watch *watch) const {
   SmallVector<int64_t, 128> filled(slots.begin(), slots.end());
   auto fill = [&](size_t slot, const void *address) {
     filled[slot] = filled[slot + 1] = llvm::bit_cast<int64_t>(address);
@@ -75,7 +95,7 @@ nb::object Plan::run(ArrayRef<char *> addresses) const {
   for (const auto &[slot, allocate] : outputs) {
     // It is new, and nothing else can get at it before the call ends.
     BorrowedArray array;
-    array.borrow(results.emplace_back(allocate()));
+    array.borrowNew(results.emplace_back(allocate()));
     fill(slot, array.data);
   }
   GraphCode::Memory workspace = takeWorkspace(*graph);
@@ -93,6 +113,7 @@ nb::object Plan::run(ArrayRef<char *> addresses) const {
     PyErr_SetObject(exception.type().ptr(), exception.ptr());
     throw nb::python_error();
   }
+  tellAutogradOfResults(results, sources, watch);
   if (finish.is_none())
     return results.front();
   nb::list all;
@@ -101,8 +122,13 @@ nb::object Plan::run(ArrayRef<char *> addresses) const {
   return finish(all);
 }
 
-static nb::object runOn(const Plan &plan,
-                        const std::vector<nb::object> &given) {
+static nb::object runOn(const Plan &plan, const std::vector<nb::object> &given,
+                        const std::vector<nb::handle> &sources,
+                        const Watch *watch) {
+  Watch::Loans loans;
+  if (watch && !watch->lend(loans))
+    throw std::runtime_error("an array that the function reads has got other "
+                             "memory during the call");
   std::deque<BorrowedArray> arrays(given.size());
   SmallVector<char *> addresses;
   for (auto [array, object] : llvm::zip_equal(arrays, given))
@@ -110,7 +136,7 @@ static nb::object runOn(const Plan &plan,
       addresses.push_back(array.data);
   if (addresses.size() != plan.countInputs())
     throw nb::value_error("the plan is for other arrays");
-  return plan.run(addresses);
+  return plan.run(addresses, sources, watch);
 }
 
 /// Returns the object file, and the size of the workspace or -1.
@@ -159,16 +185,13 @@ static std::pair<nb::bytes, int64_t> compileGraph(const nb::bytes &contents,
       bytes ? bytes.getInt() : -1};
 }
 
-static std::shared_ptr<GraphCode>
-loadGraph(const nb::bytes &object, int64_t workspaceBytes,
-          const std::vector<nb::object> &constants) {
+static std::shared_ptr<GraphCode> loadGraph(const nb::bytes &object,
+                                            int64_t workspaceBytes) {
   auto graph = std::make_shared<GraphCode>();
   graph->code = require(LoadedCode::load(llvm::MemoryBuffer::getMemBufferCopy(
       StringRef(object.c_str(), object.size()))));
   graph->entry = require(graph->code->find("main"));
   graph->workspaceBytes = workspaceBytes;
-  for (const nb::object &constant : constants)
-    graph->constants.emplace_back().borrow(constant);
   return graph;
 }
 
@@ -221,13 +244,14 @@ void python::bindPlans(nb::module_ &module) {
       .def(
           nb::init<std::shared_ptr<GraphCode>,
                    const std::vector<Plan::Parameter> &,
+                   const std::vector<Plan::Weight> &,
                    const std::vector<Plan::Output> &, nb::object, nb::object>(),
-          "graph"_a, "inputs"_a, "outputs"_a, "finish"_a.none(), "fail"_a)
-      .def("run", runOn, "arrays"_a);
+          "graph"_a, "inputs"_a, "weights"_a, "outputs"_a, "finish"_a.none(),
+          "fail"_a)
+      .def("run", runOn, "arrays"_a, "sources"_a, "watch"_a.none());
   module.def("compile_graph", compileGraph, "module"_a, "settings"_a,
              "plans_workspace"_a, "advance"_a);
-  module.def("load_graph", loadGraph, "code"_a, "workspace_bytes"_a,
-             "constants"_a);
+  module.def("load_graph", loadGraph, "code"_a, "workspace_bytes"_a);
   module.def("describe_machine", describeMachine, "settings"_a);
   module.def("describe_array", describeArray, "array"_a.none());
 }

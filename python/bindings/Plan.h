@@ -3,7 +3,7 @@
 #ifndef TIR_PYTHON_BINDINGS_PLAN_H
 #define TIR_PYTHON_BINDINGS_PLAN_H
 
-#include "Arrays.h"
+#include "Watch.h"
 
 #include "Execution/LoadedCode.h"
 
@@ -11,7 +11,7 @@
 
 namespace mlir::tir::python {
 
-/// The compiled `main` of a graph. It takes numbers and inputs, constants,
+/// The compiled `main` of a graph. It takes numbers and inputs, weights,
 /// outputs, and perhaps a workspace.
 struct GraphCode {
   using Memory = std::unique_ptr<void, decltype(&std::free)>;
@@ -22,7 +22,6 @@ struct GraphCode {
 
   std::shared_ptr<LoadedCode> code;
   EntryPoint entry = nullptr;
-  std::deque<BorrowedArray> constants;
   /// Negative if it takes no workspace.
   int64_t workspaceBytes = -1;
   /// Those that no call is using. The GIL guards them.
@@ -36,19 +35,27 @@ public:
   /// bytes from its first element that begins.
   using Parameter =
       std::variant<int64_t, double, std::pair<std::vector<int64_t>, int64_t>>;
+  /// The shape in which the code takes a weight; its address; and what keeps it
+  /// there, unless a watch does.
+  using Weight = std::tuple<std::vector<int64_t>, int64_t, nb::object>;
   /// A shape, and what makes an array of it.
   using Output = std::pair<std::vector<int64_t>, nb::object>;
 
   /// `finish` makes the result from the outputs; with None, the result is the
   /// only one. `fail` makes the exception for a diagnostic.
   Plan(std::shared_ptr<GraphCode> graph, const std::vector<Parameter> &inputs,
-       const std::vector<Output> &outputs, nb::object finish, nb::object fail);
+       const std::vector<Weight> &weights, const std::vector<Output> &outputs,
+       nb::object finish, nb::object fail);
+  Plan(const Plan &) = delete;
+  Plan &operator=(const Plan &) = delete;
 
   size_t countInputs() const { return inputs.size(); }
 
   /// It trusts that the arrays at `addresses` are like those that it was made
   /// for. For a GPU, this thread must be set to their device.
-  nb::object run(ArrayRef<char *> addresses) const;
+  /// `sources` are those of them that require grad. `watch` may be null.
+  nb::object run(ArrayRef<char *> addresses, ArrayRef<nb::handle> sources,
+                 const Watch *watch) const;
 
 private:
   struct Input {
@@ -59,6 +66,7 @@ private:
   std::shared_ptr<GraphCode> graph;
   SmallVector<int64_t, 0> slots;
   std::vector<Input> inputs;
+  std::deque<BorrowedArray> copies;
   std::vector<std::pair<size_t, nb::object>> outputs;
   size_t workspaceSlot = 0;
   nb::object finish, fail;

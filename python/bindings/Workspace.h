@@ -82,6 +82,7 @@ void bindTuning(nb::module_ &module);
 void bindBench(nb::module_ &module);
 void bindDevices(nb::module_ &module);
 void bindFunctions(nb::module_ &module);
+void bindWatch(nb::module_ &module);
 void bindPlans(nb::module_ &module);
 void bindDispatcher(nb::module_ &module);
 

@@ -365,6 +365,18 @@ def test_a_graph_on_the_gpu(tmp_path):
         tvm.ops.add(x, x.copyto(tvm.cuda(1)))
 
 
+@pytest.mark.parametrize("device", [GPU, tvm.cpu()])
+def test_weights_on_the_gpu_are_live_or_frozen(device, tmp_path):
+    weight, x = tvm.nd.array(W, device), tvm.nd.array(X, GPU)
+    for frozen in (False, True):
+        function = tvm.graph(lambda x: x @ weight, frozen=frozen, target="cuda -arch=sm_90")
+        weight.copyfrom(W)
+        use_kernels(tvm.auto_schedule(function.module(x), "cuda -arch=sm_90").mod.mlir(), tmp_path)
+        for factor in (1, 1, 2):
+            weight.copyfrom(W * factor)
+            np.testing.assert_array_equal(function(x).numpy(), X @ W * (1 if frozen else factor))
+
+
 class Transposed(Foreign):
     """Another library's view of the transpose of a square matrix."""
 

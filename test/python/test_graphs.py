@@ -76,7 +76,7 @@ def test_the_module_prints_and_has_no_dead_values():
     x, y = random(4, 4), random(4, 4)
     function(x)
     assert "T.tanh" in str(function)
-    assert not re.search("exp|matmul|constant0", str(function))
+    assert not re.search("exp|matmul|weight0", str(function))
     tir_mlir.build(tir_mlir.script.from_source(function.module(x).script()))(x, y)
     assert_close(y, np.tanh(x))
 
@@ -95,7 +95,7 @@ def test_conv_batch_norm_and_relu_are_one_kernel():
     weight, x = random(24, 5, 3, 3), random(2, 5, 9, 9)
     mean, variance, scale, shift = random(24), random(24) ** 2 + 1, random(24), random(24)
 
-    @graph
+    @graph(frozen=True)
     def function(x):
         return ops.batch_norm(ops.conv2d(x, weight), mean, variance, scale, shift).relu()
 
@@ -191,16 +191,6 @@ def test_a_prepared_call_runs_no_python():
     sys.setprofile(None)
     assert "call" not in events
     assert_close(prepared(x, 3.0), (x * 3, x + 3))
-
-
-def test_what_is_closed_over_is_kept_and_arguments_are_not():
-    inner, outer, x = random(40, 40), random(40, 40), random(9, 40)
-    captured, first = graph(lambda x, w: x @ inner @ w), inner.copy()
-    prepared = captured.prepare(x, outer)
-    inner[...], outer[...] = 0, random(40, 40)
-    with pytest.warns(UserWarning, match="other has changed since the graph first captured it"):
-        for call, given in [(prepared, x), (captured, x), (prepared, x[:4])]:
-            np.testing.assert_allclose(call(given, outer), given @ first @ outer, atol=1e-3)
 
 
 def test_graphs_of_one_program_keep_their_own_weights(compilations):

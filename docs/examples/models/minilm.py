@@ -45,7 +45,7 @@ def create(weights: Mapping[str, Any]) -> tir_mlir.Graph:
         mixed = ops.scaled_dot_product_attention(query, key, value, keeps)
         return linear(mixed.transpose(1, 2).reshape(x.shape), f"{name}.output.dense")
 
-    @tir_mlir.graph
+    @tir_mlir.graph(frozen=True)
     def minilm(tokens: Any, mask: Any) -> Any:
         x = embed(tokens, "word") + weights["embeddings.token_type_embeddings.weight"][0]
         x = normalize(x + embed(ops.arange(tokens.shape[1]), "position"), "embeddings")

@@ -37,7 +37,7 @@ def create(weights: Mapping[str, Any]) -> tir_mlir.Graph:
             x = convolve(x, f"{name}.downsample.0", f"{name}.downsample.1", stride)
         return ops.relu(convolve(y, f"{name}.conv2", f"{name}.bn2") + x)
 
-    @tir_mlir.graph
+    @tir_mlir.graph(frozen=True)
     def resnet18(pictures: Any) -> Any:
         x = ops.relu(convolve(pictures, "conv1", "bn1", stride=2))
         x = ops.max_pool2d(x, 3, stride=2, padding=1)

@@ -114,8 +114,28 @@ Stage *StageGraph::findWriter(Value buffer) {
   return last;
 }
 
+/// Whether its function lists `buffer` under `frozen_buffers`, and so asks for
+/// the kernels that it would have if that were a constant. It promises nothing.
+static bool isFrozenBuffer(Value buffer) {
+  auto argument = dyn_cast<BlockArgument>(buffer);
+  if (!argument)
+    return false;
+  auto attributes =
+      argument.getOwner()->getParentOp()->getAttrOfType<DictionaryAttr>(
+          kFunctionAttrs);
+  auto positions =
+      attributes ? attributes.getAs<ArrayAttr>("frozen_buffers") : nullptr;
+  return positions &&
+         llvm::is_contained(positions,
+                            Builder(buffer.getContext())
+                                .getI64IntegerAttr(argument.getArgNumber())) &&
+         !mayBeWritten(buffer);
+}
+
 bool StageGraph::isConstant(Value buffer) const {
-  return constants.contains(buffer) || isConstantBuffer(getRootBuffer(buffer));
+  Value root = getRootBuffer(buffer);
+  return constants.contains(buffer) || isConstantBuffer(root) ||
+         isFrozenBuffer(root);
 }
 
 bool StageGraph::isConstant(const Stage &stage) const {

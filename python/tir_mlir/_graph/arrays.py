@@ -34,16 +34,12 @@ class Description(NamedTuple):
         return "the CPU" if self.device == CPU else f"cuda:{self.device}"
 
 
-def detach(array: Any) -> Any:
-    return array.detach() if get_torch(array) and array.requires_grad else array
-
-
 def describe(array: object, name: str) -> Description | None:
     """None if it is no array. Raises for one that cannot be used."""
     if isinstance(array, type | np.generic):
         return None
     try:
-        found = _core.describe_array(detach(array))
+        found = _core.describe_array(array)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise TypeError(f"{name} is an array that cannot be used: {error}") from None
     if found is None:
@@ -100,7 +96,7 @@ def overwrite(array: Any, description: Description, values: Any) -> None:
     if description.device == CPU:
         to_numpy(array, description)[...] = source
     else:
-        runtime.from_dlpack(detach(array)).copyfrom(source)
+        runtime.from_dlpack(array.detach() if get_torch(array) else array).copyfrom(source)
 
 
 class Kind(NamedTuple):

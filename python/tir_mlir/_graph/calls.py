@@ -3,6 +3,7 @@
 import enum
 import inspect
 from collections.abc import Hashable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,13 @@ class Input(NamedTuple):
     description: arrays.Description
     # That of its first size.
     slot: int
+
+
+@dataclass
+class Example:
+    """Stands for an array, in a call that is compiled for and not run."""
+
+    description: arrays.Description
 
 
 def name_arguments(
@@ -71,6 +79,15 @@ class Call:
         # Calls that agree in this differ only in their slots, their strides and their elements.
         self.family: Hashable = trees.get_form((args, kwargs)), tuple(kinds)
 
+    def get_examples(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """The arguments, with an `Example` for each array."""
+        leaves = [leaf for _, leaf in trees.iterate((self.args, self.kwargs))]
+        for position, kind in enumerate(self.leaves):
+            if isinstance(kind, Input):
+                leaves[position] = Example(kind.description._replace(address=0))
+        args, kwargs = trees.replace((self.args, self.kwargs), leaves)
+        return args, kwargs
+
     def _add(self, parameter: str, name: str, leaf: Any, is_array: bool) -> object:
         if isinstance(leaf, np.generic):
             leaf = np.asarray(leaf) if is_array else leaf.item()
@@ -84,7 +101,7 @@ class Call:
             return type(leaf), leaf
         if isinstance(leaf, Value):
             raise ValueError(f"{name} is a traced value from a capture that has ended")
-        description = arrays.describe(leaf, name)
+        description = leaf.description if isinstance(leaf, Example) else arrays.describe(leaf, name)
         if description is None:
             raise TypeError(
                 f"{name} is of the type {type(leaf).__name__}; an argument can be an array, a "

@@ -1,73 +1,56 @@
 """Copies of the arrays that a function closes over."""
 
-import contextlib
 import weakref
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import runtime
-from .._source import Location
-from . import arrays
-from .arrays import CPU, Description
+from ..runtime._tensor import allocate_aligned
+from .arrays import CPU
+
+
+def _get_bytes(elements: NDArray[Any]) -> NDArray[np.uint8]:
+    return np.ascontiguousarray(elements).reshape(-1).view(np.uint8)
 
 
 class Constant:
     """Elements that no longer change."""
 
-    def __init__(self, array: Any, description: Description) -> None:
-        tensor = runtime.tensor(arrays.to_numpy(array, description))
-        self._copies = {CPU: tensor}
-        self.bytes = np.asarray(tensor).reshape(-1).view(np.uint8)
-        sample = self.bytes[:: self.bytes.size // 512 | 1].tobytes()
-        self.fingerprint = description.shape, description.dtype, sample
+    def __init__(self, elements: NDArray[Any]) -> None:
+        self.elements = allocate_aligned(elements.shape, elements.dtype)
+        self.elements[...] = elements
+        self._copies: dict[int, Any] = {CPU: self.elements}
 
-    def get(self, device: int) -> runtime.Tensor:
+    def __reduce__(self) -> tuple[type, tuple[NDArray[Any]]]:
+        return Constant, (self.elements,)
+
+    def equals(self, elements: NDArray[Any]) -> bool:
+        """Bit for bit."""
+        own = self.elements
+        is_alike = (own.shape, own.dtype) == (elements.shape, elements.dtype)
+        return is_alike and np.array_equal(_get_bytes(own), _get_bytes(elements))
+
+    def get(self, device: int) -> Any:
         if device not in self._copies:
-            self._copies[device] = self._copies[CPU].copyto(runtime.cuda(device))
+            self._copies[device] = runtime.tensor(self.elements, runtime.cuda(device))
         return self._copies[device]
-
-
-def _get_owner(array: Any) -> object:
-    """While it lives, no other array gets the address of `array`."""
-    while isinstance(array, np.ndarray) and array.base is not None:
-        array = array.base
-    return array.untyped_storage() if hasattr(array, "untyped_storage") else array
 
 
 class Constants:
     """Those of one function. Its versions share equal ones, and keep them alive."""
 
     def __init__(self) -> None:
-        self._kept: dict[object, weakref.WeakSet[Constant]] = defaultdict(weakref.WeakSet)
-        # What some memory held when a capture first met it, and what watches its owner.
-        self._first: dict[Description, tuple[Constant, object]] = {}
+        # By a sample of the elements, and a number that tells apart those with the same sample.
+        self._kept = weakref.WeakValueDictionary[tuple[object, int], Constant]()
 
-    def copy(self, array: Any, description: Description) -> Constant:
-        """The elements as they are now."""
-        new = Constant(array, description)
-        similar = self._kept[new.fingerprint]
-        found = next((old for old in similar if np.array_equal(old.bytes, new.bytes)), new)
-        similar.add(found)
-        return found
-
-    def recall(self, array: Any, description: Description, now: Constant, name: str) -> Constant:
-        """The elements as they were at first, so that all versions agree."""
-        if description not in self._first:
-            watcher, own = _get_owner(array), weakref.ref(self)
-
-            def forget(_: object) -> None:
-                if constants := own():
-                    del constants._first[description]
-
-            with contextlib.suppress(TypeError):
-                watcher = weakref.ref(watcher, forget)
-            self._first[description] = now, watcher
-        first = self._first[description][0]
-        if first is not now:
-            Location.of_caller().warn(
-                f"{name} has changed since the graph first captured it, and the graph keeps the "
-                "old elements. Pass what changes as an argument"
-            )
-        return first
+    def copy(self, elements: NDArray[Any]) -> Constant:
+        sample = elements.flat[:: elements.size // 128 | 1].tobytes()
+        fingerprint, number = (elements.shape, elements.dtype, sample), 0
+        while similar := self._kept.get((fingerprint, number)):
+            if similar.equals(elements):
+                return similar
+            number += 1
+        self._kept[fingerprint, number] = new = Constant(elements)
+        return new

@@ -6,30 +6,67 @@ import functools
 import inspect
 import operator
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, overload
 
 from .. import _core
 from .._settings import encode_path
 from ..ir._module import IRModule
-from ..target import Target
-from .specializer import Specializer
-from .trace import active
-from .versions import Version
+from ..target import Target, _entered
+from .calls import Call
+from .frozen import Contents, Frozen
+from .specializer import Blame, Specializer, call_weakly
+from .trace import active, get_module
 
 _TargetLike = str | Mapping[str, object] | Target | None
+
+
+def _get_form(call: Call) -> object:
+    return call.family, [each.description._replace(address=0) for each in call.inputs]
 
 
 class Prepared(_core.Dispatcher):
     """What `Graph.prepare` returns. Call it as the graph is called."""
 
-    def __init__(self, _general: Callable[..., Any], _version: Version, /) -> None:
-        super().__init__(lambda args, kwargs: _general(*args, **kwargs))
-        self._version = _version
+    def __init__(
+        self, _graph: Graph, _target: Target | None, _args: Any, _kwargs: dict[str, Any], /
+    ) -> None:
+        specializer = _graph._specializer
+        self._graph, self._target = _graph, _target
+        self._version, call = specializer.prepare(_target, _args, _kwargs)
+        self._examples = call.get_examples()
+        self._form = _get_form(call)
+        self._general = specializer.get_dispatcher(_target)
+        # Whether a call like the examples still has to come here.
+        self._is_open = True
+        super().__init__(call_weakly(self._miss))
+        self._reset(specializer.weights.watch)
+
+    def _bind(self, plan: _core.Plan, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        if not self._version.program.updates:
+            self._add(plan, args, kwargs)
+            self._is_open = False
+
+    def _miss(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if active.get():
+            return self._graph(*args, **kwargs)
+        specializer, version = self._graph._specializer, self._version
+        if self._is_open:
+            with Blame(specializer.name):
+                call = Call(specializer.signature, args, kwargs)
+            if _get_form(call) == self._form and version.serves(call):
+                plan, given = version.plan(call), [each.array for each in call.inputs]
+                self._bind(plan, args, kwargs)
+                return specializer.run(version, plan, call, given, specializer.weights.watch)
+        return self._general(*args, **kwargs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Prepared, (self._graph, self._target, *self._examples)
 
     def module(self) -> IRModule:
         """The program, before fusion."""
-        return self._version.program.get_module()
+        return get_module(self._version.program.text)
 
     @property
     def workspace_bytes(self) -> int:
@@ -52,6 +89,18 @@ class _Methods:
         return _Methods, ()
 
 
+def _find_by_name(function: object) -> object:
+    """What has the name of `function` in its module. For a decorated one, that is its graph."""
+    found = sys.modules.get(getattr(function, "__module__", ""))
+    for part in getattr(function, "__qualname__", "").split("."):
+        found = getattr(found, part, None)
+    return found
+
+
+def _remake(like: Graph, *options: Any) -> Graph:
+    return Graph(like._function, *options)
+
+
 class Graph:
     """What `graph` returns."""
 
@@ -62,6 +111,7 @@ class Graph:
         _symbolic: Mapping[str, Sequence[int]],
         _sanitize: bool,
         _database: bytes,
+        _frozen: bool,
         /,
     ) -> None:
         name = getattr(_function, "__name__", type(_function).__name__)
@@ -76,36 +126,57 @@ class Graph:
         functools.update_wrapper(self, _function, updated=())
         self._target = Target(_target) if _target else None
         self._specializer = Specializer(
-            _function, name, signature, True, symbolic, _sanitize, _database
+            _function, name, signature, True, _function, _frozen, symbolic, _sanitize, _database
         )
+        self._function, self._is_frozen = _function, _frozen
+        # A function that calls a live graph reaches what that does.
+        self._reaches = () if _frozen else ("_function",)
+        # For a method: the graph in the class, and the object.
+        self._origin: tuple[Graph, object] | None = None
         self._dispatcher = self._specializer.get_dispatcher(self._target)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if active.get():
-            return self._specializer.function(*args, **kwargs)
-        if self._target or not (target := Target.current()):
+        if trace := active.get():
+            if self._is_frozen:
+                return trace.run_frozen(self._specializer.weights, args, kwargs)
+            return self._function(*args, **kwargs)
+        if self._target or not _entered.get():
             return self._dispatcher(*args, **kwargs)
-        return self._specializer.get_dispatcher(target)(*args, **kwargs)
+        return self._specializer.get_dispatcher(Target.current())(*args, **kwargs)
+
+    def _get_arguments(self, function: Callable[..., Any], frozen: bool) -> tuple[Any, ...]:
+        """Those that make a graph with the same options."""
+        own = self._specializer
+        return function, self._target, own.symbolic, own.sanitize, own.database, frozen
 
     def prepare(self, *examples: Any, **named: Any) -> Prepared:
         """Compile for the shapes, strides and numbers of these arguments, and run once on them.
 
-        A call with like arguments is then one native call. Any other goes to this graph.
+        A call with like arguments is then one native call. Any other is a call of a frozen graph,
+        which is this one or else a new one. Both have the same snapshot of the weights.
         """
-        target, specializer = self._target or Target.current(), self._specializer
-        version, plan = specializer.prepare(target, examples, named)
-        general = specializer.get_dispatcher(target)
-        prepared = Prepared(
-            lambda *args, **kwargs: (self if active.get() else general)(*args, **kwargs), version
-        )
-        if not version.program.updates:
-            prepared._add(plan, examples, named)
+        frozen = self if self._is_frozen else self._freeze()
+        prepared = Prepared(frozen, self._target or Target.current(), examples, named)
+        # That does the work on the weights. It changes no argument.
+        call = Call(frozen._specializer.signature, examples, named)
+        plan = prepared._version.plan(call)
+        plan.run([each.array for each in call.inputs], [], None)
+        prepared._bind(plan, examples, named)
+        self._specializer.latest = prepared._version.program.text
         return prepared
 
+    def _freeze(self) -> Graph:
+        frozen = Graph(*self._get_arguments(self._function, True))
+        frozen._origin = self._origin
+        return frozen
+
     def module(self, *examples: Any, **named: Any) -> IRModule:
-        """The program that a call with these arguments runs, before fusion."""
+        """The program that a call with these arguments runs, before fusion.
+
+        Its `main` takes the weights after the arguments, and reads them in every call.
+        """
         target = self._target or Target.current()
-        return self._specializer.capture(target, examples, named).get_module()
+        return get_module(self._specializer.capture(target, examples, named).text)
 
     def __get__(self, instance: object, owner: type | None = None) -> Graph:
         """As a method, it is a graph for each object, which closes over that."""
@@ -115,21 +186,36 @@ class Graph:
         if methods is None or methods.owner is not instance:
             methods = vars(instance)[_METHODS] = _Methods(instance)
         if self not in methods.graphs:
-            own = self._specializer
-            bound = Graph(
-                own.function.__get__(instance),
-                self._target,
-                own.symbolic,
-                own.sanitize,
-                own.database,
-            )
-            methods.graphs.setdefault(self, bound)
+            methods.graphs.setdefault(self, self._bind(instance, self._is_frozen))
         return methods.graphs[self]
+
+    def _bind(self, instance: object, frozen: bool) -> Graph:
+        bound = Graph(*self._get_arguments(self._function.__get__(instance), frozen))
+        bound._origin = self, instance
+        return bound
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """As with a function, one that its module has under its name is pickled as that name."""
+        named = _find_by_name(self._function)
+        if named is self:
+            return self._function.__qualname__
+        weights = self._specializer.weights
+        contents = weights.get_contents() if isinstance(weights, Frozen) else None
+        if self._origin:
+            return Graph._bind, (*self._origin, self._is_frozen), contents
+        function, *options = self._get_arguments(self._function, self._is_frozen)
+        if isinstance(named, Graph) and named._function is function:
+            return _remake, (named, *options), contents
+        return Graph, (function, *options), contents
+
+    def __setstate__(self, contents: Contents) -> None:
+        assert isinstance(self._specializer.weights, Frozen)
+        self._specializer.weights.set_contents(contents)
 
     def __str__(self) -> str:
         """The program that was captured last."""
         latest = self._specializer.latest
-        return repr(latest.get_module()) if latest else f"{self!r}, which has not been called yet"
+        return repr(get_module(latest)) if latest else f"{self!r}, which has not been called yet"
 
     def __repr__(self) -> str:
         return f"<tir_mlir graph {self._specializer.name}>"
@@ -140,6 +226,7 @@ def graph(
     function: Callable[..., Any],
     /,
     *,
+    frozen: bool = False,
     target: _TargetLike = None,
     symbolic: Mapping[str, Sequence[int]] | None = None,
     sanitize: bool = False,
@@ -150,6 +237,7 @@ def graph(
 @overload
 def graph(
     *,
+    frozen: bool = False,
     target: _TargetLike = None,
     symbolic: Mapping[str, Sequence[int]] | None = None,
     sanitize: bool = False,
@@ -161,12 +249,16 @@ def graph(
     function: Callable[..., Any] | None = None,
     /,
     *,
+    frozen: bool = False,
     target: _TargetLike = None,
     symbolic: Mapping[str, Sequence[int]] | None = None,
     sanitize: bool = False,
     database: str | os.PathLike[str] | None = None,
 ) -> Graph | Callable[[Callable[..., Any]], Graph]:
     """Capture a function of `tir_mlir.ops`, and compile it as one program.
+
+    A call uses what the arrays that the function reaches hold then. With `frozen`, the first call
+    takes a snapshot of them, which all calls use: they are packed only once, which is faster.
 
     With no `target`, that is the one of a `with Target(...)`, or else follows from where the arrays
     are. `symbolic` names the dimensions that will vary, as in `{"tokens": [0, 1]}`; others become
@@ -177,6 +269,6 @@ def graph(
         if not callable(given):
             raise TypeError(f"graph takes a function, and got {given!r}; its options have names")
         path = b"" if database is None else encode_path(database)
-        return Graph(given, target, symbolic or {}, bool(sanitize), path)
+        return Graph(given, target, symbolic or {}, bool(sanitize), path, bool(frozen))
 
     return capture if function is None else capture(function)

@@ -3,6 +3,7 @@
 import functools
 import inspect
 import threading
+import weakref
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,18 +12,24 @@ from .. import _core, te
 from .._front.expr import walk
 from .._settings import Settings
 from .._source import Location
+from ..runtime._autograd import requires_grad
 from ..target import Target
-from . import arrays, trees
+from . import arrays, trees, updates
 from .calls import Call, Input
 from .constants import Constants
+from .frozen import Frozen
 from .layouts import Layout
+from .live import Live
 from .symbols import LEAST_SIZE, Symbol, Symbolic
 from .trace import Program, Trace
 from .values import locate
 from .versions import Free, Version, are_same
+from .weights import Weights
 
-# Of one family. Each holds packed constants, so the oldest goes.
-_MAX_VERSIONS = 64
+# The oldest version goes when a family has more, or the function has.
+_MAX_IN_FAMILY, _MAX_VERSIONS = 64, 1024
+# It also goes when all hold more memory, unless they are this few.
+_MAX_BYTES, _FEW_VERSIONS = 128 << 20, 8
 # So many are worth a warning, if a line of the function fixes a size.
 _MANY_VERSIONS = 8
 
@@ -46,10 +53,18 @@ class Blame:
 
 @dataclass
 class _Family:
+    settings: Settings
     versions: list[Version] = field(default_factory=list)
     # The slots in the first call, and those that have differed since.
     first: list[Any] | None = None
     changed: set[int] = field(default_factory=set)
+    captures: int = 0
+
+
+def call_weakly(method: Callable[..., Any]) -> Callable[..., Any]:
+    """For its own object to hold. In a cycle, code and weights would wait for the collector."""
+    weak: Any = weakref.WeakMethod(method)
+    return lambda *args: weak()(*args)
 
 
 def _tighten(pattern: list[Any], guards: Sequence[Symbolic], call: Call) -> list[Any]:
@@ -79,7 +94,10 @@ def _tighten(pattern: list[Any], guards: Sequence[Symbolic], call: Call) -> list
 
 
 class Specializer:
-    """The versions of one function. A graph is the user's; anything else is an operator."""
+    """The versions of one function. A graph is the user's; anything else is an operator.
+
+    `root` has the user's code that the function runs, if there is any.
+    """
 
     def __init__(
         self,
@@ -87,6 +105,8 @@ class Specializer:
         name: str,
         signature: inspect.Signature,
         is_graph: bool,
+        root: object,
+        frozen: bool = False,
         symbolic: Mapping[str, Sequence[int]] | None = None,
         sanitize: bool = False,
         database: bytes = b"",
@@ -94,9 +114,19 @@ class Specializer:
         self.function, self.name, self.signature = function, name, signature
         self.is_graph, self.symbolic, self.sanitize = is_graph, symbolic or {}, sanitize
         self.database = database
-        self.latest: Program | None = None
+        # The text of the program that was captured last.
+        self.latest = ""
         self._constants = Constants()
+        self.weights = Weights(function)
+        if root is not None:
+            self.weights = (
+                Frozen(function, self._constants) if frozen else Live(function, root, name)
+            )
         self._families: dict[Hashable, _Family] = {}
+        # The oldest first.
+        self._versions: dict[Version, _Family] = {}
+        # The code of versions that went out of date. A new capture mostly gives the same program.
+        self._spare: dict[tuple[str, Settings], _core.GraphCode] = {}
         self._dispatchers: dict[str, _core.Dispatcher] = {}
         self._lock = threading.RLock()
         self._fixed_at: Location | None = None
@@ -106,13 +136,44 @@ class Specializer:
     def get_dispatcher(self, target: Target | None) -> _core.Dispatcher:
         key = repr(target)
         if key not in self._dispatchers:
-            self._dispatchers[key] = _core.Dispatcher(functools.partial(self._miss, target))
+            with self._lock:
+                dispatcher = _core.Dispatcher(functools.partial(call_weakly(self._miss), target))
+                dispatcher._reset(self.weights.watch)
+                self._dispatchers.setdefault(key, dispatcher)
         return self._dispatchers[key]
+
+    def _drop(self, versions: Sequence[Version]) -> None:
+        """Also drops all plans, which hold their code. The others' are soon made again."""
+        for version in versions:
+            self._versions.pop(version).versions.remove(version)
+        for dispatcher in self._dispatchers.values():
+            dispatcher._reset(self.weights.watch)
+
+    def _drop_outdated(self) -> None:
+        for version, family in self._versions.items():
+            family.captures = 0
+            if version.code:
+                self._spare[version.program.text, family.settings] = version.code
+        self._spare = dict(list(self._spare.items())[-_FEW_VERSIONS:])
+        self._drop(list(self._versions))
+
+    def _refresh(self) -> None:
+        if self.weights.watch and not self.weights.watch.holds():
+            self.weights.forget()
+            self._drop_outdated()
+
+    def _trim(self) -> None:
+        excess = sum(version.held_bytes for version in self._versions) - _MAX_BYTES
+        for version in list(self._versions)[:-_FEW_VERSIONS]:
+            is_crowded = len(self._versions[version].versions) > _MAX_IN_FAMILY
+            if excess > 0 or is_crowded or len(self._versions) > _MAX_VERSIONS:
+                excess -= version.held_bytes
+                self._drop([version])
 
     def _open(
         self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> tuple[Call, Settings, int, _Family]:
-        """The call, what to compile it for, its device, and its family."""
+    ) -> tuple[Call, int, _Family]:
+        """The call, its device, and its family."""
         with Blame(self.name):
             call = Call(self.signature, args, kwargs)
             first = call.inputs[0] if call.inputs else None
@@ -124,50 +185,66 @@ class Specializer:
         device = first.description.device if first else 0 if target.kind == "cuda" else arrays.CPU
         settings = target._get_settings(self.sanitize)
         settings = settings._replace(database=self.database or settings.database)
-        return call, settings, device, self._families.setdefault((call.family, settings), _Family())
+        return call, device, self._families.setdefault((call.family, settings), _Family(settings))
 
     def _miss(self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if any(isinstance(leaf, te.Tensor) for _, leaf in trees.iterate((args, kwargs))):
             return self.function(*args, **kwargs)
-        call, settings, device, family = self._open(target, args, kwargs)
-        with self._lock:
-            version = self._find(call, device, family)
-            self._compile(version, settings)
-        plan = version.plan(call)
-        given = [arrays.detach(each.array) for each in call.inputs]
-        is_direct = not version.program.updates
+        call, device, family = self._open(target, args, kwargs)
+        given, is_direct = [each.array for each in call.inputs], True
         for position, each in enumerate(call.inputs):
             if each.description.strides or not each.description.is_aligned:
                 given[position], is_direct = arrays.make_dense(each.array, each.description), False
-        if is_direct:
-            self.get_dispatcher(target)._add(plan, args, kwargs)
-        result: Any = plan.run(given)
-        if not version.program.updates:
-            return result
-        for (position, _), values in zip(version.program.updates, result[1], strict=True):
-            with Blame(f"{self.name}: {call.inputs[position].name}"):
-                arrays.overwrite(
-                    call.inputs[position].array, call.inputs[position].description, values
-                )
-        return result[0]
+        with self._lock:
+            version = self._find(call, device, family)
+            self._compile(version, family)
+            plan, watch = version.plan(call), self.weights.watch
+            if is_direct and not version.program.updates:
+                self.get_dispatcher(target)._add(plan, args, kwargs)
+        return self.run(version, plan, call, given, watch)
 
-    def _compile(self, version: Version, settings: Settings) -> None:
+    def run(
+        self,
+        version: Version,
+        plan: _core.Plan,
+        call: Call,
+        given: list[Any],
+        watch: _core.Watch | None,
+    ) -> Any:
+        """`given` stands for the arrays of `call`."""
+        sources = [each.array for each in call.inputs if requires_grad(each.array)]
+        if not version.program.updates:
+            return plan.run(given, sources, watch)
+        with Blame(self.name):
+            updates.check(version.program, call)
+        both: Any = plan.run(given, sources, watch)
+        result, news = both
+        for (position, _), values in zip(version.program.updates, news, strict=True):
+            arrays.overwrite(call.inputs[position].array, call.inputs[position].description, values)
+        return result
+
+    def _compile(self, version: Version, family: _Family) -> None:
+        if version.code:
+            return
+        settings = family.settings
+        version.code = self._spare.pop((version.program.text, settings), None)
         # An operator has many versions, and each would keep its own workspace.
         version.compile(self.name, settings, self.is_graph and settings.kind == "llvm")
+        self._trim()
 
     def capture(
         self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Program:
         """What a call would run."""
-        call, _, device, family = self._open(target, args, kwargs)
+        call, device, family = self._open(target, args, kwargs)
         with self._lock:
             return self._find(call, device, family).program
 
     def prepare(
         self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> tuple[Version, _core.Plan]:
-        """The version for just these shapes and strides. Its work on constants has been done."""
-        call, settings, device, family = self._open(target, args, kwargs)
+    ) -> tuple[Version, Call]:
+        """The version for just these shapes and strides."""
+        call, device, family = self._open(target, args, kwargs)
         for each in call.inputs:
             if not each.description.is_aligned:
                 raise locate(ValueError, f"{self.name}: {each.name} is not aligned to its elements")
@@ -179,14 +256,14 @@ class Specializer:
                 family,
                 Version(call.values, bound, self._trace(call, device, call.values, bound)[1]),
             )
-            self._compile(version, settings)
-        plan = version.plan(call)
-        plan.run([arrays.detach(each.array) for each in call.inputs])
-        return version, plan
+            self._compile(version, family)
+        return version, call
 
     def _keep(self, family: _Family, version: Version) -> Version:
-        family.versions = [*family.versions[1 - _MAX_VERSIONS :], version]
-        self.latest = version.program
+        family.versions.append(version)
+        family.captures += 1
+        self._versions[version], self.latest = family, version.program.text
+        self._trim()
         return version
 
     def _get_declared(self, each: Input) -> list[int]:
@@ -197,6 +274,7 @@ class Specializer:
         return [each.slot + dim % rank for dim in dims]
 
     def _find(self, call: Call, device: int, family: _Family) -> Version:
+        self._refresh()
         if family.first is None:
             family.changed = {slot for each in call.inputs for slot in self._get_declared(each)}
             family.changed |= set(range(len(call.values)) if self.frees_all else ())
@@ -213,7 +291,7 @@ class Specializer:
         else:
             self._fixed_at = None
             version = self._keep(family, self._generalize(call, device, changed))
-            if len(family.versions) == _MANY_VERSIONS and self._fixed_at and self.is_graph:
+            if family.captures == _MANY_VERSIONS and self._fixed_at and self.is_graph:
                 self._fixed_at.warn(
                     f"{self.name} has been compiled {_MANY_VERSIONS} times, because this line "
                     "needs the value of a size or number that changes. To cut an array that the "
@@ -274,7 +352,17 @@ class Specializer:
             return trace.add_input(buffer, layout.view(buffer, shape))
 
         args, kwargs = trees.replace((call.args, call.kwargs), list(map(make, call.leaves)))
-        returned = trace.run(lambda: self.function(*args, **kwargs))
+        returned = trace.run(lambda: self.weights.run(args, kwargs))
         self._fixed_at = self._fixed_at or trace.scope.fixed_at
         tighter = _tighten(pattern, list(trace.scope.guards.values()), call)
-        return tighter, trace.finish(returned) if repr(tighter) == repr(pattern) else None
+        if repr(tighter) != repr(pattern):
+            trace.release()
+            return tighter, None
+        program, watch = trace.finish(returned, self.weights), self.weights.watch
+        del returned
+        self.weights.add_sources(trace.sources)
+        if not self.weights.conclude():
+            self._drop_outdated()
+        if self.weights.watch is not watch:
+            self._drop([])
+        return tighter, program

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,11 @@ from .._source import Location
 from ..ir._module import IRModule
 from . import arrays, trees
 from .constants import Constant, Constants
+from .layouts import Layout
+from .recorder import pause
 from .symbols import LEAST_SIZE, Scope, Symbol, Symbolic
 from .values import Value, locate
+from .weights import Operand, Weights
 
 # The IR names a call of an operator by its number, as a line of this file. So the compiled code is
 # the same wherever the user's text has moved.
@@ -49,15 +52,22 @@ class Places:
         return re.sub(rf"{_FILE}:(\d+):\d+: (\w+): (.*)", render, text)
 
 
+class Weight(NamedTuple):
+    """An array that the function closes over: a copy, or else where it lies."""
+
+    copy: Constant | None
+    description: arrays.Description
+
+
 @dataclass
 class Program:
-    """Its `main` takes `numbers`, the inputs, `constants` and `outputs`."""
+    """Its `main` takes `numbers`, the inputs, `weights` and `outputs`."""
 
     text: str
     places: Places
     guards: list[Symbolic]
     numbers: list[Symbol]
-    constants: list[Constant]
+    weights: list[Weight]
     device: int
     # The shape and the type of each.
     outputs: list[tuple[tuple[Any, ...], str]]
@@ -66,8 +76,11 @@ class Program:
     # Positions of inputs, each with that of the output that is to replace its elements.
     updates: list[tuple[int, int]]
 
-    def get_module(self) -> IRModule:
-        return IRModule._from_bytecode(_core.read(self.text.encode(), "<generated>", True))
+
+def get_module(text: str) -> IRModule:
+    """Of a program. It promises nothing of its weights, and has the same kernels all the same."""
+    text = text.replace(", tir.constant}", "}")
+    return IRModule._from_bytecode(_core.read(text.encode(), "<generated>", True))
 
 
 class Trace:
@@ -76,12 +89,16 @@ class Trace:
     def __init__(self, name: str, kept: Constants, device: int, shows_lines: bool):
         self.scope = Scope()
         self.is_in_operator = False
+        # The tensors that require grad, of the frozen graphs that the function calls.
+        self.sources: list[Any] = []
         self._kept, self._device, self._shows_lines = kept, device, shows_lines
         self._places = Places([(name, None)])
         self._inputs: list[tuple[te.Tensor, Value]] = []
         # By where an array lies and what it held: the function may write it between two uses.
-        self._constants: dict[tuple[arrays.Description, Constant], tuple[te.Tensor, Constant]] = {}
-        self._met: set[arrays.Description] = set()
+        self._operands: dict[object, tuple[te.Tensor, Operand]] = {}
+        # Those of a frozen graph that the function calls are copies, whatever the function is.
+        self._frozen: set[Operand] = set()
+        self._is_in_frozen = self._has_scalars = False
         self._updated: set[int] = set()
 
     def add_input(self, buffer: te.Tensor, view: te.Tensor) -> Value:
@@ -96,21 +113,39 @@ class Trace:
                 raise ValueError(f"{name} is a traced value from another capture")
             return leaf._tensor
         if isinstance(leaf, np.generic):
+            self._has_scalars = True
             return leaf.item()
         description = None if isinstance(leaf, te.Tensor) else arrays.describe(leaf, name)
         if description is None:
             return leaf
-        now = self._kept.copy(leaf, description)
-        if (description, now) not in self._constants:
-            label = f"constant{len(self._constants)}"
-            self._constants[description, now] = (
-                te.placeholder(description.shape, description.dtype, label),
-                now
-                if description in self._met
-                else self._kept.recall(leaf, description, now, name),
+        now = self._kept.copy(arrays.to_numpy(leaf, description))
+        key = description, now, self._is_in_frozen
+        if key not in self._operands:
+            label = f"weight{len(self._operands)}"
+            tensor = te.placeholder(description.shape, description.dtype, label)
+            self._operands[key] = tensor, Operand(leaf, description, now)
+            self._frozen |= {self._operands[key][1]} if self._is_in_frozen else set()
+        return self._operands[key][0]
+
+    def run_frozen(self, weights: Weights, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """A call of a frozen graph. Arrays that go in and come out are operands too."""
+
+        def capture(leaf: Any) -> Any:
+            found = leaf if isinstance(leaf, Value) else self.unwrap(leaf, "an argument")
+            return (
+                Value(found, self) if found is not leaf and isinstance(found, te.Tensor) else leaf
             )
-            self._met.add(description)
-        return self._constants[description, now][0]
+
+        args, kwargs = trees.convert(capture, (args, kwargs))
+        was_in_frozen, self._is_in_frozen = self._is_in_frozen, True
+        try:
+            returned = trees.convert(capture, weights.run(args, kwargs))
+        finally:
+            self._is_in_frozen = was_in_frozen
+        with pause():
+            weights.settle(list(self._frozen), self._has_scalars, self._device)
+        self.sources += weights.sources
+        return returned
 
     def wrap(self, results: Any, name: str) -> Any:
         """Traced values for what the operator called `name` has returned."""
@@ -147,7 +182,34 @@ class Trace:
         finally:
             active.reset(token)
 
-    def finish(self, returned: Any) -> Program:
+    def release(self) -> None:
+        """Let go of the operands. The trace itself is in a cycle with its values."""
+        self._operands, self._frozen = {}, set()
+
+    def _bind(self, weights: Weights, outputs: list[te.Tensor]) -> dict[te.Tensor, Weight]:
+        """The parameters for the operands that `outputs` need."""
+        operands = dict(self._operands.values())
+        own = [operand for operand in operands.values() if operand not in self._frozen]
+        weights.settle(own, self._has_scalars, self._device)
+        self.release()
+        used = {tensor for operation in te._sort(outputs) for tensor in operation.inputs}
+        bound = {}
+        for tensor, operand in operands.items():
+            if tensor not in used:
+                continue
+            buffer, description = tensor, operand.description
+            if operand.is_in_place and description.strides:
+                layout = Layout.of(description)
+                buffer = te.placeholder(layout.shape, tensor.dtype, tensor.name)
+                view = layout.view(buffer, tensor.shape)
+                self._stamp([view], 1)
+                # The stages that read `tensor` exist already, so it becomes the view.
+                assert view._operation
+                tensor._operation, view._operation.outputs = view._operation, [tensor]
+            bound[buffer] = Weight(None if operand.is_in_place else operand.copy, description)
+        return bound
+
+    def finish(self, returned: Any, weights: Weights) -> Program:
         """The program that computes `returned`, and nothing that this does not need."""
         outputs: dict[te.Tensor, int] = {}
 
@@ -172,15 +234,16 @@ class Trace:
 
         results = trees.convert(note, returned)
         updates = [(at, add_output(self._inputs[at][1]._tensor)) for at in sorted(self._updated)]
-        operations = te._sort(list(outputs))
-        used = {tensor for operation in operations for tensor in operation.inputs}
-        constants = {tensor: array for tensor, array in self._constants.values() if tensor in used}
+        bound = self._bind(weights, list(outputs))
         numbers = [symbol for symbol in self.scope.symbols if not symbol.is_size]
 
         builder = Builder(Location(_FILE, 1, 1))
         builder.attributes = {"global_symbol": "main", "tir.noalias": True}
-        builder.constants = set(map(id, constants))
-        buffers = [*(buffer for buffer, _ in self._inputs), *constants, *outputs]
+        if weights.is_frozen and bound:
+            first = len(numbers) + len(self._inputs)
+            builder.attributes["frozen_buffers"] = list(range(first, first + len(bound)))
+            builder.constants = set(map(id, bound))
+        buffers = [*(buffer for buffer, _ in self._inputs), *bound, *outputs]
         for parameter in list[Symbol | te.Tensor]([*numbers, *buffers]):
             builder.add_parameter(parameter)
         for symbol in self.scope.symbols:
@@ -189,13 +252,13 @@ class Trace:
                 builder.constrain(least <= symbol, f"this version needs {symbol!r} >= {LEAST_SIZE}")
         for text, guard in self.scope.guards.items():
             builder.constrain(guard, f"this version needs {text}")
-        te._build_all(builder, operations)
+        te._build_all(builder, te._sort(list(outputs)))
         return Program(
             builder.finish_text("main"),
             self._places,
             list(self.scope.guards.values()),
             numbers,
-            list(constants.values()),
+            list(bound.values()),
             self._device,
             [(tensor.shape, tensor.dtype) for tensor in outputs],
             results,

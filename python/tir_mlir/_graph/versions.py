@@ -15,7 +15,7 @@ from . import arrays, cache, trees
 from .calls import Call
 from .layouts import Layout
 from .symbols import LEAST_SIZE, evaluate
-from .trace import Places, Program, Result
+from .trace import Places, Program, Result, Weight
 
 _WORKSPACE_BYTES = struct.Struct("<q")
 
@@ -51,7 +51,19 @@ def _finish(results: Any, convert: Callable[[Any], Any] | None, outputs: list[An
     return trees.convert(lambda x: outputs[x.position] if isinstance(x, Result) else x, results)
 
 
-@dataclass
+def _place(weight: Weight, device: int) -> tuple[tuple[int, ...], int, object]:
+    """The shape in which the code takes it, its address, and what keeps a copy there."""
+    if weight.copy:
+        copy = weight.copy.get(device)
+        place = arrays.describe(copy, "a weight")
+        assert place
+        return place.shape, place.address, copy
+    layout = Layout.of(weight.description)
+    size = dtypes.to_numpy(weight.description.dtype).itemsize
+    return layout.shape, weight.description.address + layout.start * size, None
+
+
+@dataclass(eq=False)
 class Version:
     # For each slot, its one value or a `Free`.
     pattern: list[Any]
@@ -64,6 +76,12 @@ class Version:
     def is_static(self) -> bool:
         return not any(isinstance(part, Free) for part in self.pattern)
 
+    @property
+    def held_bytes(self) -> int:
+        """About how much memory goes with it: copies of weights, or packed ones, and workspace."""
+        copies = sum(each.copy.elements.nbytes for each in self.program.weights if each.copy)
+        return copies + (max(self.code.workspace_bytes, 0) if self.code else 0)
+
     def serves(self, call: Call) -> bool:
         for slot, (part, value) in enumerate(zip(self.pattern, call.values, strict=True)):
             is_free = isinstance(part, Free)
@@ -74,7 +92,7 @@ class Version:
         return all(evaluate(guard, call.values) for guard in self.program.guards)
 
     def compile(self, name: str, settings: Settings, plans_workspace: bool) -> None:
-        """Or load from the cache. The code does not depend on the elements of the constants."""
+        """Or load from the cache. The code does not depend on the elements of the weights."""
         if self.code:
             return
         text = self.program.text
@@ -91,8 +109,7 @@ class Version:
             stored = _WORKSPACE_BYTES.pack(size) + code
             cache.store(key, stored)
         (size,) = _WORKSPACE_BYTES.unpack_from(stored)
-        constants = [each.get(self.program.device) for each in self.program.constants]
-        self.code = _core.load_graph(stored[_WORKSPACE_BYTES.size :], size, constants)
+        self.code = _core.load_graph(stored[_WORKSPACE_BYTES.size :], size)
 
     def plan(self, call: Call) -> _core.Plan:
         """If the program updates inputs, the plan gives a result and their new values."""
@@ -103,6 +120,7 @@ class Version:
             layout = self.layouts[position] if self.layouts else Layout(each.description.shape)
             size = dtypes.to_numpy(each.description.dtype).itemsize
             inputs.append((layout.shape, layout.start * size))
+        weights = [_place(each, program.device) for each in program.weights]
         kind = arrays.get_kind(call.inputs[0].array if call.inputs else None, program.device)
         outputs = []
         for sizes, dtype in program.outputs:
@@ -119,5 +137,5 @@ class Version:
             is_flat = list(results) == [Result(position) for position in range(len(outputs))]
             finish = type(results) if is_flat else finish
         return _core.Plan(
-            self.code, inputs, outputs, finish, functools.partial(_fail, program.places)
+            self.code, inputs, weights, outputs, finish, functools.partial(_fail, program.places)
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import inspect
@@ -15,6 +16,7 @@ from .. import te
 from .._front import dtypes as _dtypes
 from .._graph import trees, values
 from .._graph.calls import name_arguments
+from .._graph.recorder import pause
 from .._graph.specializer import Blame, Specializer
 from .._graph.symbols import get_hint
 from .._graph.trace import active
@@ -119,7 +121,10 @@ class Operator:
             self._signature = inspect.signature(_definition, eval_str=True)
         except NameError:
             self._signature = inspect.signature(_definition)
-        self._specializer = Specializer(self._apply, self.name, self._signature, is_graph=False)
+        self._is_ours = _definition.__module__.startswith(f"{__package__}.")
+        self._reaches = () if self._is_ours else ("_definition",)
+        root = None if self._is_ours else _definition
+        self._specializer = Specializer(self._apply, self.name, self._signature, False, root)
         self._dispatcher = self._specializer.get_dispatcher(None)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -131,7 +136,7 @@ class Operator:
 
     def _apply(self, *args: Any, **kwargs: Any) -> Any:
         trace = active.get()
-        with Blame(self.name):
+        with Blame(self.name), pause() if self._is_ours else contextlib.nullcontext():
             leaves = [
                 trace.unwrap(leaf, name) if trace else leaf
                 for parameter, argument in name_arguments(self._signature, args, kwargs)
@@ -181,7 +186,7 @@ def define(
             benchmark=benchmark,
             reference=reference,
         )
-        if definition.__module__.startswith(f"{__package__}."):
+        if made._is_ours:
             values.METHODS[made.name] = made
         elif made.name in values.METHODS:
             raise ValueError(f"the library has an operator called {made.name}: choose another name")

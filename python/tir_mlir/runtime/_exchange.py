@@ -29,12 +29,21 @@ class _Bits:
         return self._array.__dlpack_device__()
 
 
+def _check(array: Any) -> str | None:
+    """Its type. Raises for an array whose bytes are not its values."""
+    try:
+        found = _core.describe_array(array)
+    except BufferError as error:
+        raise ValueError(f"the array cannot be used: {error}") from None
+    return found[2] if found else None
+
+
 def view(array: Any) -> NDArray[Any]:
     """On the memory of an array with DLPack."""
+    dtype = _check(array)
     if isinstance(array, np.ndarray) and array.dtype.isnative:
         return array.view(np.ndarray)
-    found = _core.describe_array(array)
-    if found and found[2] == "bfloat16":
+    if dtype == "bfloat16":
         return np.from_dlpack(_Bits(array)).view(dtypes.to_numpy("bfloat16"))
     return np.from_dlpack(array)
 
@@ -47,10 +56,14 @@ def to_capsule(array: NDArray[Any], **options: Any) -> Any:
 
 def to_numpy(array: Any) -> NDArray[Any]:
     """As `np.asarray`, but also for all of PyTorch's tensors, and what has only DLPack."""
-    if torch := get_torch(array):
-        if array.dtype != torch.bfloat16:
-            return np.asarray(array.numpy(force=True))
-        return view(array.detach().cpu().resolve_neg())
+    if get_torch(array):
+        # PyTorch's own copies do not look whether the storage holds the elements.
+        stored = array.conj() if array.is_conj() else array
+        _check(stored._neg_view() if stored.is_neg() else stored)
+        # `numpy()` would forbid to resize the storage, for good.
+        return view(array.detach().cpu().resolve_conj().resolve_neg())
+    if isinstance(array, np.ndarray) and type(array) is not np.ndarray:
+        _check(array)
     if hasattr(array, "__array__") or not hasattr(array, "__dlpack__"):
         return np.asarray(array)
     return view(array)

@@ -1,9 +1,12 @@
 """Compiled modules, and timing them."""
 
+import copy
 import os
 import statistics
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from .. import _core
@@ -55,30 +58,62 @@ class BenchmarkResult:
         return f"Execution time summary:\n{head}\n{row}"
 
 
+class _Origin:
+    """What a module is made from. A pickle or a copy of it is such a module."""
+
+    def __init__(self, source: _Recipe | bytes) -> None:
+        self.source = source
+        # By a function's own name, further ones. The first is for its C symbol.
+        self.more_names: dict[str, list[str]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _remake, (self.source, self.more_names)
+
+
+def _remake(source: _Recipe | bytes, more_names: dict[str, list[str]]) -> "Module":
+    if isinstance(source, bytes):
+        with tempfile.NamedTemporaryFile(suffix=".so") as file:
+            Path(file.name).write_bytes(source)
+            return load_module(file.name)
+    module = Module(_core.compile(*source), source)
+    for function, names in more_names.items():
+        module._add_names(function, names)
+    return module
+
+
+def _get_function(module: "Module | _Origin", name: str) -> Function:
+    made: Any = module if isinstance(module, Module) else copy.copy(module)
+    function: Function = made[name]
+    return function
+
+
 class Module:
     """What `build` and `load_module` return.
 
-    A function goes by its name, and by its `global_symbol`.
+    A function goes by its name, and by its `global_symbol`. A pickle or a copy is compiled anew,
+    or holds the library.
     """
 
-    def __init__(self, _functions: list[Function], _recipe: _Recipe | None, /) -> None:
-        self._recipe = _recipe
-        # By a function's own name, further ones. The first is for its C symbol.
-        self._more_names: dict[str, list[str]] = {}
+    def __init__(self, _functions: list[Function], _source: _Recipe | bytes, /) -> None:
+        self._origin = _Origin(_source)
         self._functions = {function.name: function for function in _functions}
         for function in _functions:
+            function._reduction = _get_function, (self._origin, function.name)
             for name in function._names:
                 self._functions.setdefault(name, function)
         self._entry = _functions[0] if len(_functions) == 1 else self._functions.get("main")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._origin.__reduce__()
+
     def _add_names(self, function: str, names: list[str]) -> None:
-        self._more_names[function] = names
+        self._origin.more_names[function] = names
         self._functions |= dict.fromkeys(names, self[function])
 
     def _get_recipe(self) -> _Recipe:
-        if self._recipe is None:
+        if isinstance(self._origin.source, bytes):
             raise ValueError("a module that was loaded from a library has no source")
-        return self._recipe
+        return self._origin.source
 
     def __getitem__(self, name: str) -> Function:
         if name not in self._functions:
@@ -131,7 +166,7 @@ class Module:
         if header and os.path.realpath(header) == os.path.realpath(file_name):
             raise ValueError("the code and the header would go to one file")
         paths = _encode(file_name), _encode(header or "")
-        _core.export_library(*self._get_recipe(), *paths, prefix, self._more_names)
+        _core.export_library(*self._get_recipe(), *paths, prefix, self._origin.more_names)
 
     def time_evaluator(
         self,
@@ -167,4 +202,4 @@ class Module:
 
 def load_module(path: _Path) -> Module:
     """Load a shared library from `export_library` or `tir-compile`."""
-    return Module(_core.load_library(_encode(path)), None)
+    return Module(_core.load_library(_encode(path)), Path(path).read_bytes())

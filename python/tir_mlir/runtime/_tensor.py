@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._front import dtypes
-from . import _exchange
+from . import _autograd, _exchange
 from ._device import CUDA, Device, check_device, cpu, cuda
 
 # A cache line, and the widest vector.
@@ -46,6 +46,7 @@ class Tensor(_core.ArrayHolder):
         source = _exchange.to_numpy(source_array)
         if source.shape != self.shape:
             raise ValueError(f"cannot copy the shape {source.shape} into {self.shape}")
+        _autograd.note_write(self)
         self._array[...] = source
         return self
 
@@ -103,6 +104,7 @@ class GpuTensor(Tensor):
             getattr(source_array, key) == getattr(self, key) for key in ("shape", "dtype", "device")
         )
         staged = source_array if is_alike else empty(self.shape, self.dtype).copyfrom(source_array)
+        _autograd.note_write(self)
         _core.copy(self, staged)
         return self
 
@@ -150,10 +152,14 @@ def tensor(arr: ArrayLike, device: Device | None = None) -> Tensor:
 
 def from_dlpack(array: Any) -> Tensor:
     """An array on the memory of `array`."""
+    if _autograd.requires_grad(array):
+        raise BufferError("the tensor requires grad, which would be lost: pass its detach()")
+    # It shares the storage and the count of writes, whatever becomes of `array`.
+    owner = array.detach() if _exchange.get_torch(array) else getattr(array, "_torch_tensor", None)
     if hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] == CUDA:
-        result: Tensor = GpuTensor(_core.DeviceArray.from_dlpack(array))
+        result: Tensor = GpuTensor(_core.DeviceArray.from_dlpack(array), owner)
     else:
-        result = Tensor(_exchange.view(array))
+        result = Tensor(_exchange.view(array), owner)
     dtypes.normalize(result.dtype)
     return result
 
