@@ -177,7 +177,7 @@ def sanitize(names: list[str]) -> bool:
         command = [program, "--tool", tool, "--error-exitcode", "1", "--kernel-name", "kns=tirkit"]
         # On a newer chip the cubin is refused, and the PTX taken.
         command += ["--report-api-errors", "no"] * (tool == "memcheck")
-        failed = []
+        failed: list[str] = []
         for name in names:
             has_ended_well, said = spawn("--small", name, under=command)
             # As in a sandbox such as gVisor.
