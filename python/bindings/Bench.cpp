@@ -11,6 +11,7 @@
 #include "Execution/Arguments.h"
 #include "Execution/Executable.h"
 #include "Execution/Program.h"
+#include "Schedule/Fusion/Fusion.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -90,7 +91,14 @@ public:
     CompileOptions own = options;
     own.target = Target::Cpu;
     own.autoSchedule = own.profile = own.checkUnproved = own.checksFirst = true;
-    Executable code = compile(workspace, entry, own);
+    // That is how a frozen graph runs.
+    OwningOpRef<ModuleOp> marked = module->clone();
+    func::FuncOp function = findEntry(*marked, name);
+    for (BlockArgument argument : function.getArguments())
+      if (isFrozenBuffer(argument))
+        function.setArgAttr(argument.getArgNumber(), kConstantAttr,
+                            UnitAttr::get(function.getContext()));
+    Executable code = compile(workspace, function, own);
     require(code.call(require(code.copyIn(arguments))));
     std::vector<Array> copies = require(code.copyIn(arguments));
     decltype(survey()) kernels;

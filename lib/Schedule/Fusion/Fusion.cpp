@@ -114,9 +114,7 @@ Stage *StageGraph::findWriter(Value buffer) {
   return last;
 }
 
-/// Whether its function lists `buffer` under `frozen_buffers`, and so asks for
-/// the kernels that it would have if that were a constant. It promises nothing.
-static bool isFrozenBuffer(Value buffer) {
+bool tir::isFrozenBuffer(Value buffer) {
   auto argument = dyn_cast<BlockArgument>(buffer);
   if (!argument)
     return false;

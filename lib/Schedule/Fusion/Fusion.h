@@ -14,6 +14,10 @@ namespace mlir::tir {
 /// The MLIR blocks of `function` that are outside all tir loops and blocks.
 SmallVector<Block *> getFusibleBlocks(func::FuncOp function);
 
+/// Whether its function lists `buffer` under `frozen_buffers`, and so asks for
+/// the kernels that it would have if that were a constant. It promises nothing.
+bool isFrozenBuffer(Value buffer);
+
 /// Simplifies the subscripts in `block`, merges its equal loads, and erases
 /// what it then does not need.
 void tidyBlock(BlockOp block);
