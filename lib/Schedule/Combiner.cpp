@@ -249,6 +249,9 @@ TypedAttr Combiner::getIdentity(unsigned position) const {
   StoreOp store = stores[position];
   OpBuilder builder(store);
   Type type = store.getValue().getType();
+  // Adding 0 would change the sign of -0.
+  if (kinds[position] == Kind::addf)
+    return builder.getFloatAttr(type, -0.0);
   // Upstream's helper cannot tell the width of an index.
   TypedAttr identity = arith::getIdentityValueAttr(
       kinds[position], type.isIndex() ? builder.getI64Type() : type, builder,

@@ -38,6 +38,14 @@ def test_operators(reducer, numpy, dtype, level):
     expect(sch.mod, [data[:, :0].copy()], np.zeros(3, dtype))
 
 
+@pytest.mark.parametrize("level", [0, 1])
+def test_a_sum_of_negative_zeros(level):
+    sch = reduce_rows(te.comm_reducer(lambda a, b: a + b, lambda _: -0.0), "float32")
+    factor(sch, level)
+    tvm.build(sch.mod)(np.full((3, 7), -0.0, "float32"), sums := np.ones(3, "float32"))
+    assert sums.tobytes() == np.full(3, -0.0, "float32").tobytes()
+
+
 KEEPS = {
     "first": lambda old, new: old[1] >= new[1],
     "last": lambda old, new: old[1] > new[1],
