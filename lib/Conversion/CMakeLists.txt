@@ -37,8 +37,8 @@ tir_add_library(TirConversion
   TirToLLVM/AnnotateFunctions.cpp
   TirToLLVM/AnnotateLoops.cpp
   TirToLLVM/ApproximateMath.cpp
+  TirToLLVM/DefineValues.cpp
   TirToLLVM/FlattenConstants.cpp
-  TirToLLVM/FreezeValues.cpp
   TirToLLVM/HideFolders.cpp
   TirToLLVM/HoistThreadBuffers.cpp
   TirToLLVM/LegalizeFloats.cpp

@@ -4,12 +4,12 @@
 
 #include "Conversion/GPUToNVVM/HostCode.h"
 #include "Device.h"
-#include "Dialect/Tir/Transforms/Lowering.h"
 #include "Support/Interrupts.h"
 #include "Target/Ptx.h"
 #include "Tuning/Results.h"
 #include "tir/Conversion/EntryPoint.h"
 #include "tir/Conversion/Passes.h"
+#include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
 
 #include "mlir/Pass/PassInstrumentation.h"
@@ -80,12 +80,10 @@ static OwningOpRef<ModuleOp> lower(ArrayRef<func::FuncOp> functions,
   pipeline.plansWorkspace = options.plansWorkspace;
   pipeline.checksOverlaps = options.checksOverlaps;
   pipeline.hidesFolders = purpose != Purpose::Process;
-  // Before any schedule, where proofs are easiest. One that is accepted touches
-  // the same elements. A check in a kernel would have the host wait for it.
-  bool checksKernels = options.target != Target::Cpu && options.checkUnproved;
-  if ((purpose != Purpose::Process || options.checksFirst || checksKernels) &&
-      checkExtents(*module))
-    pipeline.checkUnproved = false;
+  // A check in a kernel would have the host wait for it.
+  pipeline.checksExtents =
+      purpose != Purpose::Process || options.checksFirst ||
+      (options.target != Target::Cpu && options.checkUnproved);
   if (options.plainLoops) {
     extractScript(*module);
     module->walk([](ForOp loop) {

@@ -13,7 +13,7 @@ struct CompileOptions {
   std::string schedule, cpu, triple, tuningDatabase;
   /// That the code will run with, or 0 for the usual. It picks tuning records.
   unsigned threads = 0;
-  bool sanitize = false, checkUnproved = false;
+  bool sanitize = false, checkUnproved = true;
   /// Compile the program as it was before any schedule: with no script, and
   /// with every loop serial.
   bool plainLoops = false;
@@ -22,8 +22,7 @@ struct CompileOptions {
   bool profile = false;
   Target target = Target::Cpu;
   std::string chip = "";
-  /// Prove the accesses before any schedule, as for a library. Checks then stay
-  /// in loops only for what is not proved.
+  /// Test at the start that loops stay inside buffers, as a library does.
   bool checksFirst = false;
   /// For `Target::Cpu`: have the entry points take a workspace.
   bool plansWorkspace = false;

@@ -38,6 +38,8 @@ void tir::buildPreparePipeline(OpPassManager &pm,
 
 static void addScheduling(OpPassManager &pm, const ToLLVMOptions &options,
                           const std::string &chip) {
+  if (options.checksAccesses() || options.checksExtents)
+    pm.addPass(createProveAccessesPass({options.checksExtents}));
   pm.addPass(createSetTargetPass({options.cpu, options.triple, chip}));
   pm.addPass(createApplySchedulePass({options.schedule, /*trace=*/""}));
   if (!options.isOnlyEntered)
@@ -50,6 +52,14 @@ static void addScheduling(OpPassManager &pm, const ToLLVMOptions &options,
   pm.addPass(createVerifyPass());
   if (options.viaLinalg)
     pm.addPass(createConvertTirToLinalgPass({/*keepTir=*/true}));
+}
+
+static void addChecks(OpPassManager &pm, const ToLLVMOptions &options,
+                      bool checksAll) {
+  if (checksAll || options.checksAccesses())
+    pm.addPass(createCheckAccessesPass({/*onlyTemporaries=*/false,
+                                        /*onlyUnproved=*/!checksAll,
+                                        /*afterProofs=*/!checksAll}));
 }
 
 static void addTirLowering(OpPassManager &pm, const ToLLVMOptions &options) {
@@ -67,17 +77,16 @@ static void addTirLowering(OpPassManager &pm, const ToLLVMOptions &options) {
   pm.addPass(createConvertLinalgToLoopsPass());
   // Before compaction, so that a message shows the user's own subscripts.
   // The sanitizer leaves out nothing for being proved: it tests the proofs.
-  if (options.sanitize || options.checkUnproved)
-    pm.addPass(createCheckAccessesPass(
-        {/*onlyTemporaries=*/false, /*onlyUnproved=*/!options.sanitize}));
+  addChecks(pm, options, options.sanitize);
   pm.addPass(createLowerBlocksPass());
   pm.addPass(createCompactBuffersPass());
   if (options.sanitize)
     pm.addPass(createCheckAccessesPass(
         {/*onlyTemporaries=*/true, /*onlyUnproved=*/false}));
   // LLVM takes a check on a value that was never written to be unreachable.
-  if (options.sanitize || options.checkUnproved)
-    pm.addPass(createPoisonBuffersPass({/*onlyUnproved=*/!options.sanitize}));
+  if (options.sanitize || options.checksAccesses())
+    pm.addPass(createPoisonBuffersPass({/*onlyUnproved=*/!options.sanitize,
+                                        /*afterProofs=*/!options.sanitize}));
   // After compaction, which cannot see through the views that this makes. The
   // sanitizer's checks are inside the description, so it keeps that.
   if (!options.sanitize)
@@ -132,7 +141,7 @@ static void addLLVMLowering(OpPassManager &pm, const ToLLVMOptions &options) {
   pm.addPass(createReconcileUnrealizedCastsPass());
   pm.addPass(createAnnotateFunctionsPass());
   pm.addPass(createFlattenConstantsPass());
-  pm.addPass(createFreezeValuesPass());
+  pm.addPass(createDefineValuesPass());
   if (options.hidesFolders)
     pm.addPass(createHideFoldersPass());
   // Last: leaving a loop early takes unstructured control flow.
@@ -177,10 +186,7 @@ void tir::buildPreparedToNVVMPipeline(OpPassManager &pm,
   pm.addPass(createAddEntryPointsPass({options.checksOverlaps}));
   pm.addPass(createConvertLinalgToLoopsPass());
   // The emulator watches the very kernels that a GPU would run.
-  bool checksAll = options.sanitize && !isEmulated;
-  if (checksAll || options.checkUnproved)
-    pm.addPass(createCheckAccessesPass(
-        {/*onlyTemporaries=*/false, /*onlyUnproved=*/!checksAll}));
+  addChecks(pm, options, options.sanitize && !isEmulated);
   pm.addPass(createConvertToGPUPass());
   pm.addPass(createCSEPass());
   addExpansions(pm);

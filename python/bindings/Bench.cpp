@@ -7,7 +7,7 @@
 #include "DeviceArray.h"
 #include "Settings.h"
 
-#include "Dialect/Tir/Transforms/Lowering.h"
+#include "Dialect/Tir/Transforms/Checks.h"
 #include "Execution/Arguments.h"
 #include "Execution/Executable.h"
 #include "Execution/Program.h"
@@ -47,7 +47,8 @@ public:
         module(workspace.open(contents)), entry(findEntry(*module, this->name)),
         written(getWrittenArguments(entry)) {
     // What is proved before any schedule needs no check after one.
-    options.checkUnproved = !checkExtents(*OwningOpRef(module->clone()));
+    options.checkUnproved =
+        !proveAccesses(*OwningOpRef(module->clone()), /*checksExtents=*/true);
   }
 
   /// `inputs` have the types of the first arguments.

@@ -43,7 +43,6 @@ inline CompileOptions getOptions(const Settings &settings) {
   options.target = kind == "cuda"       ? Target::Cuda
                    : kind == "cuda-emu" ? Target::CudaEmu
                                         : Target::Cpu;
-  options.checkUnproved = true;
   return options;
 }
 

@@ -14,12 +14,12 @@ func.func @narrow(%x: vector<4xf16>) -> vector<4xi8> {
   return %r : vector<4xi8>
 }
 
-// The greatest integer is no float, so it is chosen after the cast.
+// The greatest integer is no float, so its low bits are set after the cast.
 // CHECK-LABEL: func.func @wide(
-// CHECK: %[[CAST:.*]] = arith.fptoui
 // CHECK: %[[OVER:.*]] = arith.cmpf ogt
-// CHECK: %[[MOST:.*]] = arith.constant -1 : i32
-// CHECK: %[[RESULT:.*]] = arith.select %[[OVER]], %[[MOST]], %[[CAST]]
+// CHECK: %[[CAST:.*]] = arith.fptoui
+// CHECK: %[[BITS:.*]] = arith.select %[[OVER]], %c255_i32, %c0_i32
+// CHECK: %[[RESULT:.*]] = arith.ori %[[CAST]], %[[BITS]]
 // CHECK-NEXT: return %[[RESULT]]
 func.func @wide(%x: f32) -> i32 {
   %r = arith.fptoui %x : f32 to i32

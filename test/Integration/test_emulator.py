@@ -94,7 +94,7 @@ def test_shared_memory_and_barriers():
 def test_faults_are_found(old, new, message):
     assert old in REVERSE
     with pytest.raises(Failed, match=message):
-        run(with_shared(REVERSE.replace(old, new, 1)), [A], flags=EMULATED)
+        run(with_shared(REVERSE.replace(old, new, 1)), [A], flags=[*EMULATED, "--trust-accesses"])
 
 
 def test_blocks_race_with_each_other_unless_they_use_atomics():

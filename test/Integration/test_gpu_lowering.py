@@ -217,7 +217,7 @@ def test_what_needs_the_host_stays_there():
       return }"""
     expect(program, [np.ones((5, 7), "f")], [5, 7])
     done = tool("tir-opt", "--tir-to-nvvm-pipeline", stdin=program)
-    assert "although it is bound to threadIdx.x: 'memref.dim' inside it needs" in done.stderr
+    assert "although it is bound to threadIdx.x: 'memref.rank' inside it needs" in done.stderr
 
 
 def fill(loops):

@@ -10,7 +10,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 import stock
-from harness import EXAMPLES, Failed, integers, tool
+from harness import EXAMPLES, Failed, integers
 from libraries import Library, Managed, compile_to, describe, numbers
 
 CLASSIFY = (EXAMPLES / "c_program" / "kernel.mlir").read_text()
@@ -215,12 +215,6 @@ def test_other_ways_to_crash(tmp_path, name):
     with pytest.raises(Failed, match=r"<stdin>:\d+:\d+: error: "):
         library("f", room[:4], c.c_int64(bad))
     assert not room[4:].any()
-
-
-def test_an_op_that_is_not_checked_gets_a_warning(tmp_path):
-    body = f"{ONES} vector.transfer_write %v, %y[%n] {{in_bounds = [true]}} : vector<2xi32>, !m"
-    done = tool("tir-compile", "-", "-o", tmp_path / "k.o", stdin=with_hazard(body))
-    assert "warning: the library does not check that 'vector.transfer_write' stays" in done.stderr
 
 
 def test_scalars(tmp_path):

@@ -187,4 +187,4 @@ def test_a_crash_is_a_message():
     program = "func.func @f(%x: i32) -> i32 {\n%y = arith.constant 7 : i32\n"
     program += "%q = arith.divsi %y, %x : i32\nreturn %q : i32\n}"
     with pytest.raises(Failed, match="division by zero"):
-        run(program, [np.int32(0)])
+        run(program, [np.int32(0)], flags=["--trust-accesses"])

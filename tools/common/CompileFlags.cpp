@@ -65,6 +65,7 @@ CompileOptions CompileFlags::getOptions() const {
   options.target = target;
   options.chip = chip;
   options.sanitize = sanitize;
+  options.checkUnproved = !trustAccesses;
   options.autoSchedule = autoSchedule;
   options.tuningDatabase = tuningDatabase;
   options.viaLinalg = viaLinalg;

@@ -63,6 +63,9 @@ struct CompileFlags {
   cl::opt<bool> sanitize{
       "sanitize", cl::cat(group),
       cl::desc("Check every access, and fill temporaries with poison")};
+  cl::opt<bool> trustAccesses{"trust-accesses", cl::cat(group),
+                              cl::desc("Leave unchecked the accesses and "
+                                       "divisions that are not proved safe")};
 };
 
 /// libLLVM registers thousands of options of its own, `--threads` among them.

@@ -38,10 +38,6 @@ struct Flags : CompileFlags {
   cl::opt<std::string> entry{
       "entry", cl::cat(group), cl::value_desc("name"),
       cl::desc("The one function to export (default: all public ones)")};
-  cl::opt<bool> trustAccesses{
-      "trust-accesses", cl::cat(group),
-      cl::desc(
-          "Leave unproved accesses and divisions unchecked, as tir-run does")};
   cl::opt<std::string> triple{
       "triple", cl::cat(group), cl::value_desc("triple"),
       cl::desc("The system to compile for (default: that of the CPU)")};
@@ -94,7 +90,6 @@ static LogicalResult compile(const Flags &flags, OwningOpRef<ModuleOp> module) {
     return failure();
   CompileOptions options = flags.getOptions();
   options.triple = flags.triple;
-  options.checkUnproved = !flags.trustAccesses;
   LibraryOptions libraryOptions = {getFormat(flags), flags.prefix, {}};
   if (flags.prefix.getNumOccurrences() == 0)
     libraryOptions.prefix =

@@ -269,10 +269,11 @@ def FlattenConstantsPass : Pass<"tir-flatten-constants", "::mlir::ModuleOp"> {
   }];
 }
 
-def FreezeValuesPass : Pass<"tir-freeze-values", "::mlir::ModuleOp"> {
-  let summary = "Not public: give an overlong shift some fixed value";
+def DefineValuesPass : Pass<"tir-define-values", "::mlir::ModuleOp"> {
+  let summary = "Not public: give NumPy's answer where LLVM has none";
   let description = [{
-    To LLVM it is poison, and a branch or a check on poison may do anything.
+    A shift by the width or more moves all bits out. The least integer over -1 is
+    itself, with the remainder 0. An `i1` in memory is true unless its byte is 0.
   }];
   let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }

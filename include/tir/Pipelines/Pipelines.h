@@ -66,7 +66,12 @@ struct ToLLVMOptions : PrepareOptions {
   Option<bool> checkUnproved{
       *this, "check-unproved",
       llvm::cl::desc("Check each access and division that is not proved safe"),
-      llvm::cl::init(false)};
+      llvm::cl::init(true)};
+  Option<bool> trustAccesses{*this, "trust-accesses",
+                             llvm::cl::desc("Leave those checks out"),
+                             llvm::cl::init(false)};
+
+  bool checksAccesses() const { return checkUnproved && !trustAccesses; }
 
   // Not public: all fields from here on, which serve our own tools.
 
@@ -75,6 +80,8 @@ struct ToLLVMOptions : PrepareOptions {
   /// What picks among tuning records, as in `--tir-auto-schedule`.
   std::string tuningHardware;
   unsigned tuningThreads = 0;
+  /// Whether functions test at their start that loops stay inside buffers.
+  bool checksExtents = false;
   /// Whether all calls will come through checked entry points.
   bool isOnlyEntered = false;
   /// Whether run-time messages name a file without its folder.

@@ -132,23 +132,20 @@ static void lowerIndices(Operation *op) {
 }
 
 static void fuseMultiplyAdd(Operation *op) {
-  if (!isa<arith::AddFOp, arith::SubFOp>(op) ||
-      !isa<Float32Type, Float64Type>(op->getResult(0).getType()))
+  OpOperand *fused = findFusedProduct(op);
+  if (!fused)
     return;
-  for (unsigned side : {1, 0}) {
-    auto product = op->getOperand(side).getDefiningOp<arith::MulFOp>();
-    if (!product || !product->hasOneUse())
-      continue;
-    IRRewriter rewriter(op);
-    Value factor = product.getLhs(), addend = op->getOperand(1 - side);
-    if (isa<arith::SubFOp>(op)) {
-      Value &negated = side == 1 ? factor : addend;
-      negated = arith::NegFOp::create(rewriter, op->getLoc(), negated);
-    }
-    rewriter.replaceOpWithNewOp<math::FmaOp>(op, factor, product.getRhs(),
-                                             addend);
-    return product.erase();
+  auto product = fused->get().getDefiningOp<arith::MulFOp>();
+  unsigned side = fused->getOperandNumber();
+  IRRewriter rewriter(op);
+  Value factor = product.getLhs(), addend = op->getOperand(1 - side);
+  if (isa<arith::SubFOp>(op)) {
+    Value &negated = side == 1 ? factor : addend;
+    negated = arith::NegFOp::create(rewriter, op->getLoc(), negated);
   }
+  rewriter.replaceOpWithNewOp<math::FmaOp>(op, factor, product.getRhs(),
+                                           addend);
+  product.erase();
 }
 
 namespace {

@@ -119,6 +119,17 @@ static void forEachStatement(const Kernel &kernel,
     use(op);
 }
 
+/// As bound loops, those of the kernel get no code between them.
+static void boundKernelIndices(const Kernel &kernel) {
+  auto setKinds = [&](LoopKind kind) {
+    for (ForOp loop : llvm::concat<const ForOp>(kernel.grid, kernel.threads))
+      loop.setKind(kind);
+  };
+  setKinds(LoopKind::Bound);
+  boundIndices(kernel.getOutermost());
+  setKinds(LoopKind::Serial);
+}
+
 void tir::straighten(const Kernel &kernel) {
   Block *body = kernel.getBody();
   auto simplifyAll = [&](bool useSolver) {
@@ -130,6 +141,7 @@ void tir::straighten(const Kernel &kernel) {
   body->walk(adopt);
   eraseDeadOps(body);
   simplifyAll(/*useSolver=*/true);
+  boundKernelIndices(kernel);
   forEachStatement(kernel, splitAtGuards);
 
   for (ForOp loop : collectOpsBackward<ForOp>(body)) {

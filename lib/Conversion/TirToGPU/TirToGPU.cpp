@@ -187,22 +187,8 @@ static void expandCopy(memref::CopyOp copy) {
 
 /// A buffer that the GPU may use cannot be on the stack.
 static void leaveStack(memref::AllocaOp stack) {
-  if (isOnDevice(stack) || isOnlyForHost(stack))
-    return;
-  IRRewriter rewriter(stack);
-  Operation *end = stack->getBlock()->getTerminator();
-  auto heap = rewriter.replaceOpWithNewOp<memref::AllocOp>(
-      stack, stack.getType(), stack.getDynamicSizes(),
-      stack.getSymbolOperands(), stack.getAlignmentAttr());
-  SmallVector<Operation *> ends = {end};
-  if (isa<func::FuncOp>(heap->getParentOp()) &&
-      heap->getBlock()->isEntryBlock())
-    ends = llvm::to_vector_of<Operation *>(
-        heap->getParentRegion()->getOps<func::ReturnOp>());
-  for (Operation *point : ends) {
-    rewriter.setInsertionPoint(point);
-    memref::DeallocOp::create(rewriter, heap.getLoc(), heap);
-  }
+  if (!isOnDevice(stack) && !isOnlyForHost(stack))
+    moveToHeap(stack);
 }
 
 static void markResidentBlocks(const Kernel &kernel) {
@@ -315,6 +301,7 @@ struct ConvertToGPU : tir::impl::ConvertToGPUPassBase<ConvertToGPU> {
         return signalPassFailure();
     module.walk(reportChecks);
     module.walk([](ForOp loop) { unbind(loop); });
+    boundIndices(module);
     module.walk(leaveStack);
     allocateBuffers(module, [](AllocBufferOp alloc) {
       return isOnDevice(alloc) || isOnlyForHost(alloc);

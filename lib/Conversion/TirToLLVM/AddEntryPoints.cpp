@@ -7,6 +7,7 @@
 #include "Overlaps.h"
 
 #include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/Magnitude.h"
 #include "tir/Conversion/EntryPoint.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
@@ -53,6 +54,27 @@ static void markDistinctArguments(func::FuncOp function) {
                       Builder(function).getDenseI64ArrayAttr(pointers));
 }
 
+/// Proofs count on this. Only an array with no elements could be that long.
+static void limitSizes(func::CallOp call) {
+  ImplicitLocOpBuilder b(call.getLoc(), call);
+  Value most;
+  for (Value buffer : call.getOperands()) {
+    auto type = dyn_cast<MemRefType>(buffer.getType());
+    for (int64_t dim : llvm::seq(type ? type.getRank() : 0)) {
+      if (!type.isDynamicDim(dim))
+        continue;
+      Value size = memref::DimOp::create(b, buffer, dim);
+      most = most ? arith::MaxUIOp::create(b, most, size) : size;
+    }
+  }
+  if (most)
+    CheckOp::create(b,
+                    arith::CmpIOp::create(b, arith::CmpIPredicate::ult, most,
+                                          toValue(kSizeLimit, call)),
+                    "an argument has the size {}, and the limit is 2^48 - 1",
+                    most);
+}
+
 static void addEntryPoint(func::FuncOp function, bool checksOverlaps) {
   OpBuilder builder(function);
   builder.setInsertionPointAfter(function);
@@ -65,6 +87,7 @@ static void addEntryPoint(func::FuncOp function, bool checksOverlaps) {
   auto call =
       func::CallOp::create(builder, loc, function, entry.getArguments());
   func::ReturnOp::create(builder, loc, call.getResults());
+  limitSizes(call);
   if (!checksOverlaps)
     return;
   testOverlaps(function, call.getOperands(), call,

@@ -54,19 +54,22 @@ static void saturateCast(Operation *op) {
   replaceIf(Relation::UNO, x, number(zero));
   Value bottom = number(low), top = number(high);
   replaceIf(Relation::OLT, bottom, bottom);
-  if (isExact)
-    replaceIf(Relation::OGT, top, top);
-  op->setOperand(0, x);
+  Value isOver = arith::CmpFOp::create(b, Relation::OGT, x, top);
+  op->setOperand(0, arith::SelectOp::create(b, isOver, top, x));
   if (isExact)
     return;
-  // The greatest integer is no float. A select does not pass on the poison of
-  // the side that it does not take.
+  // The greatest integer is no float, and has more low bits than `top`. LLVM
+  // would widen a select on the result, where that goes on to be an index.
   b.setInsertionPointAfter(op);
-  Value isOver = arith::CmpFOp::create(b, Relation::OGT, x, top);
-  auto capped = arith::SelectOp::create(
-      b, isOver,
-      createSplat(b, result.getType(), b.getIntegerAttr(integer, most)),
-      result);
+  APSInt reached = most;
+  high.convertToInteger(reached, APFloat::rmTowardZero, &isExact);
+  auto whole = [&](const APInt &value) {
+    return createSplat(b, result.getType(), b.getIntegerAttr(integer, value));
+  };
+  auto capped = arith::OrIOp::create(
+      b, result,
+      arith::SelectOp::create(b, isOver, whole(most - reached),
+                              whole(APInt::getZero(width))));
   result.replaceAllUsesExcept(capped, capped);
 }
 

@@ -2,6 +2,7 @@
 
 #include "tir/Conversion/Passes.h"
 
+#include "Dialect/Tir/Analysis/Stage.h"
 #include "Dialect/Tir/Transforms/Lowering.h"
 #include "TirToSCF.h"
 
@@ -113,6 +114,7 @@ static void lowerOp(Operation *op) {
 void tir::lowerToSCF(Operation *root) {
   // Inside out, so that an index still sees the extents of its loops.
   root->walk(lowerOp);
+  root->removeAttr(kInBoundsMark);
 }
 
 namespace {

@@ -11,6 +11,7 @@
 #include "Layout.h"
 #include "Spelling.h"
 
+#include "Dialect/Tir/Analysis/Magnitude.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -225,6 +226,22 @@ Text Expressions::print(const Condition &condition, StringRef equality) {
     return std::pair(left, difference + left);
   };
   auto [left, right] = getSides(expr);
+  // The parser lets each side wrap, so nothing is added to what may be huge.
+  IndexExpr huge = expr.selectTerms([](const Term &term) {
+    return getMagnitude(term.atom, Scale::unit()) >= kOverflow;
+  });
+  if (huge.asVariable() || (-huge).asVariable()) {
+    bool isAbove = huge.asVariable() != nullptr;
+    IndexExpr other = isAbove ? huge - expr : expr - huge;
+    bool isStrict = !condition.isEquality &&
+                    (isAbove ? other.getOffset() > 0 : other.getOffset() < 0);
+    Text near = printComputed(other + (isAbove ? -isStrict : isStrict));
+    Text far = printComputed(isAbove ? huge : -huge);
+    if (condition.isEquality)
+      return infix(near, equality, far, P::Compare);
+    return infix(isAbove ? near : far,
+                 isStrict ? "<" : "<=", isAbove ? far : near, P::Compare);
+  }
   if (condition.isEquality) {
     auto [otherLeft, otherRight] = getSides(-expr);
     if (left.asConstant() || (isCanonical && !otherLeft.asConstant() &&

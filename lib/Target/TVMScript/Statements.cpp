@@ -160,7 +160,9 @@ void FunctionPrinter::printLoop(ForOp loop) {
     auto inner = inside.size() == 1 ? dyn_cast<ForOp>(inside[0]) : nullptr;
     if (!inner || !isPlain(inner) ||
         signature.normalize(inner.getExtent()).anyValue([&](Value value) {
-          return isDefinedIn(value, loop.getBody());
+          // The parser converts a named value where that is used.
+          auto cast = value.getDefiningOp<arith::IndexCastOp>();
+          return isDefinedIn(cast ? cast.getIn() : value, loop.getBody());
         }))
       break;
     nest.push_back(inner);

@@ -130,7 +130,7 @@ class Builder(Emitter):
             for span in region.spans:
                 is_known = all(side is not None and side.kind != Kind.DATA for side in span)
                 for side, far in zip(span, (0, 2**62), strict=True):
-                    operands.append(self.index_value(expr.convert(side if is_known else far)))
+                    operands.append(self.size_value(expr.convert(side if is_known else far)))
             types = ", ".join([memref_type(region.buffer), *["index"] * (len(operands) - 1)])
             self.emit(f"{cast} {', '.join(operands)} : {types} {mark}")
 
@@ -146,7 +146,7 @@ class Builder(Emitter):
     @contextmanager
     def branch(self, condition: PrimExpr) -> Iterator[None]:
         self.begin_statement()
-        place, conditions = self.place, self.conditions(condition)
+        place, conditions = self.place, self.conditions(condition, wraps=True)
         head = (
             f"tir.if ({', '.join(conditions)})" if conditions else f"scf.if {self.value(condition)}"
         )
@@ -180,11 +180,12 @@ class Builder(Emitter):
             self.lines[-1] = f"{text} loc({dtypes.quote(name)}({place})"
         variable = Var(name, value.dtype, Kind.INDEX if is_index else Kind.DATA)
         self.define(variable, result)
+        self.named_indices.add(id(variable))
         return variable
 
     def allocate(self, buffer: Buffer) -> None:
         self.begin_statement()
-        sizes = [self.index_value(size) for size in buffer.shape if not isinstance(size, int)]
+        sizes = [self.size_value(size) for size in buffer.shape if not isinstance(size, int)]
         listed = f"({', '.join(sizes)})" if sizes else ""
         scope = "" if buffer.scope == "global" else buffer.scope
         text = (
@@ -221,7 +222,7 @@ class Builder(Emitter):
                 ):
                     continue
                 type_ = f"tensor<{len(buffer.shape)}xindex>"
-                sizes = ", ".join(self.index_value(expr.convert(size)) for size in buffer.shape)
+                sizes = ", ".join(self.size_value(expr.convert(size)) for size in buffer.shape)
                 wanted = self.emit(f"tensor.from_elements {sizes} : {type_}")
                 source = f"{self.look_up(buffer)} : {memref_type(buffer)}"
                 actual = self.emit(f"shape.shape_of {source} -> {type_}")

@@ -1,12 +1,24 @@
 """Expressions as MLIR ops. lib/Target/TVMScript prints each form back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from .._source import Location
 from ..error import DiagnosticError
 from . import dtypes
-from .expr import COMPARISONS, Buffer, Checked, Const, Kind, Load, PrimExpr, Var, as_int
+from .expr import (
+    BITWISE,
+    COMPARISONS,
+    DIVISIONS,
+    Buffer,
+    Checked,
+    Const,
+    Kind,
+    Load,
+    PrimExpr,
+    Var,
+    as_int,
+)
 
 # The op for integers, and that for floats. What is not here is the math op of its own name.
 OPS = {
@@ -37,6 +49,8 @@ DIVISION_SYMBOLS = {"floordiv": "floordiv", "floormod": "mod", "ceildiv": "ceild
 RELATIONS = {"eq": "==", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 # Parts of one index expression. Larger ones are computed in pieces.
 MAX_INDEX_SIZE = 200
+# Constants from here on are kept apart in a value, since tir would multiply them out.
+LARGE = 2**32
 
 
 def memref_type(buffer: Buffer) -> str:
@@ -46,6 +60,21 @@ def memref_type(buffer: Buffer) -> str:
 
 def locate(place: Location) -> str:
     return f"loc({dtypes.quote(place.file)}:{place.line}:{place.column})"
+
+
+def magnitude(expr: PrimExpr, of_variable: Callable[[PrimExpr], int]) -> int:
+    """A bound on the absolute value of the integer `expr`, from those of its unknowns."""
+    if isinstance(expr, Const):
+        return abs(int(expr.value))
+    if isinstance(expr, Var) or expr.kind == Kind.DATA:
+        return of_variable(expr)
+    operands = expr.operands[1:] if expr.op in ("select", "if") else expr.operands
+    sides = [magnitude(operand, of_variable) for operand in operands]
+    if expr.op in ("add", "sub", "mul"):
+        return sides[0] * sides[1] if expr.op == "mul" else sum(sides)
+    if expr.op in DIVISIONS:
+        return sides[expr.op.endswith("mod")]
+    return max(sides) if expr.op not in BITWISE else of_variable(Var("", "int64", Kind.DATA))
 
 
 class Emitter:
@@ -62,6 +91,8 @@ class Emitter:
         self.sizes: dict[int, tuple[Var, Location]] = {}
         # The scalar parameters that are also the size of a buffer.
         self.size_parameters: set[int] = set()
+        # The variables that name an index which is computed, and may be anything.
+        self.named_indices: set[int] = set()
         self._defined: list[object] = []
         self._known: set[int] = set()
         self._shared: dict[str, str] = {}
@@ -136,23 +167,49 @@ class Emitter:
             id(divisor) not in self._known or id(divisor) in self.size_parameters
         )
 
-    def index(self, expr: PrimExpr) -> str:
-        """`expr` as an index expression of tir."""
-        if isinstance(expr, Const) and expr.value > -(2**63):
+    def index(self, expr: PrimExpr, wraps: bool = False) -> str:
+        """`expr` as an index expression of tir: an ideal integer, unless it `wraps`.
+
+        Then the parts that could overflow, and are divided, become values of their own.
+        """
+        if isinstance(expr, Const) and abs(expr.value) < (LARGE if wraps else 2**63):
             return f"({expr.value})"
         if expr.kind == Kind.DATA or expr.size > MAX_INDEX_SIZE:
             return self.index_value(expr)
-        return self._index_of_parts(expr) or self.index_value(expr)
+        return self._index_of_parts(expr, wraps) or self.index_value(expr)
 
-    def _index_of_parts(self, expr: PrimExpr) -> str | None:
+    def _wrapped(self, expr: PrimExpr) -> str:
+        """`expr` as an index expression whose ideal value is the one that wraps."""
+        return self.index(expr, True) if self._fits(expr) else self.index_value(expr)
+
+    def _fits(self, expr: PrimExpr) -> bool:
+        """Whether `expr` stays far from overflow for any values of its variables."""
+
+        def of_variable(variable: PrimExpr) -> int:
+            if variable.kind != Kind.INDEX and id(variable) not in self.size_parameters:
+                return 1 << (dtypes.bits(variable.dtype) - 1)
+            return 2**63 if id(variable) in self.named_indices else 2**48
+
+        return expr.size <= MAX_INDEX_SIZE and magnitude(expr, of_variable) < 2**60
+
+    def _index_of_parts(self, expr: PrimExpr, wraps: bool) -> str | None:
         if expr.op == "cast":
-            return self.index(expr.operands[0])
+            return self.index(expr.operands[0], wraps)
         symbol = INDEX_SYMBOLS.get(expr.op)
         if expr.op in DIVISION_SYMBOLS and self._is_positive_where_used(expr.operands[1]):
             symbol = DIVISION_SYMBOLS[expr.op]
-        return symbol and "(" + f" {symbol} ".join(map(self.index, expr.operands)) + ")"
+        # Tir's ceildiv adds to its dividend.
+        if not symbol or (wraps and symbol == "ceildiv" and not self._fits(expr.operands[0])):
+            return None
+        if wraps and expr.op in DIVISIONS:
+            parts = [self._wrapped(operand) for operand in expr.operands]
+        elif wraps and expr.size <= MAX_INDEX_SIZE and magnitude(expr, lambda _: 1) >= LARGE:
+            parts = [self.index_value(operand) for operand in expr.operands]
+        else:
+            parts = [self.index(operand, wraps) for operand in expr.operands]
+        return "(" + f" {symbol} ".join(parts) + ")"
 
-    def conditions(self, expr: PrimExpr) -> list[str] | None:
+    def conditions(self, expr: PrimExpr, wraps: bool = False) -> list[str] | None:
         """`expr` as conditions of tir, if it compares indices and nothing else."""
         parts, pending = [], [expr]
         while pending:
@@ -163,7 +220,15 @@ class Emitter:
                 parts.append(part)
             else:
                 return None
-        return [f" {RELATIONS[p.op]} ".join(map(self.index, p.operands)) for p in parts]
+        side = self._wrapped if wraps else self.index
+        return [f" {RELATIONS[p.op]} ".join(map(side, p.operands)) for p in parts]
+
+    def size_value(self, expr: PrimExpr) -> str:
+        """`expr` as an `index` that has the same terms as an extent would."""
+        parts = None
+        if expr.kind != Kind.DATA and expr.size <= MAX_INDEX_SIZE:
+            parts = self._index_of_parts(expr, wraps=False)
+        return self.emit(f"tir.index {parts}") if parts else self.index_value(expr)
 
     def index_value(self, expr: PrimExpr) -> str:
         """`expr` as a value of the type `index`."""
@@ -220,7 +285,7 @@ class Emitter:
             (source,) = expr.operands
             is_number = isinstance(source, Const) and source.kind == Kind.PLAIN
             return self.index_value(source) if is_number else self._to_index(source)
-        parts = self._index_of_parts(expr)
+        parts = self._index_of_parts(expr, wraps=True)
         return self.emit(f"tir.index {parts}") if parts else self._operate(expr, "index")
 
     def _compute_typed(self, expr: PrimExpr) -> str:

@@ -4,6 +4,8 @@
 
 #include "tir/Dialect/Tir/IR/Tir.h"
 
+#include "Dialect/Tir/Analysis/Definitions.h"
+
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Index/IR/IndexOps.h"
@@ -206,7 +208,12 @@ std::optional<Integer> Meanings::evaluateInteger(Operation *op) {
         return Integer{
             integers.apply("truncate", {operand(0).polynomial, width})};
       })
-      .Case([&](IndexOp index) { return getResults(index.getMap()).front(); })
+      .Case([&](IndexOp index) -> Result {
+        IndexExpr expr = index.getExpr();
+        if (isExact(index, expr))
+          return Integer{getPolynomial(expr)};
+        return integers.wrap(getPolynomial(expr));
+      })
       .Case([&](affine::AffineApplyOp apply) {
         return getResults(apply.getMap()).front();
       })

@@ -191,7 +191,7 @@ SmallVector<IndexExpr> tir::getSubscripts(Operation *op) {
 static SmallVector<IndexExpr, 0> resolveSubscripts(Operation *op,
                                                    Block *within) {
   return llvm::map_to_vector<0>(getSubscripts(op), [&](const IndexExpr &index) {
-    return resolve(index, within);
+    return resolveSubscript(index, within);
   });
 }
 

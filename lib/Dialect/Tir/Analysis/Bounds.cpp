@@ -14,22 +14,25 @@ static SmallVector<Condition, 2> getRangeConditions(const IndexExpr &index,
   return {Condition::lessEqual(0, index), Condition::less(index, size)};
 }
 
-bool tir::staysInBounds(const Access &access) {
-  if (!access.isElement)
-    return false;
+SmallVector<unsigned> tir::findUnprovedDims(const Access &access) {
+  SmallVector<unsigned> dims;
   SmallVector<Condition> facts = access.domain.getFacts();
-  for (auto [index, size] :
-       llvm::zip_equal(access.indices, getShape(access.buffer))) {
+  for (auto [dim, index, size] :
+       llvm::enumerate(access.indices, getShape(access.buffer))) {
     // A temporary that a schedule made has a size that is kept from below 0.
     if (Value variable = size.asVariable())
       if (auto larger = variable.getDefiningOp<arith::MaxSIOp>())
         facts.push_back(
             Condition::lessEqual(resolve(IndexExpr(larger.getLhs())), size));
-    for (const Condition &condition : getRangeConditions(index, size))
-      if (!implies(facts, condition))
-        return false;
+    if (!llvm::all_of(getRangeConditions(index, size),
+                      [&](const Condition &in) { return implies(facts, in); }))
+      dims.push_back(dim);
   }
-  return true;
+  return dims;
+}
+
+bool tir::staysInBounds(const Access &access) {
+  return access.isElement && findUnprovedDims(access).empty();
 }
 
 std::optional<int64_t> tir::findReach(const Access &access, unsigned dim) {
@@ -138,7 +141,9 @@ static bool isTooLarge(Type type) {
 Outcome<> tir::checkBounds(Operation *root) {
   Outcome<> outcome = accepted();
   root->walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (auto indexed = dyn_cast<IndexedOpInterface>(op))
+    // A value wraps, and a condition is exact.
+    if (auto indexed = dyn_cast<IndexedOpInterface>(op);
+        indexed && !isa<IndexOp, IfOp>(op))
       for (const IndexExpr &expr : indexed.getExprs())
         if (overflows(resolve(expr)))
           outcome = refuse(op) << "has index arithmetic that overflows 64 bits";

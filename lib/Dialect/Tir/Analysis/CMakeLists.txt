@@ -7,9 +7,11 @@ tir_add_library(TirAnalysis
   Coverage.cpp
   Dependence.cpp
   IndexValues.cpp
+  Intervals.cpp
   Intrinsic.cpp
   LinearSystem.cpp
   LoopKinds.cpp
+  Magnitude.cpp
   Privacy.cpp
   Refusal.cpp
   Simplify.cpp

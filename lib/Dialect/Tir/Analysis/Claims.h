@@ -29,6 +29,9 @@ Outcome<> checkBounds(Operation *root);
 /// constants settle it.
 std::optional<int64_t> findReach(const Access &access, unsigned dim);
 
+/// The dimensions in which the element `access` is not proved to be in bounds.
+SmallVector<unsigned> findUnprovedDims(const Access &access);
+
 /// Whether `access` is proved to stay inside its buffer.
 bool staysInBounds(const Access &access);
 

@@ -8,12 +8,17 @@
 namespace mlir::tir {
 
 /// Rewrites `expr` over loop variables, buffer sizes and opaque values, by
-/// looking through block iterators and index arithmetic. If `within` is given,
-/// the iterators of blocks outside it stay.
+/// looking through block iterators and index arithmetic. What may wrap is an
+/// opaque value. If `within` is given, the iterators of blocks outside it stay.
 IndexExpr resolve(const IndexExpr &expr, Block *within = nullptr);
 
-/// Whether the arithmetic that `resolve` sees in `value` may wrap for some
-/// input. A size, and the count of a loop, are taken to be below 2^48.
+/// The same for a subscript, which is an ideal integer: it is out of bounds if
+/// a sum or a product in it overflows. So `i * n + j` is not opaque for any
+/// `n`. A hash with a large constant, or one that is also divided, still is.
+IndexExpr resolveSubscript(const IndexExpr &expr, Block *within = nullptr);
+
+/// Whether `value`, as an operand of an arith op, may differ from what it
+/// resolves to. Only an iterator can, whose binding may not fit in 64 bits.
 bool mayWrap(Value value);
 
 /// The resolved size of each dimension of `buffer`.

@@ -134,6 +134,14 @@ static SmallVector<Operation *> getSteps(Block *block) {
   return steps;
 }
 
+/// The attributes of `op`, but for the leave to fuse that lowering gives a sum.
+static NamedAttrList getMeaning(Operation *op) {
+  NamedAttrList attributes(op->getAttrDictionary());
+  if (isa<arith::AddFOp, arith::SubFOp>(op))
+    attributes.erase(arith::AddFOp::getFastMathAttrName());
+  return attributes;
+}
+
 Outcome<> Matcher::matchValues(Value wanted, Value given, Operation *user) {
   if (values.lookup(wanted) == given ||
       (wanted.getType().isIndex() && given.getType().isIndex() &&
@@ -145,8 +153,7 @@ Outcome<> Matcher::matchValues(Value wanted, Value given, Operation *user) {
       !values.contains(wanted))
     return matchOps(lhs, rhs);
   if (!lhs || !rhs || !isMemoryEffectFree(lhs) || lhs->getNumRegions() != 0 ||
-      lhs->getName() != rhs->getName() ||
-      lhs->getAttrDictionary() != rhs->getAttrDictionary() ||
+      lhs->getName() != rhs->getName() || getMeaning(lhs) != getMeaning(rhs) ||
       wanted.getType() != given.getType() ||
       lhs->getNumOperands() != rhs->getNumOperands() ||
       lhs->getNumResults() != 1)

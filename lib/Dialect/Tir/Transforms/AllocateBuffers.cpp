@@ -25,9 +25,6 @@ namespace mlir::tir {
 using namespace mlir;
 using namespace mlir::tir;
 
-/// Threads may have small stacks, and nothing can report running out of one.
-static constexpr int64_t kMaxStackBuffer = int64_t(32) << 10;
-static constexpr int64_t kMaxStackFrame = int64_t(256) << 10;
 /// A cache line, and the widest vector.
 static constexpr int64_t kAlignment = 64;
 
@@ -198,6 +195,7 @@ static void freeInDefaultSpace(memref::DeallocOp op) {
 }
 
 void tir::allocateBuffers(Operation *root, StackTest mayUseStack) {
+  limitStackBuffers(root);
   root->walk([](memref::AllocOp alloc) { addChecks(alloc, "a buffer"); });
   allocateTemporaries(root, mayUseStack);
   root->walk(freeInDefaultSpace);

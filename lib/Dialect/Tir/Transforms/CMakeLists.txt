@@ -2,24 +2,31 @@ tir_add_library(TirTransforms
   AllocateBuffers.cpp
   ApplySchedule.cpp
   AutoSchedulePass.cpp
+  BoundIndices.cpp
   CheckExtents.cpp
+  CheckSubscripts.cpp
   CompactBuffers.cpp
+  FusedSums.cpp
   Guards.cpp
   Hazards.cpp
   HoistConstants.cpp
   IndexCode.cpp
   LowerBlocks.cpp
   LowerIntrinsics.cpp
+  Overflow.cpp
   PartitionLoops.cpp
   PlaceBuffers.cpp
   ProfileKernels.cpp
   Sanitize.cpp
   SetTarget.cpp
   SplitAtGuards.cpp
+  StackBuffers.cpp
   StageTransposes.cpp
   Unroll.cpp
   VectorAccess.cpp
+  VectorHazards.cpp
   Vectorize.cpp
   Verify.cpp
+  ViewHazards.cpp
   LINK TirTuning
 )

@@ -1,6 +1,8 @@
 //===- CheckExtents.cpp - Buffers that are too small for loops ------------===//
 
-#include "Lowering.h"
+#include "tir/Dialect/Tir/Transforms/Passes.h"
+
+#include "Checks.h"
 
 #include "Dialect/Tir/Analysis/Box.h"
 #include "Dialect/Tir/Analysis/Claims.h"
@@ -12,6 +14,11 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+
+namespace mlir::tir {
+#define GEN_PASS_DEF_PROVEACCESSESPASS
+#include "tir/Dialect/Tir/Transforms/Passes.h.inc"
+} // namespace mlir::tir
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -91,16 +98,11 @@ private:
   void addCheck(const Access &access, size_t dim, const Condition &fits,
                 const IndexExpr &bound, const IndexExpr &size) {
     ImplicitLocOpBuilder b(access.op->getLoc(), point);
-    // In 128 bits, where no sum of its terms wraps.
-    Type wide = b.getIntegerType(128);
+    Value exact = toWide(bound, point);
     auto widen = [&](const IndexExpr &expr) -> Value {
-      return arith::IndexCastOp::create(b, wide, toValue(expr, point));
+      return arith::IndexCastOp::create(b, exact.getType(),
+                                        toValue(expr, point));
     };
-    Value exact = widen(bound.getOffset());
-    for (const Term &term : bound.getTerms())
-      exact = arith::AddIOp::create(
-          b, exact,
-          arith::MulIOp::create(b, widen(term.atom), widen(term.coefficient)));
     Check &check = checks.emplace_back(Check{{}, fits});
     Value passes =
         arith::CmpIOp::create(b, arith::CmpIPredicate::ult, exact, widen(size));
@@ -108,11 +110,12 @@ private:
       if (isNonNegative(loop.extent - 1))
         continue;
       check.premises.push_back(Condition::less(0, loop.extent));
+      Value count = toWide(loop.extent, point);
       passes = arith::OrIOp::create(
           b, passes,
-          arith::CmpIOp::create(b, arith::CmpIPredicate::sle,
-                                toValue(loop.extent, point),
-                                toValue(0, point)));
+          arith::CmpIOp::create(
+              b, arith::CmpIPredicate::sle, count,
+              arith::ConstantIntOp::create(b, count.getType(), 0)));
     }
     Value most = widen(std::numeric_limits<int64_t>::max());
     SmallVector<Value> values = {
@@ -132,39 +135,61 @@ private:
 };
 } // namespace
 
-bool tir::checkExtents(Operation *root) {
+/// Appends the accesses of `function` that are safe, and returns whether all of
+/// it is.
+static bool proveFunction(func::FuncOp function, bool checksExtents,
+                          SmallVectorImpl<Operation *> &proved) {
   bool isSafe = true;
-  SmallVector<Operation *> proved;
-  root->walk<WalkOrder::PreOrder>([&](func::FuncOp function) {
-    Accesses unproved;
-    function.walk([&](Operation *op) {
-      // A structured op becomes loads and stores before they are checked.
-      bool isStructured = isa<linalg::LinalgOp>(op);
-      isSafe &= !isStructured && !isHazard(op);
-      if (!isStructured && isBeyondChecks(op))
-        emitWarning(op->getLoc()) << "the library does not check that '"
-                                  << op->getName() << "' stays in bounds";
-      if (!getBufferOperand(op))
-        return;
+  Accesses unproved;
+  function.walk([&](Operation *op) {
+    if (getBufferOperand(op)) {
       if (Access access = collectAccesses(op).front(); staysInBounds(access))
         proved.push_back(op);
       else
         unproved.push_back(std::move(access));
-    });
-    if (unproved.empty())
       return;
-    Extents extents(function);
-    for (const Access &access : unproved)
-      if (access.isElement)
-        extents.addChecks(access);
-    for (const Access &access : unproved)
-      if (extents.isSafe(access))
-        proved.push_back(access.op);
-      else
-        isSafe = false;
+    }
+    // A structured op becomes loads and stores before they are checked.
+    isSafe &= !isa<linalg::LinalgOp>(op) && !isHazard(op) && !isUncheckable(op);
+    if (auto alloc = dyn_cast<AllocBufferOp>(op); alloc && !checksExtents)
+      isSafe = isSafe && isWrittenBeforeRead(alloc);
   });
-  if (!isSafe)
-    for (Operation *op : proved)
-      op->setAttr(kInBoundsMark, UnitAttr::get(op->getContext()));
+  if (unproved.empty() || !checksExtents)
+    return isSafe && unproved.empty();
+  Extents extents(function);
+  for (const Access &access : unproved)
+    extents.addChecks(access);
+  for (const Access &access : unproved)
+    if (extents.isSafe(access))
+      proved.push_back(access.op);
+    else
+      isSafe = false;
   return isSafe;
 }
+
+bool tir::proveAccesses(ModuleOp module, bool checksExtents) {
+  module.walk([](Operation *op) { op->removeAttr(kInBoundsMark); });
+  bool isSafe = true;
+  SmallVector<Operation *> proved;
+  module.walk<WalkOrder::PreOrder>([&](FunctionOpInterface any) {
+    if (auto function = dyn_cast<func::FuncOp>(*any))
+      isSafe &= proveFunction(function, checksExtents, proved);
+    else
+      any.walk([&](Operation *op) {
+        isSafe &= !getBufferOperand(op) && !isHazard(op);
+      });
+  });
+  for (Operation *op : isSafe ? SmallVector<Operation *>{module} : proved)
+    op->setAttr(kInBoundsMark, UnitAttr::get(op->getContext()));
+  return isSafe;
+}
+
+namespace {
+struct ProveAccesses : tir::impl::ProveAccessesPassBase<ProveAccesses> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    proveAccesses(getOperation(), checkExtents);
+  }
+};
+} // namespace

@@ -48,6 +48,20 @@ static bool isWorthwhile(const Span &span, const IndexExpr &size) {
          !span.extent.anyValue(isLoop);
 }
 
+/// Whether `tile` has too many elements to take them when fewer would do.
+static bool isLargeTile(const Box &tile, ArrayRef<IndexExpr> shape) {
+  constexpr uint64_t kMostElements = uint64_t(1) << 20;
+  constexpr int64_t kUnknownSize = 1 << 10;
+  uint64_t count = 1;
+  for (auto [span, size] : llvm::zip_equal(tile.spans, shape)) {
+    const IndexExpr &extent = isWorthwhile(span, size) ? span.extent : size;
+    count = llvm::SaturatingMultiply<uint64_t>(
+        count,
+        std::max<int64_t>(extent.asConstant().value_or(kUnknownSize), 1));
+  }
+  return count > kMostElements;
+}
+
 /// Grows `sizes` until the strides are as `storage_align` asked, where they are
 /// constant and that can be done.
 static void align(AllocBufferOp alloc, MutableArrayRef<int64_t> sizes) {
@@ -92,6 +106,7 @@ static void compact(AllocBufferOp alloc) {
 
   OpBuilder builder(alloc);
   MemRefType type = alloc.getType();
+  bool isLarge = isLargeTile(tile, shape);
   SmallVector<int64_t> sizes(type.getShape());
   SmallVector<Value> dynamicSizes;
   for (auto [dim, span] : llvm::enumerate(tile.spans)) {
@@ -102,10 +117,17 @@ static void compact(AllocBufferOp alloc) {
       continue;
     }
     sizes[dim] = span.extent.asConstant().value_or(ShapedType::kDynamic);
-    if (ShapedType::isDynamic(sizes[dim]))
+    if (ShapedType::isDynamic(sizes[dim])) {
       dynamicSizes.push_back(arith::MaxSIOp::create(builder, alloc.getLoc(),
                                                     toValue(span.extent, alloc),
                                                     toValue(0, alloc)));
+    } else if (isLarge && type.isDynamicDim(dim) && isNonNegative(span.min)) {
+      // A bound such as that of `min(n, 100000)` may be far above the size.
+      dynamicSizes.push_back(arith::MinSIOp::create(
+          builder, alloc.getLoc(), toValue(sizes[dim], alloc),
+          alloc.getDynamicSizes()[type.getDynamicDimIndex(dim)]));
+      sizes[dim] = ShapedType::kDynamic;
+    }
     for (const Access &access : accesses) {
       auto op = cast<IndexedOpInterface>(access.op);
       SmallVector<IndexExpr> indices = op.getExprs();

@@ -1,112 +1,50 @@
 //===- Hazards.cpp - What can crash, but loads and stores -----------------===//
 
-#include "Lowering.h"
-
-#include "Dialect/Tir/Analysis/IndexValues.h"
-#include "tir/Dialect/Tir/Analysis/Access.h"
+#include "Checks.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Index/IR/IndexOps.h"
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/RuntimeVerifiableOpInterface.h"
-#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace mlir::tir;
 using Relation = arith::CmpIPredicate;
 
-void tir::checkSubscripts(Operation *op, Value buffer, bool isWrite,
-                          ArrayRef<IndexExpr> subscripts) {
-  ImplicitLocOpBuilder b(op->getLoc(), op);
-  SmallVector<Value> indices, sizes;
-  Value inside;
-  for (auto [index, size] : llvm::zip_equal(subscripts, getShape(buffer))) {
-    indices.push_back(toValue(index, op));
-    sizes.push_back(toValue(size, op));
-    // Unsigned, so that a negative index is too large.
-    Value below =
-        arith::CmpIOp::create(b, Relation::ult, indices.back(), sizes.back());
-    inside = inside ? arith::AndIOp::create(b, inside, below) : below;
-  }
-  if (!inside)
-    return;
-  SmallVector<StringRef> holes(indices.size(), "{}");
-  std::string message =
-      (isWrite ? "write to " : "read of ") +
-      CheckOp::escape(getBufferName(buffer)) + "[" + llvm::join(holes, ", ") +
-      "] is out of bounds for its shape " + llvm::join(holes, "x");
-  indices.append(sizes);
-  CheckOp::create(b, inside, message, indices);
-}
-
-/// Checks the first and the last element of `value`, which may be a vector.
-static void checkSpan(Operation *op, Value buffer, Value value,
-                      ValueRange indices) {
-  auto subscripts = llvm::map_to_vector(
-      indices, [](Value index) { return IndexExpr(index); });
-  bool isWrite = value.getDefiningOp() != op;
-  checkSubscripts(op, buffer, isWrite, subscripts);
-  auto vector = dyn_cast<VectorType>(value.getType());
-  if (!vector || vector == getElementTypeOrSelf(buffer))
-    return;
-  for (auto [index, lanes] :
-       llvm::zip(llvm::reverse(subscripts), llvm::reverse(vector.getShape())))
-    index = index + (lanes - 1);
-  checkSubscripts(op, buffer, isWrite, subscripts);
-}
-
-static bool isSignedDivision(Operation *op) {
-  return isa<arith::DivSIOp, arith::RemSIOp, arith::FloorDivSIOp,
-             arith::CeilDivSIOp, index::DivSOp, index::RemSOp,
-             index::FloorDivSOp, index::CeilDivSOp>(op);
-}
-
 static bool isUnsafeDivision(Operation *op) {
   APInt divisor;
-  return (isSignedDivision(op) ||
-          isa<arith::DivUIOp, arith::RemUIOp, arith::CeilDivUIOp, index::DivUOp,
-              index::RemUOp, index::CeilDivUOp>(op)) &&
+  return isa<arith::DivSIOp, arith::RemSIOp, arith::FloorDivSIOp,
+             arith::CeilDivSIOp, arith::DivUIOp, arith::RemUIOp,
+             arith::CeilDivUIOp, index::DivSOp, index::RemSOp,
+             index::FloorDivSOp, index::CeilDivSOp, index::DivUOp,
+             index::RemUOp, index::CeilDivUOp>(op) &&
          !isa<TensorType>(op->getResult(0).getType()) &&
          (!matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) ||
-          !divisor.isStrictlyPositive());
+          divisor.isZero());
 }
 
 static void checkDivision(Operation *op) {
   Value lhs = op->getOperand(0), rhs = op->getOperand(1);
-  Type type = getElementTypeOrSelf(lhs);
-  auto vector = dyn_cast<VectorType>(lhs.getType());
   ImplicitLocOpBuilder b(op->getLoc(), op);
-  unsigned width = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
-  auto differs = [&](Value value, const APInt &number) -> Value {
-    TypedAttr constant = IntegerAttr::get(type, number);
-    if (vector)
-      constant = SplatElementsAttr::get(vector, constant);
-    return arith::CmpIOp::create(b, Relation::ne, value,
-                                 arith::ConstantOp::create(b, constant));
-  };
-  Value isDefined = differs(rhs, APInt::getZero(width));
-  if (isSignedDivision(op))
-    isDefined = arith::AndIOp::create(
-        b, isDefined,
-        arith::OrIOp::create(b, differs(rhs, APInt::getAllOnes(width)),
-                             differs(lhs, APInt::getSignedMinValue(width))));
-  if (!vector && isElementType(type)) {
-    CheckOp::create(b, isDefined, "cannot divide {} by {}",
-                    ValueRange{lhs, rhs});
+  Value isDefined = arith::CmpIOp::create(
+      b, Relation::ne, rhs,
+      arith::ConstantOp::create(b, b.getZeroAttr(rhs.getType())));
+  if (isElementType(lhs.getType())) {
+    CheckOp::create(b, isDefined, "cannot divide {} by 0", lhs);
     return;
   }
-  if (vector) {
+  if (auto vector = dyn_cast<VectorType>(lhs.getType())) {
     auto flat = VectorType::get(vector.getNumElements(), b.getI1Type());
     isDefined = vector::ReductionOp::create(
         b, vector::CombiningKind::AND,
         b.createOrFold<vector::ShapeCastOp>(flat, isDefined));
   }
-  CheckOp::create(b, isDefined, "a division is by 0, or overflows",
-                  ValueRange());
+  CheckOp::create(b, isDefined, "a division is by 0", ValueRange());
 }
 
 /// The divisors that are not constant in an affine op, inner ones first.
@@ -136,14 +74,17 @@ static bool isUnsafeForUpstream(Operation *op) {
            conversion.getType().hasRank();
   if (isa<memref::CopyOp>(op))
     return !llvm::all_of(op->getOperandTypes(), isStatic);
-  return isa<memref::AtomicRMWOp, memref::GenericAtomicRMWOp>(op);
+  if (auto dim = dyn_cast<memref::DimOp>(op))
+    return !dim.getConstantIndex() ||
+           !isa<MemRefType>(dim.getSource().getType());
+  return isa<memref::AtomicRMWOp, memref::GenericAtomicRMWOp,
+             memref::AssumeAlignmentOp>(op);
 }
 
 bool tir::isHazard(Operation *op) {
   return isUnsafeDivision(op) || !getDivisors(op).empty() ||
-         isUnsafeForUpstream(op) ||
-         isa<vector::LoadOp, vector::StoreOp, affine::AffineReadOpInterface,
-             affine::AffineWriteOpInterface>(op);
+         isUnsafeForUpstream(op) || isVectorAccess(op) || isUnsafeView(op) ||
+         isa<affine::AffineReadOpInterface, affine::AffineWriteOpInterface>(op);
 }
 
 void tir::checkHazard(Operation *op) {
@@ -155,10 +96,10 @@ void tir::checkHazard(Operation *op) {
   };
   if (isUnsafeDivision(op))
     checkDivision(op);
-  else if (auto load = dyn_cast<vector::LoadOp>(op))
-    checkSpan(op, load.getBase(), load, load.getIndices());
-  else if (auto store = dyn_cast<vector::StoreOp>(op))
-    checkSpan(op, store.getBase(), store.getValueToStore(), store.getIndices());
+  else if (isVectorAccess(op))
+    checkVectorAccess(op);
+  else if (isUnsafeView(op))
+    checkView(op);
   else if (auto read = dyn_cast<affine::AffineReadOpInterface>(op))
     checkAffine(read, read.getValue());
   else if (auto write = dyn_cast<affine::AffineWriteOpInterface>(op))
@@ -181,12 +122,42 @@ void tir::checkHazard(Operation *op) {
   }
 }
 
-bool tir::isBeyondChecks(Operation *op) {
+/// An op after `free` that uses its buffer or a view of that, or null.
+static Operation *findUseAfter(memref::DeallocOp free) {
+  Value root = free.getMemref();
+  while (auto view = root.getDefiningOp<ViewLikeOpInterface>())
+    root = view.getViewSource();
+  SmallVector<Value> names = {root};
+  while (!names.empty())
+    for (Operation *user : names.pop_back_val().getUsers()) {
+      if (auto view = dyn_cast<ViewLikeOpInterface>(user))
+        names.push_back(view.getViewDest());
+      Operation *sibling = free->getBlock()->findAncestorOpInBlock(*user);
+      if (sibling && free->isBeforeInBlock(sibling) && !isPure(user))
+        return user;
+    }
+  return nullptr;
+}
+
+bool tir::isUncheckable(Operation *op) {
+  if (auto free = dyn_cast<memref::DeallocOp>(op))
+    return findUseAfter(free) != nullptr;
   return !getBufferOperand(op) && !isHazard(op) &&
-         !isa<memref::CopyOp, memref::ReshapeOp>(op) &&
+         !isa<memref::CopyOp, memref::PrefetchOp, linalg::LinalgOp>(op) &&
          llvm::any_of(op->getOperands(), [&](Value buffer) {
            return isa<BaseMemRefType>(buffer.getType()) &&
                   (hasEffect<MemoryEffects::Read>(op, buffer) ||
                    hasEffect<MemoryEffects::Write>(op, buffer));
          });
+}
+
+void tir::refuseUncheckable(Operation *op) {
+  if (auto free = dyn_cast<memref::DeallocOp>(op))
+    emitError(findUseAfter(free)->getLoc(), "this uses a buffer that is freed")
+            .attachNote(op->getLoc())
+        << "it is freed here";
+  else
+    emitError(op->getLoc())
+        << "there is no check that '" << op->getName()
+        << "' stays in bounds; --trust-accesses compiles it without one";
 }

@@ -6,6 +6,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -128,6 +129,32 @@ IfOp tir::wrapBody(Block *body, ArrayRef<Condition> conditions, bool withElse) {
   inlineBody(body, branch.getThenBlock()->getTerminator());
   body->push_front(branch);
   return branch;
+}
+
+static bool isBoundLoop(Operation *op) {
+  auto loop = dyn_cast<ForOp>(op);
+  return loop && loop.getKind() == LoopKind::Bound;
+}
+
+/// Whether `op` holds a bound loop, and is in another.
+static bool isBetweenBoundLoops(Operation *op) {
+  Operation *outer = op->getParentOp();
+  while (outer && !isBoundLoop(outer))
+    outer = outer->getParentOp();
+  auto visit = [](ForOp loop) {
+    return isBoundLoop(loop) ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return outer && op->walk(visit).wasInterrupted();
+}
+
+Operation *tir::climb(Operation *op, function_ref<bool(Operation *)> mayLeave) {
+  Operation *best = op;
+  for (Operation *outer = op->getParentOp();
+       isa<ForOp, BlockOp, InitOp, IfOp, scf::IfOp>(outer) && mayLeave(outer);
+       outer = outer->getParentOp())
+    if (!isBetweenBoundLoops(outer))
+      best = outer;
+  return best;
 }
 
 size_t tir::countOps(Operation *op) {

@@ -100,8 +100,10 @@ static void adopt(Operation *op) {
 
 static void foldArithmetic(IndexedOpInterface op) {
   SmallVector<IndexExpr> exprs = op.getExprs();
+  // A `tir.index` keeps the low bits, which are the same if nothing wraps.
+  auto *lookThrough = isa<ForOp, IfOp>(*op) ? resolve : resolveSubscript;
   for (IndexExpr &expr : exprs)
-    if (IndexExpr resolved = simplify(resolve(expr));
+    if (IndexExpr resolved = simplify(lookThrough(expr, /*within=*/nullptr));
         resolved.isValid() && resolved.getSize() <= limits::kExprSize)
       expr = toStorable(resolved, op);
   op.setExprs(exprs);
@@ -113,6 +115,7 @@ void tir::lowerBlocks(Operation *root, bool keepBindings) {
       loop.setKind(LoopKind::Serial);
   });
   root->walk(adopt);
+  allowFusedSums(root);
   root->walk(lowerBlock);
   root->walk(foldArithmetic);
 }

@@ -7,6 +7,10 @@
 
 #include "mlir/IR/Builders.h"
 
+namespace mlir::memref {
+class AllocaOp;
+} // namespace mlir::memref
+
 namespace mlir::tir {
 
 struct Trace;
@@ -56,24 +60,33 @@ void cloneBody(Block *from, Block *to, IRMapping &mapping);
 IfOp wrapBody(Block *body, ArrayRef<Condition> conditions,
               bool withElse = false);
 
+/// The outermost of `op` and the loops, blocks and branches around it that
+/// `mayLeave` allows. That is never between the bound loops of a kernel.
+Operation *climb(Operation *op, function_ref<bool(Operation *)> mayLeave);
+
 /// Counts the ops in `op`, itself included.
 size_t countOps(Operation *op);
 
 //===----------------------------------------------------------------------===//
-// Hazards.cpp
+// BoundIndices.cpp and Overflow.cpp
 //===----------------------------------------------------------------------===//
 
-/// Fails the call just before `op` unless that element of `buffer` exists.
-void checkSubscripts(Operation *op, Value buffer, bool isWrite,
-                     ArrayRef<IndexExpr> subscripts);
+/// Has the extents, conditions and divisions under `root`, whose blocks are
+/// lowered, mean in 64 bits what they do in ideal integers, or fail the call.
+void boundIndices(Operation *root);
 
-/// Whether `op`, which is no plain load or store, may crash in a way that
-/// `checkHazard` can turn into an error.
-bool isHazard(Operation *op);
-void checkHazard(Operation *op);
+/// The value of `expr`, just before `point`, in an integer type that holds it.
+Value toWide(const IndexExpr &expr, Operation *point);
 
-/// Whether `op` touches a buffer in a way that is not checked.
-bool isBeyondChecks(Operation *op);
+class OverflowChecks {
+public:
+  /// Fails the call before `op`, and outside as many loops as can be, if the
+  /// magnitude of the resolved `expr` could reach `limit`.
+  void add(Operation *op, const IndexExpr &expr, double limit);
+
+private:
+  DenseMap<Operation *, SmallVector<std::pair<IndexExpr, double>>> made;
+};
 
 //===----------------------------------------------------------------------===//
 // Steps that more than one pass takes
@@ -82,6 +95,15 @@ bool isBeyondChecks(Operation *op);
 /// What --tir-lower-blocks does. It does nothing the second time, so passes
 /// that need its output run it themselves.
 void lowerBlocks(Operation *root, bool keepBindings = false);
+
+/// Allows the additions into the accumulators of reductions under `root`, and
+/// no others, to fuse with a multiply. The sign of that is
+/// `fastmath<contract>`.
+void allowFusedSums(Operation *root);
+
+/// The operand of the addition or subtraction `op` that is a product to fuse
+/// with, or null.
+OpOperand *findFusedProduct(Operation *op);
 
 /// Replaces each `memref.dim` of `alloc` by the size, ahead of a change to it.
 void foldSizes(AllocBufferOp alloc);
@@ -92,6 +114,17 @@ void compactTemporaries(Operation *root);
 /// Writes `trace` as a script to the file `path`, unless that is empty.
 LogicalResult writeTrace(const Trace &trace, const std::string &path,
                          MLIRContext *context);
+
+/// Threads may have small stacks, and nothing can report running out of one.
+inline constexpr int64_t kMaxStackBuffer = int64_t(32) << 10;
+inline constexpr int64_t kMaxStackFrame = int64_t(256) << 10;
+
+/// Replaces `stack` by memory that is freed where its block ends, or its
+/// function if it is at the start of that.
+void moveToHeap(memref::AllocaOp stack);
+
+/// Takes each `memref.alloca` under `root` that could exhaust the stack off it.
+void limitStackBuffers(Operation *root);
 
 /// Which temporaries may be on the stack. Null stands for all.
 using StackTest = function_ref<bool(AllocBufferOp)>;
@@ -134,12 +167,6 @@ IfOp getOnlyBranch(Block *body);
 
 /// Moves guards out of the loops under `root`, or into their bounds.
 void splitAtGuards(Operation *root);
-
-/// Has each function under `root` check at its start that its loops stay inside
-/// its buffers, where one test can tell. Returns whether each access and each
-/// division is then proved safe; if not, those that are get `kInBoundsMark`.
-/// Warns of ops that no check covers.
-bool checkExtents(Operation *root);
 
 bool isKernelCall(Operation *op);
 

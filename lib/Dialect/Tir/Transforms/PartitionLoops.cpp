@@ -158,44 +158,6 @@ void tir::stripMineVectorLoops(Operation *root, unsigned vectorBits) {
   });
 }
 
-/// A guard such as `i <= limit` is true to itself for any `limit`, but the
-/// bounds that are made from it would overflow for one like 2^63 - 1. This
-/// brings such a value within 2^62 of 0, which leaves the guard as it was.
-static void clampLimits(IfOp branch, DenseMap<Value, Value> &clamped) {
-  auto loop = branch->getParentOfType<ForOp>();
-  if (!loop)
-    return;
-  auto isOpaque = [](Value value) {
-    return value.getType().isIndex() && !ForOp::getOwner(value) &&
-           !isNonNegative(IndexExpr(value)) &&
-           !getInterval(IndexExpr(value)).max;
-  };
-  SmallVector<Condition> conditions = branch.getConditions();
-  for (Condition &condition : conditions) {
-    IndexExpr opaque = condition.expr.selectTerms([&](const Term &term) {
-      return IndexExpr(term.atom).anyValue(isOpaque);
-    });
-    Value limit =
-        opaque.asVariable() ? opaque.asVariable() : (-opaque).asVariable();
-    // What sizes a loop must keep its name, or its tails would not be seen.
-    if (!limit || isDefinedIn(limit, loop.getBody()) ||
-        llvm::any_of(limit.getUsers(), llvm::IsaPred<ForOp>))
-      continue;
-    Value &near = clamped[limit];
-    if (!near) {
-      constexpr int64_t kFar = int64_t(1) << 62;
-      ImplicitLocOpBuilder builder(branch.getLoc(), branch);
-      builder.setInsertionPointAfterValue(limit);
-      near = arith::MinSIOp::create(
-          builder, limit, arith::ConstantIndexOp::create(builder, kFar));
-      near = arith::MaxSIOp::create(
-          builder, near, arith::ConstantIndexOp::create(builder, -kFar));
-    }
-    condition.expr = condition.expr.substitute(limit, IndexExpr(near));
-  }
-  branch.setConditions(conditions);
-}
-
 /// If the loop around `lanes` runs nothing but them, guards its body by whether
 /// any lane is on. That then ends the loop at the last vector that has one.
 static bool skipEmptyVectors(ForOp lanes) {
@@ -231,10 +193,11 @@ struct PartitionLoops : tir::impl::PartitionLoopsPassBase<PartitionLoops> {
     if (failed(cpu))
       return signalPassFailure();
     lowerBlocks(module);
+    // First, while the function's checks still speak of the same values.
+    simplifyGuards(module, /*useSolver=*/true);
+    boundIndices(module);
     stripMineVectorLoops(module, cpu->vectorBits);
     simplifyGuards(module, /*useSolver=*/true);
-    DenseMap<Value, Value> clamped;
-    module.walk([&](IfOp branch) { clampLimits(branch, clamped); });
     addVersionsIn(module.getBody(), /*tailDepth=*/0);
     // The first round makes the loops over the tails, whose bounds the second
     // round can then use.

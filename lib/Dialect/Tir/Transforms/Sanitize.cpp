@@ -2,17 +2,17 @@
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
-#include "Dialect/Tir/Analysis/Stage.h"
-#include "Lowering.h"
+#include "Checks.h"
 
-#include "Dialect/Tir/Analysis/Claims.h"
 #include "Dialect/Tir/Analysis/Coverage.h"
 #include "Dialect/Tir/Analysis/IndexValues.h"
-#include "tir/Dialect/Tir/Analysis/Access.h"
+#include "Dialect/Tir/Analysis/Stage.h"
+#include "tir/Dialect/Tir/Analysis/Aliasing.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace mlir::tir {
 #define GEN_PASS_DEF_CHECKACCESSESPASS
@@ -31,7 +31,7 @@ static TypedAttr getPoison(Type type) {
                           APInt::getSplat(64, APInt(8, 0xA5)).trunc(width));
 }
 
-static bool isWrittenBeforeRead(AllocBufferOp alloc) {
+bool tir::isWrittenBeforeRead(AllocBufferOp alloc) {
   Accesses accesses = collectAccessesTo(alloc);
   return isPlainTemporary(alloc) &&
          llvm::all_of(accesses, [&](const Access &access) {
@@ -61,18 +61,34 @@ struct CheckAccesses : tir::impl::CheckAccessesPassBase<CheckAccesses> {
   using Base::Base;
 
   void runOnOperation() override {
-    getOperation().walk([&](Operation *op) {
-      OpOperand *buffer = getBufferOperand(op);
-      if (onlyTemporaries &&
-          !(buffer && buffer->get().getDefiningOp<AllocBufferOp>()))
-        return;
-      if (!buffer)
-        checkHazard(op);
-      else if (!onlyUnproved || !(op->hasAttr(kInBoundsMark) ||
-                                  staysInBounds(collectAccesses(op).front())))
+    ModuleOp module = getOperation();
+    if (afterProofs && module->hasAttr(kInBoundsMark))
+      return;
+    SmallVector<Operation *> accesses, hazards;
+    module.walk([&](Operation *op) {
+      if (OpOperand *buffer = getBufferOperand(op)) {
+        if ((!onlyTemporaries ||
+             buffer->get().getDefiningOp<AllocBufferOp>()) &&
+            !(afterProofs && op->hasAttr(kInBoundsMark)))
+          accesses.push_back(op);
+      } else if (!onlyTemporaries && isUncheckable(op)) {
+        refuseUncheckable(op);
+        signalPassFailure();
+      } else if (!onlyTemporaries && isHazard(op)) {
+        hazards.push_back(op);
+      }
+    });
+    if (onlyUnproved) {
+      checkUnproved(accesses);
+    } else {
+      for (Operation *op : accesses) {
+        OpOperand *buffer = getBufferOperand(op);
         checkSubscripts(op, buffer->get(), buffer->getOperandNumber() != 0,
                         getSubscripts(op));
-    });
+      }
+    }
+    // Last, since a check in a loop keeps others from leaving it.
+    llvm::for_each(hazards, checkHazard);
   }
 };
 
@@ -80,6 +96,8 @@ struct PoisonBuffers : tir::impl::PoisonBuffersPassBase<PoisonBuffers> {
   using Base::Base;
 
   void runOnOperation() override {
+    if (afterProofs && getOperation()->hasAttr(kInBoundsMark))
+      return;
     getOperation().walk([&](AllocBufferOp alloc) {
       // LLVM does not look into a kernel, so it cannot tell what is unwritten.
       if (!onlyUnproved || !(isWrittenBeforeRead(alloc) ||

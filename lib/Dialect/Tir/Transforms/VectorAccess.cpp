@@ -235,8 +235,8 @@ void Lanes::emitLoad(LoadOp load, Value mask) {
   else
     result = vector::LoadOp::create(builder, loc, type, buffer, indices);
   if (element != load.getType())
-    result =
-        arith::TruncIOp::create(builder, loc, getType(load.getType()), result);
+    result = arith::CmpIOp::create(builder, loc, arith::CmpIPredicate::ne,
+                                   result, getZeros(element, loc));
   vectors[load] = result;
 }
 

@@ -166,6 +166,40 @@ private:
     vectors[index] = result;
   }
 
+  /// A scalar that holds if `flag` is false in some lane, and seldom otherwise.
+  Value mayFail(Value flag, Location loc) {
+    ImplicitLocOpBuilder b(loc, builder);
+    if (!varies(flag))
+      return arith::XOrIOp::create(b, scalars.lookupOrDefault(flag),
+                                   arith::ConstantIntOp::create(b, 1, 1));
+    if (auto both = flag.getDefiningOp<arith::AndIOp>()) {
+      Value first = mayFail(both.getLhs(), loc);
+      return arith::OrIOp::create(b, first, mayFail(both.getRhs(), loc));
+    }
+    auto below = flag.getDefiningOp<arith::CmpIOp>();
+    if (!below || below.getPredicate() != arith::CmpIPredicate::ult ||
+        varies(below.getRhs()))
+      return isAnySet(invert(getVector(flag), loc), loc);
+
+    // A bounds check. To pack a mask of several registers would cost more.
+    Value indices = getVector(below.getLhs());
+    Value size = scalars.lookupOrDefault(below.getRhs());
+    if (!size.getType().isIndex())
+      return arith::CmpIOp::create(
+          b, arith::CmpIPredicate::uge,
+          vector::ReductionOp::create(b, vector::CombiningKind::MAXUI, indices),
+          size);
+    // AVX2 has no maximum in 64 bits. One of these is negative if out of range.
+    Value last = vector::BroadcastOp::create(
+        b, indices.getType(), b.createOrFold<IndexOp>(IndexExpr(size) - 1));
+    Value signs = arith::OrIOp::create(b, indices,
+                                       arith::SubIOp::create(b, last, indices));
+    return arith::CmpIOp::create(
+        b, arith::CmpIPredicate::slt,
+        vector::ReductionOp::create(b, vector::CombiningKind::OR, signs),
+        arith::ConstantIndexOp::create(b, 0));
+  }
+
   /// Finds the lane to blame only once some lane has failed.
   void emit(CheckOp check, Value mask) {
     if (!anyVaries(check.getOperands())) {
@@ -173,11 +207,16 @@ private:
       return;
     }
     Location loc = check.getLoc();
-    Value failed =
-        intersect(mask, invert(getVector(check.getCondition()), loc), loc);
+    Value flag = check.getCondition();
+    auto findFailed = [&] {
+      return intersect(mask, invert(getVector(flag), loc), loc);
+    };
+    Value hasFailed =
+        mask && varies(flag) ? isAnySet(findFailed(), loc) : mayFail(flag, loc);
     OpBuilder::InsertionGuard guard(builder);
     builder.setInsertionPointToStart(
-        scf::IfOp::create(builder, loc, isAnySet(failed, loc)).thenBlock());
+        scf::IfOp::create(builder, loc, hasFailed).thenBlock());
+    Value failed = findFailed();
     auto each = ForOp::create(builder, loc, "lane", count);
     builder.setInsertionPointToStart(each.getBody());
     auto extract = [&](Value vector) -> Value {
@@ -195,23 +234,19 @@ private:
   /// `a * b + c` as one op, or null. Scalar code is left alone: a chain of
   /// fused ops is slower there than a chain of adds.
   Value emitMultiplyAdd(Operation *op) {
-    if (!isa<arith::AddFOp, arith::SubFOp>(op) ||
-        !isa<Float32Type, Float64Type>(op->getResult(0).getType()))
+    OpOperand *fused = findFusedProduct(op);
+    if (!fused || !varies(fused->get()))
       return nullptr;
-    for (unsigned side : {1, 0}) {
-      auto product = op->getOperand(side).getDefiningOp<arith::MulFOp>();
-      if (!product || !product->hasOneUse() || !varies(product.getResult()))
-        continue;
-      Value factor = getVector(product.getLhs());
-      Value addend = getVector(op->getOperand(1 - side));
-      if (isa<arith::SubFOp>(op)) {
-        Value &negated = side == 1 ? factor : addend;
-        negated = arith::NegFOp::create(builder, op->getLoc(), negated);
-      }
-      return vector::FMAOp::create(builder, op->getLoc(), factor,
-                                   getVector(product.getRhs()), addend);
+    auto product = fused->get().getDefiningOp<arith::MulFOp>();
+    unsigned side = fused->getOperandNumber();
+    Value factor = getVector(product.getLhs());
+    Value addend = getVector(op->getOperand(1 - side));
+    if (isa<arith::SubFOp>(op)) {
+      Value &negated = side == 1 ? factor : addend;
+      negated = arith::NegFOp::create(builder, op->getLoc(), negated);
     }
-    return nullptr;
+    return vector::FMAOp::create(builder, op->getLoc(), factor,
+                                 getVector(product.getRhs()), addend);
   }
 
   /// A comparison of the lane with a bound as a mask, or null. Vectors of

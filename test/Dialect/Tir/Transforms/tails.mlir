@@ -4,10 +4,10 @@
 // CHECK-NOT: tir.if
 // CHECK: tir.for %i in 12 {
 // CHECK-NOT: tir.if
-// CHECK: vector.fma {{.*}} : vector<8xf32>
+// CHECK: arith.addf {{.*}} : vector<8xf32>
 // CHECK: }
 // CHECK-NOT: tir.if
-// CHECK: vector.fma {{.*}} : vector<5xf32>
+// CHECK: arith.addf {{.*}} : vector<5xf32>
 func.func @static_tail(%X: memref<101xf32>) {
   tir.for %i in 13 {
     tir.for vectorized %j in 8 {

@@ -157,7 +157,7 @@ func.func @iterator() {
 func.func @overflow() {
   tir.for %i in 8 {
     // expected-error @below {{has index arithmetic that overflows 64 bits}}
-    %x = tir.index %i * 4611686018427387904
+    tir.for %j in %i * 4611686018427387904 {}
   }
   return
 }

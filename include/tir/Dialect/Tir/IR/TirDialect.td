@@ -17,7 +17,9 @@ def Tir_Dialect : Dialect {
 
     Extents, bindings, predicates and subscripts are *index expressions*:
     integers and `index` values, combined by `+`, `-`, `*`, `floordiv`,
-    `ceildiv`, `mod` and parentheses. They are 64-bit and must not overflow.
+    `ceildiv`, `mod` and parentheses. They are ideal integers: where 64 bits
+    will not do, the result is still exact, or the call fails. The value of
+    `tir.index` is the low 64 bits of its expression.
     Division rounds toward minus infinity. A constant divisor must be positive,
     and a divisor that is a value counts as 1 where it is less than 1. A
     *condition* compares two index expressions by `<`, `<=`, `==`, `>=` or `>`.

@@ -27,6 +27,18 @@ def SetTargetPass : Tir_Pass<"tir-set-target"> {
   ];
 }
 
+def ProveAccessesPass : Tir_Pass<"tir-prove-accesses"> {
+  let summary = "Not public: mark what needs no check, before any schedule";
+  let description = [{
+    Proofs are easiest here, and a schedule that is accepted touches the same
+    elements. Marks that the input has are removed.
+  }];
+  let options = [
+    Option<"checkExtents", "check-extents", "bool", "false",
+           "Test at a function's start that its loops stay inside its buffers">
+  ];
+}
+
 def ApplySchedulePass : Tir_Pass<"tir-apply-schedule"> {
   let summary = "Run transform scripts on the module";
   let description = [{
@@ -119,17 +131,22 @@ def LowerBlocksPass : Tir_Pass<"tir-lower-blocks"> {
 def CheckAccessesPass : Tir_Pass<"tir-check-accesses"> {
   let summary = "Check the subscripts of every load and store at run time";
   let description = [{
-    So are integer divisors, affine accesses, `vector.load` and `vector.store`,
-    and memref's subviews, casts, copies and atomics. Other ops are trusted.
+    So are integer divisors, the accesses of the affine and vector dialects, and
+    memref's views, casts, copies and atomics. Any other op that touches a
+    buffer is an error. With `only-unproved`, a check leaves the loops around it
+    where its subscripts are known outside them.
   }];
   let dependentDialects = [
-    "::mlir::cf::ControlFlowDialect", "::mlir::scf::SCFDialect", "::mlir::tir::TirDialect"
+    "::mlir::cf::ControlFlowDialect", "::mlir::scf::SCFDialect", "::mlir::tir::TirDialect",
+    "::mlir::vector::VectorDialect"
   ];
   let options = [
     Option<"onlyTemporaries", "only-temporaries", "bool", "false",
            "Check only the accesses to tir.alloc_buffer">,
     Option<"onlyUnproved", "only-unproved", "bool", "false",
-           "Check only the accesses that are not proved to be in bounds">
+           "Check only the accesses that are not proved to be in bounds">,
+    Option<"afterProofs", "after-proofs", "bool", "false",
+           "Not public: believe the marks, since --tir-prove-accesses has run">
   ];
 }
 
@@ -140,7 +157,9 @@ def PoisonBuffersPass : Tir_Pass<"tir-poison-buffers"> {
   }];
   let options = [
     Option<"onlyUnproved", "only-unproved", "bool", "false",
-           "Leave out a temporary that is proved to be written before it is read">
+           "Leave out a temporary that is proved to be written before it is read">,
+    Option<"afterProofs", "after-proofs", "bool", "false",
+           "Not public: believe the marks, since --tir-prove-accesses has run">
   ];
 }
 
@@ -172,7 +191,8 @@ def PartitionLoopsPass : Tir_Pass<"tir-partition-loops"> {
   let description = [{
     Whole tiles get a copy of the code with no guards, and guards on a serial
     loop become its bounds. A last tile whose size is known gets shorter loops;
-    one whose size is not keeps its guards, which later become masks.
+    one whose size is not keeps its guards, which later become masks. First,
+    extents and conditions are made exact for values too large for 64-bit sums.
   }];
 }
 
@@ -194,7 +214,7 @@ def VectorizePass : Tir_Pass<"tir-vectorize"> {
   let description = [{
     Consecutive elements are loaded and stored as vectors, and others are
     gathered and scattered. Branches that differ between lanes become masks. A
-    multiply and the add that uses it become `vector.fma`.
+    multiply and the add that takes it into a reduction become `vector.fma`.
   }];
   let dependentDialects = [
     "::mlir::scf::SCFDialect", "::mlir::tir::TirDialect",
@@ -207,7 +227,8 @@ def AllocateBuffersPass : Tir_Pass<"tir-allocate-buffers"> {
   let description = [{
     A temporary of at most 32 KiB goes on the stack, up to 256 KiB for a
     function. Others are on the heap from their first use to their last.
-    Either kind is allocated outside serial loops where it can be. Every
+    Either kind is allocated outside serial loops where it can be. The same
+    limits hold for the program's own `memref.alloca`. Every
     `memref.alloc` is checked for a bad size and for lack of memory.
   }];
 }
