@@ -111,8 +111,9 @@ def main():
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--processes", type=int, default=os.cpu_count())
     parser.add_argument("--target", choices=["llvm", "cuda-emu"], default="llvm")
+    parser.add_argument("--kind", choices=trials.KINDS, default="plain", help="of the programs")
     options = parser.parse_args()
-    seeds = range(options.first, options.first + options.count)
+    seeds = trials.get_seeds(options.kind, options.count, options.first)
     totals, failures = explore(seeds, options.processes, options.target)
     print(f"{'primitive':<26}{'accepted':>9}{'refused':>9}")
     for primitive in sorted({name for name, _ in totals}):

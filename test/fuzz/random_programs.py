@@ -30,6 +30,8 @@ class Stage:
     inside: str = None
     init: str = None
     where: str = None
+    # As `where`, in a branch of the body.
+    guard: str = None
     # For a selection: where the position of the best term goes.
     index: Buffer = None
     has_block: bool = True
@@ -71,6 +73,8 @@ KEEPS = {"first": "{old} >= {x}", "last": "{old} > {x}"}
 
 
 class Program:
+    dtype = "int32"
+
     def __init__(self, rng):
         self.rng = rng
         self.dynamic = rng.random() < 0.25
@@ -325,11 +329,13 @@ class Program:
     def shape(self, buffer):
         return [self.value(size) for size in buffer.shape]
 
+    def get_names(self):
+        return self.sizes | {"Select": lambda test, first, second: first if test else second}
+
     def evaluate(self, inputs):
         """The arguments after a call, or None if it fails a check."""
-        data = {b.name: np.zeros(self.shape(b), np.int32) for b in self.buffers}
-        names = data | {name: np.array(array) for name, array in inputs.items()} | self.sizes
-        names["Select"] = lambda condition, first, second: first if condition else second
+        data = {b.name: np.zeros(self.shape(b), self.dtype) for b in self.buffers}
+        names = data | {name: np.array(array) for name, array in inputs.items()} | self.get_names()
         for group in self.groups():
             steps = [(stage, compile(self.python(stage), "<stage>", "exec")) for stage in group]
             repeats = 2 if group[0].binding == "twice" else 1
@@ -337,7 +343,7 @@ class Program:
                 for stage, code in steps:
                     names[stage.iterators[0][0]] = outer // repeats
                     try:
-                        with np.errstate(over="ignore"):
+                        with np.errstate(all="ignore"):
                             exec(code, names)
                     except AssertionError:
                         return None
@@ -370,7 +376,8 @@ class Program:
         term = f"({padded.format(term=term, inside=stage.inside)})" if stage.inside else term
         checks = [f'assert {stage.check}, "bad data"'] if stage.check else []
         if not stage.index:
-            return [*checks, f"{old} = {COMBINE[stage.combine].format(old=old, x=term)}"]
+            lines = [*checks, f"{old} = {COMBINE[stage.combine].format(old=old, x=term)}"]
+            return [f"if {stage.guard}:", *indent(lines)] if stage.guard else lines
         keeps, index = KEEPS[stage.combine].format(old=old, x=term), stage.element(stage.index)
         return [
             *checks,
@@ -390,7 +397,9 @@ class Program:
             sizes = (str(self.value(s)) if "n" not in s else s for s in buffer.shape)
             make = f"match_buffer({buffer.name.lower()}, " * (buffer.role != "temporary")
             shape = "".join(f"{size}, " for size in sizes)
-            lines.append(f'{buffer.name} = T.{make or "sblock_alloc_buffer("}({shape}), "int32")')
+            lines.append(
+                f'{buffer.name} = T.{make or "sblock_alloc_buffer("}({shape}), "{self.dtype}")'
+            )
         for group in self.groups():
             extent = group[0].iterators[0][2] + " * 2" * (group[0].binding == "twice")
             lines.append(f"for {group[0].name}_0 in range({extent}):")

@@ -2,6 +2,7 @@
 """A slice of the fuzzer. docs/evidence.md has the longer runs."""
 
 import fuzz
+import pytest
 import trial
 from steps import PRIMITIVES
 
@@ -24,6 +25,15 @@ def test_random_schedules_in_the_emulator():
     assert not failures
     for move in ["bind", "bind_blocks", "bind_threads", "fetch_together"]:
         assert min(counts[move, True], counts[move, False]) >= 10, move
+
+
+@pytest.mark.parametrize("kind", ["extreme", "maps"])
+@pytest.mark.parametrize(("target", "count"), [("llvm", 200), ("cuda-emu", 100)])
+def test_every_bit_is_that_of_numpy(kind, target, count):
+    counts, failures = fuzz.explore(trial.get_seeds(kind, count), target=target)
+    assert not failures
+    for primitive in ["split", "fuse", "vectorize"]:
+        assert counts[primitive, True] >= 3, primitive
 
 
 def test_a_wrong_result_is_found_and_shrunk(monkeypatch):

@@ -8,11 +8,21 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from extreme_programs import ExtremeIntegers, FloatMaps
 from random_programs import Program
 from steps import GPU_MOVES, PRIMITIVES, Drawer, get_names
 
 import tir_mlir as tvm
 from tir_mlir.tir import IndexMap, Schedule, ScheduleError
+
+# Each kind of program has this many seeds, in this order.
+SEEDS = 10**9
+KINDS = {"plain": Program, "extreme": ExtremeIntegers, "maps": FloatMaps}
+
+
+def get_seeds(kind, count, first=0):
+    start = list(KINDS).index(kind) * SEEDS + first
+    return range(start, start + count)
 
 
 class WrongResult(AssertionError):
@@ -27,7 +37,10 @@ class Trial:
     target: str = "llvm"
 
     def __str__(self):
-        lines = [f"# seed {self.seed}, sizes {self.program.sizes}", self.program.text()]
+        lines = [
+            f"# seed {self.seed}, sizes {self.program.sizes}, scalars {self.program.scalars()}",
+            self.program.text(),
+        ]
         return "\n".join(lines + self.steps)
 
     def start(self):
@@ -55,7 +68,8 @@ def draw(seed, announce, target="llvm"):
     Returns the trial with the accepted steps, the schedule, and a count by (primitive, accepted).
     """
     rng = random.Random(seed)
-    trial, counts = Trial(seed, Program(rng), target=target), Counter()
+    program = list(KINDS.values())[seed // SEEDS](rng)
+    trial, counts = Trial(seed, program, target=target), Counter()
     announce(trial)
     sch = trial.start()
     bare = [s for s in trial.program.stages if not s.has_block]
@@ -130,6 +144,15 @@ def run_backwards(module):
     return tvm.IRModule.from_mlir(changed) if re.search(pattern, text) else None
 
 
+def have_same_bits(first, second):
+    """But for those of a NaN."""
+    with np.errstate(invalid="ignore"):
+        first, second = (np.asarray(each, np.float64) for each in (first, second))
+    return np.array_equal(first, second, equal_nan=True) and np.all(
+        (np.signbit(first) == np.signbit(second)) | np.isnan(first)
+    )
+
+
 def check_result(trial, sch):
     program, module = trial.program, sch.mod
     inputs = program.make_inputs()
@@ -143,7 +166,7 @@ def check_result(trial, sch):
     if trial.seed % 5 == 0:
         versions.append((tvm.auto_schedule(module, trial.target).mod, trial.seed % 2 == 0))
     for version, sanitize in versions:
-        arrays = {name: np.zeros(shape, np.int32) for name, (shape, _) in layouts.items()}
+        arrays = {name: np.zeros(shape, program.dtype) for name, (shape, _) in layouts.items()}
         for name, (_, places) in layouts.items():
             arrays[name][places] = inputs[name]
         try:
@@ -166,7 +189,7 @@ def check_result(trial, sch):
         if wanted is None:
             raise WrongResult("a check that should fail did not")
         for name, (_, places) in layouts.items():
-            if not np.array_equal(arrays[name][places], wanted[name]):
+            if not have_same_bits(arrays[name][places], wanted[name]):
                 raise WrongResult(f"{name} is\n{arrays[name][places]}\nand not\n{wanted[name]}")
 
 
