@@ -1,7 +1,9 @@
 # RUN: %pytest %s
-"""What users made with release 0.1.0 still works.
+"""What users stored with release 0.1.0 opens, and programs that follow its docs work.
 
-Neither this file nor its folder may change. A later release adds its own.
+The stored files never change: modules, bytecode, tuning records and libraries. If one no longer
+opens, mend the product. A program or a name may change where users gain by that, together with its
+upgrade step in CHANGELOG.md. A later release adds a folder and a test of its own.
 """
 
 import importlib
