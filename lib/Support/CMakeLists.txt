@@ -1,4 +1,6 @@
 tir_add_library(TirSupport
+  Bytecode.cpp
+  Child.cpp
   FileLedger.cpp
   Files.cpp
   Interrupts.cpp

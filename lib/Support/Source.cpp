@@ -2,6 +2,7 @@
 
 #include "Source.h"
 
+#include "Bytecode.h"
 #include "FileLedger.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
@@ -122,8 +123,8 @@ decode(std::unique_ptr<llvm::MemoryBuffer> file, Problem &problem) {
                                               file->getBufferIdentifier());
 }
 
-static std::unique_ptr<llvm::MemoryBuffer> read(StringRef path,
-                                                Problem &problem) {
+static std::unique_ptr<llvm::MemoryBuffer>
+read(StringRef path, const DialectRegistry &registry, Problem &problem) {
   FileLedger::noteInput(path);
   auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
   if (!file) {
@@ -131,13 +132,19 @@ static std::unique_ptr<llvm::MemoryBuffer> read(StringRef path,
         ("cannot read '" + path + "': " + file.getError().message()).str()};
     return nullptr;
   }
-  return decode(std::move(*file), problem);
+  auto screened = screenBytecode(std::move(*file), registry);
+  if (!screened) {
+    problem = {toString(screened.takeError())};
+    return nullptr;
+  }
+  return decode(std::move(*screened), problem);
 }
 
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
-tir::readSource(StringRef path) {
+tir::readSource(StringRef path, const DialectRegistry &registry) {
   Problem problem;
-  if (std::unique_ptr<llvm::MemoryBuffer> buffer = read(path, problem))
+  if (std::unique_ptr<llvm::MemoryBuffer> buffer =
+          read(path, registry, problem))
     return buffer;
   std::string place;
   if (problem.line)
@@ -165,7 +172,8 @@ static OwningOpRef<ModuleOp> parse(std::unique_ptr<llvm::MemoryBuffer> buffer,
 OwningOpRef<ModuleOp> tir::loadModule(StringRef path, llvm::SourceMgr &sources,
                                       MLIRContext *context) {
   Problem problem;
-  return parse(read(path, problem), path, problem, sources, context);
+  return parse(read(path, context->getDialectRegistry(), problem), path,
+               problem, sources, context);
 }
 
 OwningOpRef<ModuleOp>

@@ -81,7 +81,7 @@ int main(int argc, char **argv) {
   // deep nesting, and delete the output file after an error.
   llvm::InitLLVM init(argc, argv);
   tir::FileLedger ledger;
-  auto source = tir::readSource(input);
+  auto source = tir::readSource(input, registry);
   if (!source) {
     llvm::errs() << llvm::toString(source.takeError()) << '\n';
     return EXIT_FAILURE;

@@ -91,7 +91,19 @@ LogicalResult ForOp::verify() {
                  succeeded(verifyBody(*this, 1)));
 }
 
+/// Bytecode can put any byte into an array of booleans.
+static LogicalResult verifyFlags(Operation *op, DenseBoolArrayAttr flags) {
+  ArrayRef<char> bytes = flags.getRawData();
+  if (flags.getSize() == static_cast<int64_t>(bytes.size()) &&
+      llvm::all_of(bytes, [](char byte) { return byte == 0 || byte == 1; }))
+    return success();
+  return op->emitOpError("has a flag that is neither true nor false");
+}
+
 LogicalResult BlockOp::verify() {
+  if (failed(verifyFlags(*this, getReducesAttr())) ||
+      failed(verifyFlags(*this, getEqualitiesAttr())))
+    return failure();
   size_t count = getReduces().size();
   if (getIteratorNames().size() != count)
     return emitOpError("needs one name per iterator");
@@ -104,7 +116,8 @@ LogicalResult BlockOp::verify() {
 }
 
 LogicalResult IfOp::verify() {
-  return success(succeeded(verifyExprCount(*this, getEqualities().size())) &&
+  return success(succeeded(verifyFlags(*this, getEqualitiesAttr())) &&
+                 succeeded(verifyExprCount(*this, getEqualities().size())) &&
                  succeeded(verifyBody(*this, 0)));
 }
 
