@@ -107,6 +107,8 @@ static void tryInTurn(ArrayRef<Attempt<RuleTy>> attempts, Schedule &whole,
 
 void tir::applyRules(Schedule &whole, func::FuncOp kernel,
                      const Machine &machine, Knobs &knobs) {
+  if (checkpoint())
+    return;
   if (const auto *cpu = std::get_if<Cpu>(&machine))
     return tryInTurn<Rule>({scheduleTogether, scheduleEachAlone, onlyShareOut},
                            whole, kernel, *cpu, knobs);
@@ -121,8 +123,6 @@ void tir::autoSchedule(Schedule &schedule, ModuleOp module,
   for (func::FuncOp function : getFusibleFunctions(module, options.onlyMarked))
     (void)schedule.fuseKernels(function.getName());
   for (auto [position, kernel] : llvm::enumerate(getOpenKernels(module))) {
-    if (checkpoint())
-      return;
     Knobs knobs = options.seed ? Knobs(*options.seed + position) : Knobs();
     applyRules(schedule, kernel, machine, knobs);
   }

@@ -10,16 +10,16 @@ using namespace mlir::tir;
 static pthread_rwlock_t forkGate =
     PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 /// Null outside a scope.
-static thread_local const std::atomic<bool> *abandonedFlag = nullptr;
+static thread_local llvm::function_ref<bool()> isWorkUnwanted;
 
 // A thread may fork inside a scope of its own.
 static void leaveGate() {
-  if (abandonedFlag)
+  if (isWorkUnwanted)
     pthread_rwlock_unlock(&forkGate);
 }
 
 static void enterGate() {
-  if (abandonedFlag)
+  if (isWorkUnwanted)
     pthread_rwlock_rdlock(&forkGate);
 }
 
@@ -38,18 +38,24 @@ static void enterGate() {
       enterGate();
     });
 
-InterruptibleScope::InterruptibleScope(const std::atomic<bool> &isAbandoned) {
-  abandonedFlag = &isAbandoned;
+InterruptibleScope::InterruptibleScope(llvm::function_ref<bool()> isUnwanted) {
+  isWorkUnwanted = isUnwanted;
   enterGate();
 }
 
 InterruptibleScope::~InterruptibleScope() {
   leaveGate();
-  abandonedFlag = nullptr;
+  isWorkUnwanted = nullptr;
 }
 
 bool mlir::tir::checkpoint() {
+  if (!isWorkUnwanted)
+    return false;
+  // The host may do anything to find out, so the thread is outside its scope.
   leaveGate();
+  llvm::function_ref<bool()> ask = std::exchange(isWorkUnwanted, nullptr);
+  bool isUnwanted = ask();
+  isWorkUnwanted = ask;
   enterGate();
-  return abandonedFlag && *abandonedFlag;
+  return isUnwanted;
 }

@@ -3,7 +3,7 @@
 #ifndef TIR_LIB_SUPPORT_INTERRUPTS_H
 #define TIR_LIB_SUPPORT_INTERRUPTS_H
 
-#include <atomic>
+#include "llvm/ADT/STLFunctionalExtras.h"
 
 namespace mlir::tir {
 
@@ -13,15 +13,16 @@ namespace mlir::tir {
 /// until each such thread is at a checkpoint.
 class InterruptibleScope {
 public:
-  explicit InterruptibleScope(const std::atomic<bool> &isAbandoned);
+  /// Each checkpoint asks `isUnwanted`, which must outlive the scope.
+  explicit InterruptibleScope(llvm::function_ref<bool()> isUnwanted);
   InterruptibleScope(const InterruptibleScope &) = delete;
   InterruptibleScope &operator=(const InterruptibleScope &) = delete;
   ~InterruptibleScope();
 };
 
 /// Lets a waiting `fork` go first, so the caller must hold no lock that is the
-/// whole process's. Returns whether the work has been abandoned, which it then
-/// stays. The caller may give up with no diagnostic.
+/// whole process's. Returns whether the result is no longer wanted, which then
+/// stays so. The caller may give up with no diagnostic.
 bool checkpoint();
 
 } // namespace mlir::tir

@@ -3,6 +3,7 @@
 #include "Arrays.h"
 
 #include "DeviceArray.h"
+#include "Threads.h"
 #include "Torch.h"
 
 using namespace mlir;
@@ -330,13 +331,13 @@ bool BorrowedArray::borrow(nb::handle object) {
   if (borrowBuffer(object))
     return true;
   if (torch::isTensor(object)) {
-    borrowTorch(object);
+    callPython([&] { borrowTorch(object); });
     return true;
   }
   ArrayHolder *holder = nullptr;
   return nb::try_cast(object, holder, /*convert=*/false) && holder
              ? borrowHeld(*holder)
-             : borrowPlain(object);
+             : callPython([&] { return borrowPlain(object); });
 }
 
 void BorrowedArray::borrowNew(nb::handle object) {

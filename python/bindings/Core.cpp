@@ -1,6 +1,6 @@
 //===- Core.cpp - The module tir_mlir._core -------------------------------===//
 
-#include "Workspace.h"
+#include "Threads.h"
 
 using namespace mlir::tir::python;
 
@@ -8,6 +8,7 @@ NB_MODULE(_core, module) {
   module.doc() = "The compiler. This module is private to tir_mlir.";
   // Objects that a program keeps until it exits are no leak.
   nb::set_leak_warnings(false);
+  watchThreads();
   bindModules(module);
   bindSchedule(module);
   bindTuning(module);

@@ -2,6 +2,8 @@
 
 #include "DeviceArray.h"
 
+#include "Threads.h"
+
 #include "Execution/Device.h"
 
 using namespace mlir;
@@ -29,7 +31,7 @@ void python::raiseFailure(llvm::Error error) {
 static void callDriver(function_ref<cuda::Problem()> work) {
   cuda::Problem problem = nullptr;
   {
-    nb::gil_scoped_release unlocked;
+    Unlocked unlocked;
     problem = work();
   }
   if (problem)

@@ -1,6 +1,7 @@
 //===- Dispatcher.cpp - From the arguments of a call to its plan ----------===//
 
 #include "Plan.h"
+#include "Threads.h"
 
 #include <nanobind/stl/shared_ptr.h>
 
@@ -158,7 +159,7 @@ public:
     }
     if (!miss)
       throw nb::value_error("the function is gone");
-    return miss(positional, named);
+    return callPython([&] { return miss(positional, named); });
   }
 
   void add(std::shared_ptr<Plan> plan, const nb::tuple &positional,

@@ -2,10 +2,12 @@
 
 #include "DeviceArray.h"
 #include "Settings.h"
+#include "Threads.h"
 #include "Torch.h"
 
 #include "Execution/Executable.h"
 #include "Execution/LoadedLibrary.h"
+#include "Support/Files.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -269,7 +271,7 @@ nb::object Function::call(const nb::args &given) const {
   checkCount(given);
   Arguments arguments(parameters, given, isOnDevice);
   llvm::Expected<std::vector<Array>> results = [&] {
-    nb::gil_scoped_release unlocked;
+    Unlocked unlocked;
     return invoke(arguments.views);
   }();
   if (!results)
@@ -285,14 +287,17 @@ nb::object Function::call(const nb::args &given) const {
                   nb::bytearray(result.getData(), result.getNumBytes()),
                   Dtype::of(result.getElementType()).getName(),
                   result.getShape().vec()));
-  return nb::module_::import_("tir_mlir.runtime").attr("_wrap_results")(parts);
+  return callPython([&] {
+    return nb::module_::import_("tir_mlir.runtime")
+        .attr("_wrap_results")(parts);
+  });
 }
 
 double Function::time(size_t count, const nb::args &given) const {
   checkCount(given);
   Arguments arguments(parameters, given, isOnDevice);
   llvm::Expected<double> seconds = [&]() -> llvm::Expected<double> {
-    nb::gil_scoped_release unlocked;
+    Unlocked unlocked;
     auto repeat = [&]() -> llvm::Error {
       for (size_t i = 0; i < count; ++i)
         if (auto results = invoke(arguments.views); !results)
@@ -331,17 +336,17 @@ SmallVector<func::FuncOp> python::getEntries(ModuleOp module) {
 
 static std::vector<Function> compile(const nb::bytes &contents,
                                      const Settings &settings) {
-  auto workspace = std::make_shared<Workspace>();
-  OwningOpRef<ModuleOp> module = workspace->open(contents);
-  SmallVector<func::FuncOp> entries = getEntries(*module);
+  std::shared_ptr<OpenModule> own = OpenModule::of(contents);
+  const std::shared_ptr<Workspace> &workspace = own->workspace;
+  SmallVector<func::FuncOp> entries = getEntries(*own->module);
   CompileOptions options = getOptions(settings);
   // A bad file raises what it does in other calls.
   if (!options.tuningDatabase.empty())
     readDatabase(options.tuningDatabase);
-  FailureOr<std::vector<Executable>> executables = [&] {
-    nb::gil_scoped_release unlocked;
-    return Executable::compileAll(entries, options);
-  }();
+  FailureOr<std::vector<Executable>> executables =
+      runJob([own, entries, options](Progress) {
+        return Executable::compileAll(entries, options);
+      });
   workspace->require(executables);
   if (options.target != Target::Cpu || !options.tuningDatabase.empty())
     workspace->warn();
@@ -353,18 +358,22 @@ static std::vector<Function> compile(const nb::bytes &contents,
 
 static nb::str getSource(const nb::bytes &contents, const Settings &settings,
                          const std::string &format) {
-  Workspace workspace;
-  OwningOpRef<ModuleOp> module = workspace.open(contents);
+  std::shared_ptr<OpenModule> own = OpenModule::of(contents);
+  SmallVector<func::FuncOp> entries = getEntries(*own->module);
+  CompileOptions options = getOptions(settings);
   if (format == "ptx") {
-    FailureOr<std::string> ptx = compileKernels(
-        getEntries(*module), getOptions(settings), /*assembles=*/false);
-    workspace.require(ptx);
+    FailureOr<std::string> ptx = runJob([own, entries, options](Progress) {
+      return compileKernels(entries, options, /*assembles=*/false);
+    });
+    own->workspace->require(ptx);
     return toPython(*ptx);
   }
+  CodeFormat kind = format == "asm" ? CodeFormat::Assembly : CodeFormat::LLVMIR;
   std::unique_ptr<llvm::MemoryBuffer> code =
-      compileCode(getEntries(*module), getOptions(settings),
-                  format == "asm" ? CodeFormat::Assembly : CodeFormat::LLVMIR);
-  workspace.require(success(code != nullptr));
+      runJob([own, entries, options, kind](Progress) {
+        return compileCode(entries, options, kind);
+      });
+  own->workspace->require(success(code != nullptr));
   return toPython(code->getBuffer());
 }
 
@@ -373,17 +382,21 @@ exportLibrary(const nb::bytes &contents, const Settings &settings,
               const nb::bytes &path, const nb::bytes &header,
               const std::optional<std::string> &prefix,
               const std::map<std::string, std::vector<std::string>> &names) {
-  Workspace workspace;
-  OwningOpRef<ModuleOp> module = workspace.open(contents);
-  SmallVector<func::FuncOp> entries = getEntries(*module);
+  std::shared_ptr<OpenModule> own = OpenModule::of(contents);
+  Workspace &workspace = *own->workspace;
+  SmallVector<func::FuncOp> entries = getEntries(*own->module);
   LibraryOptions options = {getDefaultFormat(toPath(path)),
                             prefix.value_or(getDefaultPrefix(toPath(path))),
                             names};
   CompileOptions compileOptions = getOptions(settings);
-  std::optional<Library> library = [&] {
-    nb::gil_scoped_release unlocked;
-    return compileLibrary(entries, compileOptions, options);
-  }();
+  for (const nb::bytes &output : {path, header})
+    if (llvm::Error error =
+            checkKeeps(compileOptions.tuningDatabase, toPath(output)))
+      raiseAbout("", std::move(error));
+  std::optional<Library> library =
+      runJob([own, entries, compileOptions, options](Progress) {
+        return compileLibrary(entries, compileOptions, options);
+      });
   workspace.require(success(library.has_value()));
   if (llvm::Error error = library->write(toPath(path), toPath(header)))
     raiseAbout("", std::move(error));

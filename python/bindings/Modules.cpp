@@ -1,8 +1,9 @@
 //===- Modules.cpp - Reading, printing and joining modules ----------------===//
 
-#include "Workspace.h"
+#include "Threads.h"
 
 #include "Execution/Program.h"
+#include "Support/Bytecode.h"
 #include "Target/TVMScript/TVMScript.h"
 
 #include "mlir/AsmParser/AsmParser.h"
@@ -27,12 +28,24 @@ static Operation *lookUp(ModuleOp module, const Name &name) {
 
 static nb::bytes readModule(const nb::bytes &contents, const std::string &file,
                             bool isGenerated) {
-  Workspace workspace;
-  OwningOpRef<ModuleOp> module =
-      workspace.open(StringRef(contents.c_str(), contents.size()), file);
-  workspace.require(prepareModule(*module, {}));
-  workspace.require(isGenerated ? checkDeclaredRegions(*module)
-                                : applyOwnScript(*module));
+  auto own = std::make_shared<OpenModule>();
+  Workspace &workspace = *own->workspace;
+  auto screened = screenBytecode(llvm::MemoryBuffer::getMemBufferCopy(
+                                     {contents.c_str(), contents.size()}, file),
+                                 workspace.context.getDialectRegistry());
+  if (!screened) {
+    emitError(UnknownLoc::get(&workspace.context),
+              toString(screened.takeError()));
+    workspace.raise();
+  }
+  OwningOpRef<ModuleOp> &module = own->module =
+      workspace.open((*screened)->getBuffer(), file);
+  workspace.require(runJob([own, isGenerated](Progress) {
+    ModuleOp module = *own->module;
+    if (failed(prepareModule(module, {})))
+      return failure();
+    return isGenerated ? checkDeclaredRegions(module) : applyOwnScript(module);
+  }));
   // Text keeps attributes, and drops the locations that hold these names.
   module->walk([](func::FuncOp function) {
     for (BlockArgument argument : function.getArguments())

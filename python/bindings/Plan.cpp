@@ -4,6 +4,7 @@
 
 #include "DeviceArray.h"
 #include "Settings.h"
+#include "Threads.h"
 #include "Torch.h"
 
 #include "Execution/Device.h"
@@ -95,7 +96,7 @@ nb::object Plan::run(ArrayRef<char *> addresses, ArrayRef<nb::handle> sources,
   for (const auto &[slot, allocate] : outputs) {
     // It is new, and nothing else can get at it before the call ends.
     BorrowedArray array;
-    array.borrowNew(results.emplace_back(allocate()));
+    array.borrowNew(results.emplace_back(callPython(allocate)));
     fill(slot, array.data);
   }
   GraphCode::Memory workspace = takeWorkspace(*graph);
@@ -103,7 +104,7 @@ nb::object Plan::run(ArrayRef<char *> addresses, ArrayRef<nb::handle> sources,
     fill(workspaceSlot, workspace.get());
 
   llvm::Error error = [&] {
-    nb::gil_scoped_release unlocked;
+    Unlocked unlocked;
     return graph->code->call(graph->entry, filled.data());
   }();
   if (workspace)
@@ -113,13 +114,13 @@ nb::object Plan::run(ArrayRef<char *> addresses, ArrayRef<nb::handle> sources,
     PyErr_SetObject(exception.type().ptr(), exception.ptr());
     throw nb::python_error();
   }
-  tellAutogradOfResults(results, sources, watch);
+  callPython([&] { tellAutogradOfResults(results, sources, watch); });
   if (finish.is_none())
     return results.front();
   nb::list all;
   for (const nb::object &result : results)
     all.append(result);
-  return finish(all);
+  return callPython([&] { return finish(all); });
 }
 
 static nb::object runOn(const Plan &plan, const std::vector<nb::object> &given,
@@ -144,37 +145,23 @@ static std::pair<nb::bytes, int64_t> compileGraph(const nb::bytes &contents,
                                                   const Settings &settings,
                                                   bool plansWorkspace,
                                                   const nb::callable &advance) {
-  Workspace workspace;
-  OwningOpRef<ModuleOp> module = workspace.open(contents);
-  workspace.require(prepareModule(*module, {}));
-  auto function = module->lookupSymbol<func::FuncOp>("main");
-  if (!function)
+  std::shared_ptr<OpenModule> own = OpenModule::of(contents);
+  Workspace &workspace = *own->workspace;
+  if (!own->module->lookupSymbol<func::FuncOp>("main"))
     throw nb::key_error("main");
-
-  // No exception may pass through the compiler's frames.
-  std::optional<nb::python_error> interruption;
-  auto progress = [&](double share) {
-    nb::gil_scoped_acquire locked;
-    try {
-      if (!interruption)
-        advance(share);
-    } catch (nb::python_error &error) {
-      interruption.emplace(std::move(error));
-    }
-  };
   CompileOptions options = getOptions(settings);
   options.autoSchedule = options.checksFirst = true;
   options.plansWorkspace = plansWorkspace;
   options.checksOverlaps = false;
-  options.progress = progress;
-  std::optional<ProcessCode> code = [&] {
-    nb::gil_scoped_release unlocked;
-    return compileForProcess(function, options);
-  }();
-  if (interruption) {
-    interruption->restore();
-    throw nb::python_error();
-  }
+  auto compile =
+      [own, options](Progress progress) mutable -> std::optional<ProcessCode> {
+    if (failed(prepareModule(*own->module, {})))
+      return std::nullopt;
+    options.progress = progress;
+    return compileForProcess(own->module->lookupSymbol<func::FuncOp>("main"),
+                             options);
+  };
+  std::optional<ProcessCode> code = runJob(std::move(compile), advance);
   if (!code)
     workspace.raise();
   if (options.target != Target::Cpu || !options.tuningDatabase.empty())

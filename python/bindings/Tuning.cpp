@@ -2,6 +2,7 @@
 
 #include "OwnedSchedule.h"
 #include "Settings.h"
+#include "Threads.h"
 
 #include "Execution/Device.h"
 #include "Schedule/Fusion/Structure.h"
@@ -107,13 +108,16 @@ static std::vector<Record> readRecords(const nb::bytes &path) {
 static void scheduleWith(OwnedSchedule &self, const Machine &machine,
                          const std::string &path, const Setting &setting) {
   if (path.empty())
-    return autoSchedule(*self.schedule, *self.module, machine);
+    return runInterruptibly(
+        [&] { autoSchedule(*self.schedule, *self.module, machine); });
   Database database = readDatabase(path);
   MLIRContext &context = self.workspace->context;
   context.loadDialect<transform::TransformDialect>();
   warnOfSkippedLines(database, &context);
-  scheduleByResults(*self.schedule, *self.module, machine, /*onlyMarked=*/false,
-                    database, setting);
+  runInterruptibly([&] {
+    scheduleByResults(*self.schedule, *self.module, machine,
+                      /*onlyMarked=*/false, database, setting);
+  });
   self.workspace->warn();
 }
 

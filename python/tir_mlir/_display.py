@@ -1,8 +1,11 @@
 """Showing things where they can be seen: code in colours, and progress."""
 
+import functools
 import shutil
 import sys
 from typing import Any
+
+from ._locks import Lock
 
 
 def is_watched() -> bool:
@@ -10,14 +13,20 @@ def is_watched() -> bool:
     return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
 
 
-def open_bar(form: str, **options: Any) -> Any:
-    """A progress bar from 0 to 1, which leaves no trace."""
+@functools.cache
+def _get_bar_class() -> Any:
+    """With a lock of its own, since a fork may leave tqdm's held."""
     from tqdm import tqdm
 
+    return type("Bar", (tqdm,), {"_lock": Lock()})
+
+
+def open_bar(form: str, **options: Any) -> Any:
+    """A progress bar from 0 to 1, which leaves no trace."""
     # tqdm shows nothing on a terminal that does not know its size.
     columns = shutil.get_terminal_size().columns - 1
     options |= {"ncols": columns, "nrows": 20}
-    return tqdm(total=1.0, bar_format=form, leave=False, miniters=0, **options)
+    return _get_bar_class()(total=1.0, bar_format=form, leave=False, miniters=0, **options)
 
 
 def to_html(code: str, style: str | None = None) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import contextlib
-import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -81,11 +80,10 @@ class _Operation:
         where = self.reduction.where
         return [*self.reduction.sources, *self.reduction.start, *([] if where is None else [where])]
 
-    @functools.cached_property
-    def inputs(self) -> list[Tensor]:
+    def __post_init__(self) -> None:
         parts = [part for each in self.expressions() for part in _expr.walk(each)]
         buffers = [part.buffer for part in parts if isinstance(part, _expr.Load)]
-        return [buffer for buffer in buffers if isinstance(buffer, Tensor)]
+        self.inputs: list[Tensor] = [buffer for buffer in buffers if isinstance(buffer, Tensor)]
 
 
 class Tensor(_expr.Buffer):

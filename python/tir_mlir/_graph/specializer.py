@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import threading
 import weakref
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from typing import Any
 
 from .. import _core, te
 from .._front.expr import walk
+from .._locks import Lock
 from .._settings import Settings
 from .._source import Location
 from ..runtime._autograd import requires_grad
@@ -128,7 +128,7 @@ class Specializer:
         # The code of versions that went out of date. A new capture mostly gives the same program.
         self._spare: dict[tuple[str, Settings], _core.GraphCode] = {}
         self._dispatchers: dict[str, _core.Dispatcher] = {}
-        self._lock = threading.RLock()
+        self._lock = Lock()
         self._fixed_at: Location | None = None
         # For tests: whether each size and number is symbolic from the start.
         self.frees_all = False
