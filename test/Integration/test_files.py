@@ -4,6 +4,8 @@
 import json
 import os
 import platform
+import re
+import subprocess
 import tomllib
 
 import numpy as np
@@ -233,13 +235,86 @@ def test_a_failed_run_leaves_files_alone(folder):
     assert sorted(os.listdir()) == ["old", "p.mlir"]
 
 
+@pytest.fixture
+def inputs(folder):
+    """Files to read, each with other names; and a function that says if all are as they were."""
+    (folder / "f.mlir").write_text(row_sum(2, 4))
+    (folder / "s.mlir").write_text(script(steps("split $c by [2, 2]")))
+    (folder / "db").write_text("")
+    np.save("x.npy", integers(2, 4))
+    (folder / "inner").mkdir()
+    (folder / "here").symlink_to("inner/..")
+    for name in ["f.mlir", "s.mlir", "db", "x.npy"]:
+        (folder / f"soft.{name}").symlink_to(name)
+        (folder / f"hard.{name}").hardlink_to(name)
+
+    def read():
+        return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+    before = read()
+    return lambda: read() == before
+
+
 @pytest.mark.parametrize(
-    ("name", "flags"), [("tir-run", ["--output"]), ("tir-translate", ["--tir-to-tvmscript", "-o"])]
+    ("command", "victim"),
+    [
+        ("tir-run f.mlir --output {}", "f.mlir"),
+        ("tir-run f.mlir --schedule s.mlir --output {}", "s.mlir"),
+        ("tir-run f.mlir --input x.npy --output {}", "x.npy"),
+        ("tir-compile f.mlir -o k.o --header {}", "f.mlir"),
+        ("tir-compile f.mlir --tuning-db db -o {}", "db"),
+        ("tir-translate f.mlir --tir-to-tvmscript -o {}", "f.mlir"),
+        ("tir-opt f.mlir -o {}", "f.mlir"),
+        ("tir-opt f.mlir --tir-to-llvm-pipeline=schedule=s.mlir -o {}", "s.mlir"),
+        ("tir-opt f.mlir --tir-auto-schedule=tuning-db=db -o {}", "db"),
+        ("tir-opt f.mlir --tir-auto-schedule=trace={} -o new", "f.mlir"),
+        ("tir-opt f.mlir --tir-apply-schedule=trace={}", "f.mlir"),
+        (
+            "tir-opt f.mlir --tir-apply-schedule=schedule=s.mlir --tir-auto-schedule=trace={}",
+            "s.mlir",
+        ),
+        ("tir-opt f.mlir --tir-apply-schedule=trace={} --tir-auto-schedule=tuning-db=db", "db"),
+        ("tir-opt f.mlir --mlir-generate-reproducer {}", "f.mlir"),
+        ("tir-opt f.mlir --log-actions-to={}", "f.mlir"),
+        ("tir-opt f.mlir --snapshot-op-locations=filename={}", "f.mlir"),
+    ],
 )
-def test_an_output_never_replaces_the_program(folder, name, flags):
-    (folder / "f.mlir").write_text(text := identity("4x"))
-    assert "would replace the input 'f.mlir'" in fails("f.mlir", *flags, "./f.mlir", name=name)
-    assert (folder / "f.mlir").read_text() == text
+def test_no_output_replaces_an_input(inputs, command, victim):
+    for spelling in ["", "inner/../", "here/", "soft.", "hard."]:
+        name, *arguments = command.format(spelling + victim).split()
+        assert f"would replace the input '{victim}'" in fails(*arguments, name=name)
+        assert inputs()
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["tir-opt -o f.mlir", "tir-opt --tir-auto-schedule=trace=f.mlir", "tir-run - --output f.mlir"],
+)
+def test_no_output_replaces_the_standard_input(inputs, command):
+    with open("f.mlir") as file:
+        done = subprocess.run(command.split(), stdin=file, capture_output=True, text=True)
+    assert (done.returncode, "would replace the input" in done.stderr) == (1, True)
+    assert inputs()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "tir-opt f.mlir --tir-auto-schedule=trace=new -o here/new",
+        "tir-opt f.mlir --tir-apply-schedule=trace=new --tir-auto-schedule=trace=./new",
+        "tir-compile f.mlir -o new.o --header here/new.o",
+    ],
+)
+def test_no_output_replaces_another(inputs, command):
+    name, *arguments = command.split()
+    assert re.search("two outputs|both go to", fails(*arguments, name=name))
+    assert inputs()
+
+
+def test_a_trace_is_written_only_if_all_passes_succeed(inputs):
+    flags = ["--tir-auto-schedule=trace=x.npy", "--tir-apply-schedule=schedule=none"]
+    assert "cannot read 'none'" in fails("f.mlir", *flags, name="tir-opt")
+    assert inputs()
 
 
 @pytest.mark.parametrize("name", ["compile", "lsp-server", "opt", "run", "translate", "tune"])

@@ -74,7 +74,7 @@ def search(
     if target.kind == "cuda-emu":
         raise ValueError("the emulator's times say nothing of a GPU's: tune for cuda")
     if plot is not None:
-        report.check_plot(plot)
+        report.check_plot(plot, [os.fsdecode(database)])
     settings = _get_settings(mod, target)
     # This refuses an unknown CPU or chip.
     usual_threads = _core.find_machine(settings, 0)[1][2]

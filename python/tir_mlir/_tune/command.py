@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import dataclasses
 import json
-import os
 import sys
 import warnings
 from collections.abc import Iterator
@@ -60,9 +59,6 @@ def _parse() -> argparse.Namespace:
     options = parser.parse_args()
     if options.chip and options.target != "cuda":
         parser.error("--chip needs --target cuda")
-    for other in [options.file, options.tuning_db, *options.input]:
-        if options.plot and os.path.realpath(options.plot) == os.path.realpath(other):
-            parser.error(f"the plot would replace '{other}'")
     return options
 
 
@@ -88,6 +84,9 @@ def _load(path: str) -> Any:
 
 
 def _run(options: argparse.Namespace) -> None:
+    if options.plot:
+        source = "/dev/stdin" if options.file == "-" else options.file
+        report.check_plot(options.plot, [source, *options.input])
     mod = IRModule.from_mlir(sys.stdin.buffer.read() if options.file == "-" else Path(options.file))
     kind = {"kind": "llvm"} if options.target != "cuda" else {"kind": "cuda", "arch": options.chip}
     inputs = [_load(path) for path in options.input]

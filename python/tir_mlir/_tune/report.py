@@ -2,14 +2,16 @@
 
 import collections
 import contextlib
+import io
 import itertools
 import math
 import os
 import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from .. import _display
+from .._files import is_same_file, write_whole
 from .search import compare
 from .tuner import Tuner
 from .works import describe_buffers
@@ -118,8 +120,11 @@ def format_table(tuner: Tuner) -> str:
     return "\n".join(lines) or "There is no kernel to tune: no block is left to the rules."
 
 
-def check_plot(path: str | os.PathLike[str]) -> None:
-    """Raise now what `plot` would raise after the search."""
+def check_plot(path: str | os.PathLike[str], inputs: Iterable[str]) -> None:
+    """Raise now what `plot` would raise after the search, or if it would replace an input."""
+    for other in inputs:
+        if is_same_file(path, other):
+            raise ValueError(f"the plot would replace '{other}'")
     try:
         from matplotlib.backend_bases import FigureCanvasBase
     except ImportError as error:
@@ -151,4 +156,6 @@ def plot(tuner: Tuner, path: str | os.PathLike[str]) -> None:
         xlabel="trial", ylabel="speed over the default", title="Each trial, and the best so far"
     )
     axes.legend(loc="lower right")
-    figure.savefig(path)
+    image = io.BytesIO()
+    figure.savefig(image, format=os.path.splitext(path)[1][1:].lower())
+    write_whole(path, image.getvalue())
