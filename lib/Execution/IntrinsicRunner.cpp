@@ -3,19 +3,16 @@
 #include "IntrinsicRunner.h"
 
 #include "Executable.h"
+#include "Support/Child.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
 #include "tir/InitAll.h"
 
 #include "llvm/ADT/StringSet.h"
-#include "llvm/Support/Errno.h"
 
 #include <csignal>
 #include <cstring>
-#include <fcntl.h>
 #include <mutex>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 using namespace mlir;
@@ -24,15 +21,16 @@ using namespace mlir::tir;
 static constexpr unsigned kSecondsToPrepare = 120, kSecondsToRun = 10;
 
 namespace {
-/// In memory that the child shares with its parent.
-struct ChildReport {
-  void say(StringRef words) {
-    *llvm::copy(words.take_front(sizeof(text) - 1), text) = 0;
-  }
+/// The stage of a child is a kind of verdict, or else this.
+constexpr int kInImplementation = -1;
 
-  IntrinsicVerdict::Kind kind = IntrinsicVerdict::NotRun;
-  volatile bool isInImplementation = false;
-  char text[2048] = {};
+/// For the child, which is the test.
+struct AssentingRunner : IntrinsicRunner {
+  explicit AssentingRunner(Dialect *dialect) : IntrinsicRunner(dialect) {}
+
+  IntrinsicVerdict run(StringRef) const override {
+    return {IntrinsicVerdict::Agrees, ""};
+  }
 };
 } // namespace
 
@@ -118,10 +116,11 @@ static std::string callAtPageEnds(const Executable &code,
 
 static void compareInChild(StringRef source, Target target,
                            const TileTrials &trials, ChildReport &report) {
-  // It has no runner, and no threads, which a child would lack.
+  alarm(kSecondsToPrepare);
   DialectRegistry registry;
   tir::registerAllDialects(registry);
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  context.getOrLoadDialect<TirDialect>()->addInterfaces<AssentingRunner>();
   // Even a warning: it says that the loops run in the implementation's place.
   context.getDiagEngine().registerHandler([&](Diagnostic &diagnostic) {
     report.say(diagnostic.str());
@@ -158,9 +157,9 @@ static void compareInChild(StringRef source, Target target,
   };
   auto callImplementation = [&](ArrayRef<Array> arrays) {
     alarm(kSecondsToRun);
-    report.isInImplementation = true;
+    report.stage = kInImplementation;
     std::string failure = callAtPageEnds(implemented->front(), arrays);
-    report.isInImplementation = false;
+    report.stage = IntrinsicVerdict::NotRun;
     alarm(kSecondsToPrepare);
     return failure;
   };
@@ -168,47 +167,28 @@ static void compareInChild(StringRef source, Target target,
       intrinsic->description, callDescription, callImplementation, trials);
   report.say(found.value_or("its description fails on all the data"));
   if (found)
-    report.kind =
+    report.stage =
         found->empty() ? IntrinsicVerdict::Agrees : IntrinsicVerdict::Differs;
-}
-
-/// Keeps the child from the handlers and the output of its parent.
-static void detachChild(ChildReport &report) {
-  for (int number = 1; number < NSIG; ++number)
-    std::signal(number, SIG_DFL);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
-  rlimit noCore = {0, 0};
-  setrlimit(RLIMIT_CORE, &noCore);
-  int null = open("/dev/null", O_RDWR);
-  for (int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-    dup2(null, stream);
-  // It is the first to run, and no other does then.
-  std::atexit([] { _exit(1); });
-  llvm::remove_fatal_error_handler();
-  llvm::install_fatal_error_handler(
-      [](void *data, const char *reason, bool) {
-        static_cast<ChildReport *>(data)->say(
-            StringRef(reason).split('\n').first);
-        _exit(1);
-      },
-      &report);
-  alarm(kSecondsToPrepare);
 }
 
 //===----------------------------------------------------------------------===//
 // In the parent
 //===----------------------------------------------------------------------===//
 
-static IntrinsicVerdict judgeEnd(const ChildReport &report, int status) {
-  int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+static IntrinsicVerdict runOnTarget(StringRef source, Target target,
+                                    const TileTrials &trials) {
+  llvm::Expected<ChildReport> report = runInChild(
+      [&](ChildReport &own) { compareInChild(source, target, trials, own); });
+  if (!report)
+    return {IntrinsicVerdict::NotRun, toString(report.takeError())};
+  int signal = report->signal, stage = report->stage;
+  if (stage != kInImplementation)
+    return {static_cast<IntrinsicVerdict::Kind>(stage),
+            signal ? strsignal(signal) : report->text};
   // An instruction that this CPU lacks, or an end from outside.
-  bool isNoFault = llvm::is_contained(
-      {SIGILL, SIGINT, SIGTERM, SIGKILL, SIGHUP, SIGQUIT}, signal);
-  if (!report.isInImplementation || isNoFault)
-    return {report.kind,
-            signal && !*report.text ? strsignal(signal) : report.text};
+  if (llvm::is_contained({SIGILL, SIGINT, SIGTERM, SIGKILL, SIGHUP, SIGQUIT},
+                         signal))
+    return {IntrinsicVerdict::NotRun, strsignal(signal)};
   if (signal == SIGALRM)
     return {IntrinsicVerdict::Differs, "the implementation does not end in " +
                                            std::to_string(kSecondsToRun) +
@@ -217,29 +197,6 @@ static IntrinsicVerdict judgeEnd(const ChildReport &report, int status) {
   return {IntrinsicVerdict::Differs,
           "the implementation ends the process (" + how + ")" +
               (signal == SIGSEGV ? ", as an access outside a tile does" : "")};
-}
-
-static IntrinsicVerdict runOnTarget(StringRef source, Target target,
-                                    const TileTrials &trials) {
-  void *shared = mmap(nullptr, sizeof(ChildReport), PROT_READ | PROT_WRITE,
-                      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (shared == MAP_FAILED)
-    return {IntrinsicVerdict::NotRun, llvm::sys::StrError()};
-  auto *report = new (shared) ChildReport();
-  pid_t child = fork();
-  if (child == 0) {
-    detachChild(*report);
-    compareInChild(source, target, trials, *report);
-    _exit(0);
-  }
-  int status = 0;
-  if (child < 0)
-    report->say("cannot start a process: " + llvm::sys::StrError());
-  else
-    llvm::sys::RetryAfterSignal(-1, waitpid, child, &status, 0);
-  IntrinsicVerdict verdict = judgeEnd(*report, status);
-  munmap(shared, sizeof(ChildReport));
-  return verdict;
 }
 
 IntrinsicVerdict tir::runIntrinsic(StringRef source, const TileTrials &trials) {

@@ -2,7 +2,7 @@
 
 #include "OwnedSchedule.h"
 
-#include "Dialect/Tir/Analysis/Intrinsic.h"
+#include "Execution/IntrinsicRunner.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
 
 #include "mlir/AsmParser/AsmParser.h"
@@ -124,6 +124,19 @@ static nb::str printTrace(OwnedSchedule &self) {
   return toPython(text);
 }
 
+/// A counterexample, or nothing.
+static std::optional<nb::str> runOnTiles(const std::string &source,
+                                         unsigned trials, uint64_t seed,
+                                         std::optional<double> tolerance) {
+  IntrinsicVerdict verdict = runIntrinsic(source, {trials, seed, tolerance});
+  if (verdict.kind == IntrinsicVerdict::NotRun)
+    throw nb::value_error(
+        ("the intrinsic cannot be run here: " + verdict.text).c_str());
+  if (verdict.kind == IntrinsicVerdict::Agrees)
+    return std::nullopt;
+  return toPython(verdict.text);
+}
+
 void python::bindSchedule(nb::module_ &module) {
   nb::class_<AnyHandle> any(module, "AnyRV");
   nb::class_<Number>(module, "Number")
@@ -132,6 +145,8 @@ void python::bindSchedule(nb::module_ &module) {
   module.def("get_built_in_intrinsic", [](const std::string &name) {
     return Intrinsic::getBuiltIn(name);
   });
+  module.def("run_intrinsic", runOnTiles, "source"_a, "trials"_a, "seed"_a,
+             "tolerance"_a.none());
   nb::class_<BlockHandle, AnyHandle> block(module, "BlockRV",
                                            "A block of a schedule.");
   nb::class_<LoopHandle, AnyHandle> loop(module, "LoopRV",

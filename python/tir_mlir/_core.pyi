@@ -32,6 +32,8 @@ class Number:
 
 def get_built_in_intrinsic(arg: str, /) -> str | None: ...
 
+def run_intrinsic(source: str, trials: int, seed: int, tolerance: float | None) -> str | None: ...
+
 class BlockRV(AnyRV):
     """A block of a schedule."""
 

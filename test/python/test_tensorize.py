@@ -145,12 +145,6 @@ def test_an_intrinsic_in_a_script():
     expect_product(scheduled)
 
 
-def test_the_helper_finds_a_wrong_implementation():
-    wrong = TensorIntrin(DESCRIPTION, parse(TILES, UPDATE.replace("+=", "=")))
-    with pytest.raises(AssertionError, match="differ in C"):
-        wrong.check()
-
-
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

@@ -133,9 +133,20 @@ def test_candidates_that_crash_hang_or_are_wrong(database, capsys):
     double = tvm.te.create_prim_func([a, tvm.te.compute((32,), lambda i: a[i] * 2, name="B")])
     calls = [None, "abort", "pause", "getpid"]
     for name in calls[1:]:
-        text = f"""func.func private @{name}()
-        func.func @main(%a: memref<32xf32>, %b: memref<32xf32>) {{
-          call @{name}() : () -> ()
+        # It is right on the tiles that `tensorize` tries, which have an offset.
+        text = f"""!tile = memref<32xf32, strided<[1], offset: ?>>
+        func.func private @{name}()
+        func.func @main(%a: !tile, %b: !tile) {{
+          %parts:4 = memref.extract_strided_metadata %a : !tile -> memref<f32>, index, index, index
+          %zero = arith.constant 0 : index
+          %isFirst = arith.cmpi eq, %parts#1, %zero : index
+          scf.if %isFirst {{
+            func.call @{name}() : () -> ()
+          }} else {{
+            %x = vector.load %a[%zero] : !tile, vector<32xf32>
+            %y = arith.addf %x, %x : vector<32xf32>
+            vector.store %y, %b[%zero] : !tile, vector<32xf32>
+          }}
           return
         }}"""
         implementation = tvm.IRModule.from_mlir(text)["main"]

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
-
-import numpy as np
+from typing import ClassVar
 
 from .. import _core
-from .._build import build
-from .._front import dtypes
 from ..ir._function import PrimFunc
 from ..ir._module import IRModule
 
 
 class TensorIntrin:
-    """A description, and an implementation that is trusted to do the same."""
+    """A description, and an implementation that must do the same."""
 
     desc: PrimFunc
     impl: PrimFunc
@@ -45,49 +41,16 @@ class TensorIntrin:
             return None
         raise ValueError(f"no intrinsic is named {name!r}")
 
-    def check(self, *, trials: int = 8, seed: int = 0, rtol: float = 1e-5) -> None:
-        """Raise an AssertionError if the two functions differ on random data.
+    def check(self, *, trials: int = 8, seed: int = 0, rtol: float | None = None) -> None:
+        """Run the test that `tensorize` runs, and raise an AssertionError with a counterexample.
 
-        The tiles lie in larger buffers, so an implementation that ignores their strides or their
-        offsets fails too. `rtol` is relative to the largest element.
+        There are `trials` of each kind of data. `rtol` is relative to the largest element, and by
+        default allows only what a schedule may change.
         """
-        from .schedule import Schedule
-
-        sch = Schedule(self.desc)
-        root = sch.get_block("root")
-        loops = sch._core.describe(root)["loops"]
-        if not loops:
-            raise ValueError("the description of an intrinsic must be one nest of loops")
-        nest = sch.get_loop(loops[0], nth=0)
-        whole = sch.get(block := sch.blockize(nest))
-        for name in dict.fromkeys(buffer.name for buffer in whole.reads + whole.writes):
-            sch.transform_layout(block, name, lambda *indices: [index + 3 for index in indices])
-        described = build(sch.mod)
-        sch.tensorize(nest, self)
-        implemented = build(sch.mod)
-
-        rng = np.random.default_rng(seed)
-        parameters = sch._core.describe(root)["params"]
-        for _ in range(trials):
-            wanted = [_draw(rng, shape, dtype) for _, shape, dtype in parameters]
-            actual = [array.copy() for array in wanted]
-            described(*wanted)
-            implemented(*actual)
-            for (name, _, dtype), got, right in zip(parameters, actual, wanted, strict=True):
-                text = f"the implementation and the description differ in {name}"
-                if dtypes.is_float(dtype):
-                    got, right = got.astype(float), right.astype(float)
-                    slack = rtol * np.abs(right[np.isfinite(right)]).max(initial=0)
-                    np.testing.assert_allclose(got, right, 0, slack, err_msg=text)
-                else:
-                    np.testing.assert_array_equal(got, right, err_msg=text)
-
-
-def _draw(rng: np.random.Generator, shape: tuple[int, ...], dtype: str) -> Any:
-    if dtypes.is_float(dtype):
-        return np.array(rng.standard_normal(shape), dtypes.to_numpy(dtype))
-    least, greatest = map(int, dtypes.limits(dtype))
-    return np.array(rng.integers(least, greatest, shape, endpoint=True), dtype)
+        if trials < 1 or seed < 0:
+            raise ValueError("trials must be at least 1, and seed must not be negative")
+        if found := _core.run_intrinsic(self._source, trials, seed, rtol):
+            raise AssertionError(f"the intrinsic does not do what it describes: {found}")
 
 
 def to_source(intrinsic: str | TensorIntrin) -> str:
