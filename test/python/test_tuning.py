@@ -144,18 +144,18 @@ def test_graphs_and_operators(database, compilations):
         return ops.relu(ops.linear(x, w, ops.abs(bias)))
 
     expected = np.maximum(x @ w.T + abs(bias), 0)
-    tvm.tune(tvm.graph(layer).module(x), "llvm", 2, database, Rigged())
+    tvm.tune(tvm.graph(layer, frozen=True).module(x), "llvm", 2, database, Rigged())
     tvm.tune(tvm.graph(ops.matmul).module(x, w.T.copy()), "llvm", 2, database, Rigged())
     assert len({record["kernel"] for record in read(database)}) == 2
-    np.testing.assert_array_equal(tvm.graph(layer)(x), expected)
+    np.testing.assert_array_equal(tvm.graph(layer, frozen=True)(x), expected)
     for _ in range(2):
-        np.testing.assert_array_equal(tvm.graph(layer, database=database)(x), expected)
+        np.testing.assert_array_equal(tvm.graph(layer, frozen=True, database=database)(x), expected)
     assert len(compilations) == 2
 
     # A warning shows that the record is looked at, and that the cache knows of the change.
     database.write_text(database.read_text().replace("transform.tir.vectorize", "nonsense"))
     with pytest.warns(match="this record cannot be used"):
-        np.testing.assert_array_equal(tvm.graph(layer, database=database)(x), expected)
+        np.testing.assert_array_equal(tvm.graph(layer, frozen=True, database=database)(x), expected)
     with tvm.target.Target("llvm", database=database), pytest.warns(match="cannot be used"):
         np.testing.assert_array_equal(ops.matmul(x, w.T.copy()), x @ w.T)
 
