@@ -4,6 +4,7 @@
 import os
 import re
 
+import ml_dtypes
 import numpy as np
 import pytest
 from harness import EXAMPLES, Failed, integers, need_toolkit, run, run_on_gpus, tool
@@ -182,6 +183,40 @@ def test_arithmetic_agrees_with_the_cpu_and_assembles(element):
         need_toolkit()
         flags = ["--target=cuda", "--emit=cubin", "-o", os.devnull]
         assert tool("tir-compile", "-", *flags, stdin=program).stderr == ""
+
+
+@pytest.mark.parametrize("element", ["f16", "bf16", "f32", "f64"])
+def test_each_op_of_a_map_is_rounded_as_ieee_says(element):
+    """ptxas may contract a multiply and an add, unless they name their rounding."""
+    t = f"tensor<4096x{element}>"
+    program = f"""func.func @main(%x: {t}, %y: {t}, %z: {t}) -> {t} {{
+      %one = arith.constant dense<1.0> : {t}
+      %a = arith.mulf %x, %y : {t}  %b = arith.addf %a, %z : {t}
+      %c = arith.mulf %b, %b : {t}  %d = arith.subf %y, %c : {t}
+      %e = math.absf %d : {t}  %f = math.sqrt %e : {t}
+      %g = arith.divf %one, %f : {t}  %h = arith.divf %g, %z : {t}
+      return %h : {t} }}"""
+    flags = ["--target=cuda", "--chip=sm_90", "--emit=ptx", "-o", "-"]
+    text = tool("tir-compile", "-", *flags, stdin=program).stdout
+    found = set(re.findall(r"(?m)^\s(add|sub|mul|mad|fma|div|r?sqrt)(\S*?)\.b?f\d", text))
+    assert found == {(name, ".rn") for name in ("add", "sub", "mul", "div", "sqrt")}
+
+    dtype = ml_dtypes.bfloat16 if element == "bf16" else np.dtype(element.replace("f", "float"))
+    x, y, z = np.random.default_rng(0).uniform(1, 2, (3, 4096)).astype(dtype)
+    b = x * y + z
+    expected = np.ones_like(x) / np.sqrt(abs(y - b * b)) / z
+    for (actual,) in run_on_gpus(program, [x, y, z]):
+        assert actual.tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("element", ["f16", "f32", "f64"])
+def test_a_product_fuses_into_its_sum(element):
+    a, v, r = (f"tensor<{shape}x{element}>" for shape in ("64x2048", "2048", "64"))
+    text = ptx(f"""func.func @main(%a: {a}, %v: {v}, %r: {r}) -> {r} {{
+      %s = linalg.matvec ins(%a, %v : {a}, {v}) outs(%r : {r}) -> {r}
+      return %s : {r} }}""")
+    # A thread's first term has nothing to be added to.
+    assert text.count("fma.rn.f") > text.count("mul.rn.f")
 
 
 GATHER = """func.func @main(%A: memref<9xi32>, %I: memref<64xindex>, %B: memref<64xi32>) {
