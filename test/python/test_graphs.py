@@ -285,7 +285,8 @@ def test_a_value_cannot_outlive_its_capture():
 def test_progress_shows_on_a_terminal():
     program = """if True:
         import numpy as np, tir_mlir, tqdm
-        tqdm.tqdm = lambda real=tqdm.tqdm, **given: real(**given | {"delay": 0, "mininterval": 0})
+        real, at_once = tqdm.tqdm.__init__, {"delay": 0, "mininterval": 0}
+        tqdm.tqdm.__init__ = lambda bar, **given: real(bar, **given | at_once)
         tir_mlir.ops.cos(np.ones(3))
     """
     ours, theirs = os.openpty()
