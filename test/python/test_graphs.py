@@ -287,7 +287,9 @@ def test_progress_shows_on_a_terminal():
         import numpy as np, tir_mlir, tqdm
         real, at_once = tqdm.tqdm.__init__, {"delay": 0, "mininterval": 0}
         tqdm.tqdm.__init__ = lambda bar, **given: real(bar, **given | at_once)
-        tir_mlir.ops.cos(np.ones(3))
+        def cos(x):
+            return [x[:size].cos().softmax(0) for size in range(20, 60)]
+        tir_mlir.graph(cos)(np.ones(60))
     """
     ours, theirs = os.openpty()
     environment = os.environ | {"TIR_MLIR_CACHE_BYTES": "0", "TQDM_NCOLS": "80", "TQDM_NROWS": "9"}
