@@ -193,6 +193,33 @@ def test_a_stack_buffer_in_a_long_loop():
     assert call(body, 512 * 3000 + 4) == 4
 
 
+@pytest.mark.parametrize("shape", [(2, 3), (0, 3)])
+def test_unranked_results_in_a_long_loop(shape):
+    program = """!t = tensor<*xf32>
+    func.func private @same(%x: !t) -> !t { return %x : !t }
+    func.func @main(%x: !t, %count: index) -> index {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %total = scf.for %i = %c0 to %count step %c1 iter_args(%sum = %c0) -> index {
+        %y = func.call @same(%x) : (!t) -> !t
+        %rank = tensor.rank %y : !t
+        %next = arith.addi %sum, %rank : index
+        scf.yield %next : index }
+      return %total : index }"""
+    assert run(program, [np.ones(shape, "float32"), np.array(10**6)]) == [2 * 10**6]
+
+
+def test_extreme_scalars_reach_the_program():
+    program = """func.func @main(%Y: memref<6xi8>, %low: index, %high: index) {
+      %one = arith.constant 1 : i8
+      tir.for %i in %high - %low { tir.if (%i + 9 >= %low - %high) {
+        tir.store %one, %Y[%i] : memref<6xi8> } }
+      return }"""
+    for low, high in [(2**63 - 1, -(2**63)), (2**63 - 4, 2**63 - 1), (-(2**63), 2 - 2**63)]:
+        (y,) = run(program, [np.zeros(6, "int8"), np.array(low), np.array(high)])
+        assert y.sum() == max(high - low, 0)
+
+
 def test_a_temporary_is_never_made_larger(tmp_path):
     program = """func.func @main(%n: index) -> i8 {
       %one = arith.constant 1 : i8

@@ -11,6 +11,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -199,6 +200,7 @@ void tir::allocateBuffers(Operation *root, StackTest mayUseStack) {
   root->walk([](memref::AllocOp alloc) { addChecks(alloc, "a buffer"); });
   allocateTemporaries(root, mayUseStack);
   root->walk(freeInDefaultSpace);
+  releaseDescriptors(root);
 }
 
 namespace {

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -133,7 +134,8 @@ static Operation *findUseAfter(memref::DeallocOp free) {
       if (auto view = dyn_cast<ViewLikeOpInterface>(user))
         names.push_back(view.getViewDest());
       Operation *sibling = free->getBlock()->findAncestorOpInBlock(*user);
-      if (sibling && free->isBeforeInBlock(sibling) && !isPure(user))
+      if (sibling && free->isBeforeInBlock(sibling) &&
+          (!isMemoryEffectFree(user) || isa<func::ReturnOp>(user)))
         return user;
     }
   return nullptr;

@@ -126,6 +126,10 @@ void moveToHeap(memref::AllocaOp stack);
 /// Takes each `memref.alloca` under `root` that could exhaust the stack off it.
 void limitStackBuffers(Operation *root);
 
+/// Each memref of unknown rank has a descriptor on the stack. This gives those
+/// of a loop's iteration back at its end.
+void releaseDescriptors(Operation *root);
+
 /// Which temporaries may be on the stack. Null stands for all.
 using StackTest = function_ref<bool(AllocBufferOp)>;
 

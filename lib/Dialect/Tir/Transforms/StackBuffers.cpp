@@ -1,4 +1,4 @@
-//===- StackBuffers.cpp - The program's own memref.alloca -----------------===//
+//===- StackBuffers.cpp - What could exhaust the stack --------------------===//
 
 #include "Lowering.h"
 
@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
 
@@ -88,5 +89,30 @@ void tir::limitStackBuffers(Operation *root) {
     } else if (!isSmall) {
       limitSize(stack, bytes);
     }
+  });
+}
+
+void tir::releaseDescriptors(Operation *root) {
+  auto isUnranked = llvm::IsaPred<UnrankedMemRefType>;
+  root->walk([&](Block *body) {
+    if (!isa<LoopLikeOpInterface>(body->getParentOp()) ||
+        body->getParentOp()->getParentOfType<gpu::LaunchOp>() ||
+        !body->mightHaveTerminator() ||
+        llvm::any_of(body->getTerminator()->getOperandTypes(),
+                     llvm::IsaPred<BaseMemRefType>))
+      return;
+    auto makesOne = [&](Operation *op) {
+      return llvm::any_of(op->getResultTypes(), isUnranked)
+                 ? WalkResult::interrupt()
+                 : WalkResult::advance();
+    };
+    if (!body->walk(makesOne).wasInterrupted())
+      return;
+    auto b =
+        ImplicitLocOpBuilder::atBlockBegin(body->getParentOp()->getLoc(), body);
+    Value top =
+        LLVM::StackSaveOp::create(b, b.getType<LLVM::LLVMPointerType>());
+    b.setInsertionPoint(body->getTerminator());
+    LLVM::StackRestoreOp::create(b, top);
   });
 }

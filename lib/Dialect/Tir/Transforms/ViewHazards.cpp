@@ -147,7 +147,7 @@ static void checkExpansion(memref::ExpandShapeOp view) {
 }
 
 static void checkReshape(memref::ReshapeOp view) {
-  auto type = dyn_cast<MemRefType>(view.getType());
+  auto type = dyn_cast<MemRefType>(view.getResult().getType());
   Operation *point = type ? view : view->getNextNode();
   ImplicitLocOpBuilder b(view.getLoc(), point);
   SmallVector<IndexExpr> sizes;
@@ -171,10 +171,23 @@ static void checkReshape(memref::ReshapeOp view) {
   require(point, conditions);
 }
 
+/// Bufferization makes such a view to free a buffer of unknown rank.
+static bool isOnlyFreed(Value view) {
+  return llvm::all_of(view.getUsers(), [](Operation *user) {
+    auto parts = dyn_cast<memref::ExtractStridedMetadataOp>(user);
+    return parts
+               ? isOnlyFreed(parts.getBaseBuffer())
+               : isa<memref::DeallocOp, memref::ExtractAlignedPointerAsIndexOp>(
+                     user);
+  });
+}
+
 bool tir::isUnsafeView(Operation *op) {
   if (auto view = dyn_cast<memref::ExpandShapeOp>(op))
     return !view.getResultType().hasStaticShape();
-  return isa<memref::ReinterpretCastOp, memref::ViewOp, memref::ReshapeOp>(op);
+  return isa<memref::ReinterpretCastOp, memref::ViewOp, memref::ReshapeOp>(
+             op) &&
+         !isOnlyFreed(op->getResult(0));
 }
 
 void tir::checkView(Operation *op) {

@@ -231,6 +231,7 @@ def AllocateBuffersPass : Tir_Pass<"tir-allocate-buffers"> {
     limits hold for the program's own `memref.alloca`. Every
     `memref.alloc` is checked for a bad size and for lack of memory.
   }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::tir::TirDialect"];
 }
 
 #endif // TIR_DIALECT_TIR_TRANSFORMS_PASSES_TD
