@@ -50,7 +50,7 @@ Blocks tir::factorRows(Rule &rule, BlockOp block, int64_t vectors) {
   // each.
   Blocks blocks = {partial};
   int64_t left = width.getValue();
-  for (int64_t narrower : {lanes, lanes / 4}) {
+  for (int64_t narrower : {lanes, std::max<int64_t>(lanes / 4, 4)}) {
     View join = rule.view(block, nullptr);
     SmallVector<Value> groups = join.getOpenAxes(/*isReduce=*/true);
     if (left <= narrower || narrower < 4 || groups.size() != 1 ||

@@ -245,12 +245,36 @@ Outcome<Combiner> Combiner::of(BlockOp block) {
   return refusal;
 }
 
+/// Whether the sum that `update` adds to starts from a constant other than -0,
+/// and so never is -0. A lower bound or an equality might skip the init.
+static bool startsWithoutNegativeZero(StoreOp update) {
+  auto block = update->getParentOfType<BlockOp>();
+  InitOp init = block.getInit();
+  auto maySkipInit = [](const Condition &guard) {
+    return guard.isEquality ||
+           llvm::any_of(guard.expr.getTerms(), [](auto &term) {
+             return term.coefficient > 0 &&
+                    IndexExpr(term.atom).anyValue([](Value value) {
+                      return ForOp::getOwner(value) != nullptr;
+                    });
+           });
+  };
+  if (!init || llvm::any_of(block.getPredicate(), maySkipInit))
+    return false;
+  bool isStarted = false;
+  for (StoreOp store : init.getOps<StoreOp>())
+    if (APFloat start(0.0); store.getBuffer() == update.getBuffer())
+      isStarted = matchPattern(store.getValue(), m_ConstantFloat(&start)) &&
+                  !start.isNegZero();
+  return isStarted;
+}
+
 TypedAttr Combiner::getIdentity(unsigned position) const {
   StoreOp store = stores[position];
   OpBuilder builder(store);
   Type type = store.getValue().getType();
   // Adding 0 would change the sign of -0.
-  if (kinds[position] == Kind::addf)
+  if (kinds[position] == Kind::addf && !startsWithoutNegativeZero(store))
     return builder.getFloatAttr(type, -0.0);
   // Upstream's helper cannot tell the width of an index.
   TypedAttr identity = arith::getIdentityValueAttr(

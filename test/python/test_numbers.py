@@ -105,6 +105,14 @@ def test_a_subscript_that_overflows_is_out_of_bounds(subscript, schedule):
         built(x, y, 2**62)
 
 
+@pytest.mark.parametrize("schedule", SCHEDULES)
+def test_a_subscript_that_is_asked_to_wrap(schedule):
+    statement = 'Y[v] = X[T.Cast("index", v * s + 1) % 30]'
+    built = compile_map(f"X: T.Buffer(30), Y: T.Buffer({N}), s: T.int64", statement, schedule)
+    built(np.arange(30, dtype="float32"), y := np.zeros(N, "float32"), MOST // 3)
+    assert_array_equal(y, (np.arange(N) * (MOST // 3) + 1) % 30)
+
+
 @pytest.mark.parametrize("schedule", ["none", "vectorize", "threads"])
 @pytest.mark.parametrize("dtype", ["int32", "int64"])
 @pytest.mark.parametrize("operator", ["//", "%", "<<", ">>"])

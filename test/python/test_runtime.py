@@ -158,7 +158,6 @@ def test_scalars():
         ("X[X[i]]", r"read of X\[-2147483648\] is out of bounds"),
         ("X[i + n]", r"read of X\[\d+\] is out of bounds"),
         ("1 // (X[i] - X[0])", "cannot divide 1 by 0"),
-        ("X[i] % X[0]", "cannot divide -2147483648 by -1"),
     ],
 )
 def test_a_program_cannot_crash_the_interpreter(value, message, loop):

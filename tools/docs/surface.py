@@ -84,8 +84,8 @@ for a GPU `P_set_stream`.
 ## Python
 
 These names, with their arguments; and what the manual shows of [traced
-values](../operators.md#graphs), buffers and [`sch.get`](../python.md#schedules). So are [TVM's import
-paths](../from-tvm.md#import-paths).
+values](../operators.md#graphs), buffers and [`sch.get`](../python.md#schedules). So are
+[TVM's import paths](../from-tvm.md#import-paths).
 
 {python}
 """

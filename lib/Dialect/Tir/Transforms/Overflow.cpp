@@ -147,7 +147,8 @@ void OverflowChecks::add(Operation *op, const IndexExpr &expr, double limit) {
   CheckOp::create(estimate.b,
                   arith::CmpFOp::create(estimate.b, arith::CmpFPredicate::OLT,
                                         reach, estimate.number(limit)),
-                  "index arithmetic is out of bounds: it would reach {}, and "
-                  "overflow",
+                  limit > kOverflow
+                      ? "a subscript would reach {}, which is out of bounds"
+                      : "index arithmetic would reach {}, and overflow",
                   reach);
 }
