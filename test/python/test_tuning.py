@@ -347,3 +347,18 @@ def test_a_file_with_a_version_of_its_own_is_left_alone(database):
     with pytest.raises(ValueError, match="is not a tuning database"):
         tvm.tune(matmul(), database=database)
     assert database.read_text() == text
+
+
+def test_no_plot_or_library_replaces_an_input(tmp_path):
+    (program := tmp_path / "good.mlir").write_text(matmul_text())
+    (database := tmp_path / "records.o").write_text("")
+    (tmp_path / "program.svg").hardlink_to(program)
+    (tmp_path / "records.svg").symlink_to(database)
+    done = tool("tir-tune", "good.mlir", "--plot=program.svg", cwd=tmp_path)
+    assert "the plot would replace 'good.mlir'" in done.stderr
+    mod = tvm.IRModule.from_mlir(program)
+    with pytest.raises(ValueError, match="the plot would replace"):
+        tvm.tune(mod, database=database, plot=tmp_path / "records.svg")
+    with pytest.raises(ValueError, match="would replace the input"):
+        tvm.build(mod, database=database).export_library(database)
+    assert (program.read_text(), database.read_text()) == (matmul_text(), "")

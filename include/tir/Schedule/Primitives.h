@@ -192,7 +192,8 @@ Outcome<BlockOp> blockize(RewriterBase &rewriter,
                           ArrayRef<Operation *> targets);
 
 /// Makes lowering use an intrinsic for the loop or block `op`. `intrinsic` is
-/// as for `Intrinsic::parse`. Its implementation is trusted.
+/// as for `Intrinsic::parse`. Where the context has a JIT, its implementation
+/// is first run against its description.
 Outcome<> tensorize(RewriterBase &rewriter, Operation *op, StringRef intrinsic);
 
 /// Sets an annotation of a loop, a block or a function; or, if `value` is null,

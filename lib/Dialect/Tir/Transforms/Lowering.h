@@ -13,7 +13,6 @@ class AllocaOp;
 
 namespace mlir::tir {
 
-struct Trace;
 
 /// On a `tir.alloc_buffer`: the entries of `kAlignKey` that are about it.
 inline constexpr StringLiteral kAlignmentsMark = "tir.alignments";
@@ -110,10 +109,6 @@ void foldSizes(AllocBufferOp alloc);
 
 /// What --tir-compact-buffers does, once the blocks are lowered or before.
 void compactTemporaries(Operation *root);
-
-/// Writes `trace` as a script to the file `path`, unless that is empty.
-LogicalResult writeTrace(const Trace &trace, const std::string &path,
-                         MLIRContext *context);
 
 /// Threads may have small stacks, and nothing can report running out of one.
 inline constexpr int64_t kMaxStackBuffer = int64_t(32) << 10;

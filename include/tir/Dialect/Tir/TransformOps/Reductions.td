@@ -82,13 +82,14 @@ def TensorizeOp : Tir_TransformOp<"tensorize", 1, [NoTerminator]> {
     The intrinsic is a name such as `"contract_4x16x4_f32"`, or a region that
     holds a module with the functions `@description` and `@implementation`. The
     loops stay, under the annotation `tensor_intrin`, so later steps still see
-    what they do. **The implementation is trusted**; see
+    what they do. See
     [Tensor intrinsics](../../intrinsics.md).
 
     1. The loop, or the one nest in the block, has the loops, loads, arithmetic
        and stores of the description, on a tile of each buffer.
     2. It has no predicate or init that the description lacks.
     3. A tile that it writes is not in the buffer of another tile.
+    4. Run on test data, the implementation does what the description does.
 
     ```mlir on matmul
     %C = transform.tir.get_block "C" in %root

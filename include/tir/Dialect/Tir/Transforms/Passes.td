@@ -105,8 +105,9 @@ def VerifyPass : Tir_Pass<"tir-verify"> {
   let description = [{
     Proves every parallel, vectorized and unrolled loop legal, by the rules of
     the primitive that makes such a loop. Refuses a subscript or an iterator
-    that is proved to leave its range. The passes that lower tir rely on this
-    one having run.
+    that is proved to leave its range, and an intrinsic that a run shows to
+    differ from its description. The passes that lower tir rely on this one
+    having run.
   }];
 }
 
