@@ -18,7 +18,13 @@ def _get_bar_class() -> Any:
     """With a lock of its own, since a fork may leave tqdm's held."""
     from tqdm import tqdm
 
-    return type("Bar", (tqdm,), {"_lock": Lock()})
+    return type("Bar", (tqdm,), {"_lock": Lock(), "monitor_interval": 0})
+
+
+# Now, and not in the first compile: the child of a fork waits for ever for a module that another
+# thread was importing.
+if is_watched():
+    _get_bar_class()
 
 
 def open_bar(form: str, **options: Any) -> Any:

@@ -127,6 +127,14 @@ def test_fork_while_another_thread_captures():
     """)
 
 
+def test_a_compile_on_a_terminal_imports_no_progress_bar():
+    """A fork in the midst of that import would leave its child waiting."""
+    program = "import sys, tir_mlir; sys.exit('tqdm' not in sys.modules)"
+    ours, terminal = os.openpty()
+    with open(ours), open(terminal) as stream:
+        subprocess.run([sys.executable, "-c", program], stderr=stream, check=True)
+
+
 def test_fork_after_and_during_parallel_loops():
     python("""
         import multiprocessing
