@@ -1,7 +1,9 @@
 # RUN: %pytest %s
 """A live graph follows what its function reaches, and a frozen one keeps one snapshot of that."""
 
+import array
 import collections
+import concurrent.futures
 import contextvars
 import copy
 import cProfile
@@ -299,8 +301,8 @@ def test_a_change_in_place_costs_no_capture(compilations, monkeypatch):
     for _ in range(3):
         for plain, captured in graphs.items():
             assert_close(captured(x), plain(x))
-        for array in (options["first"], layers[0].w, layers[0].b, layers[1].w):
-            array *= 0.5
+        for weight in (options["first"], layers[0].w, layers[0].b, layers[1].w):
+            weight *= 0.5
     assert len(runs) == len(compilations) == 2
 
 
@@ -516,3 +518,33 @@ def test_copies_of_built_modules(duplicate, tmp_path):
         for call in (duplicate(each), duplicate(each)["negate"], duplicate(each["negate"])):
             call(x, y := np.zeros(6, "f"))
             assert_close(y, -x)
+
+
+def test_what_hangs_on_an_array():
+    weight = np.ones(3, "f").view(type("Scaled", (np.ndarray,), {}))
+    weight.scale = 2.0
+    scaled = graph(lambda x: x * weight.scale)
+    assert scaled(np.ones(3, "f"))[0] == 2
+    weight.scale = 5.0
+    assert scaled(np.ones(3, "f"))[0] == 5
+
+
+def test_an_item_of_a_plain_buffer():
+    factors = array.array("f", [2, 3])
+    scaled = graph(lambda x: x * factors[1])
+    assert scaled(np.ones(3, "f"))[0] == 3
+    factors[1] = 7
+    assert scaled(np.ones(3, "f"))[0] == 7
+
+
+def test_a_weight_that_another_thread_reads():
+    weight = np.ones(3, "f")
+
+    @graph
+    def doubled(x):
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            return x * pool.submit(lambda: weight * 2).result()
+
+    assert doubled(np.ones(3, "f"))[0] == 2
+    weight.fill(4)
+    assert doubled(np.ones(3, "f"))[0] == 8

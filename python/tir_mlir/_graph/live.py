@@ -86,7 +86,7 @@ class Live(Weights):
     def settle(self, operands: Sequence[Operand], has_scalars: bool, device: int) -> None:
         recorder = vars(self).pop("_recorder")
         self._routines |= {key: notes.routine for key, notes in recorder.notes.items()}
-        self._reach = reach = Reach(self._root, self._routines.values())
+        self._reach = reach = Reach(self._root, self._routines.values(), recorder.has_delegated)
         flow, memory = Flow(recorder, reach), _Memory(reach.arrays)
         read, placed = memory.find_all(flow.read), memory.find_all(flow.measured)
         self._made: list[Callable[[], object]] = []
@@ -107,6 +107,11 @@ class Live(Weights):
             read |= {} if operand.is_in_place else {id(each): each for each in own}
         if has_scalars or not all(operand.is_in_place for operand in operands):
             read |= memory.find_all(flow.cut)
+        # An item of a plain buffer is a Python number, like any other.
+        cut = memory.find_all(flow.cut).items()
+        read |= {key: array for key, array in cut if not hasattr(array, "__dlpack__")}
+        if recorder.has_delegated:
+            read |= {id(array): array for array in reach.arrays}
         self._read |= read
         self._placed |= placed | read
         given = [operand.array for operand in operands]

@@ -183,8 +183,9 @@ class Reach:
             node = self.nodes[id(subject)] = Node(subject, path)
             if _is_array(subject):
                 self.arrays.append(subject)
-                continue
-            node.children = dict(self._open(subject))
+                node.children = {} if self._looks_ahead else dict(self._open_array(subject))
+            else:
+                node.children = dict(self._open(subject))
             pending += [
                 (child, (*path, edge))
                 for edge, child in node.children.items()
@@ -222,6 +223,13 @@ class Reach:
             yield from ((("attribute", name), space[name]) for name in space.get("_reaches", ()))
         else:
             yield from self._open_instance(subject)
+
+    def _open_array(self, array: Any) -> Iterator[tuple[Edge, Any]]:
+        """What the user has hung on it, and a tensor's gradient."""
+        if not self.names.isdisjoint(_get_space(array) or ()):
+            yield from self._open_space(array, self.names)
+        if "grad" in self.names and getattr(array, "is_leaf", False):
+            yield from self._open_field(array, "grad")
 
     def _open_hidden(self, subject: object) -> Iterator[tuple[Edge, Any]]:
         held = get_hidden(subject)

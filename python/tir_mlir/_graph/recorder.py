@@ -33,6 +33,8 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _CAPTURING = tuple(os.path.join(_PACKAGE, folder, "") for folder in ("_graph", "ops"))
 # These libraries hold the user's arrays, and call the user's code.
 _FOLLOWED = "torch", "collections"
+# These run the user's code where it is not seen.
+_CONCURRENT = "threading", "concurrent", "multiprocessing", "queue"
 
 
 @dataclass(eq=False)
@@ -78,6 +80,8 @@ class Recorder:
         self.notes: dict[tuple[int, int], Notes] = {}
         # What the user's code has returned to a library's.
         self.escaped: Taint = frozenset()
+        # Whether it has handed work to another thread.
+        self.has_delegated = False
         self.previous: Any = None
         self._is_followed: dict[str, bool] = {}
         self._known: dict[int, tuple[object, int, Taint]] = {}
@@ -154,3 +158,4 @@ class Recorder:
                 self.notes[key].variables[name] |= self.get_taint(argument)
         elif back and caller and not frame.f_code.co_filename.startswith(_CAPTURING):
             caller.blind.add(back.f_lasti)
+            self.has_delegated |= get_package(frame.f_globals.get("__name__")) in _CONCURRENT
