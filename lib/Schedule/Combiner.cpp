@@ -245,11 +245,10 @@ Outcome<Combiner> Combiner::of(BlockOp block) {
   return refusal;
 }
 
-/// Whether the sum that `update` adds to starts from a constant other than -0,
-/// and so never is -0. A lower bound or an equality might skip the init.
-static bool startsWithoutNegativeZero(StoreOp update) {
+bool tir::startsWithoutNegativeZero(StoreOp update) {
   auto block = update->getParentOfType<BlockOp>();
   InitOp init = block.getInit();
+  // A lower bound or an equality might.
   auto maySkipInit = [](const Condition &guard) {
     return guard.isEquality ||
            llvm::any_of(guard.expr.getTerms(), [](auto &term) {

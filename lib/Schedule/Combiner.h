@@ -46,6 +46,10 @@ private:
   bool selectsGreatest = false;
 };
 
+/// Whether the sum that `update` adds to starts from a constant other than -0,
+/// and so never is -0. Any other must have -0 as its neutral term.
+bool startsWithoutNegativeZero(StoreOp update);
+
 } // namespace mlir::tir
 
 #endif // TIR_LIB_SCHEDULE_COMBINER_H

@@ -1,5 +1,6 @@
 //===- Padding.cpp - pad_einsum and decompose_padding ---------------------===//
 
+#include "Combiner.h"
 #include "Nest.h"
 
 #include "Dialect/Tir/Analysis/Coverage.h"
@@ -28,6 +29,22 @@ static bool vanishes(Value term, Value iterator) {
       return false;
   }
   return true;
+}
+
+/// The input to pad with -0, so that each added product is -0 too; or null. A
+/// product of squares needs none, as no sum with one of those in it is -0.
+static Value findSignedFactor(StoreOp update) {
+  if (!isa<FloatType>(update.getValue().getType()) ||
+      startsWithoutNegativeZero(update))
+    return nullptr;
+  llvm::MapVector<Value, unsigned> powers;
+  for (LoadOp load : update->getBlock()->getOps<LoadOp>())
+    if (load.getBuffer() != update.getBuffer())
+      powers[load.getBuffer()] += llvm::range_size(load->getUses());
+  for (auto [buffer, power] : powers)
+    if (power % 2 == 1 && isa<FloatType>(getElementTypeOrSelf(buffer)))
+      return buffer;
+  return nullptr;
 }
 
 /// The element that each buffer of `block` is used at, if its subscripts are
@@ -134,6 +151,7 @@ Outcome<> tir::padEinsum(RewriterBase &rewriter, BlockOp block,
 
   Location loc = block.getLoc();
   Operation *after = top->getNextNode();
+  Value negated = hasTerms.empty() ? Value() : findSignedFactor(store);
   for (auto [buffer, positions] : *elements) {
     auto pick = [&, &positions = positions](ArrayRef<IndexExpr> all) {
       return llvm::map_to_vector(positions, [&](unsigned i) { return all[i]; });
@@ -193,9 +211,10 @@ Outcome<> tir::padEinsum(RewriterBase &rewriter, BlockOp block,
         builder, loc,
         Value(LoadOp::create(builder, loc, buffer, getVariables(copy))));
     builder = choice.getElseBodyBuilder();
+    TypedAttr zero = buffer == negated ? builder.getFloatAttr(element, -0.0)
+                                       : builder.getZeroAttr(element);
     scf::YieldOp::create(builder, loc,
-                         Value(arith::ConstantOp::create(
-                             builder, loc, builder.getZeroAttr(element))));
+                         Value(arith::ConstantOp::create(builder, loc, zero)));
     edit.create<StoreOp>(end, loc, choice.getResult(0), stage,
                          getVariables(copy));
   }

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/DialectConversion.h"
 
 namespace mlir::tir {
@@ -72,6 +73,50 @@ static void expandClamp(math::ClampFOp op) {
   rewriter.replaceOpWithNewOp<arith::MaximumFOp>(op, below, op.getMin());
 }
 
+/// Upstream's expansion takes the second of two zeros, so that the sign of a
+/// greatest zero would depend on the order of the terms. Here -0 is below 0.
+static void expandExtreme(Operation *op) {
+  using Relation = arith::CmpFPredicate;
+  bool isMax = isa<arith::MaximumFOp, arith::MaxNumFOp>(op);
+  if (!isMax && !isa<arith::MinimumFOp, arith::MinNumFOp>(op))
+    return;
+  for (unsigned side : {1, 0}) {
+    APFloat constant(0.0);
+    if (matchPattern(op->getOperand(side), m_ConstantFloat(&constant)) &&
+        (!constant.isZero() || constant.isNegative() != isMax))
+      return op->setOperands({op->getOperand(1 - side), op->getOperand(side)});
+  }
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  Value x = op->getOperand(0), y = op->getOperand(1);
+  Type type = x.getType();
+  Type bits =
+      b.getIntegerType(getElementTypeOrSelf(type).getIntOrFloatBitWidth());
+  if (auto shaped = dyn_cast<ShapedType>(type))
+    bits = shaped.clone(bits);
+  // One instruction each. They differ only for two zeros, and for a NaN.
+  auto pick = [&](Value lhs, Value rhs) -> Value {
+    Value wins = arith::CmpFOp::create(b, isMax ? Relation::OGT : Relation::OLT,
+                                       lhs, rhs);
+    return arith::BitcastOp::create(b, bits,
+                                    arith::SelectOp::create(b, wins, lhs, rhs));
+  };
+  Value first = pick(x, y), second = pick(y, x);
+  Value both = isMax ? Value(arith::AndIOp::create(b, first, second))
+                     : arith::OrIOp::create(b, first, second);
+  if (isa<arith::MaximumFOp>(op)) {
+    Value hasNan = arith::CmpFOp::create(b, Relation::UNO, x, y);
+    both =
+        arith::OrIOp::create(b, both, arith::ExtSIOp::create(b, bits, hasNan));
+  }
+  Value result = arith::BitcastOp::create(b, type, both);
+  if (isa<arith::MaxNumFOp, arith::MinNumFOp>(op))
+    for (auto [tested, other] : {std::pair(x, y), std::pair(y, x)})
+      result = arith::SelectOp::create(
+          b, arith::CmpFOp::create(b, Relation::UNO, tested, tested), other,
+          result);
+  IRRewriter(op).replaceOp(op, result);
+}
+
 void tir::legalizeFloatOps(Operation *root) {
   root->walk(expandClamp);
   root->walk(truncateThroughF32);
@@ -83,6 +128,7 @@ struct LegalizeFloats : tir::impl::LegalizeFloatsPassBase<LegalizeFloats> {
   void runOnOperation() override {
     legalizeFloatOps(getOperation());
     getOperation().walk(expandRoundingToBFloat);
+    getOperation().walk(expandExtreme);
 
     ConversionTarget target(getContext());
     target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
