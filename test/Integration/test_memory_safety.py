@@ -209,6 +209,16 @@ def test_unranked_results_in_a_long_loop(shape):
     assert run(program, [np.ones(shape, "float32"), np.array(10**6)]) == [2 * 10**6]
 
 
+def test_a_slice_at_an_offset_that_is_given():
+    program = """func.func @main(%t: tensor<12xf32>, %k: index) -> tensor<4xf32> {
+      %r = tensor.extract_slice %t[%k][4][2] : tensor<12xf32> to tensor<4xf32>
+      return %r : tensor<4xf32> }"""
+    assert run(program, [X, np.array(5)])[0].tolist() == X[5::2].tolist()
+    for wrong in [6, -1, 2**63 - 3]:
+        with pytest.raises(Failed, match="out of bounds"):
+            run(program, [X, np.array(wrong)])
+
+
 def test_extreme_scalars_reach_the_program():
     program = """func.func @main(%Y: memref<6xi8>, %low: index, %high: index) {
       %one = arith.constant 1 : i8

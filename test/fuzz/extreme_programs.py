@@ -53,8 +53,13 @@ class ExtremeIntegers(Program):
         rng, (variable, *_) = self.rng, self.rng.choice(stage.iterators)
         limit = rng.choice(LIMITS)
         limit = rng.choice([self.new_number(limit)] * 2 + [f"K({limit})"])
-        sides = [variable, f"{variable} + 2", f"wrap({variable} + {limit})", self.draw_hash(stage)]
-        other = rng.choice([limit] * 3 + [f"wrap({limit} - {variable})", "3"])
+        sides = [
+            variable,
+            f"{variable} + 2",
+            f"wrap({variable} {rng.choice('+-')} {limit})",
+            self.draw_hash(stage),
+        ]
+        other = rng.choice([limit] * 3 + [f"wrap({limit} - {variable})", "3", "0"])
         test = (
             f"{rng.choice([variable, *sides])} {rng.choice(['<', '<=', '>', '>=', '=='])} {other}"
         )

@@ -81,6 +81,46 @@ def test_comparisons_with_extremes(test, schedule):
         assert_array_equal(y, eval(test, {"v": np.arange(N), "s": s}), s)
 
 
+@pytest.mark.parametrize("schedule", SCHEDULES)
+def test_a_difference_that_wraps_between_lanes(schedule):
+    statement = "Y[v] = T.Select(v - s >= 0, 1, 2)"
+    built = compile_map(f'Y: T.Buffer({N}, "int8"), s: T.int64', statement, schedule)
+    for s in [LEAST, LEAST + 4, 5, MOST]:
+        built(y := np.zeros(N, "int8"), s)
+        assert_array_equal(y, np.where(np.arange(N) - s >= 0, 1, 2))
+
+
+@pytest.mark.parametrize("schedule", ["none", "vectorize", "threads"])
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+@pytest.mark.parametrize(("name", "zero"), [("max", 0.0), ("min", -0.0)])
+def test_the_extreme_of_two_zeros_has_one_sign(name, zero, dtype, schedule):
+    parameters = ", ".join(f'{name}: T.Buffer({N}, "{dtype}")' for name in "ABY")
+    built = compile_map(parameters, f"Y[v] = T.{name}(A[v], B[v])", schedule)
+    a = np.resize(np.array([0.0, -0.0, np.nan, 1, -3, 2, np.inf], dtype), N)
+    b = np.resize(np.array([-0.0, 0.0, 1, np.nan, 5, -7, -np.inf], dtype), N)
+    built(a, b, y := np.ones(N, dtype))
+    assert_array_equal(y, getattr(np, f"{name}imum")(a, b))
+    assert y[a == 0].tobytes() == np.full(6, zero, dtype).tobytes()
+
+
+def test_padding_keeps_the_sign_of_a_sum():
+    sch = tvm.tir.Schedule(
+        tvm.script.from_source("""
+@T.prim_func
+def f(A: T.Buffer(5), B: T.Buffer(5), C: T.Buffer(3), S: T.Buffer(3)):
+    for i, k in T.grid(3, 5):
+        with T.block("S"):
+            vi, vk = T.axis.remap("SR", [i, k])
+            with T.init():
+                S[vi] = C[vi]
+            S[vi] += A[vk] * B[vk]""")
+    )
+    sch.pad_einsum("S", [1, 4])
+    starts, sums = np.float32([-0.0, 0.0, 2.0]), np.ones(3, "float32")
+    tvm.build(sch.mod)(np.zeros(5, "float32"), -np.ones(5, "float32"), starts, sums)
+    assert sums.tobytes() == starts.tobytes()
+
+
 @pytest.mark.parametrize("schedule", SCHEDULES[:4])
 def test_a_range_between_extremes(schedule):
     parameters = f'Y: T.Buffer({N}, "int8"), low: T.int64, high: T.int64'

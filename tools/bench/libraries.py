@@ -1,4 +1,4 @@
-"""Times compiled libraries against tir-run: `tools/dev bench libraries`."""
+"""Times compiled libraries against unchecked code in tir-run: `tools/dev bench libraries`."""
 
 import ctypes
 import json
@@ -47,7 +47,7 @@ def race(folder: Path, program: str, inputs: list[Any], threads: int) -> list[st
     plain |= {"OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": "1"}
     jit, compiled = [], []
     for _ in range(ROUNDS):
-        jit.append(json.loads(call([TIR_RUN, source, *flags]))["min_s"])
+        jit.append(json.loads(call([TIR_RUN, source, "--trust-accesses", *flags]))["min_s"])
         report = subprocess.check_output([sys.executable, __file__, library, *files], env=plain)
         compiled.append(json.loads(report)["min_s"])
     return [f"{min(compiled) * 1e6:,.1f} us", f"{min(jit) / min(compiled):.2f}x"]
@@ -62,7 +62,7 @@ def main() -> None:
     shape = 256, 256
     inputs = [np.full(each, 0.01, np.float32) for each in (shape, shape, shape[1:])]
     works["25 layers of 256x256"] = linalg_text.chain(100, shape), inputs
-    # A library checks each of these reads, and tir-run none.
+    # The library checks each of these reads.
     table = np.arange(4096, dtype=np.float32)
     places = np.random.default_rng(0).choice(table, 1 << 20)
     works["gather of 1M from 4096"] = linalg_text.gather(table.size, places.size), [table, places]

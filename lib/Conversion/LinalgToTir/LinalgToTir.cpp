@@ -3,6 +3,7 @@
 #include "tir/Conversion/Passes.h"
 
 #include "Conversion/TensorToMemRef/Fusible.h"
+#include "Dialect/Tir/Analysis/Definitions.h"
 #include "Dialect/Tir/Analysis/IndexValues.h"
 #include "Dialect/Tir/Transforms/Lowering.h"
 #include "EqualSizes.h"
@@ -182,7 +183,7 @@ private:
   void adopt(Operation *op) {
     IRRewriter rewriter(op);
     auto rename = [&](const IndexExpr &expr) {
-      IndexExpr renamed = sizes.rename(resolve(expr, op->getBlock()));
+      IndexExpr renamed = sizes.rename(resolveSubscript(expr, op->getBlock()));
       return renamed.isValid() ? toStorable(renamed, op) : expr;
     };
     if (auto load = dyn_cast<memref::LoadOp>(op);
@@ -190,8 +191,9 @@ private:
       rewriter.replaceOpWithNewOp<LoadOp>(
           op, load.getMemRef(), llvm::map_to_vector(getSubscripts(op), rename));
     else if (isa<affine::AffineApplyOp, IndexOp>(op))
-      rewriter.replaceOpWithNewOp<IndexOp>(op,
-                                           rename(IndexExpr(op->getResult(0))));
+      if (IndexExpr expr = *getDefinition(op->getResult(0), nullptr);
+          expr.isValid())
+        rewriter.replaceOpWithNewOp<IndexOp>(op, rename(expr));
   }
 
   EqualSizes sizes;

@@ -236,7 +236,10 @@ Text Expressions::print(const Condition &condition, StringRef equality) {
     bool isStrict = !condition.isEquality &&
                     (isAbove ? other.getOffset() > 0 : other.getOffset() < 0);
     Text near = printComputed(other + (isAbove ? -isStrict : isStrict));
-    Text far = printComputed(isAbove ? huge : -huge);
+    // Against a constant, the parser would compare in the parameter's type.
+    llvm::SaveAndRestore widens(widensParameters,
+                                other.asConstant().has_value());
+    Text far = printSum(isAbove ? huge : -huge);
     if (condition.isEquality)
       return infix(near, equality, far, P::Compare);
     return infix(isAbove ? near : far,
@@ -494,8 +497,10 @@ Text Expressions::printDefinition(Operation *op) {
                 {print(select.getCondition()),
                  printOperand(select.getTrueValue(), select.getFalseValue()),
                  printOperand(select.getFalseValue(), select.getTrueValue())});
-  if (auto index = dyn_cast<IndexOp>(op))
-    return printComputed(index.getExpr());
+  if (auto index = dyn_cast<IndexOp>(op)) {
+    IndexExpr normal = signature.normalize(index.getExpr());
+    return printComputed(normal.isValid() ? normal : index.getExpr());
+  }
 
   StringRef name = op->getName().getStringRef(), function = getFunction(name);
   std::optional<std::pair<StringRef, P>> symbol = getOperator(name);

@@ -53,14 +53,24 @@ static bool isTileCount(const Atom &atom) {
          atom.getRhs().asConstant().value_or(kFar) <= kMaxTile;
 }
 
+/// Whether `atom` is a digit of a fused loop, whose divisor may not fit. All
+/// divisors above the dividend give the same digits.
+static bool hasHugeDivisor(const Atom &atom) {
+  return atom.isDivision() && !atom.getRhs().asVariable() &&
+         !atom.getRhs().asConstant() && mayBeHuge(atom.getRhs()) &&
+         isNonNegative(atom.getLhs()) &&
+         getMagnitude(atom.getLhs(), Scale::unit()) < kNear;
+}
+
 /// Appends the quotients that a split has made `extent` of. Each is huge or
 /// negative if its dividend is, and the loop then endless or empty.
 static void findTileCounts(const IndexExpr &extent,
                            SmallVectorImpl<Atom> &counts) {
   IndexExpr huge = selectHuge(extent);
-  const Atom *atom = huge.asAtom();
-  if (!atom || atom->isLeaf())
+  if (huge.getTerms().size() != 1 || huge.getOffset() != 0 ||
+      huge.getTerms().front().coefficient < 0)
     return;
+  const Atom *atom = &huge.getTerms().front().atom;
   if (atom->getKind() == Atom::Kind::Mul) {
     findTileCounts(atom->getLhs(), counts);
     findTileCounts(atom->getRhs(), counts);
@@ -185,15 +195,19 @@ private:
     });
   }
 
-  /// `expr` with each tile count made from a dividend that is bounded.
+  /// `expr` with each tile count made from a dividend that is bounded, and
+  /// with bounded divisors.
   IndexExpr boundCounts(const IndexExpr &expr) {
-    if (tileCounts.empty() || !expr.isValid())
+    if (!expr.isValid())
       return expr;
     IndexExpr sum = expr.getOffset();
     for (const auto &[coefficient, atom] : expr.getTerms()) {
       IndexExpr part = atom;
       if (llvm::is_contained(tileCounts, atom))
         part = bound(atom.getLhs()).floorDiv(atom.getRhs());
+      else if (hasHugeDivisor(atom))
+        part = IndexExpr::combine(atom.getKind(), boundCounts(atom.getLhs()),
+                                  bound(atom.getRhs()));
       else if (!atom.isLeaf())
         part = IndexExpr::combine(atom.getKind(), boundCounts(atom.getLhs()),
                                   boundCounts(atom.getRhs()));

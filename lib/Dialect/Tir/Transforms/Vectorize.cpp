@@ -5,6 +5,7 @@
 #include "Lanes.h"
 
 #include "Dialect/Tir/Analysis/Claims.h"
+#include "Dialect/Tir/Analysis/Magnitude.h"
 #include "tir/Target/Cpu.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -258,6 +259,9 @@ private:
         !matchPattern(compare.getRhs(), m_Zero()))
       return nullptr;
     IndexExpr expr = index.getExpr();
+    // If it may wrap, the lanes that pass need not be consecutive.
+    if (getMagnitude(expr, Scale::usual()) >= kOverflow / 2)
+      return nullptr;
     if (!varies(expr + IndexExpr(lane)))
       return getMask({expr}, op->getLoc());
     if (!varies(expr - IndexExpr(lane)))
