@@ -64,6 +64,12 @@ CASES = {
     "masked store": (then_read(f"vector.maskedstore %X[%k], %some, %zeros : {BOTH}"), 9, 0),
     "compress": (then_read(f"vector.compressstore %X[%k], %some, %zeros : {BOTH}"), 10, 0),
     "scatter": (then_read(f"vector.scatter %X[%k][%steps], %some, %zeros : {FOUR}"), 8, 0),
+    "lane": (
+        f"%v = vector.load %X[%c3] : memref<12xf32>, {V4}\n"
+        f"%r = vector.extract %v[%k] : f32 from {V4}",
+        3,
+        7,
+    ),
     "reinterpret": (
         last_of(
             "memref.reinterpret_cast %X to offset: [1], sizes: [%k], strides: [2]"

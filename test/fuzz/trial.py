@@ -201,7 +201,12 @@ def check_texts(trial, sch):
     names["apply_trace"](again)
     assert again.mod.mlir() == sch.mod.mlir(), "the trace gives another program"
     tvm.ir.assert_structural_equal(tvm.IRModule.from_mlir(both), sch.mod)
-    tvm.ir.assert_structural_equal(tvm.script.from_source(sch.mod.script()), sch.mod)
+    parsed = tvm.script.from_source(sch.mod.script())
+    if isinstance(trial.program, ExtremeIntegers):
+        # Huge constants may be multiplied out in another way.
+        check_result(trial, Schedule(parsed))
+    else:
+        tvm.ir.assert_structural_equal(parsed, sch.mod)
 
 
 def check(trial, sch):

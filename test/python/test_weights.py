@@ -548,3 +548,33 @@ def test_a_weight_that_another_thread_reads():
     assert doubled(np.ones(3, "f"))[0] == 2
     weight.fill(4)
     assert doubled(np.ones(3, "f"))[0] == 8
+
+
+def test_an_object_that_changes_its_class():
+    model = type("First", (), {"w": np.ones(3, "f")})()
+    scaled = graph(lambda x: x * model.w)
+    assert scaled(np.ones(3, "f"))[0] == 1
+    model.__class__ = type("Second", (), {"w": np.full(3, 4, "f")})
+    assert scaled(np.ones(3, "f"))[0] == 4
+
+
+@pytest.mark.parametrize("name", ["asarray", "ascontiguousarray"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_weight_through_a_conversion(name, dtype):
+    weight = np.ones(3, dtype)
+    scaled = graph(eval(f"lambda x: x * np.{name}(weight, 'f')", {"np": np, "weight": weight}))
+    assert scaled(np.ones(3, "f"))[0] == 1
+    weight.fill(6)
+    assert scaled(np.ones(3, "f"))[0] == 6
+
+
+def test_a_view_from_before_an_update():
+    def normalize(x, mean, variance, take):
+        before = take(mean)
+        return ops.batch_norm(x, mean, variance, training=True) * 0 + before
+
+    x, mean, variance = random(6, 4) + 3, np.zeros(4, "f"), np.ones(4, "f")
+    with pytest.raises(ValueError, match="a view of an argument that has been updated"):
+        graph(lambda *arrays: normalize(*arrays, lambda m: m[None]))(x, mean, variance)
+    assert not graph(lambda *arrays: normalize(*arrays, ops.clone))(x, mean, variance).any()
+    assert mean.all()

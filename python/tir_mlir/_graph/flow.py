@@ -34,7 +34,8 @@ _BUILTINS = _assign(
 _METHODS = _assign(
     measures="shape ndim dtype size device nbytes strides requires_grad is_cuda dim numel stride",
     passes="""values keys reshape transpose view t swapaxes squeeze unsqueeze ravel flatten permute
-    expand detach contiguous chunk split unbind narrow to float astype cpu numpy""",
+    expand detach contiguous chunk split unbind narrow to float astype cpu numpy
+    asarray ascontiguousarray from_numpy""",
     pairs="items",
     takes="get",
 )

@@ -309,6 +309,7 @@ class Reach:
             yield from ((("item", key), item) for key, item in list(get_items(subject)))
         if kind in CONTAINERS:
             return
+        self.watch.add_attribute(subject, "__class__")
         yield ("class", 0), kind
         if _get_space(subject) is not None:
             self.watch.add_attribute(subject, "__dict__")

@@ -26,6 +26,9 @@ from .weights import Operand, Weights
 # the same wherever the user's text has moved.
 _FILE = "<graph>"
 
+# For these, PyTorch's result may share its input's memory.
+_VIEWS = frozenset(["reshape", "permute", "transpose", "slice", "select"])
+
 active: ContextVar[Trace | None] = ContextVar("trace", default=None)
 
 
@@ -100,6 +103,8 @@ class Trace:
         self._frozen: set[Operand] = set()
         self._is_in_frozen = self._has_scalars = False
         self._updated: set[int] = set()
+        # What the updated arguments held before.
+        self._overwritten: set[te.Tensor] = set()
 
     def add_input(self, buffer: te.Tensor, view: te.Tensor) -> Value:
         self._stamp([view], 1)
@@ -111,6 +116,11 @@ class Trace:
         if isinstance(leaf, Value):
             if leaf._trace is not self:
                 raise ValueError(f"{name} is a traced value from another capture")
+            if self._overwritten and self._is_outdated(leaf._tensor):
+                raise ValueError(
+                    f"{name} is a view of an argument that has been updated in place since: "
+                    "take the view afterwards, or clone it before"
+                )
             return leaf._tensor
         if isinstance(leaf, np.generic):
             self._has_scalars = True
@@ -126,6 +136,16 @@ class Trace:
             self._operands[key] = tensor, Operand(leaf, description, now)
             self._frozen |= {self._operands[key][1]} if self._is_in_frozen else set()
         return self._operands[key][0]
+
+    def _is_outdated(self, tensor: te.Tensor) -> bool:
+        while tensor not in self._overwritten:
+            operation = tensor._operation
+            if not operation or len(operation.inputs) != 1:
+                return False
+            if self._places.calls[operation.place.line - 1][0] not in _VIEWS:
+                return False
+            (tensor,) = operation.inputs
+        return True
 
     def run_frozen(self, weights: Weights, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """A call of a frozen graph. Arrays that go in and come out are operands too."""
@@ -172,6 +192,7 @@ class Trace:
                 self._stamp([new], 1)
                 value._tensor = new
                 self._updated.add(position)
+                self._overwritten.add(old)
                 return
         raise ValueError(f"{name} is updated in place, so it must be an argument of the graph")
 

@@ -179,10 +179,24 @@ private:
     if (auto compare = dyn_cast<arith::CmpIOp>(current);
         compare && compare.getPredicate() >= arith::CmpIPredicate::ult)
       return;
-    for (Value operand : current->getOperands())
-      if (operand.getType().isIndex())
-        checks.add(current, boundCounts(resolve(IndexExpr(operand))),
-                   kOverflow);
+    // A schedule sizes a temporary so, by an extent that may be far below 0.
+    bool isSize =
+        isa<arith::MaxSIOp>(current) &&
+        llvm::all_of(current->getUsers(), llvm::IsaPred<AllocBufferOp>);
+    for (OpOperand &operand : current->getOpOperands()) {
+      if (!operand.get().getType().isIndex())
+        continue;
+      IndexExpr expr = resolve(IndexExpr(operand.get()));
+      if (isSize && !expr.asVariable() && mayBeHuge(expr))
+        operand.set(toValue(boundSize(expr), current));
+      else
+        checks.add(current, boundCounts(expr), kOverflow);
+    }
+  }
+
+  IndexExpr boundSize(const IndexExpr &size) {
+    findTileCounts(size, tileCounts);
+    return bound(size);
   }
 
   void checkDivisions(const IndexExpr &expr) {

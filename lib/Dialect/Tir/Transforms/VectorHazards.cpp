@@ -187,7 +187,25 @@ static void checkMatrixLoad(nvgpu::LdMatrixOp load) {
            16 / getStorageBytes(getElementTypeOrSelf(buffer)).value_or(1));
 }
 
+template <typename OpTy>
+static void checkPosition(OpTy op, VectorType type) {
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  for (auto [position, size] :
+       llvm::zip(op.getMixedPosition(), type.getShape()))
+    if (auto lane = dyn_cast<Value>(position))
+      CheckOp::create(b,
+                      arith::CmpIOp::create(b, arith::CmpIPredicate::ult, lane,
+                                            toValue(size, op)),
+                      "the position {} is out of bounds for a vector of " +
+                          std::to_string(size),
+                      lane);
+}
+
 bool tir::isVectorAccess(Operation *op) {
+  if (auto extract = dyn_cast<vector::ExtractOp>(op))
+    return extract.hasDynamicPosition();
+  if (auto insert = dyn_cast<vector::InsertOp>(op))
+    return insert.hasDynamicPosition();
   return isa<vector::LoadOp, vector::StoreOp, vector::MaskedLoadOp,
              vector::MaskedStoreOp, vector::GatherOp, vector::ScatterOp,
              vector::ExpandLoadOp, vector::CompressStoreOp,
@@ -214,6 +232,12 @@ void tir::checkVectorAccess(Operation *op) {
           [](auto access) { checkGather(access); })
       .Case<vector::ExpandLoadOp, vector::CompressStoreOp>(
           [](auto access) { checkCompressed(access); })
+      .Case([](vector::ExtractOp extract) {
+        checkPosition(extract, extract.getSourceVectorType());
+      })
+      .Case([](vector::InsertOp insert) {
+        checkPosition(insert, insert.getDestVectorType());
+      })
       .Case(checkAsyncCopy)
       .Case(checkMatrixLoad)
       .Case(checkTransfer);
