@@ -13,7 +13,6 @@ class AllocaOp;
 
 namespace mlir::tir {
 
-
 /// On a `tir.alloc_buffer`: the entries of `kAlignKey` that are about it.
 inline constexpr StringLiteral kAlignmentsMark = "tir.alignments";
 
