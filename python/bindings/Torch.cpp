@@ -36,14 +36,16 @@ struct TorchParts {
 static TorchParts torchParts;
 
 /// Where a tensor has its `TensorImpl`, if `findNative` has seen it there.
-static void *const *getHandle(nb::handle tensor) {
-  return reinterpret_cast<void *const *>(tensor.ptr() + 1);
+static const void *getHandle(nb::handle tensor) { return tensor.ptr() + 1; }
+
+static void *getImplementation(nb::handle tensor) {
+  return *static_cast<void *const *>(getHandle(tensor));
 }
 
 static std::optional<NativeTorch> findNative(nb::handle module) {
   nb::object sample = module.attr("empty")(0, nb::arg("device") = "cpu");
   if (nb::cast<uintptr_t>(sample.attr("_cdata")) !=
-      llvm::bit_cast<uintptr_t>(*getHandle(sample)))
+      llvm::bit_cast<uintptr_t>(getImplementation(sample)))
     return std::nullopt;
   void *library = dlopen("libtorch_cpu.so", RTLD_NOW | RTLD_NOLOAD);
   auto find = [&](auto &function, const char *name) {
@@ -95,7 +97,7 @@ bool torch::isTensor(nb::handle object) {
 bool torch::requiresGrad(nb::handle tensor) {
   static nb::handle name = intern("requires_grad");
   if (torchParts.native)
-    return torchParts.native->requiresGrad(*getHandle(tensor));
+    return torchParts.native->requiresGrad(getImplementation(tensor));
   return nb::getattr(tensor, name).ptr() == Py_True;
 }
 

@@ -99,7 +99,8 @@ bool Watch::Reading::holds() const {
   }
   Py_ssize_t count = 0, size = PyList_GET_SIZE(expected.ptr());
   auto isNext = [&](PyObject *referent) {
-    return count < size && PyList_GET_ITEM(expected.ptr(), count++) == referent;
+    Py_ssize_t at = count++;
+    return at < size && PyList_GET_ITEM(expected.ptr(), at) == referent;
   };
   return allReferents(object.ptr(), isNext) && count == size;
 }

@@ -42,9 +42,11 @@ static bool isCpuList(const char *text) {
     size_t low = 0, high = 0, step = 1;
     if (!takeNumber(text, kMostCpus, low))
       return false;
-    if (*text == '-' &&
-        (!takeNumber(++text, kMostCpus, high) || high < low ||
-         (*text == ':' && !takeNumber(++text, kMostCpus, step)) || step == 0))
+    auto takeAfter = [&](size_t &number) {
+      return takeNumber(++text, kMostCpus, number);
+    };
+    if (*text == '-' && (!takeAfter(high) || high < low ||
+                         (*text == ':' && !takeAfter(step)) || step == 0))
       return false;
     if (!*text)
       return true;

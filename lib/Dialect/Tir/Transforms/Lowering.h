@@ -166,6 +166,10 @@ IfOp getOnlyBranch(Block *body);
 /// Moves guards out of the loops under `root`, or into their bounds.
 void splitAtGuards(Operation *root);
 
+/// Moves out only those that use no loop, before versions of a loop hide them.
+/// One may be all that keeps a fused loop of two negative extents from running.
+void hoistLooplessGuards(Operation *root);
+
 bool isKernelCall(Operation *op);
 
 /// Whether `op` is a parallel loop that is inside no other.

@@ -198,6 +198,7 @@ struct PartitionLoops : tir::impl::PartitionLoopsPassBase<PartitionLoops> {
     boundIndices(module);
     stripMineVectorLoops(module, cpu->vectorBits);
     simplifyGuards(module, /*useSolver=*/true);
+    hoistLooplessGuards(module);
     addVersionsIn(module.getBody(), /*tailDepth=*/0);
     // The first round makes the loops over the tails, whose bounds the second
     // round can then use.

@@ -140,6 +140,24 @@ static void splitAtBranch(ForOp loop, IfOp branch) {
   loop.erase();
 }
 
+/// Leaves `branch` only the conditions `inside`.
+static void keepConditions(IfOp branch, ArrayRef<Condition> inside) {
+  branch.setConditions(inside);
+  if (inside.empty()) {
+    inlineBody(branch.getThenBlock(), branch);
+    branch.erase();
+  }
+}
+
+static void guardLoop(ForOp loop, ArrayRef<Condition> conditions) {
+  if (conditions.empty())
+    return;
+  OpBuilder builder(loop);
+  loop->moveBefore(IfOp::create(builder, loop.getLoc(), conditions)
+                       .getThenBlock()
+                       ->getTerminator());
+}
+
 static void splitAtGuard(ForOp loop) {
   IfOp branch = getOnlyBranch(loop.getBody());
   if (!branch)
@@ -155,19 +173,27 @@ static void splitAtGuard(ForOp loop) {
     else if (!range.narrow(condition, loop))
       inside.push_back(condition);
   }
-  branch.setConditions(inside);
-  if (inside.empty()) {
-    inlineBody(branch.getThenBlock(), branch);
-    branch.erase();
-  }
+  keepConditions(branch, inside);
   IndexExpr begin = pick(range.begins, /*least=*/false, loop);
   setRange(loop, begin, pick(range.ends, /*least=*/true, loop));
-  if (outside.empty())
-    return;
-  OpBuilder builder(loop);
-  loop->moveBefore(IfOp::create(builder, loop.getLoc(), outside)
-                       .getThenBlock()
-                       ->getTerminator());
+  guardLoop(loop, outside);
 }
 
 void tir::splitAtGuards(Operation *root) { root->walk(splitAtGuard); }
+
+void tir::hoistLooplessGuards(Operation *root) {
+  root->walk([](ForOp loop) {
+    IfOp branch = getOnlyBranch(loop.getBody());
+    if (!branch || branch.getElseBlock())
+      return;
+    SmallVector<Condition> outside, inside;
+    for (const Condition &condition : branch.getConditions()) {
+      bool usesLoop = condition.expr.anyValue(
+          [](Value value) { return ForOp::getOwner(value) != nullptr; });
+      (!usesLoop && isInvariant(condition.expr, loop) ? outside : inside)
+          .push_back(condition);
+    }
+    keepConditions(branch, inside);
+    guardLoop(loop, outside);
+  });
+}

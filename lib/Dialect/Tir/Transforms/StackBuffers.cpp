@@ -67,10 +67,10 @@ void tir::limitStackBuffers(Operation *root) {
       return;
     Type element = stack.getType().getElementType();
     // No descriptor of a memref that is an element is larger than this guess.
-    IndexExpr bytes = static_cast<int64_t>(
-        isa<BaseMemRefType>(element)
-            ? 256
-            : DataLayout::closest(stack).getTypeSize(element));
+    IndexExpr bytes = 256;
+    if (!isa<BaseMemRefType>(element))
+      bytes = static_cast<int64_t>(
+          DataLayout::closest(stack).getTypeSize(element).getFixedValue());
     for (const IndexExpr &size : getShape(stack))
       bytes = bytes * size;
     int64_t size = bytes.asConstant().value_or(kMaxStackFrame);
