@@ -50,7 +50,10 @@ Blocks tir::factorRows(Rule &rule, BlockOp block, int64_t vectors) {
   // each.
   Blocks blocks = {partial};
   int64_t left = width.getValue();
-  for (int64_t narrower : {lanes, std::max<int64_t>(lanes / 4, 4)}) {
+  // With only eight lanes, the second step pays for short rows with no tail.
+  constexpr int64_t kShortRow = 256;
+  bool isShort = length && *length <= kShortRow && *length % lanes == 0;
+  for (int64_t narrower : {lanes, isShort && lanes == 8 ? 4 : lanes / 4}) {
     View join = rule.view(block, nullptr);
     SmallVector<Value> groups = join.getOpenAxes(/*isReduce=*/true);
     if (left <= narrower || narrower < 4 || groups.size() != 1 ||

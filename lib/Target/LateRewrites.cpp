@@ -6,10 +6,12 @@
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 
@@ -95,6 +97,50 @@ static void separateRows(Loop &loop, ScalarEvolution &evolution) {
   }
 }
 
+/// Where the CPU has no fast gather, LLVM computes a vector of addresses and
+/// takes that apart. To take the indices apart, 64 bits at a time, leaves the
+/// vector units far less to do.
+static void expandGather(IntrinsicInst *gather,
+                         const TargetTransformInfo &cpu) {
+  auto *type = dyn_cast<FixedVectorType>(gather->getType());
+  auto *addresses = dyn_cast<GetElementPtrInst>(gather->getArgOperand(0));
+  Align alignment = gather->getParamAlign(0).valueOrOne();
+  if (!type || !addresses || addresses->getNumIndices() != 1 ||
+      addresses->getPointerOperandType()->isVectorTy() ||
+      !PatternMatch::match(gather->getArgOperand(1),
+                           PatternMatch::m_AllOnes()) ||
+      (cpu.isLegalMaskedGather(type, alignment) &&
+       !cpu.forceScalarizeMaskedGather(type, alignment)))
+    return;
+  Value *indices = addresses->getOperand(1);
+  if (auto *wide = dyn_cast<SExtInst>(indices))
+    indices = wide->getOperand(0);
+  Type *index = indices->getType()->getScalarType();
+  unsigned bits = index->getIntegerBitWidth(), count = type->getNumElements();
+  if (isa<Constant>(indices) || 64 % bits != 0 || count * bits % 64 != 0)
+    return;
+  IRBuilder<> builder(gather);
+  Value *words = builder.CreateBitCast(
+      indices, FixedVectorType::get(builder.getInt64Ty(), count * bits / 64));
+  Value *result = PoisonValue::get(type), *word = nullptr;
+  for (unsigned lane : seq(count)) {
+    unsigned shift = lane * bits % 64;
+    // Frozen, or the back end would extract each index by itself after all.
+    if (shift == 0)
+      word = builder.CreateFreeze(
+          builder.CreateExtractElement(words, lane * bits / 64));
+    Value *place = builder.CreateTrunc(builder.CreateLShr(word, shift), index);
+    Value *address = builder.CreateGEP(addresses->getSourceElementType(),
+                                       addresses->getPointerOperand(), place);
+    result = builder.CreateInsertElement(
+        result,
+        builder.CreateAlignedLoad(type->getElementType(), address, alignment),
+        lane);
+  }
+  gather->replaceAllUsesWith(result);
+  gather->eraseFromParent();
+}
+
 void mlir::tir::applyLateRewrites(Function &function,
                                   FunctionAnalysisManager &analyses) {
   for (Loop *loop :
@@ -102,6 +148,10 @@ void mlir::tir::applyLateRewrites(Function &function,
     if (loop->isInnermost())
       separateRows(*loop,
                    analyses.getResult<ScalarEvolutionAnalysis>(function));
+  for (Instruction &instruction : make_early_inc_range(instructions(function)))
+    if (auto *call = dyn_cast<IntrinsicInst>(&instruction);
+        call && call->getIntrinsicID() == Intrinsic::masked_gather)
+      expandGather(call, analyses.getResult<TargetIRAnalysis>(function));
   bypassOddShuffles(function);
   splitOddLoads(function);
 }
