@@ -50,10 +50,7 @@ Blocks tir::factorRows(Rule &rule, BlockOp block, int64_t vectors) {
   // each.
   Blocks blocks = {partial};
   int64_t left = width.getValue();
-  // With only eight lanes, the second step pays for short rows with no tail.
-  constexpr int64_t kShortRow = 256;
-  bool isShort = length && *length <= kShortRow && *length % lanes == 0;
-  for (int64_t narrower : {lanes, isShort && lanes == 8 ? 4 : lanes / 4}) {
+  for (int64_t narrower : {lanes, lanes / 4}) {
     View join = rule.view(block, nullptr);
     SmallVector<Value> groups = join.getOpenAxes(/*isReduce=*/true);
     if (left <= narrower || narrower < 4 || groups.size() != 1 ||
