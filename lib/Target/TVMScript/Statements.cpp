@@ -160,9 +160,7 @@ void FunctionPrinter::printLoop(ForOp loop) {
     auto inner = inside.size() == 1 ? dyn_cast<ForOp>(inside[0]) : nullptr;
     if (!inner || !isPlain(inner) ||
         signature.normalize(inner.getExtent()).anyValue([&](Value value) {
-          // The parser converts a named value where that is used.
-          auto cast = value.getDefiningOp<arith::IndexCastOp>();
-          return isDefinedIn(cast ? cast.getIn() : value, loop.getBody());
+          return isDefinedIn(value, loop.getBody());
         }))
       break;
     nest.push_back(inner);

@@ -181,6 +181,8 @@ class Builder(Emitter):
         variable = Var(name, value.dtype, Kind.INDEX if is_index else Kind.DATA)
         self.define(variable, result)
         self.named_indices.add(id(variable))
+        if not is_index and len(self.lines) > count:
+            self.definitions[id(variable)] = self.lines, len(self.lines) - 1
         return variable
 
     def allocate(self, buffer: Buffer) -> None:

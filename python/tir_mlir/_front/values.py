@@ -93,6 +93,8 @@ class Emitter:
         self.size_parameters: set[int] = set()
         # The variables that name an index which is computed, and may be anything.
         self.named_indices: set[int] = set()
+        # For a variable that names data, the line that computes it.
+        self.definitions: dict[int, tuple[list[str], int]] = {}
         self._defined: list[object] = []
         self._known: set[int] = set()
         self._shared: dict[str, str] = {}
@@ -272,7 +274,15 @@ class Emitter:
         op = "index_castui" if expr.dtype == "bool" else "index_cast"
         text = f"arith.{op} {self.value(expr)} : {dtypes.MLIR_TYPES[expr.dtype]} to index"
         is_parameter = isinstance(expr, Var) and expr.kind == Kind.PLAIN
-        return self.share(text) if is_parameter else self.emit(text)
+        if id(expr) not in self.definitions:
+            return self.share(text) if is_parameter else self.emit(text)
+        # One cast, beside the definition: the analyses would take two for different values.
+        if text not in self._shared:
+            lines, position = self.definitions[id(expr)]
+            with self.into([]):
+                self._shared[text] = self.emit(text)
+                lines[position] += f"\n{self.lines[0]}"
+        return self._shared[text]
 
     def _compute_index(self, expr: PrimExpr) -> str:
         if isinstance(expr, Const):

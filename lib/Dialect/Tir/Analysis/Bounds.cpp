@@ -127,6 +127,13 @@ static bool overflows(const IndexExpr &expr) {
          }));
 }
 
+static SmallVector<IndexExpr> getExprsButConditions(IndexedOpInterface op) {
+  SmallVector<IndexExpr> exprs = op.getExprs();
+  if (auto block = dyn_cast<BlockOp>(*op))
+    exprs.pop_back_n(block.getEqualities().size());
+  return exprs;
+}
+
 /// Whether the static sizes of a buffer alone are more than offsets can span.
 static bool isTooLarge(Type type) {
   constexpr uint64_t kMostElements = uint64_t(1) << 60;
@@ -144,7 +151,7 @@ Outcome<> tir::checkBounds(Operation *root) {
     // A value wraps, and a condition is exact.
     if (auto indexed = dyn_cast<IndexedOpInterface>(op);
         indexed && !isa<IndexOp, IfOp>(op))
-      for (const IndexExpr &expr : indexed.getExprs())
+      for (const IndexExpr &expr : getExprsButConditions(indexed))
         if (overflows(resolve(expr)))
           outcome = refuse(op) << "has index arithmetic that overflows 64 bits";
     if (OpOperand *buffer = getBufferOperand(op);

@@ -137,6 +137,16 @@ static Value emitClamp(const IndexExpr &expr, Operation *point) {
   return narrow(b, value);
 }
 
+/// A schedule sizes a temporary by `max(extent, 0)`, and the extent may be far
+/// below 0. If that is clamped from above, the allocation fails.
+static bool isSizeOfTemporary(Operation *op) {
+  return isa<arith::MaxSIOp>(op) &&
+         llvm::any_of(op->getUsers(), [&](Operation *user) {
+           return isa<AllocBufferOp>(user) &&
+                  user->getBlock() == op->getBlock();
+         });
+}
+
 namespace {
 class IndexBounder {
 public:
@@ -149,7 +159,11 @@ public:
       findTileCounts(loop.getExtent(), counts);
     current = op;
     tileCounts = counts;
-    if (auto indexed = dyn_cast<IndexedOpInterface>(op))
+    // Such a size is bounded where it is used.
+    bool isSize = isa<IndexOp>(op) && op->hasOneUse() &&
+                  isSizeOfTemporary(*op->user_begin()) &&
+                  mayBeHuge(cast<IndexOp>(op).getExpr());
+    if (auto indexed = dyn_cast<IndexedOpInterface>(op); indexed && !isSize)
       boundExprs(indexed);
     checkOperands();
     for (Region &region : op->getRegions())
@@ -179,10 +193,7 @@ private:
     if (auto compare = dyn_cast<arith::CmpIOp>(current);
         compare && compare.getPredicate() >= arith::CmpIPredicate::ult)
       return;
-    // A schedule sizes a temporary so, by an extent that may be far below 0.
-    bool isSize =
-        isa<arith::MaxSIOp>(current) &&
-        llvm::all_of(current->getUsers(), llvm::IsaPred<AllocBufferOp>);
+    bool isSize = isSizeOfTemporary(current);
     for (OpOperand &operand : current->getOpOperands()) {
       if (!operand.get().getType().isIndex())
         continue;

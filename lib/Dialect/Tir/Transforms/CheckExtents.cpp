@@ -110,7 +110,12 @@ private:
       if (isNonNegative(loop.extent - 1))
         continue;
       check.premises.push_back(Condition::less(0, loop.extent));
-      Value count = toWide(loop.extent, point);
+      // A number of tiles is positive if that of the elements is.
+      IndexExpr extent = loop.extent;
+      while (extent.asAtom() &&
+             extent.asAtom()->getKind() == Atom::Kind::FloorDiv)
+        extent = extent.asAtom()->getLhs() - extent.asAtom()->getRhs() + 1;
+      Value count = toWide(extent.isValid() ? extent : loop.extent, point);
       passes = arith::OrIOp::create(
           b, passes,
           arith::CmpIOp::create(
