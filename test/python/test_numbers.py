@@ -103,6 +103,19 @@ def test_the_extreme_of_two_zeros_has_one_sign(name, zero, dtype, schedule):
     assert y[a == 0].tobytes() == np.full(6, zero, dtype).tobytes()
 
 
+@pytest.mark.parametrize("target", ["llvm", "cuda-emu"])
+def test_a_hash_of_a_fused_loop(target):
+    program = tvm.script.from_source("""
+@T.prim_func
+def f(Y: T.Buffer((2, 8), "int64")):
+    for i, j in T.grid(2, 8):
+        with T.block("Y"):
+            vi, vj = T.axis.remap("SS", [i, j])
+            Y[vi, vj] = vi * 10**18 * 10**18 - vj""")
+    tvm.build(tvm.auto_schedule(program, target).mod, target)(y := np.zeros((2, 8), "int64"))
+    assert_array_equal(y, np.arange(2)[:, None] * 10**18 * 10**18 - np.arange(8))
+
+
 def test_padding_keeps_the_sign_of_a_sum():
     sch = tvm.tir.Schedule(
         tvm.script.from_source("""

@@ -35,6 +35,15 @@ Value tir::toValue(const IndexExpr &expr, Operation *point) {
   return OpBuilder(point).createOrFold<IndexOp>(point->getLoc(), stored);
 }
 
+static bool isValidExpr(const IndexExpr &expr) { return expr.isValid(); }
+
+bool tir::isRobust(const IndexExpr &expr) {
+  constexpr int64_t kLarge = int64_t(1) << 32;
+  return expr.isValid() && llvm::none_of(expr.getTerms(), [](const Term &term) {
+           return !term.atom.isLeaf() && std::abs(term.coefficient) >= kLarge;
+         });
+}
+
 void tir::replaceVariable(Value variable, const IndexExpr &replacement) {
   SetVector<Operation *> users(llvm::from_range, variable.getUsers());
   for (Operation *user : users) {
@@ -42,7 +51,7 @@ void tir::replaceVariable(Value variable, const IndexExpr &replacement) {
       SmallVector<IndexExpr> exprs = indexed.getExprs();
       for (IndexExpr &expr : exprs)
         expr = expr.substitute(variable, replacement);
-      if (llvm::all_of(exprs, std::mem_fn(&IndexExpr::isValid)))
+      if (llvm::all_of(exprs, isa<IndexOp>(user) ? isRobust : isValidExpr))
         indexed.setExprs(exprs);
     }
     if (llvm::is_contained(user->getOperands(), variable))

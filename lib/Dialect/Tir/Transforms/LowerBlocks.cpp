@@ -104,7 +104,7 @@ static void foldArithmetic(IndexedOpInterface op) {
   auto *lookThrough = isa<ForOp, IfOp>(*op) ? resolve : resolveSubscript;
   for (IndexExpr &expr : exprs)
     if (IndexExpr resolved = simplify(lookThrough(expr, /*within=*/nullptr));
-        resolved.isValid() && resolved.getSize() <= limits::kExprSize)
+        isRobust(resolved) && resolved.getSize() <= limits::kExprSize)
       expr = toStorable(resolved, op);
   op.setExprs(exprs);
 }

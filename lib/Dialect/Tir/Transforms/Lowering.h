@@ -26,6 +26,10 @@ IndexExpr toStorable(const IndexExpr &expr, Operation *point);
 /// The value of `expr`, computed just before `point`.
 Value toValue(const IndexExpr &expr, Operation *point);
 
+/// Whether `expr` is valid, and stays so in an affine map. That may take a
+/// division apart, and a large factor outside it would then overflow.
+bool isRobust(const IndexExpr &expr);
+
 /// Replaces all uses of `variable` by the storable `replacement`.
 void replaceVariable(Value variable, const IndexExpr &replacement);
 
