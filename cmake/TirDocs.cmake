@@ -20,4 +20,5 @@ tir_add_reference(dialect "The tir dialect" -gen-dialect-doc Dialect/Tir/IR/TirO
 tir_add_reference(primitives "Schedule primitives" -gen-op-doc
   Dialect/Tir/TransformOps/TirTransformOps.td)
 tir_add_reference(passes "Passes" -gen-pass-doc
-  Dialect/Shape/Transforms/Passes.td Dialect/Tir/Transforms/Passes.td Conversion/Passes.td)
+  Dialect/Shape/Transforms/Passes.td Dialect/Tir/Transforms/Passes.td Conversion/Passes.td
+  Codegen/Passes.td)

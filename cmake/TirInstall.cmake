@@ -2,9 +2,9 @@
 
 include(CMakePackageConfigHelpers)
 
-set(libraries TirMlir TirCAPI TirPipelines TirConversion TirShapeTransforms TirShapeAnalysis
-  TirTransforms TirTransformOps TirTuning TirAutoSchedule TirSchedule TirAnalysis TirDialect
-  TirTarget TirSupport)
+set(libraries TirMlir TirCAPI TirDriver TirCodegenGpu TirCodegenLLVM TirCodegenCpu TirCodegenCommon
+  TirTuning TirAutoSchedule TirTransformOps TirSchedule TirConversion TirShapeTransforms
+  TirShapeAnalysis TirUtils TirAnalysis TirDialect TirTarget TirSolver TirSupport)
 set_target_properties(TirPlugin PROPERTIES EXPORT_NAME Plugin)
 install(TARGETS ${libraries} TirPlugin ${TIR_TOOLS} EXPORT TirMlirTargets
   RUNTIME DESTINATION bin
@@ -18,7 +18,7 @@ install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/" DESTINATION include
   FILES_MATCHING PATTERN "*.h" PATTERN "*.td")
 install(DIRECTORY "${PROJECT_BINARY_DIR}/include/" DESTINATION include
   FILES_MATCHING PATTERN "*.h.inc"
-  REGEX "/include/tir/(CMakeFiles|Runtime|Target)$" EXCLUDE)
+  REGEX "/include/tir/(CMakeFiles|Runtime|Export)$" EXCLUDE)
 
 set(package lib/cmake/TirMlir)
 install(EXPORT TirMlirTargets NAMESPACE TirMlir:: DESTINATION ${package})

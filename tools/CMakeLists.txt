@@ -3,7 +3,7 @@ add_compile_definitions(TIR_VERSION="${PROJECT_VERSION}")
 tir_add_library(TirToolSupport common/CompileFlags.cpp common/Crash.cpp LINK TirExecution)
 
 tir_add_tool(tir-compile tir-compile/tir-compile.cpp LINK TirToolSupport)
-tir_add_tool(tir-lsp-server tir-lsp-server/tir-lsp-server.cpp LINK TirPipelines)
+tir_add_tool(tir-lsp-server tir-lsp-server/tir-lsp-server.cpp LINK TirDriver)
 tir_add_tool(tir-opt tir-opt/tir-opt.cpp LINK TirExecution)
 tir_add_tool(tir-run tir-run/Report.cpp tir-run/tir-run.cpp LINK TirToolSupport)
 tir_add_tool(tir-translate tir-translate/tir-translate.cpp LINK TirExecution TirTVMScript)

@@ -5,8 +5,9 @@
 
 #include "mlir-c/Pass.h"
 
-// Each pass has functions such as `mlirCreateTirVectorizePass` and
-// `mlirRegisterTirVectorizePass`.
+// Each pass has functions such as `mlirCreateTirVerifyPass` and
+// `mlirRegisterTirVerifyPass`.
+#include "tir/Codegen/Passes.capi.h.inc"
 #include "tir/Conversion/Passes.capi.h.inc"
 #include "tir/Dialect/Shape/Transforms/Passes.capi.h.inc"
 #include "tir/Dialect/Tir/Transforms/Passes.capi.h.inc"

@@ -29,5 +29,6 @@ endmacro()
 tir_passes(Dialect/Tir/Transforms Tir)
 tir_passes(Dialect/Shape/Transforms TirShape)
 tir_passes(Conversion TirConversion)
+tir_passes(Codegen TirCodegen)
 
 add_public_tablegen_target(TirHeaders)

@@ -2,9 +2,9 @@
 
 #include "tir/AutoSchedule/AutoSchedule.h"
 
+#include "AutoSchedule/Cpu/Rule.h"
 #include "Gpu/GpuRule.h"
 #include "Kernels.h"
-#include "Rule.h"
 #include "Support/Interrupts.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
 

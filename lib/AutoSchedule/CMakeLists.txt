@@ -1,17 +1,17 @@
 tir_add_library(TirAutoSchedule
   AutoSchedule.cpp
-  Contraction.cpp
+  Cpu/Contraction.cpp
+  Cpu/Map.cpp
+  Cpu/Reduction.cpp
+  Cpu/Rows.cpp
+  Cpu/Rule.cpp
+  Cpu/Tiles.cpp
   Gpu/Contraction.cpp
   Gpu/GpuRule.cpp
   Gpu/Map.cpp
   Gpu/Product.cpp
   Gpu/Rows.cpp
   Knobs.cpp
-  Map.cpp
-  Reduction.cpp
-  Rows.cpp
-  Rule.cpp
   Steps.cpp
-  Tiles.cpp
   LINK TirSchedule TirTarget
 )

@@ -3,6 +3,7 @@
 #include "tir-c/Dialects.h"
 #include "tir-c/Passes.h"
 
+#include "tir/Codegen/Passes.h"
 #include "tir/Conversion/Passes.h"
 #include "tir/Dialect/Shape/Transforms/Passes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
@@ -23,6 +24,7 @@ void mlirTirRegisterAllPasses() { mlir::tir::registerAllPasses(); }
 using namespace mlir::tir;
 
 extern "C" {
+#include "tir/Codegen/Passes.capi.cpp.inc"
 #include "tir/Conversion/Passes.capi.cpp.inc"
 #include "tir/Dialect/Shape/Transforms/Passes.capi.cpp.inc"
 #include "tir/Dialect/Tir/Transforms/Passes.capi.cpp.inc"

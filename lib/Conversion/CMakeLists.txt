@@ -1,55 +1,11 @@
 tir_add_library(TirConversion
-  GPUToNVVM/DeviceMemory.cpp
-  GPUToNVVM/EmbedKernels.cpp
-  GPUToNVVM/EmulateKernels.cpp
-  GPUToNVVM/Emulation.cpp
-  GPUToNVVM/HostCode.cpp
-  GPUToNVVM/KernelOps.cpp
-  GPUToNVVM/Limits.cpp
-  GPUToNVVM/LowerLaunches.cpp
-  GPUToNVVM/OutlineKernels.cpp
   LinalgToTir/EqualSizes.cpp
   LinalgToTir/LinalgToTir.cpp
   LinalgToTir/WidenSums.cpp
+  MathToArith/ApproximateMath.cpp
   TensorToMemRef/Bufferize.cpp
   TensorToMemRef/DataMovement.cpp
   TensorToMemRef/FreeBuffers.cpp
   TensorToMemRef/Temporaries.cpp
-  TirToGPU/Barriers.cpp
-  TirToGPU/Checks.cpp
-  TirToGPU/Convergence.cpp
-  TirToGPU/Flatten.cpp
-  TirToGPU/Kernel.cpp
-  TirToGPU/Launch.cpp
-  TirToGPU/MapBlocks.cpp
-  TirToGPU/MapThreads.cpp
-  TirToGPU/MergeAccesses.cpp
-  TirToGPU/Pipelining.cpp
-  TirToGPU/Reductions.cpp
-  TirToGPU/Spills.cpp
-  TirToGPU/Storage.cpp
-  TirToGPU/Straighten.cpp
-  TirToGPU/TensorCores.cpp
-  TirToGPU/TirToGPU.cpp
-  TirToGPU/VirtualThreads.cpp
-  TirToLinalg/TirToLinalg.cpp
-  TirToLLVM/AddEntryPoints.cpp
-  TirToLLVM/AnnotateFunctions.cpp
-  TirToLLVM/AnnotateLoops.cpp
-  TirToLLVM/ApproximateMath.cpp
-  TirToLLVM/DefineValues.cpp
-  TirToLLVM/FlattenConstants.cpp
-  TirToLLVM/HideFolders.cpp
-  TirToLLVM/HoistThreadBuffers.cpp
-  TirToLLVM/LegalizeFloats.cpp
-  TirToLLVM/LowerChecks.cpp
-  TirToLLVM/Messages.cpp
-  TirToLLVM/Overlaps.cpp
-  TirToLLVM/PlanWorkspace.cpp
-  TirToLLVM/SaturateCasts.cpp
-  TirToLLVM/Support.cpp
-  TirToLLVM/WidenBuffers.cpp
-  TirToLLVM/Wrappers.cpp
-  TirToSCF/TirToSCF.cpp
-  LINK TirTransforms
+  LINK TirTarget TirUtils
 )

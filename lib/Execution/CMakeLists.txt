@@ -11,7 +11,7 @@ tir_add_library(TirExecution
   Npy.cpp
   Program.cpp
   TileComparison.cpp
-  LINK TirGpuRuntimes TirLibrary TirPipelines
+  LINK TirGpuRuntimes TirLibrary TirDriver
 )
 set_source_files_properties(LoadedCode.cpp LoadedLibrary.cpp PROPERTIES
   COMPILE_OPTIONS "${TIR_CALLS_GENERATED_CODE}")

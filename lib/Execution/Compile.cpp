@@ -2,11 +2,12 @@
 
 #include "Compile.h"
 
-#include "Conversion/GPUToNVVM/HostCode.h"
+#include "Codegen/Gpu/NVVM/HostCode.h"
+#include "Codegen/Gpu/NVVM/Ptx.h"
 #include "Device.h"
 #include "Support/Interrupts.h"
-#include "Target/Ptx.h"
 #include "Tuning/Results.h"
+#include "tir/Codegen/Passes.h"
 #include "tir/Conversion/EntryPoint.h"
 #include "tir/Conversion/Passes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
@@ -79,7 +80,7 @@ static OwningOpRef<ModuleOp> lower(ArrayRef<func::FuncOp> functions,
   pipeline.isOnlyEntered = true;
   pipeline.plansWorkspace = options.plansWorkspace;
   pipeline.checksOverlaps = options.checksOverlaps;
-  pipeline.hidesFolders = purpose != Purpose::Process;
+  pipeline.stripsPaths = purpose != Purpose::Process;
   // A check in a kernel would have the host wait for it.
   pipeline.checksExtents =
       purpose != Purpose::Process || options.checksFirst ||

@@ -3,7 +3,7 @@
 #ifndef TIR_LIB_EXECUTION_COMPILE_H
 #define TIR_LIB_EXECUTION_COMPILE_H
 
-#include "Target/Library/Library.h"
+#include "Export/Library/Library.h"
 #include "tir/Pipelines/Pipelines.h"
 
 namespace mlir::tir {

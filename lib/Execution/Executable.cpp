@@ -2,8 +2,8 @@
 
 #include "Executable.h"
 
-#include "Conversion/GPUToNVVM/Marks.h"
-#include "Dialect/Tir/Transforms/Profile.h"
+#include "Codegen/Cpu/Profile.h"
+#include "Codegen/Gpu/Marks.h"
 #include "Runtime/Cuda/Cuda.h"
 #include "Tuning/Results.h"
 #include "tir/Dialect/Tir/IR/Tir.h"

@@ -2,12 +2,12 @@
 
 #include "LoadedCode.h"
 
+#include "Codegen/LLVM/Emit.h"
 #include "Device.h"
+#include "Export/Library/Interface.h"
 #include "Runtime/Cuda/Cuda.h"
 #include "Runtime/Library/Threads.h"
-#include "Target/CodeGen.h"
-#include "Target/Library/Interface.h"
-#include "tir/Target/Paths.h"
+#include "tir/Export/Paths.h"
 
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"

@@ -2,13 +2,13 @@
 
 #include "LoadedLibrary.h"
 
+#include "Codegen/LLVM/Emit.h"
+#include "Export/Library/Interface.h"
 #include "Runtime/Cuda/Cuda.h"
 #include "Runtime/Library/DLPack.h"
 #include "Runtime/Library/Threads.h"
-#include "Target/CodeGen.h"
-#include "Target/Library/Interface.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
-#include "tir/Target/Paths.h"
+#include "tir/Export/Paths.h"
 
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringExtras.h"

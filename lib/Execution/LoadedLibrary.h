@@ -4,7 +4,7 @@
 #define TIR_LIB_EXECUTION_LOADEDLIBRARY_H
 
 #include "Array.h"
-#include "Target/Library/Library.h"
+#include "Export/Library/Library.h"
 
 namespace mlir::tir {
 

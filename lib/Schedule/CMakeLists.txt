@@ -6,25 +6,24 @@ tir_add_library(TirSchedule
   Edit.cpp
   Fusion/Fusion.cpp
   Fusion/Grouping.cpp
-  Fusion/Inits.cpp
   Fusion/InlineMaps.cpp
   Fusion/Outlining.cpp
   Fusion/Structure.cpp
   Inlining.cpp
   Layouts.cpp
   LookUp.cpp
-  LoopSequences.cpp
   LoopKinds.cpp
+  LoopSequences.cpp
   Loops.cpp
   Nest.cpp
   Padding.cpp
   Placement.cpp
   RFactor.cpp
-  Reindex.cpp
   Reductions.cpp
+  Reindex.cpp
   Relocation.cpp
   Sampling.cpp
   Schedule.cpp
   Steps.cpp
-  LINK TirAnalysis
+  LINK TirUtils
 )

@@ -2,7 +2,7 @@
 
 #include "tir/Target/Cpu.h"
 
-#include "CodeGen.h"
+#include "Backends.h"
 #include "Features.h"
 #include "Runtime/Library/Threads.h"
 

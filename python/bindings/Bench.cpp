@@ -7,7 +7,7 @@
 #include "DeviceArray.h"
 #include "Settings.h"
 
-#include "Dialect/Tir/Transforms/Checks.h"
+#include "Codegen/Common/Checks/Checks.h"
 #include "Execution/Arguments.h"
 #include "Execution/Executable.h"
 #include "Execution/Program.h"

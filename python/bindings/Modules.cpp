@@ -3,8 +3,8 @@
 #include "Threads.h"
 
 #include "Execution/Program.h"
+#include "Export/TVMScript/TVMScript.h"
 #include "Support/Bytecode.h"
-#include "Target/TVMScript/TVMScript.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/SymbolTable.h"

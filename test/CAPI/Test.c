@@ -25,7 +25,7 @@ static bool run(MlirContext context, const char *pipeline) {
                           mlirStringRefCreateFromCString(pipeline), print,
                           stderr);
   else
-    mlirPassManagerAddOwnedPass(passes, mlirCreateTirUnrollPass());
+    mlirPassManagerAddOwnedPass(passes, mlirCreateTirCodegenUnrollPass());
   MlirOperation op = mlirModuleGetOperation(module);
   bool hasRun = mlirLogicalResultIsSuccess(mlirPassManagerRunOnOp(passes, op));
   mlirOperationPrint(op, print, stdout);

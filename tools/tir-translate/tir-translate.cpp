@@ -4,9 +4,9 @@
 
 #include "Execution/IntrinsicRunner.h"
 #include "Execution/Program.h"
+#include "Export/TVMScript/TVMScript.h"
 #include "Support/Files.h"
 #include "Support/Source.h"
-#include "Target/TVMScript/TVMScript.h"
 #include "tir/InitAll.h"
 
 #include "llvm/Support/CommandLine.h"

@@ -85,7 +85,7 @@ struct ToLLVMOptions : PrepareOptions {
   /// Whether all calls will come through checked entry points.
   bool isOnlyEntered = false;
   /// Whether run-time messages name a file without its folder.
-  bool hidesFolders = false;
+  bool stripsPaths = false;
   /// Whether the entry points take a workspace.
   bool plansWorkspace = false;
   /// Whether the entry points test their arguments for overlaps.

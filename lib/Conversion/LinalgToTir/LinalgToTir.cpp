@@ -5,9 +5,9 @@
 #include "Conversion/TensorToMemRef/Fusible.h"
 #include "Dialect/Tir/Analysis/Definitions.h"
 #include "Dialect/Tir/Analysis/IndexValues.h"
-#include "Dialect/Tir/Transforms/Lowering.h"
+#include "Dialect/Tir/Utils/IndexCode.h"
+#include "Dialect/Tir/Utils/Stages.h"
 #include "EqualSizes.h"
-#include "Schedule/Fusion/Fusion.h"
 #include "WidenSums.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"

@@ -3,36 +3,16 @@
 #ifndef TIR_LIB_SCHEDULE_FUSION_FUSION_H
 #define TIR_LIB_SCHEDULE_FUSION_FUSION_H
 
-#include "Dialect/Tir/Analysis/Stage.h"
-#include "tir/Dialect/Tir/Analysis/Aliasing.h"
+#include "Dialect/Tir/Utils/Stages.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/PatternMatch.h"
 
 namespace mlir::tir {
 
-/// The MLIR blocks of `function` that are outside all tir loops and blocks.
-SmallVector<Block *> getFusibleBlocks(func::FuncOp function);
-
 /// Whether its function lists `buffer` under `frozen_buffers`, and so asks for
 /// the kernels that it would have if that were a constant. It promises nothing.
 bool isFrozenBuffer(Value buffer);
-
-/// Simplifies the subscripts in `block`, merges its equal loads, and erases
-/// what it then does not need.
-void tidyBlock(BlockOp block);
-
-/// Whether `stage` reads the same if it runs just before `point`, a later op
-/// beside it.
-bool canDelay(Aliasing &aliasing, const Stage &stage, Operation *point);
-
-/// The earlier maps that do nothing but set the accumulators of `reduction`.
-SmallVector<Stage, 0> findStarts(Aliasing &aliasing, const Stage &reduction);
-
-/// Makes those the init of each reduction in `body`. An empty reduction runs no
-/// init, so if `mayBeEmpty`, only those of constant extent get one.
-void foldInits(Block *body, bool mayBeEmpty,
-               OpBuilder::Listener *listener = nullptr);
 
 /// The stages directly in one MLIR block, and how they feed each other.
 class StageGraph {

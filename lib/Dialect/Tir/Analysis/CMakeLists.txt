@@ -9,7 +9,6 @@ tir_add_library(TirAnalysis
   IndexValues.cpp
   Intervals.cpp
   Intrinsic.cpp
-  LinearSystem.cpp
   LoopKinds.cpp
   Magnitude.cpp
   Privacy.cpp
@@ -17,5 +16,5 @@ tir_add_library(TirAnalysis
   Simplify.cpp
   Solver.cpp
   Stage.cpp
-  LINK TirDialect
+  LINK TirDialect TirSolver
 )

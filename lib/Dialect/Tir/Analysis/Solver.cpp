@@ -9,7 +9,7 @@
 
 #include "Solver.h"
 
-#include "LinearSystem.h"
+#include "Solver/LinearSystem.h"
 
 #include "IndexValues.h"
 

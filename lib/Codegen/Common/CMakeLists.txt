@@ -1,0 +1,28 @@
+tir_add_library(TirCodegenCommon
+  AddEntryPoints.cpp
+  AllocateBuffers.cpp
+  Checks/BoundIndices.cpp
+  Checks/CheckAccesses.cpp
+  Checks/CheckSubscripts.cpp
+  Checks/Hazards.cpp
+  Checks/Overflow.cpp
+  Checks/ProveAccesses.cpp
+  Checks/VectorHazards.cpp
+  Checks/ViewHazards.cpp
+  CompactBuffers.cpp
+  FusedSums.cpp
+  Guards.cpp
+  LegalizeFloats.cpp
+  LowerBlocks.cpp
+  LowerIntrinsics.cpp
+  Overlaps.cpp
+  PlaceBuffers.cpp
+  PlanWorkspace.cpp
+  SaturateCasts.cpp
+  SplitAtGuards.cpp
+  StackBuffers.cpp
+  TirToLinalg.cpp
+  TirToSCF.cpp
+  Unroll.cpp
+  LINK TirConversion TirSchedule
+)

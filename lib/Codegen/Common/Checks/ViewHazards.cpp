@@ -1,0 +1,203 @@
+//===- ViewHazards.cpp - Views that could reach past their source ---------===//
+//
+// An access is checked against the sizes of its view. So each op that makes up
+// sizes is checked against the memory that it is given.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Checks.h"
+
+#include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Utils/IndexCode.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Interfaces/DataLayoutInterfaces.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::tir;
+
+static IndexExpr toIndexExpr(OpFoldResult value) {
+  std::optional<int64_t> constant = getConstantIntValue(value);
+  return constant ? IndexExpr(*constant) : IndexExpr(cast<Value>(value));
+}
+
+static SmallVector<IndexExpr> toIndexExprs(ArrayRef<OpFoldResult> values) {
+  return llvm::map_to_vector(values, toIndexExpr);
+}
+
+static IndexExpr multiplyAll(ArrayRef<IndexExpr> sizes) {
+  return std::accumulate(sizes.begin(), sizes.end(), IndexExpr(1),
+                         std::multiplies<>());
+}
+
+/// Fails the call before `point` unless all `conditions` hold.
+static void require(Operation *point, SmallVector<Condition> conditions) {
+  for (Condition &condition : conditions)
+    condition.expr =
+        condition.expr.isValid() ? toStorable(condition.expr, point) : -1;
+  ImplicitLocOpBuilder b(point->getLoc(), point);
+  auto branch = IfOp::create(b, conditions, /*withElse=*/true);
+  b.setInsertionPointToStart(branch.getElseBlock());
+  CheckOp::create(b, arith::ConstantIntOp::create(b, 0, 1),
+                  "the view is out of bounds for its source", ValueRange());
+}
+
+static SmallVector<Condition> areSizes(ArrayRef<IndexExpr> sizes) {
+  return llvm::map_to_vector(sizes, [](const IndexExpr &size) {
+    return Condition::lessEqual(0, size);
+  });
+}
+
+/// The offsets of the first and the last element in memory, if there are any.
+static std::pair<IndexExpr, IndexExpr> getEnds(Operation *point,
+                                               OpFoldResult offset,
+                                               ArrayRef<OpFoldResult> sizes,
+                                               ArrayRef<OpFoldResult> strides) {
+  ImplicitLocOpBuilder b(point->getLoc(), point);
+  IndexExpr first = toIndexExpr(offset), last = first;
+  for (auto [size, stride] : llvm::zip_equal(sizes, strides)) {
+    Value step = toValue(toIndexExpr(stride), point), zero = toValue(0, point);
+    IndexExpr steps = toIndexExpr(size) - 1;
+    first = first + steps * toIndexExpr(getAsOpFoldResult(
+                                b.createOrFold<arith::MinSIOp>(step, zero)));
+    last = last + steps * toIndexExpr(getAsOpFoldResult(
+                              b.createOrFold<arith::MaxSIOp>(step, zero)));
+  }
+  return {first, last};
+}
+
+/// The buffer whose memory `cast` may use. Its offset counts from the start of
+/// the allocation, and so it may leave a view for the rest of that.
+static Value getOwner(memref::ReinterpretCastOp cast) {
+  Value source = cast.getSource();
+  while (isa_and_nonnull<memref::ExtractStridedMetadataOp, memref::SubViewOp,
+                         memref::CastOp, memref::ReinterpretCastOp,
+                         memref::CollapseShapeOp, memref::ExpandShapeOp>(
+      source.getDefiningOp()))
+    source = source.getDefiningOp()->getOperand(0);
+  return source;
+}
+
+/// The number of elements of `buffer`, whose rank may be unknown.
+static IndexExpr countElements(Value buffer, Operation *point) {
+  if (isa<MemRefType>(buffer.getType()))
+    return multiplyAll(getShape(buffer));
+  ImplicitLocOpBuilder b(point->getLoc(), point);
+  Value zero = toValue(0, point), one = toValue(1, point);
+  auto step = [&](OpBuilder &inner, Location loc, Value dim, ValueRange count) {
+    Value size = memref::DimOp::create(inner, loc, buffer, dim);
+    scf::YieldOp::create(
+        inner, loc, Value(arith::MulIOp::create(inner, loc, count[0], size)));
+  };
+  return IndexExpr(scf::ForOp::create(b, zero,
+                                      memref::RankOp::create(b, buffer), one,
+                                      one, step)
+                       .getResult(0));
+}
+
+static void checkReinterpretation(memref::ReinterpretCastOp cast) {
+  ImplicitLocOpBuilder b(cast.getLoc(), cast);
+  Value owner = getOwner(cast);
+  IndexExpr count = countElements(owner, cast), begin = 0, end = count - 1;
+  if (auto type = dyn_cast<MemRefType>(owner.getType());
+      type && !type.getLayout().isIdentity() && type.isStrided()) {
+    auto parts = memref::ExtractStridedMetadataOp::create(b, owner);
+    std::tie(begin, end) = getEnds(cast, parts.getConstifiedMixedOffset(),
+                                   parts.getConstifiedMixedSizes(),
+                                   parts.getConstifiedMixedStrides());
+  }
+  SmallVector<IndexExpr> sizes = toIndexExprs(cast.getMixedSizes());
+  require(cast, areSizes(sizes));
+  auto [first, last] = getEnds(cast, cast.getMixedOffsets().front(),
+                               cast.getMixedSizes(), cast.getMixedStrides());
+  auto hasElements =
+      IfOp::create(b, llvm::map_to_vector(sizes, [](const IndexExpr &size) {
+                     return Condition::less(0, size);
+                   }));
+  require(hasElements.getThenBlock()->getTerminator(),
+          {Condition::less(0, count), Condition::lessEqual(begin, first),
+           Condition::lessEqual(last, end)});
+}
+
+static void checkByteView(memref::ViewOp view) {
+  SmallVector<IndexExpr> sizes = toIndexExprs(getMixedValues(
+      view.getType().getShape(), view.getSizes(), view.getContext()));
+  IndexExpr shift(view.getByteShift());
+  IndexExpr bytes = multiplyAll(sizes) *
+                    static_cast<int64_t>(DataLayout::closest(view).getTypeSize(
+                        view.getType().getElementType()));
+  SmallVector<Condition> conditions = areSizes(sizes);
+  conditions.append(
+      {Condition::lessEqual(0, shift),
+       Condition::lessEqual(shift + bytes, getShape(view.getSource())[0])});
+  require(view, conditions);
+}
+
+static void checkExpansion(memref::ExpandShapeOp view) {
+  SmallVector<IndexExpr> sizes = toIndexExprs(view.getMixedOutputShape());
+  SmallVector<Condition> conditions = areSizes(sizes);
+  for (auto [group, size] :
+       llvm::zip(view.getReassociationIndices(), getShape(view.getSrc())))
+    conditions.push_back(Condition::equal(
+        multiplyAll(ArrayRef(sizes).slice(group.front(), group.size())), size));
+  require(view, conditions);
+}
+
+static void checkReshape(memref::ReshapeOp view) {
+  auto type = dyn_cast<MemRefType>(view.getResult().getType());
+  Operation *point = type ? view : view->getNextNode();
+  ImplicitLocOpBuilder b(view.getLoc(), point);
+  SmallVector<IndexExpr> sizes;
+  for (auto [dim, size] :
+       llvm::enumerate(type ? type.getShape() : ArrayRef<int64_t>())) {
+    if (ShapedType::isStatic(size)) {
+      sizes.emplace_back(size);
+      continue;
+    }
+    Value given = memref::LoadOp::create(
+        b, view.getShape(), toValue(static_cast<int64_t>(dim), point));
+    sizes.emplace_back(
+        given.getType().isIndex()
+            ? given
+            : arith::IndexCastOp::create(b, b.getIndexType(), given));
+  }
+  SmallVector<Condition> conditions = areSizes(sizes);
+  conditions.push_back(Condition::lessEqual(
+      type ? multiplyAll(sizes) : countElements(view, point),
+      countElements(view.getSource(), point)));
+  require(point, conditions);
+}
+
+/// Bufferization makes such a view to free a buffer of unknown rank.
+static bool isOnlyFreed(Value view) {
+  return llvm::all_of(view.getUsers(), [](Operation *user) {
+    auto parts = dyn_cast<memref::ExtractStridedMetadataOp>(user);
+    return parts
+               ? isOnlyFreed(parts.getBaseBuffer())
+               : isa<memref::DeallocOp, memref::ExtractAlignedPointerAsIndexOp>(
+                     user);
+  });
+}
+
+bool tir::isUnsafeView(Operation *op) {
+  if (auto view = dyn_cast<memref::ExpandShapeOp>(op))
+    return !view.getResultType().hasStaticShape();
+  return isa<memref::ReinterpretCastOp, memref::ViewOp, memref::ReshapeOp>(
+             op) &&
+         !isOnlyFreed(op->getResult(0));
+}
+
+void tir::checkView(Operation *op) {
+  if (auto cast = dyn_cast<memref::ReinterpretCastOp>(op))
+    checkReinterpretation(cast);
+  else if (auto view = dyn_cast<memref::ViewOp>(op))
+    checkByteView(view);
+  else if (auto expansion = dyn_cast<memref::ExpandShapeOp>(op))
+    checkExpansion(expansion);
+  else
+    checkReshape(llvm::cast<memref::ReshapeOp>(op));
+}

@@ -1,0 +1,271 @@
+//===- VectorAccess.cpp - Indices, loads and stores across lanes ----------===//
+
+#include "Lanes.h"
+
+#include "Dialect/Tir/Analysis/Claims.h"
+#include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Utils/IndexCode.h"
+#include "VectorLoops.h"
+#include "tir/Dialect/Tir/Analysis/Dependence.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+Lanes::Lanes(ForOp loop, int64_t count)
+    : builder(loop), lane(loop.getInductionVar()), count(count) {}
+
+Value Lanes::getVector(Value value) {
+  if (value == lane)
+    return vector::StepOp::create(builder, value.getLoc(),
+                                  getType(value.getType()));
+  if (Value vector = vectors.lookup(value))
+    return vector;
+  return vector::BroadcastOp::create(builder, value.getLoc(),
+                                     getType(value.getType()),
+                                     scalars.lookupOrDefault(value));
+}
+
+Value Lanes::getVector(const IndexExpr &expr, Location loc) {
+  auto lookUp = [&](Value value) { return getVector(value); };
+  return IndexEmitter{builder, loc, getType(builder.getIndexType()), lookUp}
+      .emit(expr);
+}
+
+Value Lanes::getMask(const Condition &condition, Location loc) {
+  IndexExpr last = condition.expr + IndexExpr(lane);
+  if (condition.isEquality || varies(last)) {
+    auto lookUp = [&](Value value) { return getVector(value); };
+    return IndexEmitter{builder, loc, getType(builder.getIndexType()), lookUp}
+        .emit(condition);
+  }
+  // Clamped, because the lowering of the mask compares in 32 bits.
+  auto scalar = [&](const IndexExpr &expr) {
+    return builder.createOrFold<IndexOp>(loc, getScalar(expr));
+  };
+  Value size =
+      arith::MinSIOp::create(builder, loc, scalar(last + 1), scalar(count));
+  size = arith::MaxSIOp::create(builder, loc, size, scalar(0));
+  return vector::CreateMaskOp::create(
+      builder, loc, getType(builder.getI1Type()), ValueRange(size));
+}
+
+IndexExpr Lanes::getScalar(const IndexExpr &expr) const {
+  return expr.mapLeaves([&](const Atom &leaf) {
+    return IndexExpr(scalars.lookupOrDefault(leaf.getValue()));
+  });
+}
+
+Value Lanes::getZeros(Type element, Location loc) {
+  return arith::ConstantOp::create(builder, loc,
+                                   builder.getZeroAttr(getType(element)));
+}
+
+/// Where the lanes of an access are.
+struct Lanes::Address {
+  Value buffer;
+  /// Of the first lane, or of what `offsets` count from.
+  SmallVector<Value> indices;
+  /// Null if the lanes are consecutive.
+  Value offsets;
+  /// Whether lanes that are masked off may be read and written back.
+  bool isOwned = false;
+  /// From one lane to the next, if `offsets` are that regular; or 0.
+  int64_t stride = 0;
+};
+
+/// Whether no other thread can touch `buffer` while `op` does.
+static bool isThreadPrivate(Value buffer, Operation *op) {
+  if (!buffer.getDefiningOp<AllocBufferOp>())
+    return false;
+  for (; op->getBlock() != buffer.getParentBlock(); op = op->getParentOp()) {
+    auto loop = dyn_cast<ForOp>(op->getParentOp());
+    if (loop ? loop.getKind() == LoopKind::Parallel
+             : !isa<IfOp>(op->getParentOp()))
+      return false;
+  }
+  return true;
+}
+
+static bool hasSpareLanes(StoreOp store) {
+  auto branch = dyn_cast<IfOp>(store->getParentOp());
+  auto loop = branch ? dyn_cast<ForOp>(branch->getParentOp()) : nullptr;
+  Value buffer = store.getBuffer();
+  if (!loop || loop.getKind() != LoopKind::Vectorized ||
+      branch.getElseBlock() || !isPlainTemporary(buffer))
+    return false;
+  Access off = collectAccesses(store).front();
+  auto isMask = [&](const Condition &guard) {
+    return differsByLane(guard.expr, loop);
+  };
+  Condition *mask = llvm::find_if(off.domain.guards, isMask);
+  if (llvm::count_if(off.domain.guards, isMask) != 1 || mask->isEquality)
+    return false;
+  *mask = mask->negate().front();
+  Aliasing aliasing;
+  return llvm::none_of(collectAccessesTo(buffer), [&](const Access &other) {
+    return other.isWrite &&
+           findDependence(aliasing, off, other, buffer.getParentBlock());
+  });
+}
+
+void tir::markSpareLanes(Operation *root) {
+  root->walk([](StoreOp store) {
+    if (hasSpareLanes(store))
+      store->setAttr(kSpareLanesMark, UnitAttr::get(store.getContext()));
+  });
+}
+
+Lanes::Address Lanes::getAddress(IndexedOpInterface op, Value buffer) {
+  Location loc = op.getLoc();
+  SmallVector<IndexExpr> indices = op.getExprs();
+  if (widened.contains(buffer))
+    indices.emplace_back(lane);
+  Address address = {scalars.lookupOrDefault(buffer), {}, nullptr};
+  auto type = cast<MemRefType>(address.buffer.getType());
+  auto addIndex = [&](const IndexExpr &index) {
+    address.indices.push_back(
+        builder.createOrFold<IndexOp>(loc, getScalar(index)));
+  };
+
+  if (!indices.empty() && type.isLastDimUnitStride()) {
+    SmallVector<IndexExpr> first = indices;
+    first.back() = first.back() - IndexExpr(lane);
+    // The digits of a fused loop cost less as the one number that they make.
+    bool hasDigits = type.hasStaticShape() &&
+                     llvm::count_if(first, [](const IndexExpr &index) {
+                       return index.anyAtom(std::mem_fn(&Atom::isDivision));
+                     }) > 1;
+    if (!hasDigits && llvm::none_of(first, [&](const IndexExpr &index) {
+          return varies(index);
+        })) {
+      llvm::for_each(first, addIndex);
+      address.isOwned =
+          isThreadPrivate(buffer, op) &&
+          !type.isDynamicDim(type.getRank() - 1) &&
+          getInterval(indices.back()).isWithin(0, type.getShape().back() - 1);
+      return address;
+    }
+  }
+
+  // Seen flat, the lanes of a fused loop may be consecutive after all.
+  auto metadata =
+      memref::ExtractStridedMetadataOp::create(builder, loc, address.buffer);
+  auto toExpr = [](OpFoldResult value) {
+    std::optional<int64_t> constant = getConstantIntValue(value);
+    return constant ? IndexExpr(*constant) : IndexExpr(cast<Value>(value));
+  };
+  IndexExpr flat = toExpr(metadata.getConstifiedMixedOffset());
+  for (auto [index, stride] :
+       llvm::zip_equal(indices, metadata.getConstifiedMixedStrides()))
+    flat = flat + index * toExpr(stride);
+  flat = simplify(flat);
+  auto flatType = MemRefType::get({ShapedType::kDynamic}, type.getElementType(),
+                                  AffineMap(), type.getMemorySpace());
+  Value unlimited = builder.createOrFold<IndexOp>(
+      loc, IndexExpr(std::numeric_limits<int64_t>::max()));
+  address.buffer = memref::ReinterpretCastOp::create(
+      builder, loc, flatType, metadata.getBaseBuffer(), builder.getIndexAttr(0),
+      ArrayRef<OpFoldResult>(unlimited),
+      ArrayRef<OpFoldResult>(builder.getIndexAttr(1)));
+  IndexExpr varying =
+      flat.selectTerms([&](const Term &term) { return varies(term.atom); });
+  addIndex(flat - varying);
+  if (varying != IndexExpr(lane))
+    address.offsets = getVector(varying, loc);
+  if (int64_t step = varying.getCoefficient(Atom::variable(lane));
+      varying == IndexExpr(lane) * step)
+    address.stride = step;
+  return address;
+}
+
+static Value orAllLanes(Lanes &lanes, Value mask, Location loc) {
+  if (mask)
+    return mask;
+  VectorType type = lanes.getType(lanes.builder.getI1Type());
+  return arith::ConstantOp::create(lanes.builder, loc,
+                                   DenseElementsAttr::get(type, true));
+}
+
+/// A vector of i1 is packed into bits, and a buffer of them is not. So that is
+/// seen as one of bytes, by a cast that ends where both become descriptors.
+static Value asStored(OpBuilder &builder, Location loc, Value buffer) {
+  auto type = cast<MemRefType>(buffer.getType());
+  if (!type.getElementType().isInteger(1))
+    return buffer;
+  return UnrealizedConversionCastOp::create(
+             builder, loc, Type(type.clone(builder.getI8Type())), buffer)
+      .getResult(0);
+}
+
+void Lanes::emitLoad(LoadOp load, Value mask) {
+  Location loc = load.getLoc();
+  if (!widened.contains(load.getBuffer()) &&
+      llvm::none_of(load.getSymbols(),
+                    [&](Value value) { return varies(value); })) {
+    builder.clone(*load, scalars);
+    return;
+  }
+  auto [buffer, indices, offsets, isOwned, stride] =
+      getAddress(load, load.getBuffer());
+  buffer = asStored(builder, loc, buffer);
+  Type element = cast<MemRefType>(buffer.getType()).getElementType();
+  VectorType type = getType(element);
+  Value result;
+  // Up to this stride, to load all and pick is faster than to gather.
+  constexpr int64_t kMaxStride = 4;
+  if (offsets && !mask && stride != 0 && std::abs(stride) <= kMaxStride) {
+    int64_t reach = std::abs(stride) * (count - 1);
+    int64_t start = stride < 0 ? reach : 0;
+    Value all = vector::LoadOp::create(
+        builder, loc, VectorType::get(reach + 1, element), buffer,
+        builder.createOrFold<IndexOp>(loc, IndexExpr(indices[0]) - start));
+    SmallVector<int64_t> picks;
+    for (int64_t i : llvm::seq(count))
+      picks.push_back(start + i * stride);
+    result = vector::ShuffleOp::create(builder, loc, all, all, picks);
+  } else if (offsets)
+    result = vector::GatherOp::create(builder, loc, type, buffer, indices,
+                                      offsets, orAllLanes(*this, mask, loc),
+                                      getZeros(element, loc));
+  else if (mask && !isOwned)
+    result = vector::MaskedLoadOp::create(builder, loc, type, buffer, indices,
+                                          mask, getZeros(element, loc));
+  else
+    result = vector::LoadOp::create(builder, loc, type, buffer, indices);
+  if (element != load.getType())
+    result = arith::CmpIOp::create(builder, loc, arith::CmpIPredicate::ne,
+                                   result, getZeros(element, loc));
+  vectors[load] = result;
+}
+
+void Lanes::emitStore(StoreOp store, Value mask) {
+  Location loc = store.getLoc();
+  Value value = getVector(store.getValue());
+  auto [buffer, indices, offsets, isOwned, stride] =
+      getAddress(store, store.getBuffer());
+  if (store.getValue().getType().isInteger(1)) {
+    buffer = asStored(builder, loc, buffer);
+    value = arith::ExtUIOp::create(builder, loc, getType(builder.getI8Type()),
+                                   value);
+  }
+  if (offsets) {
+    vector::ScatterOp::create(builder, loc, Type(), buffer, indices, offsets,
+                              orAllLanes(*this, mask, loc), value);
+    return;
+  }
+  if (mask && !isOwned) {
+    vector::MaskedStoreOp::create(builder, loc, buffer, indices, mask, value);
+    return;
+  }
+  // LLVM keeps a tile in registers only if it is never stored under a mask.
+  if (mask && !store->hasAttr(kSpareLanesMark)) {
+    Value old = vector::LoadOp::create(
+        builder, loc, cast<VectorType>(value.getType()), buffer, indices);
+    value = arith::SelectOp::create(builder, loc, mask, value, old);
+  }
+  vector::StoreOp::create(builder, loc, value, buffer, indices);
+}

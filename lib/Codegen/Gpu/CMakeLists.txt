@@ -1,0 +1,31 @@
+tir_add_library(TirCodegenGpu
+  Kernel/Barriers.cpp
+  Kernel/Checks.cpp
+  Kernel/Convergence.cpp
+  Kernel/Flatten.cpp
+  Kernel/Kernel.cpp
+  Kernel/Launch.cpp
+  Kernel/MapBlocks.cpp
+  Kernel/MapThreads.cpp
+  Kernel/MergeAccesses.cpp
+  Kernel/Pipelining.cpp
+  Kernel/Reductions.cpp
+  Kernel/Spills.cpp
+  Kernel/Storage.cpp
+  Kernel/Straighten.cpp
+  Kernel/TensorCores.cpp
+  Kernel/TirToGPU.cpp
+  Kernel/VirtualThreads.cpp
+  NVVM/DeviceMemory.cpp
+  NVVM/EmbedKernels.cpp
+  NVVM/EmulateKernels.cpp
+  NVVM/Emulation.cpp
+  NVVM/HostCode.cpp
+  NVVM/KernelOps.cpp
+  NVVM/Limits.cpp
+  NVVM/LowerLaunches.cpp
+  NVVM/OutlineKernels.cpp
+  NVVM/Ptx.cpp
+  LINK TirCodegenLLVM
+)
+set_source_files_properties(NVVM/Ptx.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

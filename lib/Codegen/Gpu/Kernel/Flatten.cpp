@@ -1,0 +1,189 @@
+//===- Flatten.cpp - One subscript for each access ------------------------===//
+
+#include "Accesses.h"
+
+#include "Codegen/Common/Buffers.h"
+#include "Dialect/Tir/Utils/IndexCode.h"
+
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "llvm/ADT/MapVector.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+namespace {
+/// Where the elements of a buffer are in its memory.
+struct Layout {
+  IndexExpr getPosition(Operation *access) const {
+    auto matrices = dyn_cast<nvgpu::LdMatrixOp>(access);
+    SmallVector<IndexExpr> indices =
+        !matrices ? getSubscripts(access)
+                  : llvm::map_to_vector(matrices.getIndices(), [](Value index) {
+                      auto op = index.getDefiningOp<IndexOp>();
+                      return op ? op.getExpr() : IndexExpr(index);
+                    });
+    IndexExpr position = offset;
+    for (auto [index, stride] : llvm::zip_equal(indices, strides))
+      position = position + index * stride;
+    return simplify(position);
+  }
+
+  SmallVector<IndexExpr> strides;
+  IndexExpr offset, size;
+};
+} // namespace
+
+/// `expr` as a constant, or as one value that the host computes.
+static IndexExpr onHost(const Kernel &kernel, const IndexExpr &expr) {
+  return expr.asConstant() ? expr
+                           : IndexExpr(toValue(expr, kernel.getOutermost()));
+}
+
+static OpFoldResult toOperand(const IndexExpr &expr, MLIRContext *context) {
+  return expr.asConstant() ? getAsIndexOpFoldResult(context, expr.getOffset())
+                           : OpFoldResult(expr.asVariable());
+}
+
+static Layout getDenseLayout(const Kernel &kernel, Value buffer) {
+  Layout layout = {{}, 0, 1};
+  auto type = cast<MemRefType>(buffer.getType());
+  auto alloc = buffer.getDefiningOp<AllocBufferOp>();
+  for (unsigned dim = type.getRank(); dim-- > 0;) {
+    layout.strides.insert(layout.strides.begin(), layout.size);
+    IndexExpr size =
+        !type.isDynamicDim(dim) ? IndexExpr(type.getDimSize(dim))
+        : alloc
+            ? IndexExpr(alloc.getDynamicSizes()[type.getDynamicDimIndex(dim)])
+            : IndexExpr(Atom::dim(buffer, dim));
+    layout.size = onHost(kernel, layout.size * size);
+  }
+  return layout;
+}
+
+static Layout getStridedLayout(const Kernel &kernel,
+                               memref::ExtractStridedMetadataOp parts) {
+  auto toExpr = [](OpFoldResult part) {
+    std::optional<int64_t> constant = getConstantIntValue(part);
+    return constant ? IndexExpr(*constant) : IndexExpr(cast<Value>(part));
+  };
+  Layout layout = {
+      llvm::map_to_vector(parts.getConstifiedMixedStrides(), toExpr),
+      toExpr(parts.getConstifiedMixedOffset()), 0};
+  Operation *point = kernel.getOutermost();
+  ImplicitLocOpBuilder b(parts.getLoc(), point);
+  IndexExpr end = layout.offset + 1;
+  for (auto [size, stride] : llvm::zip_equal(parts.getSizes(), layout.strides))
+    end = end + IndexExpr(arith::MaxSIOp::create(
+                    b, toValue((IndexExpr(size) - 1) * stride, point),
+                    toValue(0, point)));
+  layout.size = onHost(kernel, end);
+  return layout;
+}
+
+static MemRefType getFlatType(Value buffer, const IndexExpr &size) {
+  auto type = cast<MemRefType>(buffer.getType());
+  return MemRefType::get(size.asConstant().value_or(ShapedType::kDynamic),
+                         type.getElementType(), AffineMap(),
+                         type.getMemorySpace());
+}
+
+static void redirect(Operation *access, Value flat,
+                     ArrayRef<IndexExpr> indices) {
+  if (auto matrices = dyn_cast<nvgpu::LdMatrixOp>(access)) {
+    matrices.getSrcMemrefMutable().set(flat);
+    matrices.getIndicesMutable().assign(toValue(indices.front(), access));
+    return;
+  }
+  getBufferOperand(access)->set(flat);
+  cast<IndexedOpInterface>(access).setExprs(indices);
+}
+
+/// LLVM gives up on a tile with many uses, and would leave it in memory.
+static void splitIntoScalars(AllocBufferOp alloc,
+                             ArrayRef<Operation *> accesses,
+                             const Layout &layout) {
+  DenseMap<int64_t, Value> scalars;
+  ImplicitLocOpBuilder b(alloc.getLoc(), alloc);
+  for (Operation *access : accesses) {
+    Value &scalar = scalars[layout.getPosition(access).getOffset()];
+    if (!scalar)
+      scalar = AllocBufferOp::create(
+          b, MemRefType::get({}, alloc.getType().getElementType()),
+          alloc.getBufferName(), Scope::Local, ValueRange());
+    redirect(access, scalar, {});
+  }
+  alloc.erase();
+}
+
+static void flattenTemporary(const Kernel &kernel, AllocBufferOp alloc,
+                             ArrayRef<Operation *> accesses) {
+  foldSizes(alloc);
+  Layout layout = getDenseLayout(kernel, alloc);
+  bool isLocal = kernel.isLocal(alloc);
+  if (isLocal && !alloc.getBuffer().hasNUses(accesses.size()))
+    return;
+  if (isLocal && llvm::all_of(accesses, [&](Operation *access) {
+        IndexExpr position = layout.getPosition(access);
+        return position.asConstant() &&
+               getInterval(position).isWithin(0, layout.size.getOffset() - 1);
+      }))
+    return splitIntoScalars(alloc, accesses, layout);
+
+  ImplicitLocOpBuilder b(alloc.getLoc(), alloc);
+  Value size = layout.size.asVariable();
+  Value flat = AllocBufferOp::create(b, getFlatType(alloc, layout.size),
+                                     alloc.getBufferName(), alloc.getScope(),
+                                     size ? ValueRange(size) : ValueRange());
+  for (Operation *access : accesses)
+    redirect(access, flat, layout.getPosition(access));
+  if (!alloc->use_empty()) {
+    b.setInsertionPointToStart(kernel.getBody());
+    alloc.replaceAllUsesWith(Value(memref::ReinterpretCastOp::create(
+        b, alloc.getType(), flat, b.getIndexAttr(0),
+        getMixedValues(alloc.getType().getShape(), alloc.getDynamicSizes(), b),
+        llvm::map_to_vector(layout.strides, [&](const IndexExpr &stride) {
+          return toOperand(stride, b.getContext());
+        }))));
+  }
+  alloc.erase();
+}
+
+static void flattenArgument(const Kernel &kernel, Value buffer,
+                            ArrayRef<Operation *> accesses) {
+  auto type = cast<MemRefType>(buffer.getType());
+  if (!type.isStrided())
+    return;
+  ImplicitLocOpBuilder b(buffer.getLoc(), kernel.getOutermost());
+  Value base = buffer;
+  Layout layout;
+  if (type.getLayout().isIdentity()) {
+    layout = getDenseLayout(kernel, buffer);
+  } else {
+    auto parts = memref::ExtractStridedMetadataOp::create(b, buffer);
+    base = parts.getBaseBuffer();
+    layout = getStridedLayout(kernel, parts);
+  }
+  Value flat = memref::ReinterpretCastOp::create(
+      b, getFlatType(buffer, layout.size), base, b.getIndexAttr(0),
+      ArrayRef(toOperand(layout.size, b.getContext())),
+      ArrayRef<OpFoldResult>(b.getIndexAttr(1)));
+  for (Operation *access : accesses)
+    if (IndexExpr position = layout.getPosition(access); position.isValid())
+      redirect(access, flat, position);
+}
+
+void tir::flattenAccesses(const Kernel &kernel) {
+  llvm::MapVector<Value, SmallVector<Operation *>> users;
+  kernel.getOutermost().walk([&](Operation *op) {
+    if (isa<AllocBufferOp>(op))
+      users.try_emplace(op->getResult(0));
+    else if (isa<LoadOp, StoreOp, nvgpu::LdMatrixOp>(op))
+      users[op->getOperand(isa<StoreOp>(op) ? 1 : 0)].push_back(op);
+  });
+  for (auto &[buffer, accesses] : users) {
+    if (!kernel.holds(buffer))
+      flattenArgument(kernel, buffer, accesses);
+    else if (auto alloc = buffer.getDefiningOp<AllocBufferOp>())
+      flattenTemporary(kernel, alloc, accesses);
+  }
+}

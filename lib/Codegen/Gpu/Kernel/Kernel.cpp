@@ -1,0 +1,193 @@
+//===- Kernel.cpp - What the steps toward a launch share ------------------===//
+
+#include "Kernel.h"
+
+#include "Codegen/Common/Buffers.h"
+#include "Dialect/Tir/Utils/IndexCode.h"
+#include "tir/Dialect/Tir/Analysis/Aliasing.h"
+#include "tir/Dialect/Tir/Analysis/Refusal.h"
+
+#include "mlir/IR/Iterators.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+Kernel Kernel::around(Operation *root) {
+  OpBuilder builder(root);
+  ForOp outermost, loop;
+  for (StringRef name : {"bz", "by", "bx", "tz", "ty", "tx"}) {
+    loop = ForOp::create(builder, root->getLoc(), name, 1);
+    outermost = outermost ? outermost : loop;
+    builder.setInsertionPointToStart(loop.getBody());
+  }
+  root->moveBefore(loop.getBody()->getTerminator());
+  return of(outermost);
+}
+
+Kernel Kernel::of(ForOp loop) {
+  Kernel kernel;
+  for (auto *loops : {&kernel.grid, &kernel.threads}) {
+    for (ForOp &place : llvm::reverse(*loops)) {
+      place = loop;
+      loop = dyn_cast_if_present<ForOp>(
+          loop.getBody()->getTerminator()->getPrevNode());
+    }
+  }
+  return kernel;
+}
+
+SmallVector<Value> Kernel::getThreadVariables() const {
+  SmallVector<Value> variables;
+  for (unsigned axis : llvm::seq(3U))
+    if (countThreads(axis) > 1)
+      variables.push_back(getThread(axis).asVariable());
+  return variables;
+}
+
+ThreadPair Kernel::getThreadsAt(Operation *op) const {
+  ThreadPair pair = {getBlockScope(), getThreadVariables(), {}};
+  for (const Domain::Loop &loop : Domain::of(op).loops)
+    if (threads[0]->isProperAncestor(loop.op))
+      pair.same.push_back(loop.variable);
+  return pair;
+}
+
+bool Kernel::isLocal(Value buffer) const {
+  Value root = getRootBuffer(buffer);
+  return isAllocation(root) && isDefinedIn(root, getBody());
+}
+
+bool Kernel::hoist(Value value) const {
+  if (!holds(value))
+    return true;
+  Operation *op = value.getDefiningOp();
+  if (!op || op->getNumRegions() != 0 || !isPure(op) ||
+      !llvm::all_of(op->getOperands(),
+                    [&](Value operand) { return hoist(operand); }))
+    return false;
+  op->moveBefore(getOutermost());
+  return true;
+}
+
+AllocBufferOp Kernel::createBuffer(StringRef name, MemRefType type,
+                                   Scope scope) const {
+  OpBuilder builder = OpBuilder::atBlockBegin(
+      scope == Scope::Shared ? getBlockScope() : getBody());
+  return AllocBufferOp::create(builder, getOutermost().getLoc(), type, name,
+                               scope, ValueRange());
+}
+
+std::optional<unsigned> tir::getAxis(ForOp loop, StringRef family) {
+  std::optional<StringRef> thread = loop.getThread();
+  if (!thread || !thread->starts_with(family))
+    return std::nullopt;
+  return thread->back() - 'x';
+}
+
+void tir::unbind(ForOp loop, const Twine &reason) {
+  if (!reason.isTriviallyEmpty())
+    emitWarning(loop.getLoc())
+        << describe(loop) << " runs in order, although it is bound to "
+        << *loop.getThread() << ": " << reason;
+  // A warp tile whose lanes run in order is plain loops.
+  loop.getBody()->front().removeAttr(kWarpTileMark);
+  loop.removeThreadAttr();
+  loop.setKind(LoopKind::Serial);
+}
+
+void tir::addDimension(AllocBufferOp alloc, const IndexExpr &size,
+                       const IndexExpr &index) {
+  foldSizes(alloc);
+  for (Operation *user : llvm::to_vector(alloc->getUsers())) {
+    auto access = cast<IndexedOpInterface>(user);
+    SmallVector<IndexExpr> indices = access.getExprs();
+    indices.insert(indices.begin(), index);
+    access.setExprs(indices);
+  }
+  SmallVector<int64_t> shape = {
+      size.asConstant().value_or(ShapedType::kDynamic)};
+  llvm::append_range(shape, alloc.getType().getShape());
+  if (!size.asConstant()) {
+    SmallVector<Value> sizes = {toValue(size, alloc)};
+    llvm::append_range(sizes, alloc.getDynamicSizes());
+    alloc.getDynamicSizesMutable().assign(sizes);
+  }
+  alloc.getBuffer().setType(
+      MemRefType::get(shape, alloc.getType().getElementType()));
+}
+
+Accesses tir::collectKnownAccesses(Operation *op) {
+  Accesses accesses = collectAccesses(op);
+  llvm::erase_if(accesses, [](const Access &access) { return !access.buffer; });
+  return accesses;
+}
+
+Operation *tir::findInside(Operation *root,
+                           function_ref<bool(Operation *)> test) {
+  Operation *found = nullptr;
+  root->walk([&](Operation *op) {
+    found = test(op) ? op : nullptr;
+    return found ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return found;
+}
+
+void tir::eraseDeadOps(Block *block) {
+  block->walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+    if (op->getNumResults() != 0 && isOpTriviallyDead(op))
+      op->erase();
+  });
+}
+
+Variance::Variance(Block *scope, ArrayRef<Value> variables,
+                   bool countsOuterWrites)
+    : scope(scope), varying(llvm::from_range, variables) {
+  if (countsOuterWrites) {
+    Aliasing aliasing;
+    Accesses accesses = collectKnownAccesses(scope->getParentOp());
+    for (const Access &write : accesses)
+      if (write.isWrite && !isDefinedIn(getRootBuffer(write.buffer), scope))
+        for (const Access &other : accesses)
+          if (aliasing.mayAlias(write.buffer, other.buffer))
+            varying.insert(getRootBuffer(other.buffer));
+  }
+  while (spread(*scope, /*isUnderVaryingControl=*/false)) {
+  }
+}
+
+bool Variance::varies(Value value) const {
+  return varying.contains(value) || (isa<BaseMemRefType>(value.getType()) &&
+                                     varying.contains(getRootBuffer(value)));
+}
+
+bool Variance::anyVaries(ValueRange values) const {
+  return llvm::any_of(values, [&](Value value) { return varies(value); });
+}
+
+/// Returns whether it learnt something.
+bool Variance::spread(Block &block, bool isUnderVaryingControl) {
+  size_t before = varying.size();
+  for (Operation &op : block) {
+    bool isVarying = anyVaries(op.getOperands());
+    for (Region &region : op.getRegions())
+      for (Block &inner : region)
+        isVarying |= anyVaries(inner.getTerminator()->getOperands());
+    if (isVarying)
+      varying.insert_range(op.getResults());
+    for (Region &region : op.getRegions()) {
+      for (Block &inner : region) {
+        if (isVarying)
+          varying.insert_range(inner.getArguments());
+        spread(inner, isUnderVaryingControl || isVarying);
+      }
+    }
+    if (!isVarying && !isUnderVaryingControl)
+      continue;
+    for (Value operand : op.getOperands())
+      if (isa<BaseMemRefType>(operand.getType()) &&
+          hasEffect<MemoryEffects::Write>(&op, operand) &&
+          isDefinedIn(getRootBuffer(operand), scope))
+        varying.insert(getRootBuffer(operand));
+  }
+  return varying.size() != before;
+}

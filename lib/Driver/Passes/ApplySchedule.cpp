@@ -1,0 +1,73 @@
+//===- ApplySchedule.cpp - Running transform scripts ----------------------===//
+
+#include "tir/Dialect/Tir/Transforms/Passes.h"
+
+#include "Support/FileLedger.h"
+#include "Support/Files.h"
+#include "Support/Source.h"
+#include "TraceFile.h"
+#include "tir/Dialect/Tir/TransformOps/Script.h"
+#include "tir/Schedule/Schedule.h"
+
+#include "mlir/Dialect/Transform/IR/TransformDialect.h"
+
+namespace mlir::tir {
+#define GEN_PASS_DEF_APPLYSCHEDULEPASS
+#include "tir/Dialect/Tir/Transforms/Passes.h.inc"
+} // namespace mlir::tir
+
+using namespace mlir;
+using namespace mlir::tir;
+
+LogicalResult tir::writeTrace(const Trace &trace, const std::string &path,
+                              ModuleOp module, StringRef input) {
+  if (path.empty())
+    return success();
+  // In another tool than ours, these are all the inputs that are known.
+  llvm::Error error = checkKeeps(input, path);
+  if (auto place = module.getLoc()->findInstanceOf<FileLineColLoc>();
+      !error && place)
+    error = checkKeeps(place.getFilename(), path);
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  printAsScript(trace, module.getContext(), stream);
+  if (!error)
+    error = FileLedger::write(path, std::move(text));
+  if (!error)
+    return success();
+  return emitError(UnknownLoc::get(module.getContext()),
+                   toString(std::move(error)));
+}
+
+namespace {
+struct ApplySchedule : tir::impl::ApplySchedulePassBase<ApplySchedule> {
+  using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    // Loading it loads most of upstream's dialects, which takes a while. A
+    // script in the module itself has loaded it already.
+    if (!schedule.empty() || !trace.empty())
+      registry.insert<transform::TransformDialect>();
+  }
+
+  void runOnOperation() override {
+    if (failed(apply(getOperation())))
+      signalPassFailure();
+  }
+
+  LogicalResult apply(ModuleOp module) {
+    Schedule steps(module);
+    if (OwningOpRef<ModuleOp> own = extractScript(module))
+      if (failed(applyScript(*own, module, steps)))
+        return failure();
+    if (!schedule.empty()) {
+      llvm::SourceMgr sources;
+      OwningOpRef<ModuleOp> script =
+          loadModule(schedule, sources, &getContext());
+      if (!script || failed(applyScript(*script, module, steps)))
+        return failure();
+    }
+    return writeTrace(steps.getTrace(), trace, module, schedule);
+  }
+};
+} // namespace

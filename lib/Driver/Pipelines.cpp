@@ -1,0 +1,231 @@
+//===- Pipelines.cpp - The roads from tir to machine code -----------------===//
+
+#include "tir/Pipelines/Pipelines.h"
+
+#include "tir/Codegen/Passes.h"
+#include "tir/Conversion/Passes.h"
+#include "tir/Dialect/Shape/Transforms/Passes.h"
+#include "tir/Dialect/Tir/Transforms/Passes.h"
+
+#include "mlir/Conversion/Passes.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Dialect/SCF/Transforms/Passes.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+void tir::buildPreparePipeline(OpPassManager &pm,
+                               const PrepareOptions &options) {
+  // Shapes go first: most other passes would run their folders, which crash on
+  // some programs and fold others wrongly.
+  bool assumes = options.shapeChecks == ShapeChecks::Assume;
+  if (assumes)
+    pm.addPass(tir::createRemoveShapeConstraintsPass(
+        {/*keepFacts=*/true, options.shapeRemarks}));
+  else
+    pm.addPass(createProveShapeConstraintsPass(
+        {options.shapeChecks == ShapeChecks::Prove, options.shapeRemarks}));
+  pm.addPass(createLowerShapePass());
+  if (!assumes)
+    pm.addPass(createCheckOperandSizesPass());
+  pm.addPass(createSimplifyChecksPass());
+  pm.addPass(createConvertLinalgToTirPass());
+}
+
+static void addScheduling(OpPassManager &pm, const ToLLVMOptions &options,
+                          const std::string &chip) {
+  if (options.checksAccesses() || options.checksExtents)
+    pm.addPass(createProveAccessesPass({options.checksExtents}));
+  pm.addPass(createSetTargetPass({options.cpu, options.triple, chip}));
+  pm.addPass(createApplySchedulePass({options.schedule, /*trace=*/""}));
+  if (!options.isOnlyEntered)
+    pm.addPass(createGuardOverlapsPass());
+  if (!options.plainLoops)
+    pm.addPass(createAutoSchedulePass(
+        {/*onlyMarked=*/!options.autoSchedule, /*trace=*/"", /*seed=*/0,
+         options.tuningDatabase, options.tuningHardware,
+         options.tuningThreads}));
+  pm.addPass(createVerifyPass());
+  if (options.viaLinalg)
+    pm.addPass(createConvertTirToLinalgPass({/*keepTir=*/true}));
+}
+
+static void addChecks(OpPassManager &pm, const ToLLVMOptions &options,
+                      bool checksAll) {
+  if (checksAll || options.checksAccesses())
+    pm.addPass(createCheckAccessesPass({/*onlyTemporaries=*/false,
+                                        /*onlyUnproved=*/!checksAll,
+                                        /*afterProofs=*/!checksAll}));
+}
+
+static void addTirLowering(OpPassManager &pm, const ToLLVMOptions &options) {
+  // First, while the IR is still the one that was verified.
+  pm.addPass(createPlaceBuffersPass());
+  // Before constants are hoisted, since a copy of one may be widened.
+  pm.addPass(createWidenBuffersPass());
+  pm.addPass(createAddEntryPointsPass({options.checksOverlaps}));
+  // After that, which would take the new globals for a chance of overlap.
+  if (!options.sanitize)
+    pm.addPass(createHoistConstantsPass());
+  if (options.profile)
+    pm.addPass(createProfileKernelsPass());
+  // Structured ops become loads and stores, which the sanitizer can check.
+  pm.addPass(createConvertLinalgToLoopsPass());
+  // Before compaction, so that a message shows the user's own subscripts.
+  // The sanitizer leaves out nothing for being proved: it tests the proofs.
+  addChecks(pm, options, options.sanitize);
+  pm.addPass(createLowerBlocksPass());
+  pm.addPass(createCompactBuffersPass());
+  if (options.sanitize)
+    pm.addPass(createCheckAccessesPass(
+        {/*onlyTemporaries=*/true, /*onlyUnproved=*/false}));
+  // LLVM takes a check on a value that was never written to be unreachable.
+  if (options.sanitize || options.checksAccesses())
+    pm.addPass(createPoisonBuffersPass({/*onlyUnproved=*/!options.sanitize,
+                                        /*afterProofs=*/!options.sanitize}));
+  // After compaction, which cannot see through the views that this makes. The
+  // sanitizer's checks are inside the description, so it keeps that.
+  if (!options.sanitize)
+    pm.addPass(createLowerIntrinsicsPass());
+  // Before vectorization: a guard left in a hot loop would mask every load.
+  pm.addPass(createPartitionLoopsPass());
+  pm.addPass(createStageTransposesPass());
+  // Also before it: each copy of a last tile then has its own constant width.
+  pm.addPass(createUnrollPass());
+  pm.addPass(createVectorizePass());
+  pm.addPass(createAllocateBuffersPass());
+  if (options.plansWorkspace)
+    pm.addPass(createPlanWorkspacePass());
+  pm.addPass(createConvertToSCFPass());
+  pm.addPass(createCSEPass());
+}
+
+static void addFloatLowering(OpPassManager &pm) {
+  pm.addPass(math::createMathExtendToSupportedTypes());
+  pm.addPass(createApproximateMathPass());
+  pm.addPass(arith::createArithEmulateUnsupportedFloats({{"bf16"}, "f32"}));
+  pm.addPass(createLegalizeFloatsPass());
+  arith::ArithExpandOpsPassOptions expand;
+  expand.includeBf16 = true;
+  pm.addPass(arith::createArithExpandOpsPass(expand));
+}
+
+static void addExpansions(OpPassManager &pm) {
+  // Before vector math, whose own casts are in range.
+  pm.addPass(createSaturateCastsPass());
+  pm.addPass(createConvertVectorToSCFPass());
+  pm.addPass(memref::createExpandStridedMetadataPass());
+  pm.addPass(createLowerAffinePass());
+  pm.addPass(createForallToParallelLoopPass());
+  pm.addPass(createConvertMathToFuncs());
+}
+
+/// Before scf-to-cf, since a memref.alloca_scope can hold only one block.
+static void addMemRefLowering(OpPassManager &pm) {
+  FinalizeMemRefToLLVMConversionPassOptions memrefs;
+  memrefs.useGenericFunctions = true;
+  pm.addPass(createFinalizeMemRefToLLVMConversionPass(memrefs));
+}
+
+static void addLLVMLowering(OpPassManager &pm, const ToLLVMOptions &options) {
+  // To roll back, it would record for each loop the move of all later ops.
+  pm.addPass(createSCFToControlFlowPass({/*allowPatternRollback=*/false}));
+  pm.addPass(createConvertVectorToLLVMPass());
+  pm.addPass(createConvertMathToLLVMPass());
+  pm.addPass(createConvertMathToLibmPass());
+  pm.addPass(createConvertToLLVMPass());
+  pm.addPass(createReconcileUnrealizedCastsPass());
+  pm.addPass(createAnnotateFunctionsPass());
+  pm.addPass(createFlattenConstantsPass());
+  pm.addPass(createDefineValuesPass());
+  if (options.stripsPaths)
+    pm.addPass(createStripPathsPass());
+  // Last: leaving a loop early takes unstructured control flow.
+  pm.addPass(createLowerChecksPass());
+}
+
+void tir::buildPreparedToLLVMPipeline(OpPassManager &pm,
+                                      const ToLLVMOptions &options) {
+  addScheduling(pm, options, /*chip=*/"none");
+  addTirLowering(pm, options);
+  pm.addPass(createAnnotateLoopsPass());
+  addExpansions(pm);
+  addFloatLowering(pm);
+  pm.addPass(createConvertSCFToOpenMPPass());
+  pm.addPass(createHoistThreadBuffersPass());
+  addMemRefLowering(pm);
+  addLLVMLowering(pm, options);
+}
+
+static void addKernelLowering(OpPassManager &pm) {
+  pm.addPass(math::createMathExtendToSupportedTypes());
+  pm.addPass(arith::createArithEmulateUnsupportedFloats({{"bf16"}, "f32"}));
+  pm.addPass(createOutlineKernelsPass());
+  OpPassManager &kernels = pm.nest<gpu::GPUModuleOp>();
+  kernels.addPass(createSCFToControlFlowPass());
+  // The scalars of register tiles, before each gets a descriptor.
+  kernels.addPass(createMem2Reg());
+  kernels.addPass(createConvertNVGPUToNVVMPass());
+  kernels.addPass(createConvertGpuOpsToNVVMOps());
+  kernels.addPass(createReconcileUnrealizedCastsPass());
+  kernels.addPass(createCanonicalizerPass());
+  kernels.addPass(createCSEPass());
+  pm.addPass(createAnnotateKernelsPass());
+}
+
+void tir::buildPreparedToNVVMPipeline(OpPassManager &pm,
+                                      const ToNVVMOptions &options) {
+  bool isEmulated = options.target == Target::CudaEmu;
+  addScheduling(pm, options,
+                options.chip.empty() ? "any" : options.chip.getValue());
+  pm.addPass(createPlaceBuffersPass());
+  pm.addPass(createAddEntryPointsPass({options.checksOverlaps}));
+  pm.addPass(createConvertLinalgToLoopsPass());
+  // The emulator watches the very kernels that a GPU would run.
+  addChecks(pm, options, options.sanitize && !isEmulated);
+  pm.addPass(createConvertToGPUPass());
+  pm.addPass(createCSEPass());
+  addExpansions(pm);
+  addKernelLowering(pm);
+
+  // The rest is the host's.
+  if (options.stripsPaths)
+    pm.addPass(createStripPathsPass());
+  if (!isEmulated)
+    pm.addPass(createUseDeviceMemoryPass());
+  addFloatLowering(pm);
+  addMemRefLowering(pm);
+  pm.addPass(createLowerLaunchesPass({isEmulated}));
+  addLLVMLowering(pm, options);
+  if (isEmulated)
+    pm.addPass(createEmulateKernelsPass({options.sanitize, options.profile}));
+}
+
+void tir::buildToNVVMPipeline(OpPassManager &pm, const ToNVVMOptions &options) {
+  buildPreparePipeline(pm, options);
+  buildPreparedToNVVMPipeline(pm, options);
+}
+
+void tir::buildToLLVMPipeline(OpPassManager &pm, const ToLLVMOptions &options) {
+  buildPreparePipeline(pm, options);
+  buildPreparedToLLVMPipeline(pm, options);
+}
+
+void tir::registerPipelines() {
+  PassPipelineRegistration<PrepareOptions>(
+      "tir-prepare-pipeline",
+      "Lower shapes and tensors to the form that schedules work on",
+      buildPreparePipeline);
+  PassPipelineRegistration<ToLLVMOptions>(
+      "tir-to-llvm-pipeline", "Schedule tir, and lower it to LLVM for a CPU",
+      buildToLLVMPipeline);
+  PassPipelineRegistration<ToNVVMOptions>(
+      "tir-to-nvvm-pipeline",
+      "Schedule tir, and lower it to NVVM for an NVIDIA GPU",
+      buildToNVVMPipeline);
+}

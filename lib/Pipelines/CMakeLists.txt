@@ -1,5 +1,0 @@
-tir_add_library(TirPipelines
-  InitAll.cpp
-  Pipelines.cpp
-  LINK TirConversion TirShapeTransforms
-)

@@ -1,0 +1,35 @@
+//===- ScheduleState.h - The schedule behind a script -----------*- C++ -*-===//
+
+#ifndef TIR_LIB_SCHEDULE_TRANSFORMOPS_SCHEDULESTATE_H
+#define TIR_LIB_SCHEDULE_TRANSFORMOPS_SCHEDULESTATE_H
+
+#include "tir/Schedule/Schedule.h"
+
+#include "mlir/Dialect/Transform/Interfaces/TransformInterfaces.h"
+
+namespace mlir::tir {
+
+/// Lets the ops of a script share the caller's schedule, and so its trace.
+struct ScheduleState : transform::TransformState::Extension {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ScheduleState)
+
+  ScheduleState(transform::TransformState &state, Schedule &schedule)
+      : Extension(state), schedule(schedule) {}
+
+  Schedule &schedule;
+  /// The parameters that sampling ops gave.
+  DenseMap<Value, Number> drawn;
+};
+
+/// Without a shared schedule, each op has its own, which gets this seed.
+struct SeedState : transform::TransformState::Extension {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(SeedState)
+
+  explicit SeedState(transform::TransformState &state) : Extension(state) {}
+
+  Random random{0};
+};
+
+} // namespace mlir::tir
+
+#endif // TIR_LIB_SCHEDULE_TRANSFORMOPS_SCHEDULESTATE_H

@@ -1,0 +1,3 @@
+tir_add_library(TirSolver
+  LinearSystem.cpp
+)
