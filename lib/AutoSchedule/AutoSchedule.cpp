@@ -34,10 +34,10 @@ static void scheduleTogether(Rule &rule, ArrayRef<Stage> stages) {
     scheduleEachAlone(rule, stages);
 }
 
-static void onlyShareOut(Rule &rule, ArrayRef<Stage> stages) {
+static void onlyParallelize(Rule &rule, ArrayRef<Stage> stages) {
   for (const Stage &stage : stages)
     if (View view = rule.view(stage.block, nullptr);
-        !view.loops.empty() && rule.deservesThreads(stage))
+        !view.loops.empty() && rule.isWorthThreads(stage))
       rule.parallelize(view.loops.front());
 }
 
@@ -73,7 +73,7 @@ bool tir::scheduleCopy(Schedule &whole, func::FuncOp function,
 }
 
 /// Such a block would run for weeks, and overflow the sums of the rules.
-static bool isEndless(const Stage &stage) {
+static bool isTooLarge(const Stage &stage) {
   uint64_t points = 1;
   for (const Iterator &iterator : BlockOp(stage.block).getIterators())
     points = llvm::SaturatingMultiply<uint64_t>(
@@ -95,7 +95,7 @@ static void tryInTurn(ArrayRef<Attempt<RuleTy>> attempts, Schedule &whole,
         if (std::optional<Stage> stage = Stage::ofNest(&op))
           stages.push_back(*stage);
       RuleTy rule(steps, machine, knobs);
-      if (llvm::none_of(stages, isEndless))
+      if (llvm::none_of(stages, isTooLarge))
         apply(rule, stages);
       return !rule.hasFailed();
     };
@@ -110,8 +110,9 @@ void tir::applyRules(Schedule &whole, func::FuncOp kernel,
   if (checkpoint())
     return;
   if (const auto *cpu = std::get_if<Cpu>(&machine))
-    return tryInTurn<Rule>({scheduleTogether, scheduleEachAlone, onlyShareOut},
-                           whole, kernel, *cpu, knobs);
+    return tryInTurn<Rule>(
+        {scheduleTogether, scheduleEachAlone, onlyParallelize}, whole, kernel,
+        *cpu, knobs);
   tryInTurn<GpuRule>(
       {scheduleWithTensorCores, scheduleOnGpu, giveEachPointAThread}, whole,
       kernel, std::get<Gpu>(machine), knobs);

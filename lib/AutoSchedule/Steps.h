@@ -21,7 +21,7 @@ std::optional<uint64_t> findBuffer(BlockOp block, Value buffer, bool isWrite);
 /// The read that runs through the most axes, or null.
 const Access *getMainRead(const Stage &stage);
 
-/// Whether the terms of the reduction `stage` lie next to each other.
+/// Whether `stage` reduces along the innermost dimension of its main read.
 bool reducesRows(const Stage &stage);
 
 /// A stage, and the loops that are its own to schedule.

@@ -25,8 +25,8 @@ namespace {
 constexpr int kInImplementation = -1;
 
 /// For the child, which is the test.
-struct AssentingRunner : IntrinsicRunner {
-  explicit AssentingRunner(Dialect *dialect) : IntrinsicRunner(dialect) {}
+struct AcceptingRunner : IntrinsicRunner {
+  explicit AcceptingRunner(Dialect *dialect) : IntrinsicRunner(dialect) {}
 
   IntrinsicVerdict run(StringRef) const override {
     return {IntrinsicVerdict::Agrees, ""};
@@ -120,7 +120,7 @@ static void compareInChild(StringRef source, Target target,
   DialectRegistry registry;
   tir::registerAllDialects(registry);
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
-  context.getOrLoadDialect<TirDialect>()->addInterfaces<AssentingRunner>();
+  context.getOrLoadDialect<TirDialect>()->addInterfaces<AcceptingRunner>();
   // Even a warning: it says that the loops run in the implementation's place.
   context.getDiagEngine().registerHandler([&](Diagnostic &diagnostic) {
     report.say(diagnostic.str());

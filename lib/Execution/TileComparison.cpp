@@ -23,8 +23,8 @@ using namespace mlir::tir;
 //===----------------------------------------------------------------------===//
 
 namespace {
-struct Latitude {
-  explicit Latitude(func::FuncOp description);
+struct Tolerance {
+  explicit Tolerance(func::FuncOp description);
 
   /// Whether it has a reduction of floats or vector math. If not, it is exact.
   bool mayRound = false;
@@ -91,7 +91,7 @@ static bool keepsWholeNumbers(Operation *op) {
              math::AbsFOp>(op);
 }
 
-Latitude::Latitude(func::FuncOp description) {
+Tolerance::Tolerance(func::FuncOp description) {
   double terms = 0;
   unsigned digits = 64;
   description.walk([&](Operation *op) {
@@ -128,8 +128,8 @@ enum class TileData : uint8_t { Whole, Fractions, Magnitudes, Extremes };
 
 class TileSource {
 public:
-  TileSource(const Latitude &latitude, uint64_t seed)
-      : latitude(latitude), engine(seed) {}
+  TileSource(const Tolerance &allowed, uint64_t seed)
+      : allowed(allowed), engine(seed) {}
 
   std::vector<Array> draw(TypeRange tiles, TileData kind) {
     std::vector<Array> arrays;
@@ -170,7 +170,7 @@ private:
   APFloat drawExtreme(const llvm::fltSemantics &format) {
     bool isNegative = between(0, 1);
     // Finite extremes would overflow in one order of a sum, and not in another.
-    switch (between(0, latitude.mayRound ? 1 : 7)) {
+    switch (between(0, allowed.mayRound ? 1 : 7)) {
     case 0:
       return APFloat::getNaN(format);
     case 1:
@@ -192,7 +192,7 @@ private:
     const llvm::fltSemantics &format = type.getFloatSemantics();
     // In a reduction, many would hide all else.
     if (kind == TileData::Extremes &&
-        (!latitude.mayRound || between(0, tileSize) == 0))
+        (!allowed.mayRound || between(0, tileSize) == 0))
       return drawExtreme(format).bitcastToAPInt().getZExtValue();
     double number = std::ldexp(static_cast<double>(engine() >> 11), -52) - 1;
     int64_t most = type.getWidth() > 16 ? 2 : 1;
@@ -206,7 +206,7 @@ private:
     return value.bitcastToAPInt().getZExtValue();
   }
 
-  const Latitude &latitude;
+  const Tolerance &allowed;
   std::mt19937_64 engine;
 };
 } // namespace
@@ -245,9 +245,9 @@ namespace {
 class TileRound {
 public:
   TileRound(func::FuncOp description, TileFunction described,
-            TileFunction implemented, const Latitude &latitude, TileData kind)
+            TileFunction implemented, const Tolerance &allowed, TileData kind)
       : description(description), described(described),
-        implemented(implemented), latitude(latitude), kind(kind),
+        implemented(implemented), allowed(allowed), kind(kind),
         largest(description.getNumArguments()) {}
 
   /// Returns whether the description takes `inputs`, and learns from them how
@@ -311,17 +311,17 @@ private:
     if (std::isnan(lhs) && std::isnan(rhs))
       return true;
     if (lhs == rhs)
-      return latitude.mayRound || std::signbit(lhs) == std::signbit(rhs);
-    if (!latitude.mayRound)
+      return allowed.mayRound || std::signbit(lhs) == std::signbit(rhs);
+    if (!allowed.mayRound)
       return false;
     if (!std::isfinite(lhs) || !std::isfinite(rhs))
       return kind == TileData::Magnitudes;
     // Then even the partial sums are exact, in any order.
     bool isSmall =
         most <= std::ldexp(1, static_cast<int>(real.getFPMantissaWidth()) - 2);
-    if (kind == TileData::Whole && latitude.isPolynomial && isSmall)
+    if (kind == TileData::Whole && allowed.isPolynomial && isSmall)
       return false;
-    return std::abs(lhs - rhs) <= latitude.tolerance * most;
+    return std::abs(lhs - rhs) <= allowed.tolerance * most;
   }
 
   void shrink(ArrayRef<Array> inputs, const Array &array, int64_t begin,
@@ -352,7 +352,7 @@ private:
 
   func::FuncOp description;
   TileFunction described, implemented;
-  const Latitude &latitude;
+  const Tolerance &allowed;
   TileData kind;
   SmallVector<double> largest;
   int attemptsLeft = 512;
@@ -363,18 +363,18 @@ std::optional<std::string> tir::findCounterexample(func::FuncOp description,
                                                    TileFunction described,
                                                    TileFunction implemented,
                                                    const TileTrials &trials) {
-  Latitude latitude(description);
+  Tolerance allowed(description);
   if (trials.tolerance) {
-    latitude.mayRound = true;
-    latitude.tolerance = *trials.tolerance;
+    allowed.mayRound = true;
+    allowed.tolerance = *trials.tolerance;
   }
-  TileSource source(latitude, trials.seed);
+  TileSource source(allowed, trials.seed);
   bool hasRun = false;
   for (TileData kind : {TileData::Whole, TileData::Fractions,
                         TileData::Magnitudes, TileData::Extremes}) {
-    if (latitude.isPartial && kind != TileData::Fractions)
+    if (allowed.isPartial && kind != TileData::Fractions)
       continue;
-    TileRound round(description, described, implemented, latitude, kind);
+    TileRound round(description, described, implemented, allowed, kind);
     std::vector<std::vector<Array>> all;
     for (unsigned trial = 0; trial < trials.count; ++trial)
       if (!round.survey(all.emplace_back(

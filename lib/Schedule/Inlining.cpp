@@ -139,9 +139,9 @@ Outcome<> tir::computeInline(RewriterBase &rewriter, BlockOp block) {
 
 namespace {
 /// Copies the body of a consumer to just after the store of its producer.
-class Absorption {
+class ConsumerInliner {
 public:
-  Absorption(Edit &edit, BlockOp consumer, BlockOp producer, StoreOp store)
+  ConsumerInliner(Edit &edit, BlockOp consumer, BlockOp producer, StoreOp store)
       : edit(edit), consumer(consumer), producer(producer), store(store),
         scope(findCommonBlock(consumer, producer)) {}
 
@@ -165,7 +165,7 @@ private:
 };
 } // namespace
 
-Outcome<SmallVector<IndexExpr>> Absorption::solve() {
+Outcome<SmallVector<IndexExpr>> ConsumerInliner::solve() {
   Value buffer = store.getBuffer();
   if (!standsBefore(producer, consumer) || bypassesIterators(consumer, scope) ||
       consumer->getParentOfType<BlockOp>() !=
@@ -196,7 +196,8 @@ Outcome<SmallVector<IndexExpr>> Absorption::solve() {
   return refuseSubscripts(consumer, buffer);
 }
 
-Outcome<> Absorption::run(SmallVector<Condition> guards, bool skipsProducer) {
+Outcome<> ConsumerInliner::run(SmallVector<Condition> guards,
+                               bool skipsProducer) {
   Outcome<SmallVector<IndexExpr>> values = solve();
   if (values.isRefused())
     return values.getRefusal();
@@ -307,7 +308,7 @@ Outcome<> tir::reverseComputeInline(RewriterBase &rewriter, BlockOp block) {
                            << Note{use.op->getLoc(), "this uses it too"};
 
   Edit edit(rewriter, block);
-  Absorption absorption(edit, block, producer, *store);
+  ConsumerInliner absorption(edit, block, producer, *store);
   if (Outcome<> moved = absorption.run({}, /*skipsProducer=*/true);
       moved.isRefused())
     return moved;
@@ -338,7 +339,7 @@ Outcome<> tir::fuseReductionEpilogue(RewriterBase &rewriter, BlockOp reduction,
 
   Edit edit(rewriter, epilogue);
   StoreOp store = *stores.begin();
-  Absorption absorption(edit, epilogue, reduction, store);
+  ConsumerInliner absorption(edit, epilogue, reduction, store);
   // After an empty reduction a temporary is undefined, and so is all that is
   // computed from it, unless something chooses another value.
   bool needsTerms =

@@ -32,7 +32,7 @@ namespace {
 /// A shape, and the elements.
 using Input = std::pair<std::vector<int64_t>, nb::bytes>;
 
-struct Entrant {
+struct CompiledCandidate {
   /// Holds the types that the code refers to.
   std::shared_ptr<Workspace> workspace;
   Executable code;
@@ -112,39 +112,39 @@ public:
   }
 
   /// Compiles and runs the default schedule. It comes before any other.
-  Entrant enterDefault() {
+  CompiledCandidate buildDefault() {
     CompileOptions own = options;
     own.autoSchedule = true;
-    Entrant entrant = {nullptr, compile(workspace, entry, own)};
-    working = require(entrant.code.copyIn(arguments));
-    expected = run(entrant);
-    isRepeatable = findDifference(run(entrant)).empty();
-    return entrant;
+    CompiledCandidate candidate = {nullptr, compile(workspace, entry, own)};
+    working = require(candidate.code.copyIn(arguments));
+    expected = run(candidate);
+    isRepeatable = findDifference(run(candidate)).empty();
+    return candidate;
   }
 
   /// Compiles a scheduled copy of the module, and raises unless its outputs are
   /// those of the default.
-  Entrant enter(const nb::bytes &contents) {
+  CompiledCandidate build(const nb::bytes &contents) {
     auto own = std::make_shared<Workspace>();
     OwningOpRef<ModuleOp> scheduled = own->open(contents);
     func::FuncOp function = findEntry(*scheduled, name);
     if (printType(function) != printType(entry))
       throw nb::value_error("it has changed the type of the function");
-    Entrant entrant = {own, compile(*own, function, options)};
+    CompiledCandidate candidate = {own, compile(*own, function, options)};
     restore();
-    if (std::string text = findDifference(run(entrant)); !text.empty())
+    if (std::string text = findDifference(run(candidate)); !text.empty())
       throw nb::value_error(text.c_str());
-    return entrant;
+    return candidate;
   }
 
   /// The seconds of each of `count` calls.
-  std::vector<double> time(const Entrant &entrant, size_t count) {
+  std::vector<double> time(const CompiledCandidate &candidate, size_t count) {
     std::vector<double> times(count);
     for (double &seconds : times) {
       // Values that drift toward the denormals would be slow.
       if (!isRepeatable)
         restore();
-      seconds = require(entrant.code.time(working));
+      seconds = require(candidate.code.time(working));
     }
     return times;
   }
@@ -172,9 +172,9 @@ private:
   }
 
   /// Copies of the results, and of the arguments that are written.
-  std::vector<Array> run(const Entrant &entrant) const {
+  std::vector<Array> run(const CompiledCandidate &candidate) const {
     std::vector<Array> outputs =
-        require(cloneAll(require(entrant.code.call(working))));
+        require(cloneAll(require(candidate.code.call(working))));
     for (unsigned position : written)
       outputs.push_back(std::move(require(cloneAll(working[position]))[0]));
     return outputs;
@@ -234,7 +234,7 @@ describeEntries(const nb::bytes &contents) {
 }
 
 void python::bindBench(nb::module_ &module) {
-  nb::class_<Entrant> entrant(module, "Entrant");
+  nb::class_<CompiledCandidate> candidate(module, "CompiledCandidate");
   nb::class_<Bench>(module, "Bench")
       .def(nb::init<const nb::bytes &, std::string, const Settings &,
                     unsigned>(),
@@ -242,8 +242,8 @@ void python::bindBench(nb::module_ &module) {
       .def("use_inputs", &Bench::useInputs, "inputs"_a)
       .def("use_sizes", &Bench::useSizes, "sizes"_a)
       .def("survey", &Bench::survey)
-      .def("enter_default", &Bench::enterDefault)
-      .def("enter", &Bench::enter, "module"_a)
-      .def("time", &Bench::time, "entrant"_a, "count"_a);
+      .def("build_default", &Bench::buildDefault)
+      .def("build", &Bench::build, "module"_a)
+      .def("time", &Bench::time, "candidate"_a, "count"_a);
   module.def("describe_entries", describeEntries, "module"_a);
 }

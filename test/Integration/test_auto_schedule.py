@@ -192,8 +192,8 @@ def test_constants_are_packed_once(tmp_path):
     w, x = whole(90, 70), whole(50, 70)
     f = Function(x.shape)
     weights = f.emit(f"arith.constant dense<{w.tolist()}> : tensor<90x70xf32>", w.shape)
-    turned = f.generic([(weights, "ab")], (f.empty((70, 90)), "ba"), "%z = math.absf %x0 : f32")
-    text = f.text(f.reduce("matmul", ["%arg0", turned], f.empty((50, 90))))
+    transposed = f.generic([(weights, "ab")], (f.empty((70, 90)), "ba"), "%z = math.absf %x0 : f32")
+    text = f.text(f.reduce("matmul", ["%arg0", transposed], f.empty((50, 90))))
     np.testing.assert_array_equal(run(text, [x])[0], x @ abs(w.T))
     done = tool("tir-run", "-", "--profile", "--json", stdin=text)
     assert [kernel["name"] for kernel in json.loads(done.stdout)["kernels"]] == ["main_matmul"]

@@ -255,9 +255,9 @@ SHARED = """memref.global "private" constant @g : memref<2x2xi32> = dense<[[1, 2
 func.func @shared(%x: !m) -> (!m, !m, !m, !m, memref<*xi32>) {
   %g = memref.get_global @g : !m
   %new = memref.alloc() : !m
-  %turned = memref.transpose %new (i, j) -> (j, i) : !m to !t
-  memref.copy %x, %turned : !m to !t
-  %any = memref.cast %turned : !t to memref<*xi32>
+  %transposed = memref.transpose %new (i, j) -> (j, i) : !m to !t
+  memref.copy %x, %transposed : !m to !t
+  %any = memref.cast %transposed : !t to memref<*xi32>
   return %x, %g, %new, %new, %any : !m, !m, !m, !m, memref<*xi32>
 }"""
 

@@ -109,7 +109,7 @@ def test_numbers_beyond_the_type():
     assert_like_torch("mul", torch.tensor([1e-3], dtype=torch.float16), torch.tensor(1e6))
 
 
-def test_halves_are_summed_in_float32():
+def test_float16_and_bfloat16_are_summed_in_float32():
     x = ones(8192, dtype="float16")
     assert ops.sum(x) == ops.matmul(x, x) == 8192
     assert ops.mean(x * 100) == 100

@@ -18,7 +18,7 @@ from tuning import BIN, Rigged, check_matmul, integers, matmul, matmul_text, rea
 
 import tir_mlir as tvm
 from tir_mlir import ops
-from tir_mlir._tune import finals, worker
+from tir_mlir._tune import final_round, worker
 from tir_mlir._tune.search import Search, Trial
 from tir_mlir._tune.spaces import Knob
 from tir_mlir.error import ScheduleError, TVMError
@@ -58,22 +58,24 @@ def test_a_winner_is_returned_and_kept(database, capsys, tmp_path):
     assert len({trial["trace"] for trial in read_trials(database)}) == 7
 
 
-@pytest.mark.parametrize("unlucky", [finals.HEAT, finals.DUEL])
+@pytest.mark.parametrize("unlucky", [final_round.SELECTION, final_round.CONFIRMATION])
 def test_luck_does_not_win(database, unlucky):
-    executor = Rigged(lambda job, position: 1.1 if job.effort[:3] == unlucky[:3] else 0.5)
+    executor = Rigged(lambda job, position: 1.1 if job.timing[:3] == unlucky[:3] else 0.5)
     sch = tvm.tune(matmul(), "llvm", 2, database, executor)
     assert sch.mod.mlir() == get_default(matmul())
     assert [result["trace"] for result in read(database, "result")] == [""]
 
 
 @pytest.mark.parametrize(("ratio", "least", "most"), [(1, 0, 10), (1.05, 0, 0), (0.8, 950, 1000)])
-def test_the_duel_under_noise(ratio, least, most):
+def test_the_confirmation_under_noise(ratio, least, most):
     generator = random.Random(0)
 
     def draw(scale):
-        return [scale * generator.lognormvariate(0, 0.05) for _ in range(finals.DUEL.least)]
+        return [
+            scale * generator.lognormvariate(0, 0.05) for _ in range(final_round.CONFIRMATION.least)
+        ]
 
-    assert least <= sum(finals.is_faster(draw(ratio), draw(1)) for _ in range(1000)) <= most
+    assert least <= sum(final_round.is_faster(draw(ratio), draw(1)) for _ in range(1000)) <= most
 
 
 class Bowl:
@@ -177,7 +179,7 @@ def test_a_function_as_the_space(database):
     assert tvm.auto_schedule(matmul(), database=database).mod.mlir() == sch.mod.mlir()
     check_matmul(tvm.auto_schedule(matmul(names="WXYz"), database=database).mod)
 
-    # Another function has a budget of its own, and meets the winner of the first in the finals.
+    # Another function has a budget of its own, and meets the winner of the first at the end.
     executor = Rigged(lambda job, position: 0.5 + position / 10)
     again = tvm.tune(matmul(), "llvm", 1, database, executor, space=lambda sch: None)
     assert again.mod.mlir() == sch.mod.mlir()
@@ -269,17 +271,20 @@ def test_errors_of_the_command(flags, message, tmp_path):
     assert (tmp_path / "good.mlir").read_text() == matmul_text()
 
 
-def test_a_winner_must_win_when_the_machine_is_calm_too():
+def test_a_winner_must_win_when_the_machine_is_quiet_too():
     default = [1.0] * 3 + [2.0] * 30
-    assert finals.is_faster([0.9] * 3 + [1.5] * 30, default)
-    assert not finals.is_faster([1.1] * 3 + [1.5] * 30, default)
+    assert final_round.is_faster([0.9] * 3 + [1.5] * 30, default)
+    assert not final_round.is_faster([1.1] * 3 + [1.5] * 30, default)
 
 
-def test_a_race_waits_for_calm_rounds():
+def test_timing_waits_for_quiet_rounds():
     calls = itertools.count()
     bench = types.SimpleNamespace(time=lambda speed, _: [speed * (1 + (next(calls) < 40))])
-    effort = finals.HEAT._replace(seconds=0, least=3, calm=1.1, patience=600)
-    assert worker._race(bench, [1.0, 0.5], effort, 600) == [[2] * 3 + [1] * 3, [1] * 3 + [0.5] * 3]
+    timing = final_round.SELECTION._replace(seconds=0, least=3, quiet_seconds=1.1, max_wait=600)
+    assert worker._measure(bench, [1.0, 0.5], timing, 600) == [
+        [2] * 3 + [1] * 3,
+        [1] * 3 + [0.5] * 3,
+    ]
 
 
 def test_the_result_follows_the_sizes_and_is_renewed_when_stale(database):

@@ -68,11 +68,11 @@ class Rigged(ThreadPoolExecutor):
 
     def submit(self, function, job):
         def run():
-            effort = job.effort and job.effort._replace(seconds=0)
-            outcome = function(type(job)(job.work, effort, job.modules, job.timeout))
-            rounds = len(outcome.default_seconds) and job.effort.least
+            timing = job.timing and job.timing._replace(seconds=0)
+            outcome = function(type(job)(job.workload, timing, job.modules, job.timeout))
+            rounds = len(outcome.default_seconds) and job.timing.least
             # In proportion to the size of the kernel's arguments, if they are dynamic.
-            outcome.default_seconds = [1e-3 * max(job.work.sizes or [1])] * rounds
+            outcome.default_seconds = [1e-3 * max(job.workload.sizes or [1])] * rounds
             outcome.seconds = [
                 own
                 if isinstance(own, str)

@@ -21,7 +21,7 @@ MAX_COMPILE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class Work:
+class Workload:
     """A program in docs/examples that multiplies an m x k by a k x n matrix."""
 
     name: str
@@ -42,7 +42,7 @@ class Work:
 class Contender:
     """One way to do a piece of work, and the reports of its runs."""
 
-    work: Work
+    workload: Workload
     label: str
     schedule: str | None = None
     threads: int = 1
@@ -52,25 +52,27 @@ class Contender:
     library: str = ""
 
     def command(self, folder: Path) -> list[str | Path]:
-        a, b = self.work.inputs(folder)
+        a, b = self.workload.inputs(folder)
         if self.is_numpy:
             peer = Path(__file__).with_name("numpy_example.py")
-            return [sys.executable, peer, self.work.name, a, b, str(self.threads)]
-        program = f"{self.work.name}{'.dynamic' * self.is_dynamic}.mlir"
+            return [sys.executable, peer, self.workload.name, a, b, str(self.threads)]
+        program = f"{self.workload.name}{'.dynamic' * self.is_dynamic}.mlir"
         command: list[str | Path] = [TIR_RUN, EXAMPLES / program]
         if self.schedule:
-            command += ["--schedule", EXAMPLES / f"{self.work.name}.{self.schedule}.mlir"]
+            command += ["--schedule", EXAMPLES / f"{self.workload.name}.{self.schedule}.mlir"]
         return [*command, "--input", a, "--input", b, f"--threads={self.threads}"]
 
     def check(self, folder: Path) -> None:
         """Exit unless the result matches NumPy's in double precision."""
         output = folder / "c.npy"
         call([*self.command(folder), "--output", output])
-        a, b = (np.load(path).astype(np.float64) for path in self.work.inputs(folder))
-        expected = np.maximum(a @ b, 0) if self.work.name == "mm_relu" else a @ b
+        a, b = (np.load(path).astype(np.float64) for path in self.workload.inputs(folder))
+        expected = np.maximum(a @ b, 0) if self.workload.name == "mm_relu" else a @ b
         error = np.abs(np.load(output) - expected).max() / np.abs(expected).max()
         if not error <= TOLERANCE:
-            sys.exit(f"{self.work.name}, {self.label}: wrong result (relative error {error:.3g})")
+            sys.exit(
+                f"{self.workload.name}, {self.label}: wrong result (relative error {error:.3g})"
+            )
 
     def measure(self, folder: Path) -> None:
         flags = [] if self.is_numpy else ["--bench", "--json"]
@@ -99,15 +101,15 @@ def race(contenders: list[Contender], rounds: int) -> None:
 
 def print_table(contenders: list[Contender]) -> None:
     """One row each. Speed-ups are over the first contender."""
-    work, threads = contenders[0].work, contenders[0].threads
-    print(f"\n{work.name} {work.m}x{work.k}x{work.n}, f32, {threads} thread(s)")
+    workload, threads = contenders[0].workload, contenders[0].threads
+    print(f"\n{workload.name} {workload.m}x{workload.k}x{workload.n}, f32, {threads} thread(s)")
     row = "  {:<18}{:>12}{:>12}{:>9}{:>10}{:>9}"
     print(row.format("", "best", "median", "GFLOP/s", "speed-up", "compile"))
     for contender in contenders:
         cells = [
             f"{contender.seconds * 1e6:,.1f} us",
             f"{contender.median('median_s') * 1e6:,.1f} us",
-            f"{2 * work.m * work.k * work.n / contender.seconds / 1e9:.1f}",
+            f"{2 * workload.m * workload.k * workload.n / contender.seconds / 1e9:.1f}",
             f"{contenders[0].seconds / contender.seconds:.2f}x",
             "" if contender.is_numpy else f"{contender.median('compile_s'):.2f} s",
         ]
@@ -134,7 +136,7 @@ def main() -> None:
     options = parser.parse_args()
     is_demo = options.mode == "demo"
 
-    small, large = Work("mm_relu", 128, 128, 128), Work("matmul", 1000, 777, 513)
+    small, large = Workload("mm_relu", 128, 128, 128), Workload("matmul", 1000, 777, 513)
     plain = Contender(small, "plain loops")
     tutorial = Contender(small, "tutorial schedule", "tutorial")
     tuned = Contender(small, "tuned schedule", "tuned")

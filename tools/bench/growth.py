@@ -106,11 +106,11 @@ def read_megabytes(key: str) -> float:
     return int(re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
-def measure(work: Callable[[int], None], count: int) -> tuple[float, float]:
+def measure(workload: Callable[[int], None], count: int) -> tuple[float, float]:
     """Seconds of all threads, and the most memory that it added."""
-    work(5)
+    workload(5)
     start, before = time.process_time(), read_megabytes("VmRSS")
-    work(count)
+    workload(count)
     return time.process_time() - start, read_megabytes("VmHWM") - before
 
 
@@ -157,10 +157,10 @@ def main() -> None:
         f"{describe_cpu()}\n\n| | Count | Time | Memory | Tenfold: time | Memory |\n{'|---' * 6}|"
     )
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        for name, (work, count) in CASES.items():
+        for name, (workload, count) in CASES.items():
             if re.search(options.only, name):
                 sizes = (count, 10 * count) * options.rounds
-                runs = [pool.apply(measure, (work, size)) for size in sizes]
+                runs = [pool.apply(measure, (workload, size)) for size in sizes]
                 few, many = min(runs[::2]), min(runs[1::2])
                 cells = [name, f"{count:,}", f"{few[0]:.2f} s", f"{few[1]:.0f} MiB"]
                 cells += [f"{many[0] / few[0]:.1f}x", f"{many[1]:.0f} MiB"]

@@ -13,10 +13,17 @@ import numpy as np
 from host import TIR_RUN, call, describe_cpu, get_environment
 from peers import aligned, time_calls
 from results import print_rows
-from works import get_works
+from workloads import get_workloads
 
 ROUNDS = 5
-WORKS = ["matmul 128x128x128", "matmul 1000x777x513", "conv 64>64", "softmax", "bias", "attention"]
+WORKLOADS = [
+    "matmul 128x128x128",
+    "matmul 1000x777x513",
+    "conv 64>64",
+    "softmax",
+    "bias",
+    "attention",
+]
 # Where a DLManagedTensor keeps its deleter.
 DELETER_OFFSET = 56
 
@@ -54,22 +61,25 @@ def race(folder: Path, program: str, inputs: list[Any], threads: int) -> list[st
 
 
 def main() -> None:
-    works = {
-        work.name: (work.program, work.inputs())
-        for work in get_works()
-        if work.name.startswith(tuple(WORKS))
+    workloads = {
+        workload.name: (workload.program, workload.inputs())
+        for workload in get_workloads()
+        if workload.name.startswith(tuple(WORKLOADS))
     }
     shape = 256, 256
     inputs = [np.full(each, 0.01, np.float32) for each in (shape, shape, shape[1:])]
-    works["25 layers of 256x256"] = linalg_text.chain(100, shape), inputs
+    workloads["25 layers of 256x256"] = linalg_text.chain(100, shape), inputs
     # The library checks each of these reads.
     table = np.arange(4096, dtype=np.float32)
     places = np.random.default_rng(0).choice(table, 1 << 20)
-    works["gather of 1M from 4096"] = linalg_text.gather(table.size, places.size), [table, places]
+    workloads["gather of 1M from 4096"] = (
+        linalg_text.gather(table.size, places.size),
+        [table, places],
+    )
     rows = [["Library", "1 thread", "Over tir-run", "2 threads", "Over tir-run"]]
     with tempfile.TemporaryDirectory() as name:
-        for title, work in works.items():
-            rows.append([title, *race(Path(name), *work, 1), *race(Path(name), *work, 2)])
+        for title, workload in workloads.items():
+            rows.append([title, *race(Path(name), *workload, 1), *race(Path(name), *workload, 2)])
     print(describe_cpu())
     print_rows(rows)
 

@@ -157,9 +157,9 @@ def attention(heads: int, length: int, depth: int) -> str:
     shape = (heads, length, depth)
     f = Function(shape, shape, shape)
     q, k, v = f.arguments
-    turned = f.empty((heads, depth, length))
-    turned = f.generic([(k, "abc")], (turned, "acb"), "%z = arith.bitcast %x0 : f32 to f32")
-    scores = f.reduce("batch_matmul", [q, turned], f.empty((heads, length, length)))
+    transposed = f.empty((heads, depth, length))
+    transposed = f.generic([(k, "abc")], (transposed, "acb"), "%z = arith.bitcast %x0 : f32 to f32")
+    scores = f.reduce("batch_matmul", [q, transposed], f.empty((heads, length, length)))
     weights = f.softmax(f.map("arith.mulf", scores, f.number(depth**-0.5)))
     return f.text(f.reduce("batch_matmul", [weights, v], f.empty(shape)))
 

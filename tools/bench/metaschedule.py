@@ -1,4 +1,4 @@
-"""Tunes one work with TVM's MetaSchedule: `metaschedule.py WORK THREADS SECONDS RESULT.npy`.
+"""Tunes a workload with TVM's MetaSchedule: `metaschedule.py NAME THREADS SECONDS RESULT.npy`.
 
 It stops after the first batch of trials that ends past the time, so it gets somewhat more.
 It prints a line of JSON on the search, and then answers each line of input as peers.py does.
@@ -15,16 +15,16 @@ from typing import Any
 
 import numpy as np
 from peers import time_calls
-from works import Work, get_works
+from workloads import Workload, get_workloads
 
 # Its default of 64 would leave its model one or two updates in so short a search.
 BATCH = 32
 
 
-def define(tvm: Any, work: Work) -> Any:
-    inputs = [tvm.te.placeholder(shape, name=f"x{i}") for i, shape in enumerate(work.shapes)]
+def define(tvm: Any, workload: Workload) -> Any:
+    inputs = [tvm.te.placeholder(shape, name=f"x{i}") for i, shape in enumerate(workload.shapes)]
     topi = importlib.import_module("tvm.topi")
-    if found := re.fullmatch(r"conv .* (\d+)x\d+/(\d+)", work.name):
+    if found := re.fullmatch(r"conv .* (\d+)x\d+/(\d+)", workload.name):
         output = topi.nn.conv2d_nchw(*inputs, int(found[2]), int(found[1]) // 2, 1)
     else:
         output = topi.nn.matmul(*inputs)
@@ -79,16 +79,16 @@ def main() -> None:
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     tvm = importlib.import_module("tvm")
-    (work,) = (each for each in get_works() if each.name == name)
+    (workload,) = (each for each in get_workloads() if each.name == name)
     cpu = tvm.target.codegen.llvm_get_system_cpu()
     target = tvm.target.Target({"kind": "llvm", "mcpu": cpu, "num-cores": int(threads)})
     # This import takes half a minute, which is no part of the search.
     importlib.import_module("tvm.s_tir.tensor_intrin")
     start = time.monotonic()
-    schedule, trials = search(tvm, define(tvm, work), target, float(seconds))
+    schedule, trials = search(tvm, define(tvm, workload), target, float(seconds))
     report = {"tune_s": time.monotonic() - start, "trials": trials, "version": tvm.__version__}
     built = tvm.tirx.build(schedule.mod, target=target)
-    arrays = [*work.inputs(), np.zeros(work.result_shape, np.float32)]
+    arrays = [*workload.inputs(), np.zeros(workload.result_shape, np.float32)]
     tensors = [tvm.runtime.tensor(array) for array in arrays]
     built(*tensors)
     np.save(result, tensors[-1].numpy())

@@ -12,13 +12,13 @@ from threadpoolctl import threadpool_limits
 
 
 def main() -> None:
-    work, a_path, b_path, threads = sys.argv[1:]
+    workload, a_path, b_path, threads = sys.argv[1:]
     a, b = aligned(np.load(a_path)), aligned(np.load(b_path))
     c, zero = aligned(a @ b), np.float32(0)
 
     def call() -> None:
         np.matmul(a, b, out=c)
-        if work == "mm_relu":
+        if workload == "mm_relu":
             np.maximum(c, zero, out=c)
 
     with threadpool_limits(int(threads)):

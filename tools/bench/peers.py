@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_info, threadpool_limits
-from works import Work, get_works
+from workloads import Workload, get_workloads
 
 # As `tir-run --bench` does.
 SECONDS = 0.5
@@ -61,8 +61,8 @@ def describe_numpy() -> str:
     return f"NumPy {np.__version__} on {', '.join(libraries) or 'an unknown BLAS'}"
 
 
-def run_numpy(work: Work, inputs: list[Array], threads: int) -> tuple[Runner | None, str]:
-    if not work.dynamic:
+def run_numpy(workload: Workload, inputs: list[Array], threads: int) -> tuple[Runner | None, str]:
+    if not workload.dynamic:
         return None, ""
     threadpool_limits(threads)
     a, b = inputs
@@ -70,18 +70,18 @@ def run_numpy(work: Work, inputs: list[Array], threads: int) -> tuple[Runner | N
     return (lambda: np.matmul(a, b, out=c), np.asarray), describe_numpy()
 
 
-def run_torch(work: Work, inputs: list[Array], threads: int) -> tuple[Runner | None, str]:
+def run_torch(workload: Workload, inputs: list[Array], threads: int) -> tuple[Runner | None, str]:
     torch = importlib.import_module("torch")
     torch.set_num_threads(threads)
     torch.set_grad_enabled(False)
     tensors = [torch.from_numpy(array) for array in inputs]
     version = torch.__version__.partition("+")[0]
-    return (lambda: work.torch(torch, *tensors), np.asarray), f"PyTorch {version}"
+    return (lambda: workload.torch(torch, *tensors), np.asarray), f"PyTorch {version}"
 
 
-def run_mlir(work: Work, inputs: list[Array], threads: int) -> tuple[Runner | None, str]:
+def run_mlir(workload: Workload, inputs: list[Array], threads: int) -> tuple[Runner | None, str]:
     """Upstream's fusion and loops, then clang at -O3 for this CPU. They use one thread."""
-    if threads > 1 or work.flops > MAX_LOOP_FLOPS:
+    if threads > 1 or workload.flops > MAX_LOOP_FLOPS:
         return None, ""
     script = """module attributes {transform.with_named_sequence} {
       transform.named_sequence @__transform_main(%root: !transform.any_op) {
@@ -108,7 +108,7 @@ def run_mlir(work: Work, inputs: list[Array], threads: int) -> tuple[Runner | No
         runtime = LLVM.parent / "lib"
         link = [f"-L{runtime}", f"-Wl,-rpath,{runtime}", "-lmlir_c_runner_utils", "-lm"]
         clang = [f"{LLVM}/clang", "-w", "-O3", "-march=native", "-shared", "-fPIC", "-xir", "-"]
-        text = work.program.replace("@main", "@work")
+        text = workload.program.replace("@main", "@work")
         for command in (
             [f"{LLVM}/mlir-opt", *passes],
             [f"{LLVM}/mlir-translate", "--mlir-to-llvmir"],
@@ -116,15 +116,15 @@ def run_mlir(work: Work, inputs: list[Array], threads: int) -> tuple[Runner | No
         ):
             text = subprocess.check_output(command, input=text, text=True)
         function = ctypes.CDLL(f"{folder}/work.so").work
-    output = aligned(np.zeros(work.result_shape, np.float32))
+    output = aligned(np.zeros(workload.result_shape, np.float32))
     pointers = [array.ctypes.data_as(ctypes.c_void_p) for array in [*inputs, output]]
     return (lambda: function(*pointers), lambda _: output), "stock MLIR 22"
 
 
-def run_iree(work: Work, inputs: list[Array], threads: int) -> tuple[Runner | None, str]:
+def run_iree(workload: Workload, inputs: list[Array], threads: int) -> tuple[Runner | None, str]:
     compiler, runtime = map(importlib.import_module, ["iree.compiler", "iree.runtime"])
     flags = ["--iree-llvmcpu-target-cpu=host", "--iree-opt-level=O3"]
-    code = compiler.compile_str(work.program, target_backends=["llvm-cpu"], extra_args=flags)
+    code = compiler.compile_str(workload.program, target_backends=["llvm-cpu"], extra_args=flags)
     runtime.flags.parse_flags(f"--task_topology_group_count={threads}")
     module = runtime.load_vm_flatbuffer(code, driver="local-task" if threads > 1 else "local-sync")
     arrays = [runtime.asdevicearray(module._context.config.device, array) for array in inputs]
@@ -132,13 +132,15 @@ def run_iree(work: Work, inputs: list[Array], threads: int) -> tuple[Runner | No
     return (lambda: module.main(*arrays), np.asarray), f"IREE {version}"
 
 
-def run_tvm(work: Work, inputs: list[Array], threads: int) -> tuple[Runner | None, str]:
+def run_tvm(workload: Workload, inputs: list[Array], threads: int) -> tuple[Runner | None, str]:
     """Through Relax's default pipeline, with no tuning."""
-    if work.flops > MAX_LOOP_FLOPS:
+    if workload.flops > MAX_LOOP_FLOPS:
         return None, ""
     os.environ["TVM_NUM_THREADS"] = str(threads)
     torch, tvm, front = map(importlib.import_module, ["torch", "tvm", "tvm.relax.frontend.torch"])
-    model = type("Model", (torch.nn.Module,), {"forward": lambda _, *x: work.torch(torch, *x)})()
+    model = type(
+        "Model", (torch.nn.Module,), {"forward": lambda _, *x: workload.torch(torch, *x)}
+    )()
     exported = torch.export.export(model, tuple(map(torch.from_numpy, inputs)))
     module = front.from_exported_program(exported, unwrap_unit_return_tuple=True)
     target = tvm.target.Target({"kind": "llvm", "mcpu": tvm.target.codegen.llvm_get_system_cpu()})
@@ -158,13 +160,15 @@ PEERS = {
 
 def main() -> None:
     peer, threads, result = sys.argv[1:]
-    works = {work.name: work for work in get_works()}
+    workloads = {workload.name: workload for workload in get_workloads()}
     current = None
     for line in sys.stdin:
-        work = works[line.strip()]
-        if is_new := work is not current:
-            current = work
-            runner, library = PEERS[peer](work, [aligned(x) for x in work.inputs()], int(threads))
+        workload = workloads[line.strip()]
+        if is_new := workload is not current:
+            current = workload
+            runner, library = PEERS[peer](
+                workload, [aligned(x) for x in workload.inputs()], int(threads)
+            )
         if runner and is_new:
             np.save(result, runner[1](runner[0]()))
         print(json.dumps(runner and time_calls(runner[0]) | {"library": library}), flush=True)

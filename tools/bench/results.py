@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from statistics import geometric_mean
 
-from works import DYNAMIC_SHARE, Family
+from workloads import DYNAMIC_SHARE, Family
 
 OURS, OURS_DYNAMIC = "tir", "tir, dynamic"
 MAX_COMPILE_SECONDS = 0.5

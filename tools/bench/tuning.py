@@ -1,4 +1,4 @@
-"""Tunes the works, and races the result against the default rules: `tools/dev bench tuning`.
+"""Tunes the workloads, and times the result against the default rules: `tools/dev bench tuning`.
 
 The race is run by tir-run, and uses none of the tuner's own times.
 """
@@ -17,16 +17,16 @@ from pathlib import Path
 
 from host import SETTLE_SECONDS, TIR_RUN, call, describe_cpu, get_environment
 from kernels import Race, Report
-from works import Work, get_works
+from workloads import Workload, get_workloads
 
 TARGET = 1.05
 DEFAULT, TUNED, TVM = "default", "tuned", "MetaSchedule"
-WORKS_FOR_TVM = ["matmul 512x512x512", "conv 128>128 28x28 3x3/1"]
+WORKLOADS_FOR_TVM = ["matmul 512x512x512", "conv 128>128 28x28 3x3/1"]
 
 
 @dataclass
 class Result:
-    work: Work
+    workload: Workload
     searches: dict[str, Report]
     rounds: dict[str, list[Report]]
     # Whether the search ended with the default, so that both are the same code.
@@ -47,10 +47,10 @@ class Result:
         return 1.0 if who == TUNED and self.keeps_default else float(gain)
 
 
-def start_tvm(race: Race, work: Work, seconds: float) -> "subprocess.Popen[str]":
+def start_tvm(race: Race, workload: Workload, seconds: float) -> "subprocess.Popen[str]":
     script = Path(__file__).with_name("metaschedule.py")
     return subprocess.Popen(
-        [sys.executable, script, work.name, str(race.threads), str(seconds), race.output],
+        [sys.executable, script, workload.name, str(race.threads), str(seconds), race.output],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
@@ -66,26 +66,26 @@ def ask(peer: "subprocess.Popen[str]", question: str = "") -> Report:
     return report
 
 
-def run(race: Race, work: Work, options: argparse.Namespace) -> Result:
-    (program := race.folder / "tuned.mlir").write_text(work.program)
+def run(race: Race, workload: Workload, options: argparse.Namespace) -> Result:
+    (program := race.folder / "tuned.mlir").write_text(workload.program)
     database = f"--tuning-db={options.tuning_db or race.folder / 'tuning.jsonl'}"
     command: list[str | Path] = [TIR_RUN.with_name("tir-tune"), program, database, "--json"]
     search = json.loads(call([*command, f"--trials={options.trials}", f"--threads={race.threads}"]))
     keeps_default = all(each["tuned_s"] == each["default_s"] for each in search["kernels"])
-    result = Result(work, {TUNED: search}, defaultdict(list), keeps_default)
+    result = Result(workload, {TUNED: search}, defaultdict(list), keeps_default)
 
-    flags, expected = race.save_inputs(work)
+    flags, expected = race.save_inputs(workload)
     peer = None
-    if options.tvm and work.name in WORKS_FOR_TVM:
-        peer = start_tvm(race, work, search["tune_s"])
+    if options.tvm and workload.name in WORKLOADS_FOR_TVM:
+        peer = start_tvm(race, workload, search["tune_s"])
         result.searches[TVM] = ask(peer)
-        race.check(TVM, work, expected)
+        race.check(TVM, workload, expected)
     # Of equal code, only the result needs checking.
     for _ in range(1 if keeps_default and not peer else options.rounds):
         for who, more in {DEFAULT: [], TUNED: [database]}.items():
-            report = race.run_ours(work.program, *flags, *more, "--output", race.output)
+            report = race.run_ours(workload.program, *flags, *more, "--output", race.output)
             result.rounds[who].append(report)
-            race.check(who, work, expected)
+            race.check(who, workload, expected)
         if peer:
             result.rounds[TVM].append(ask(peer, "\n"))
     if peer:
@@ -96,7 +96,7 @@ def run(race: Race, work: Work, options: argparse.Namespace) -> Result:
 def format_row(result: Result, who: str) -> str:
     search, is_same = result.searches[who], who == TUNED and result.keeps_default
     cells = [
-        result.work.name + (f", TVM {search['version']} {TVM}" if who == TVM else ""),
+        result.workload.name + (f", TVM {search['version']} {TVM}" if who == TVM else ""),
         f"{result.get_best(DEFAULT) * 1e6:,.1f} us",
         "the same" if is_same else f"{result.get_best(who) * 1e6:,.1f} us",
         f"{result.get_gain(who):.2f}x ({result.get_typical_gain(who):.2f}x)",
@@ -108,27 +108,27 @@ def format_row(result: Result, who: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", default="", help="a pattern for the names of the works")
+    parser.add_argument("--only", default="", help="a pattern for the names of the workloads")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--trials", type=int, default=200)
     parser.add_argument("--rounds", type=int, default=8, choices=range(1, 101), metavar="N")
     parser.add_argument("--tuning-db", help="keep the records there, and go on from those it has")
     parser.add_argument(
-        "--tvm", action="store_true", help="give MetaSchedule as long, on two works"
+        "--tvm", action="store_true", help="give MetaSchedule as long, on two workloads"
     )
     parser.set_defaults(peers="", cpu="native")
     options = parser.parse_args()
-    works = [work for work in get_works() if re.search(options.only, work.name)]
-    if not works:
-        parser.error("no work has such a name")
+    workloads = [workload for workload in get_workloads() if re.search(options.only, workload.name)]
+    if not workloads:
+        parser.error("no workload has such a name")
 
     print(f"{describe_cpu()}; {options.threads} thread(s)\n")
-    print("| Work | Default | Tuned | Speed-up | Trials | Search |\n|---|---|---|---|---|---|")
+    print("| Workload | Default | Tuned | Speed-up | Trials | Search |\n|---|---|---|---|---|---|")
     results = []
     with tempfile.TemporaryDirectory() as folder:
         race = Race(Path(folder), options.threads, options)
-        for work in works:
-            results.append(result := run(race, work, options))
+        for workload in workloads:
+            results.append(result := run(race, workload, options))
             print(*(format_row(result, who) for who in result.searches), sep="\n", flush=True)
     gains = [result.get_gain() for result in results]
     typical = [result.get_typical_gain() for result in results]

@@ -52,9 +52,9 @@ def product(name: str, m: int, k: int, n: int, goal: float = 0, dtype: str = "fl
 
 def transpose(rows: int, columns: int) -> str:
     f = linalg_text.Function((rows, columns))
-    turned = f.empty((columns, rows))
+    transposed = f.empty((columns, rows))
     return f.text(
-        f.generic([("%arg0", "ab")], (turned, "ba"), "%z = arith.bitcast %x0 : f32 to f32")
+        f.generic([("%arg0", "ab")], (transposed, "ba"), "%z = arith.bitcast %x0 : f32 to f32")
     )
 
 

@@ -4,10 +4,10 @@
 // panels, and each element of the others is broadcast. The loops come out as:
 //
 //   batches, bands of rows, blocks of panels      shared among threads
-//     blocks of terms                             pack the panels here
+//     blocks of K                                 pack the panels here
 //       groups of rows, tiles of rows             the epilogue follows here
 //         panels                                  the tile is in registers
-//           terms, unrolled rows, vectorized lanes
+//           K, unrolled rows, vectorized lanes
 
 #include "Rule.h"
 #include "Tiles.h"
@@ -19,7 +19,7 @@ using namespace mlir::tir;
 
 namespace {
 /// What part each axis plays.
-struct Roles {
+struct AxisRoles {
   Value lane, row;
   SmallVector<Value> batches, groups;
   Product product;
@@ -42,12 +42,12 @@ static bool isConstant(Value buffer) {
   return getArgumentAttr(buffer, kConstantAttr) != nullptr;
 }
 
-static std::optional<Roles> assign(Rule &rule, const View &view, Value lane,
-                                   Value row) {
+static std::optional<AxisRoles> assign(Rule &rule, const View &view, Value lane,
+                                       Value row) {
   // Cycles for an element that is copied as it lies, or transposed; and for one
   // that comes from memory, as weights do that were packed in an earlier call.
   constexpr double kCopy = 0.2, kTranspose = 0.6, kFetch = 0.8;
-  Roles roles = {lane, row, {}, {}, {}, {}};
+  AxisRoles roles = {lane, row, {}, {}, {}, {}};
   Product &product = roles.product;
   auto isPacked = [&](const Access &read) { return uses(read, lane); };
   for (const Access &read : llvm::make_filter_range(view.reads, isPacked)) {
@@ -75,7 +75,7 @@ static std::optional<Roles> assign(Rule &rule, const View &view, Value lane,
     (isBatch ? product.batches : product.groups) *= rule.estimate(view, axis);
   }
   for (Value axis : view.getOpenAxes(/*isReduce=*/true))
-    product.terms *= rule.estimate(view, axis);
+    product.k *= rule.estimate(view, axis);
   product.rows = rule.estimate(view, row);
   product.columns = rule.estimate(view, lane);
   product.isDynamic = !view.getExtent(lane);
@@ -84,16 +84,16 @@ static std::optional<Roles> assign(Rule &rule, const View &view, Value lane,
   return roles;
 }
 
-static std::optional<Roles> chooseRoles(Rule &rule, const View &view) {
+static std::optional<AxisRoles> chooseRoles(Rule &rule, const View &view) {
   // Axes whose elements lie further apart must win by this much.
   constexpr double kMargin = 0.9;
   // No tuning makes up for more than this.
   constexpr double kHopeless = 2;
-  SmallVector<Roles, 0> all;
+  SmallVector<AxisRoles, 0> all;
   SmallVector<Value> spatial = view.getOpenAxes(/*isReduce=*/false);
   for (Value lane : llvm::reverse(spatial))
     for (Value row : llvm::reverse(spatial))
-      if (std::optional<Roles> roles = assign(rule, view, lane, row))
+      if (std::optional<AxisRoles> roles = assign(rule, view, lane, row))
         all.push_back(*roles);
   if (all.empty())
     return std::nullopt;
@@ -129,22 +129,22 @@ namespace {
 class ContractionRule {
 public:
   ContractionRule(Rule &rule, const ContractionSite &site, View view,
-                  Roles roles)
+                  AxisRoles roles)
       : rule(rule), defaults(rule.defaults), site(site), view(std::move(view)),
         roles(std::move(roles)), product(this->roles.product),
-        hasThreads(!site.band && rule.deservesThreads(this->view)) {}
+        hasThreads(!site.band && rule.isWorthThreads(this->view)) {}
 
   void run() {
     tile();
     if (rule.hasFailed())
       return;
-    BlockOp finish = placeEpilogue();
+    BlockOp epilogue = placeEpilogue();
     accumulate();
     for (const Access &read : view.reads)
-      uses(read, roles.lane) ? pack(read) : feed(read);
-    for (BlockOp copy : {start, finish})
+      uses(read, roles.lane) ? pack(read) : prepareBroadcast(read);
+    for (BlockOp copy : {start, epilogue})
       if (copy)
-        scheduleMap(rule, copy, exit);
+        scheduleMap(rule, copy, epilogueLoop);
     for (BlockOp block : leftOver)
       scheduleAlone(rule, block);
     if (!hasThreads)
@@ -157,9 +157,9 @@ public:
   }
 
 private:
-  /// Cuts the terms into blocks if the panels of them all are too large.
+  /// Cuts K into blocks if the panels for all of it are too large.
   /// Returns how many panels may then be packed at a time.
-  int64_t blockTerms() {
+  int64_t blockK() {
     int64_t bytes = width * defaults.vectorBytes / product.lanes;
     int64_t room = defaults.packedBytes / bytes;
     Value first = view.getOpenAxes(/*isReduce=*/true).front();
@@ -178,27 +178,27 @@ private:
         view.reads, [&](const Access &read) { return isScattered(read); });
     // With narrow panels, enough of one for a long loop fits in the L1 cache.
     int64_t near = defaults.nearBytes / bytes;
-    if (hasWindows && !gathersRows && near >= defaults.leastTerms &&
-        product.terms > near && product.terms / *extent <= near &&
+    if (hasWindows && !gathersRows && near >= defaults.minBlockK &&
+        product.k > near && product.k / *extent <= near &&
         product.groups * product.rows * bytes <= defaults.waitingBytes) {
-      cutTerms(*extent, near);
+      splitK(*extent, near);
       return 1;
     }
-    if (product.terms * wanted <= room && !gathersRows)
-      return room / cutTerms(*extent, product.terms);
+    if (product.k * wanted <= room && !gathersRows)
+      return room / splitK(*extent, product.k);
     if (gathersRows ||
         (!hasWindows && product.groups * product.rows > defaults.fewRows)) {
       most = room;
       room = defaults.widePackedBytes / bytes;
     }
-    return room / cutTerms(*extent, most);
+    return room / splitK(*extent, most);
   }
 
-  /// Cuts the outermost loop of terms, of `extent` steps, into blocks of about
-  /// `most` terms. Returns how many a block has.
-  int64_t cutTerms(int64_t extent, int64_t most) {
+  /// Cuts the outermost reduction loop, of `extent` steps, into blocks of K
+  /// near `most`. Returns the K of a block.
+  int64_t splitK(int64_t extent, int64_t most) {
     int64_t blocks =
-        llvm::divideCeilSigned(product.terms, std::max<int64_t>(most, 1));
+        llvm::divideCeilSigned(product.k, std::max<int64_t>(most, 1));
     if (blocks < 1)
       return 1;
     // Blocks of one length need only one copy of the code.
@@ -206,38 +206,40 @@ private:
     constexpr int64_t kMostTries = 4096;
     while (even < blocks + std::min(blocks, kMostTries) && extent % even != 0)
       ++even;
-    int64_t inner = product.terms / extent;
+    int64_t inner = product.k / extent;
+    // Tuning records hold the names of the knobs: "terms" is K.
     Knob length = rule.choose(
         "terms",
         llvm::divideCeilSigned(extent, extent % even == 0 ? even : blocks),
-        getShares(extent, defaults.windowTerms / inner));
+        getShares(extent, defaults.maxWindowK / inner));
     if (length.value >= extent)
-      return product.terms;
-    Loops parts = rule.split(terms.front(), rule.draw(length));
-    termBlocks = parts[0];
-    terms.front() = parts[1];
+      return product.k;
+    Loops parts = rule.split(reduceLoops.front(), rule.draw(length));
+    blocksOfK = parts[0];
+    reduceLoops.front() = parts[1];
     return inner * length.value;
   }
 
-  /// If the innermost terms slid along the rows, LLVM would keep each element
+  /// If the innermost K loop slid along the rows, LLVM would keep each element
   /// for the next step, in registers that the tile needs.
   void keepWindowOutside() {
     Value last = view.getOpenAxes(/*isReduce=*/true).back();
     for (const Access &read : view.reads)
       for (const IndexExpr &index : read.indices)
-        if (terms.size() > 1 && index.uses(last) && index.uses(roles.row)) {
+        if (reduceLoops.size() > 1 && index.uses(last) &&
+            index.uses(roles.row)) {
           if (rule.decide("window_outside", true))
-            std::swap(terms.rbegin()[0], terms.rbegin()[1]);
+            std::swap(reduceLoops.rbegin()[0], reduceLoops.rbegin()[1]);
           return;
         }
   }
 
-  /// Whether the terms of `read`, which is broadcast, lie so far apart that
+  /// Whether the elements of `read`, a broadcast, lie so far apart along K that
   /// they would push each other out of the cache.
   bool isScattered(const Access &read) const {
     return !uses(read, roles.lane) && view.isDirect(read) &&
            view.getInnermostAxis(read) == roles.row &&
-           product.terms > defaults.windowTerms;
+           product.k > defaults.maxWindowK;
   }
 
   /// The rows and the columns of the register tile.
@@ -262,10 +264,10 @@ private:
             columns};
   }
 
-  /// Returns the loop of terms that is to be unrolled, or null.
-  ForOp cutUnrolledTerms() {
+  /// Returns the K loop that is to be unrolled, or null.
+  ForOp splitUnrolledK() {
     constexpr int64_t kMostSteps = 8;
-    std::optional<int64_t> extent = getConstantExtent(terms.back());
+    std::optional<int64_t> extent = getConstantExtent(reduceLoops.back());
     SmallVector<int64_t> counts;
     for (int64_t count : llvm::seq_inclusive<int64_t>(2, kMostSteps))
       if (extent && *extent % count == 0)
@@ -275,8 +277,9 @@ private:
     if (count.value == 1)
       return nullptr;
     if (count.value != extent)
-      terms.append(rule.split(terms.pop_back_val(), rule.draw(count)));
-    return terms.back();
+      reduceLoops.append(
+          rule.split(reduceLoops.pop_back_val(), rule.draw(count)));
+    return reduceLoops.back();
   }
 
   void tile() {
@@ -285,7 +288,7 @@ private:
           axes, [&](Value axis) { return view.getLoop(axis); });
     };
     tasks = getLoops(roles.batches);
-    terms = getLoops(view.getOpenAxes(/*isReduce=*/true));
+    reduceLoops = getLoops(view.getOpenAxes(/*isReduce=*/true));
     Loops groups = getLoops(roles.groups);
     ForOp rowLoop = view.getLoop(roles.row),
           laneLoop = view.getLoop(roles.lane);
@@ -297,7 +300,7 @@ private:
     Value top = groups.empty() ? roles.row : roles.groups.front();
     int64_t steps = llvm::divideCeilSigned(view.getExtent(top).value_or(1),
                                            groups.empty() ? height : 1);
-    CacheBlock block = chooseCacheBlock(product, width, blockTerms(),
+    CacheBlock block = chooseCacheBlock(product, width, blockK(),
                                         hasThreads ? defaults.cores : 1, steps);
     if (product.isDynamic)
       block = {defaults.dynamicPanels, /*bands=*/1};
@@ -336,8 +339,8 @@ private:
     }
     tasks.push_back(columns[0]);
     rowTiles = tiles[0];
-    home = columns[1];
-    Loops inside = {home};
+    accumulatorLoop = columns[1];
+    Loops inside = {accumulatorLoop};
     // Several tiles of rows may take each panel in turn, while it is near.
     int64_t rowSteps =
         panelsPerBlock > 1 ? getConstantExtent(rowTiles).value_or(1) : 1;
@@ -345,62 +348,63 @@ private:
         run.value > 1) {
       Loops parts = rule.split(rowTiles, rule.draw(run));
       rowTiles = parts[0];
-      inside.push_back(home = parts[1]);
+      inside.push_back(accumulatorLoop = parts[1]);
     }
-    exit = termBlocks ? columns[0] : rowTiles;
-    if (!termBlocks && !groups.empty() &&
+    epilogueLoop = blocksOfK ? columns[0] : rowTiles;
+    if (!blocksOfK && !groups.empty() &&
         view.getInnermostAxis(view.writes.front()) != roles.lane)
-      exit = groups.back();
+      epilogueLoop = groups.back();
 
     Loops order = tasks;
-    if (termBlocks)
-      order.push_back(termBlocks);
+    if (blocksOfK)
+      order.push_back(blocksOfK);
     order.append(groups);
     order.push_back(rowTiles);
     order.append(inside);
     keepWindowOutside();
-    unrolledTerms = cutUnrolledTerms();
-    order.append(terms);
+    unrolledK = splitUnrolledK();
+    order.append(reduceLoops);
     order.append({tiles[1], columns[2]});
     rule.arrange(site.block, site.band, order);
     registerLoops = {tiles[1], columns[2]};
   }
 
-  /// Returns the block, under `exit`, that takes the finished sums; or null if
-  /// they go straight to the output.
+  /// Returns the block, under `epilogueLoop`, that takes the finished sums; or
+  /// null if they go straight to the output.
   BlockOp placeEpilogue() {
     const Access &write = view.writes.front();
-    BlockOp finish = site.epilogue;
-    if (finish && !rule.reverseComputeAt(finish, exit))
-      leftOver.push_back(std::exchange(finish, nullptr));
+    BlockOp epilogue = site.epilogue;
+    if (epilogue && !rule.reverseComputeAt(epilogue, epilogueLoop))
+      leftOver.push_back(std::exchange(epilogue, nullptr));
     if (view.getInnermostAxis(write) == roles.lane)
-      return finish;
+      return epilogue;
     // The sums are kept with the lanes last, and transposed on their way out.
-    if (!finish) {
-      Blocks before = getChildBlocks(exit);
-      finish = rule.cacheWrite(site.block, write.buffer, exit);
-      if (BlockOp first = getChildBlocks(exit).front(); first != before.front())
+    if (!epilogue) {
+      Blocks before = getChildBlocks(epilogueLoop);
+      epilogue = rule.cacheWrite(site.block, write.buffer, epilogueLoop);
+      if (BlockOp first = getChildBlocks(epilogueLoop).front();
+          first != before.front())
         start = first;
     }
-    if (finish)
+    if (epilogue)
       rule.transformLayout(
           site.block,
           moveLast(write.buffer, *findDimension(write, roles.lane)));
-    return finish;
+    return epilogue;
   }
 
   void accumulate() {
     rule.vectorize(registerLoops[1]);
     rule.unroll(registerLoops[0]);
     Value output = getBuffers(site.block, /*isWrite=*/true).front();
-    if (rule.cacheWrite(site.block, output, home)) {
-      Blocks copies = getChildBlocks(home);
+    if (rule.cacheWrite(site.block, output, accumulatorLoop)) {
+      Blocks copies = getChildBlocks(accumulatorLoop);
       llvm::erase(copies, site.block);
-      keepInRegisters(rule, copies, home);
+      keepInRegisters(rule, copies, accumulatorLoop);
     }
-    rule.decompose(site.block, terms.front());
-    if (unrolledTerms)
-      rule.unroll(unrolledTerms);
+    rule.decompose(site.block, reduceLoops.front());
+    if (unrolledK)
+      rule.unroll(unrolledK);
   }
 
   /// Takes the prologue that writes `buffer` off the list, or returns null.
@@ -418,17 +422,17 @@ private:
     BlockOp prologue = takePrologue(read.buffer);
     bool isFixed = isConstant(read.buffer);
     int64_t bytes =
-        product.terms * product.columns * defaults.vectorBytes / product.lanes;
+        product.k * product.columns * defaults.vectorBytes / product.lanes;
     bool isReadInPlace =
         view.getInnermostAxis(read) == roles.lane && !isFixed && !prologue &&
         !rule.decide("packs", bytes > defaults.directBytes &&
                                   product.columns > width &&
                                   product.groups * product.rows > height);
     // A constant is packed whole, which lowering then does only once.
-    ForOp place = isFixed      ? nullptr
-                  : site.band  ? site.batch
-                  : termBlocks ? termBlocks
-                               : tasks.back();
+    ForOp place = isFixed     ? nullptr
+                  : site.band ? site.batch
+                  : blocksOfK ? blocksOfK
+                              : tasks.back();
     BlockOp copy = isReadInPlace
                        ? nullptr
                        : rule.cacheRead(site.block, read.buffer, place);
@@ -444,7 +448,7 @@ private:
   }
 
   /// Gets the operand that is broadcast ready, a tile of rows at a time.
-  void feed(const Access &read) {
+  void prepareBroadcast(const Access &read) {
     BlockOp prologue = takePrologue(read.buffer);
     // A tile of rows is computed again for each block of panels.
     constexpr int64_t kColumnsPerOp = 32;
@@ -484,17 +488,17 @@ private:
   const Defaults &defaults;
   const ContractionSite &site;
   View view;
-  Roles roles;
+  AxisRoles roles;
   const Product &product;
   bool hasThreads;
 
   int64_t width = 0, height = 0, panelsPerBlock = 0;
-  Loops tasks, terms, registerLoops;
-  ForOp termBlocks, rowTiles, unrolledTerms;
+  Loops tasks, reduceLoops, registerLoops;
+  ForOp blocksOfK, rowTiles, unrolledK;
   /// The loop in whose body one tile is in registers.
-  ForOp home;
+  ForOp accumulatorLoop;
   /// The loop at the end of whose body some sums are complete.
-  ForOp exit;
+  ForOp epilogueLoop;
   /// Fetches the old values of an output that is transposed.
   BlockOp start;
   Blocks takenPrologues, leftOver;
@@ -503,7 +507,7 @@ private:
 
 bool tir::scheduleContraction(Rule &rule, const ContractionSite &site) {
   View view = rule.view(site.block, site.band);
-  std::optional<Roles> roles = chooseRoles(rule, view);
+  std::optional<AxisRoles> roles = chooseRoles(rule, view);
   if (!roles || view.getOpenAxes(/*isReduce=*/true).empty())
     return false;
   ContractionRule(rule, site, view, *roles).run();

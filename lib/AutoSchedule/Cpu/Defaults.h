@@ -27,7 +27,7 @@ struct Defaults {
   int64_t directBytes;
   /// Of a panel that stays in the L1 cache while windows slide by.
   int64_t nearBytes;
-  /// Of the sums that then wait for the next block of terms.
+  /// Of the sums that then wait for the next block of K.
   int64_t waitingBytes;
 
   /// Independent vectors that keep the arithmetic units busy.
@@ -44,12 +44,12 @@ struct Defaults {
   int64_t sharedPanels = 3;
   /// Columns of a panel, and panels in a block, if the columns are dynamic.
   int64_t dynamicWidth = 32, dynamicPanels = 8;
-  /// Rows that are few enough to stay in a cache between blocks of terms.
+  /// Rows that are few enough to stay in a cache between blocks of K.
   int64_t fewRows = 256;
-  /// Terms that hide the loading and storing of a register tile.
-  int64_t leastTerms = 160;
-  /// Terms in a window that is summed in registers.
-  int64_t windowTerms = 64;
+  /// The K that hides the loading and storing of a register tile.
+  int64_t minBlockK = 160;
+  /// Elements of a window that is summed in registers.
+  int64_t maxWindowK = 64;
   /// Elements that a thread takes at a time from one long row.
   int64_t chunk = 16384;
   /// Vector instructions below which threads cost more than they save.

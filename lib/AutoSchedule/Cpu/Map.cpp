@@ -62,7 +62,7 @@ static int64_t getPanelWidth(const Access &write) {
 }
 
 /// Square tiles, whose rows run along `lane` in the output and along `across`
-/// in `read`. Lowering turns such a tile in registers.
+/// in `read`. Lowering transposes such a tile in registers.
 static Loops transpose(Rule &rule, const View &map, const Access &read,
                        Value lane, Value across) {
   // A larger tile fits no register file, and takes LLVM seconds.

@@ -17,8 +17,8 @@ Blocks tir::factorRows(Rule &rule, BlockOp block, int64_t vectors) {
   int64_t lanes = rule.getLanes(rows);
   const Access &read = *getMainRead(rows);
   Value axis = rows.getInnermostAxis(read);
-  SmallVector<Value> terms = rows.getOpenAxes(/*isReduce=*/true);
-  if (terms.empty() || terms.back() != axis)
+  SmallVector<Value> reduceAxes = rows.getOpenAxes(/*isReduce=*/true);
+  if (reduceAxes.empty() || reduceAxes.back() != axis)
     return {block};
 
   // Short rows that follow each other are one long row.
@@ -27,8 +27,8 @@ Blocks tir::factorRows(Rule &rule, BlockOp block, int64_t vectors) {
   SmallVector<IndexExpr> shape = getShape(read.buffer);
   size_t dim = shape.size() - 1;
   for (; length && *length < lanes * vectors * 2 && dim > 0; --dim) {
-    Value outer = run.size() < terms.size()
-                      ? terms[terms.size() - 1 - run.size()]
+    Value outer = run.size() < reduceAxes.size()
+                      ? reduceAxes[reduceAxes.size() - 1 - run.size()]
                       : nullptr;
     if (!outer || read.indices[dim - 1] != IndexExpr(outer) ||
         !rows.getExtent(outer) || shape[dim] != run.front().getExtent() ||
@@ -66,7 +66,7 @@ Blocks tir::factorRows(Rule &rule, BlockOp block, int64_t vectors) {
 
 /// Sums a tile of the output in registers.
 static Loops sumInRegisters(Rule &rule, const View &sum, Value lane,
-                            Loops outer, const Loops &terms) {
+                            Loops outer, const Loops &reduceLoops) {
   const Defaults &defaults = rule.defaults;
   int64_t lanes = rule.getLanes(sum);
   int64_t vectors = std::clamp<int64_t>(
@@ -89,34 +89,36 @@ static Loops sumInRegisters(Rule &rule, const View &sum, Value lane,
     tile.push_back(cut(outer.pop_back_val(), rows, 1));
   tile.push_back(cut(sum.getLoop(lane), vectors, lanes));
   outer.append(steps);
-  rule.arrange(
-      sum.block, sum.anchor,
-      llvm::to_vector_of<ForOp>(llvm::concat<const ForOp>(outer, terms, tile)));
+  rule.arrange(sum.block, sum.anchor,
+               llvm::to_vector_of<ForOp>(
+                   llvm::concat<const ForOp>(outer, reduceLoops, tile)));
   if (!rule.vectorize(tile.back()))
     return outer;
   if (tile.size() > 1)
     rule.unroll(tile.front());
 
   // A temporary that is just this tile needs no other.
-  ForOp home = dyn_cast<ForOp>(terms.front()->getParentOp());
+  ForOp accumulatorLoop = dyn_cast<ForOp>(reduceLoops.front()->getParentOp());
   for (const Access &write : sum.writes)
     if (!outer.empty() || !write.buffer.getDefiningOp<AllocBufferOp>()) {
-      Blocks before = home ? getChildBlocks(home) : Blocks();
-      if (!home || !rule.cacheWrite(sum.block, write.buffer, home))
+      Blocks before =
+          accumulatorLoop ? getChildBlocks(accumulatorLoop) : Blocks();
+      if (!accumulatorLoop ||
+          !rule.cacheWrite(sum.block, write.buffer, accumulatorLoop))
         continue;
-      Blocks copies = getChildBlocks(home);
+      Blocks copies = getChildBlocks(accumulatorLoop);
       llvm::erase_if(copies, [&](BlockOp block) {
         return llvm::is_contained(before, block);
       });
-      keepInRegisters(rule, copies, home);
+      keepInRegisters(rule, copies, accumulatorLoop);
     }
-  rule.decompose(sum.block, terms.front());
+  rule.decompose(sum.block, reduceLoops.front());
   return outer;
 }
 
 /// Adds a few rows at a time to a long stretch of the output.
 static Loops sumInCache(Rule &rule, const View &sum, Value lane, Loops outer,
-                        Loops terms) {
+                        Loops reduceLoops) {
   const Defaults &defaults = rule.defaults;
   int64_t lanes = rule.getLanes(sum);
   int64_t steps = defaults.streamedBytes / defaults.vectorBytes / 2;
@@ -126,17 +128,17 @@ static Loops sumInCache(Rule &rule, const View &sum, Value lane, Loops outer,
   Loops columns =
       rule.split(sum.getLoop(lane), {rule.drawNear("stretch", steps),
                                      rule.drawNear("sum_width", 2, lanes)});
-  Loops rows = rule.split(terms.pop_back_val(),
+  Loops rows = rule.split(reduceLoops.pop_back_val(),
                           rule.drawNear("shared_rows", defaults.sharedRows));
   outer.push_back(columns[0]);
-  terms.push_back(rows[0]);
+  reduceLoops.push_back(rows[0]);
   Loops order = outer;
-  order.append(terms);
+  order.append(reduceLoops);
   order.append({columns[1], rows[1], columns[2]});
   rule.arrange(sum.block, sum.anchor, order);
   if (rule.vectorize(columns[2]))
     rule.unroll(rows[1]);
-  rule.decompose(sum.block, terms.front());
+  rule.decompose(sum.block, reduceLoops.front());
   return outer;
 }
 
@@ -145,28 +147,29 @@ Loops tir::scheduleReduction(Rule &rule, BlockOp block, ForOp anchor) {
   Value lane = sum.getInnermostAxis(sum.writes.front());
   if (reducesRows(sum) || !sum.getLoop(lane) || sum.findAxis(lane)->isReduce)
     lane = nullptr;
-  Loops outer, terms;
+  Loops outer, reduceLoops;
   for (Value axis : sum.getOpenAxes(/*isReduce=*/false))
     if (axis != lane)
       outer.push_back(sum.getLoop(axis));
   for (ForOp loop : sum.loops)
     if (!llvm::is_contained(outer, loop) && loop != sum.getLoop(lane) &&
         resolve(loop.getExtent()) != 1)
-      terms.push_back(loop);
-  if (terms.empty())
+      reduceLoops.push_back(loop);
+  if (reduceLoops.empty())
     return scheduleMap(rule, block, anchor);
 
   if (!lane) {
     rule.arrange(block, anchor,
-                 llvm::to_vector(llvm::concat<ForOp>(outer, terms)));
-    rule.decompose(block, terms.front());
+                 llvm::to_vector(llvm::concat<ForOp>(outer, reduceLoops)));
+    rule.decompose(block, reduceLoops.front());
     return outer;
   }
   const Defaults &defaults = rule.defaults;
   bool isWindow = sum.countPoints(sum.getAxes(/*isReduce=*/true))
-                      .value_or(defaults.typicalSize) <= defaults.windowTerms;
+                      .value_or(defaults.typicalSize) <= defaults.maxWindowK;
   bool isNarrow =
       rule.estimate(sum, lane) <= defaults.accumulators * rule.getLanes(sum);
-  return isWindow || isNarrow ? sumInRegisters(rule, sum, lane, outer, terms)
-                              : sumInCache(rule, sum, lane, outer, terms);
+  return isWindow || isNarrow
+             ? sumInRegisters(rule, sum, lane, outer, reduceLoops)
+             : sumInCache(rule, sum, lane, outer, reduceLoops);
 }

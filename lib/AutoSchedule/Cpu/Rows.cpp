@@ -23,20 +23,20 @@ static Loops scheduleLoops(Rule &rule, BlockOp block, ForOp anchor) {
 }
 
 /// Sums one long row in pieces, which threads can share.
-static void scheduleTotal(Rule &rule, const Stage &stage) {
+static void scheduleFullReduction(Rule &rule, const Stage &stage) {
   View total = rule.view(stage.block, nullptr);
-  SmallVector<Value> terms = total.getOpenAxes(/*isReduce=*/true);
-  if (terms.empty())
+  SmallVector<Value> reduceAxes = total.getOpenAxes(/*isReduce=*/true);
+  if (reduceAxes.empty())
     return;
-  ForOp pieces = total.getLoop(terms.front());
-  std::optional<int64_t> length = total.getExtent(terms.front());
+  ForOp pieces = total.getLoop(reduceAxes.front());
+  std::optional<int64_t> length = total.getExtent(reduceAxes.front());
   int64_t chunk = rule.defaults.chunk;
   // A second rfactor takes no guard that the first has left.
-  if (terms.size() == 1)
+  if (reduceAxes.size() == 1)
     pieces = length && *length > chunk && *length % chunk == 0
                  ? rule.split(pieces, Number(chunk))[0]
                  : nullptr;
-  if (BlockOp partial = pieces && rule.deservesThreads(stage)
+  if (BlockOp partial = pieces && rule.isWorthThreads(stage)
                             ? rule.rfactor(pieces, /*axis=*/0)
                             : nullptr)
     return scheduleRows(rule, Stage::of(partial));
@@ -50,9 +50,9 @@ void tir::scheduleAlone(Rule &rule, BlockOp block) {
     return;
   if (reducesRows(stage))
     return stage.getAxes(/*isReduce=*/false).empty()
-               ? scheduleTotal(rule, stage)
+               ? scheduleFullReduction(rule, stage)
                : scheduleRows(rule, stage);
-  bool hasThreads = rule.deservesThreads(stage);
+  bool hasThreads = rule.isWorthThreads(stage);
   Loops outer = scheduleLoops(rule, block, nullptr);
   if (hasThreads)
     rule.parallelize(outer);
@@ -108,7 +108,7 @@ void tir::scheduleRows(Rule &rule, ArrayRef<Stage> stages) {
       scheduleAlone(rule, stage.block);
     return;
   }
-  bool hasThreads = rule.deservesThreads(stages);
+  bool hasThreads = rule.isWorthThreads(stages);
   bool hasBands = llvm::any_of(stages, isContraction);
   View last = rule.view(stages.back().block, nullptr);
   Value inner = last.getInnermostAxis(last.writes.front());

@@ -17,7 +17,7 @@ int64_t Rule::getLanes(const Stage &stage) const {
   return std::max<int64_t>(defaults.vectorBytes / bytes, 1);
 }
 
-bool Rule::deservesThreads(ArrayRef<Stage> stages) {
+bool Rule::isWorthThreads(ArrayRef<Stage> stages) {
   double work = 0;
   for (const Stage &stage : stages) {
     double steps = static_cast<double>(stage.cost + stage.reads.size() + 1) /

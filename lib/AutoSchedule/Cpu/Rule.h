@@ -21,7 +21,7 @@ public:
   }
 
   /// Whether `stages` are enough work for several threads.
-  bool deservesThreads(ArrayRef<Stage> stages);
+  bool isWorthThreads(ArrayRef<Stage> stages);
   /// Shares out as many of the perfect nest `loops`, from the outside, as give
   /// each core an even share.
   void parallelize(ArrayRef<ForOp> loops);
@@ -38,8 +38,8 @@ Loops scheduleMap(Rule &rule, BlockOp block, ForOp anchor);
 /// directly in `tile`, so that the tile can live in registers.
 void keepInRegisters(Rule &rule, ArrayRef<BlockOp> blocks, ForOp tile);
 
-/// Gives each lane a share of such terms. Returns the blocks that then do the
-/// work, of which `block` is the last.
+/// Gives each lane a share of the reduction axis. Returns the blocks that then
+/// do the work, of which `block` is the last.
 Blocks factorRows(Rule &rule, BlockOp block, int64_t vectors);
 
 /// Vectorizes a reduction along its output. Returns its outer loops.

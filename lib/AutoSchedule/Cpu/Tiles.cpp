@@ -17,7 +17,7 @@ static int64_t divideUp(int64_t count, int64_t by) {
   return llvm::divideCeilSigned(count, by);
 }
 
-/// The cycles for one term of a tile.
+/// The cycles for one step of K in a tile.
 static double getStepCycles(int64_t rows, int64_t vectors,
                             const Defaults &defaults) {
   constexpr double kL2BytesPerCycle = 24;
@@ -65,9 +65,9 @@ RegisterTile mlir::tir::chooseRegisterTile(const Product &product,
   }
   best.cycles =
       toReal(product.batches) *
-      (best.cycles * toReal(product.groups) * toReal(product.terms) +
+      (best.cycles * toReal(product.groups) * toReal(product.k) +
        toReal(product.columns) *
-           (toReal(product.terms) * product.packing +
+           (toReal(product.k) * product.packing +
             toReal(product.groups) * toReal(product.rows) * product.storing));
   return best;
 }

@@ -10,11 +10,11 @@
 
 namespace mlir::tir {
 
-/// A contraction as `batches` products of `groups * rows` x `terms` by `terms`
-/// x `columns`. A register tile does not cross from one group of rows to the
+/// A contraction as `batches` products of `groups * rows` x `k` by `k` x
+/// `columns`. A register tile does not cross from one group of rows to the
 /// next.
 struct Product {
-  int64_t batches = 1, groups = 1, rows = 1, columns = 1, terms = 1;
+  int64_t batches = 1, groups = 1, rows = 1, columns = 1, k = 1;
   /// Columns in one register.
   int64_t lanes = 1;
   /// The cycles to pack one element, and to store one of the result.

@@ -4,9 +4,9 @@
 //
 //   batches, tiles of rows, tiles of columns      bound to the blocks
 //     the sums start                              in registers
-//     tiles of terms                              pipelined
+//     tiles of K                                  pipelined
 //       fetch a tile of A, and one of B           into shared memory
-//       threads, or warps: terms, their sums
+//       threads, or warps: K, their sums
 //     the epilogue, or a copy to the output
 //
 // The product is padded to whole tiles, so only fetches and stores have guards.
@@ -22,9 +22,9 @@ using namespace mlir::tir;
 
 /// The threads, or the warps, along each side of a tile.
 static constexpr int64_t kThreadsAlong = 16, kWarpsAlong = 2;
-/// The terms of one `mma.sync`, and the side of the squares of sums that are
+/// The K of one `mma.sync`, and the side of the squares of sums that are
 /// spread over a warp.
-static constexpr int64_t kWarpTerms = 16, kSquare = 8;
+static constexpr int64_t kMmaK = 16, kSquare = 8;
 static constexpr int64_t kSectorBytes = 32, kBankRowBytes = 128;
 
 namespace {
@@ -45,7 +45,7 @@ public:
     tile();
     if (rule.hasFailed())
       return;
-    BlockOp finisher = placeFinisher();
+    BlockOp epilogue = placeEpilogue();
     BlockOp fetches[] = {fetch(0), fetch(1)};
     // The last first: each may feed the next.
     Blocks leftOver = getLeftOver();
@@ -56,7 +56,7 @@ public:
     if (rule.hasFailed())
       return;
     compute();
-    followSums(finisher);
+    distributeEpilogue(epilogue);
     for (unsigned side : {0, 1})
       spreadFetch(fetches[side], side);
     // The largest tile needs about half the registers, and ptxas must not take
@@ -71,7 +71,7 @@ public:
                    return stage.isDirect(read);
                  });
         }))
-      rule.annotate(terms.back(), kResidentKey,
+      rule.annotate(reduceLoops.back(), kResidentKey,
                     rule.draw("resident_blocks", 2, {1}));
     rule.bindBlocks(blocks);
     for (BlockOp other : leftOver)
@@ -90,7 +90,7 @@ private:
       return rule.estimate(stage,
                            Value(block.getBody()->getArgument(position)));
     };
-    int64_t least = byWarps ? kWarpsAlong * kWarpTerms : kThreadsAlong;
+    int64_t least = byWarps ? kWarpsAlong * kMmaK : kThreadsAlong;
     int64_t most = std::max(bytes, getStorageBytes(sum).value_or(1)) > 4
                        ? rule.defaults.side / 2
                        : rule.defaults.side;
@@ -113,33 +113,34 @@ private:
     for (unsigned side : {0, 1})
       sides[side] = rule.drawPower("tile_side", wanted[side], least, most);
 
-    int64_t wide = byWarps ? kBankRowBytes / bytes
-                           : std::max(kWarpTerms, kSectorBytes / bytes);
-    depth = rule.drawPower("terms", std::min(wide, estimate(product.term)),
-                           byWarps ? kWarpTerms : kSquare, wide);
+    int64_t wide =
+        byWarps ? kBankRowBytes / bytes : std::max(kMmaK, kSectorBytes / bytes);
+    depth = rule.drawPower("terms", std::min(wide, estimate(product.k)),
+                           byWarps ? kMmaK : kSquare, wide);
   }
 
   void tile() {
     SmallVector<int64_t> multiples(block.getIterators().size(), 1);
     for (unsigned side : {0, 1})
       multiples[product.outer[side]] = sides[side].getValue();
-    multiples[product.term] = depth.getValue();
+    multiples[product.k] = depth.getValue();
     rule.pad(block, multiples);
     if (rule.hasFailed())
       return;
     for (auto [position, iterator] : llvm::enumerate(block.getIterators()))
       if (multiples[position] == 1)
-        (iterator.isReduce ? terms : blocks).push_back(getLoop(position));
+        (iterator.isReduce ? reduceLoops : blocks).push_back(getLoop(position));
     ForOp loops[] = {getLoop(product.outer[0]), getLoop(product.outer[1]),
-                     getLoop(product.term)};
+                     getLoop(product.k)};
     Loops rows = rule.split(loops[0], sides[0]);
     Loops columns = rule.split(loops[1], sides[1]);
     Loops steps = rule.split(loops[2], depth);
     blocks.append({rows[0], columns[0]});
-    terms.push_back(steps[0]);
+    reduceLoops.push_back(steps[0]);
     inner = {rows[1], columns[1], steps[1]};
-    rule.arrange(block, nullptr,
-                 llvm::to_vector(llvm::concat<ForOp>(blocks, terms, inner)));
+    rule.arrange(
+        block, nullptr,
+        llvm::to_vector(llvm::concat<ForOp>(blocks, reduceLoops, inner)));
   }
 
   /// The blocks of this rule that stand outside its nest.
@@ -154,7 +155,7 @@ private:
   }
 
   /// Returns the block that takes the finished sums of a tile.
-  BlockOp placeFinisher() {
+  BlockOp placeEpilogue() {
     Blocks followers = getLeftOver();
     llvm::erase_if(followers,
                    [&](BlockOp each) { return standsBefore(each, block); });
@@ -182,11 +183,11 @@ private:
   BlockOp fetch(unsigned side) {
     Access read = product.getOperand(side);
     BlockOp copy =
-        rule.cacheRead(block, read.buffer, terms.back(), Scope::Shared);
+        rule.cacheRead(block, read.buffer, reduceLoops.back(), Scope::Shared);
     if (!copy)
       return rule.giveUp(), nullptr;
     auto rank = static_cast<unsigned>(read.indices.size());
-    if (isTurned(side)) {
+    if (isTransposed(side)) {
       SmallVector<unsigned> order = llvm::to_vector(llvm::seq(rank));
       std::swap(order.rbegin()[0], order.rbegin()[1]);
       rule.transformLayout(
@@ -194,15 +195,15 @@ private:
     }
     // Rows that start in different banks, and are still aligned.
     int64_t lanes = Gpu::kAccessBytes / getElementBytes(read);
-    if (byWarps || isTurned(side))
+    if (byWarps || isTransposed(side))
       rule.align(copy, rank - 2, 2 * lanes, lanes);
     return copy;
   }
 
   /// Whether the tile has another layout than its operand. Neighbouring threads
   /// read neighbouring columns, so those must not be a row apart.
-  bool isTurned(unsigned side) const {
-    return !byWarps && side == 1 && product.hasTermsLast[1];
+  bool isTransposed(unsigned side) const {
+    return !byWarps && side == 1 && product.isKLast[1];
   }
 
   SmallVector<Threads> getThreads() const {
@@ -215,12 +216,12 @@ private:
   void spreadFetch(BlockOp copy, unsigned side) {
     if (rule.hasFailed())
       return;
-    Loops loops = rule.view(copy, terms.back()).loops;
+    Loops loops = rule.view(copy, reduceLoops.back()).loops;
     int64_t size = getElementBytes(product.getOperand(side)), lanes = 1,
             threads = 1;
     for (const Threads &each : getThreads())
       threads *= each.count.getValue();
-    if (isTurned(side)) {
+    if (isTransposed(side)) {
       // A warp takes a sector from each of a few rows.
       Loops parts =
           rule.split(loops.pop_back_val(),
@@ -228,11 +229,11 @@ private:
                                      depth.getValue())));
       loops.insert(loops.end() - 1, parts[0]);
       loops.push_back(parts[1]);
-      rule.arrange(copy, terms.back(), loops);
+      rule.arrange(copy, reduceLoops.back(), loops);
     } else {
       lanes = std::clamp(
           sides[side].getValue() * depth.getValue() / threads, int64_t(1),
-          std::min(Gpu::kAccessBytes / size, product.hasTermsLast[side]
+          std::min(Gpu::kAccessBytes / size, product.isKLast[side]
                                                  ? depth.getValue()
                                                  : sides[side].getValue()));
       lanes = std::gcd(lanes, product.runs[side]);
@@ -241,7 +242,7 @@ private:
   }
 
   /// Gives each thread its sums of the tile whose loops are `rows` and
-  /// `columns`. `steps`, which may be null, runs through the terms.
+  /// `columns`. `steps`, which may be null, runs through K.
   void shareAmongThreads(BlockOp owner, ForOp anchor, ForOp rows, ForOp columns,
                          ForOp steps) {
     // Runs of a wide access each, so that neighbours read neighbours.
@@ -276,7 +277,7 @@ private:
     Loops across = rule.splitInto(columns, kWarpsAlong);
     Loops order = {down[0], across[0], down[1], across[1]};
     if (steps) {
-      Loops parts = rule.split(steps, Number(kWarpTerms));
+      Loops parts = rule.split(steps, Number(kMmaK));
       order.insert(order.begin() + 2, parts[0]);
       order.push_back(parts[1]);
     }
@@ -299,11 +300,12 @@ private:
 
   void compute() {
     if (byWarps)
-      inner =
-          shareAmongWarps(block, terms.back(), inner[0], inner[1], inner[2]);
+      inner = shareAmongWarps(block, reduceLoops.back(), inner[0], inner[1],
+                              inner[2]);
     else
-      shareAmongThreads(block, terms.back(), inner[0], inner[1], inner[2]);
-    if (!rule.decompose(block, terms.front()))
+      shareAmongThreads(block, reduceLoops.back(), inner[0], inner[1],
+                        inner[2]);
+    if (!rule.decompose(block, reduceLoops.front()))
       return rule.giveUp();
     int64_t stageBytes = (sides[0].getValue() + sides[1].getValue()) *
                          (depth.getValue() * bytes + Gpu::kAccessBytes);
@@ -311,27 +313,27 @@ private:
     // Two blocks on a multiprocessor hide each other's barriers.
     int64_t stages = std::clamp<int64_t>(most / 2, 2, rule.defaults.stages);
     rule.annotate(
-        terms.back(), kPipelineKey,
+        reduceLoops.back(), kPipelineKey,
         rule.draw("stages", stages, {1, 2, std::min(stages + 1, most)}));
     if (!byWarps)
       return;
-    rule.tensorize(inner[1], llvm::formatv("mma_{0}x{1}x{2}_{3}_{4}_{5}{6}",
-                                           sides[0].getValue() / kWarpsAlong,
-                                           sides[1].getValue() / kWarpsAlong,
-                                           kWarpTerms, element, sum,
-                                           product.hasTermsLast[0] ? 'n' : 't',
-                                           product.hasTermsLast[1] ? 't' : 'n')
-                                 .str());
+    rule.tensorize(inner[1],
+                   llvm::formatv("mma_{0}x{1}x{2}_{3}_{4}_{5}{6}",
+                                 sides[0].getValue() / kWarpsAlong,
+                                 sides[1].getValue() / kWarpsAlong, kMmaK,
+                                 element, sum, product.isKLast[0] ? 'n' : 't',
+                                 product.isKLast[1] ? 't' : 'n')
+                       .str());
     rule.unroll(inner[0]);
     BlockOp init = getChildBlocks(blocks.back()).front();
     Loops loops = getLoops(init);
     shareAmongLanes(init, loops.rbegin()[1], loops.back());
   }
 
-  void followSums(BlockOp finisher) {
+  void distributeEpilogue(BlockOp epilogue) {
     if (rule.hasFailed())
       return;
-    View view = rule.view(finisher, blocks.back());
+    View view = rule.view(epilogue, blocks.back());
     Value sums = getBuffers(block, /*isWrite=*/true)[0];
     auto read = llvm::find_if(view.reads, [&](const Access &access) {
       return access.buffer == sums;
@@ -349,10 +351,10 @@ private:
                          : rule.split(loop, sides[side])[1]);
     }
     if (!byWarps)
-      return shareAmongThreads(finisher, blocks.back(), tile[0], tile[1],
+      return shareAmongThreads(epilogue, blocks.back(), tile[0], tile[1],
                                nullptr);
-    tile = shareAmongWarps(finisher, blocks.back(), tile[0], tile[1], nullptr);
-    shareAmongLanes(finisher, tile[0], tile[1]);
+    tile = shareAmongWarps(epilogue, blocks.back(), tile[0], tile[1], nullptr);
+    shareAmongLanes(epilogue, tile[0], tile[1]);
   }
 
   GpuRule &rule;
@@ -365,10 +367,10 @@ private:
   int64_t bytes;
   bool byWarps;
 
-  /// Of a block's tile: the rows and the columns, and the terms.
+  /// Of a block's tile: the rows and the columns, and K.
   std::array<Number, 2> sides = {1, 1};
   Number depth = 1;
-  Loops blocks, terms, inner;
+  Loops blocks, reduceLoops, inner;
 };
 } // namespace
 

@@ -22,7 +22,7 @@ struct GpuDefaults {
   int64_t keptElements = 32;
   /// Threads that keep a multiprocessor busy.
   int64_t busyThreads = 512;
-  /// Terms that a block takes of a row that is too long for one.
+  /// Elements that a block takes of a row that is too long for one.
   int64_t chunk = 16384;
   /// The largest side of a block's tile of a product.
   int64_t side = 128;

@@ -7,10 +7,10 @@
 using namespace mlir;
 using namespace mlir::tir;
 
-/// A read that runs along another axis than the output, and is worth turning in
-/// shared memory; or null.
-static const Access *findTurnedRead(GpuRule &rule, const View &map,
-                                    Value lane) {
+/// A read that runs along another axis than the output, and is worth
+/// transposing in shared memory; or null.
+static const Access *findTransposedRead(GpuRule &rule, const View &map,
+                                        Value lane) {
   constexpr int64_t kLeastSide = 8;
   auto found = llvm::find_if(map.reads, [&](const Access &read) {
     Value across = map.getInnermostAxis(read);
@@ -75,7 +75,7 @@ void tir::scheduleGpuMap(GpuRule &rule, BlockOp block) {
   if (axes.empty() || rule.hasFailed())
     return;
   Value lane = axes.back();
-  if (const Access *read = findTurnedRead(rule, map, lane))
+  if (const Access *read = findTransposedRead(rule, map, lane))
     return transposeOnGpu(rule, map, *read, axes);
 
   int64_t lanes = map.hasBranch ? 1 : chooseLanes(map, lane);

@@ -110,7 +110,7 @@ struct ProductAxes {
       buffers[side] = reads[side]->buffer;
       const Stage::Axis *last =
           view.findAxis(view.getInnermostAxis(*reads[side]));
-      hasTermsLast[side] = last && last->isReduce;
+      isKLast[side] = last && last->isReduce;
       runs[side] = last && view.isDirect(*reads[side])
                        ? last->extent.asConstant().value_or(0)
                        : 1;
@@ -119,10 +119,10 @@ struct ProductAxes {
     llvm::erase_if(common, [&](Value axis) {
       return !uses(*reads[0], axis) || !uses(*reads[1], axis);
     });
-    terms = getLastRun(view, common);
+    k = getLastRun(view, common);
     for (const Stage::Axis &axis : view.axes)
       if (unsigned position = getPosition(axis.variable); !llvm::is_contained(
-              llvm::concat<unsigned>(outer[0], outer[1], terms), position))
+              llvm::concat<unsigned>(outer[0], outer[1], k), position))
         others.push_back({position});
   }
 
@@ -131,35 +131,35 @@ struct ProductAxes {
     SmallVector<Group> groups = others;
     if (side == 2)
       groups.append({outer[0], outer[1]});
-    else if (hasTermsLast[side])
-      groups.append({outer[side], terms});
+    else if (isKLast[side])
+      groups.append({outer[side], k});
     else
-      groups.append({terms, outer[side]});
+      groups.append({k, outer[side]});
     return groups;
   }
 
   std::array<Group, 2> outer;
-  Group terms;
+  Group k;
   SmallVector<Group> others;
   std::array<Value, 2> buffers;
-  std::array<bool, 2> hasTermsLast;
+  std::array<bool, 2> isKLast;
   std::array<int64_t, 2> runs;
 };
 } // namespace
 
 /// Moves the sums of `block` to a block of partial sums: if it has no init, or
-/// if it has many terms and too few tiles for the GPU. Returns the block that
+/// if it has a long K and too few tiles for the GPU. Returns the block that
 /// multiplies, or null.
-static BlockOp factorTerms(GpuRule &rule, BlockOp block) {
-  constexpr int64_t kLeastTerms = 1024, kSumsOfTile = 1024;
+static BlockOp splitKAcrossBlocks(GpuRule &rule, BlockOp block) {
+  constexpr int64_t kMinK = 1024, kSumsOfTile = 1024;
   View view = rule.view(block, nullptr);
   Value axis = view.getOpenAxes(/*isReduce=*/true).front();
   int64_t sums = rule.estimate(view, view.getAxes(/*isReduce=*/false)),
           parts = 1;
-  for (int64_t terms = view.getExtent(axis).value_or(1);
-       terms % 2 == 0 && terms >= 2 * kLeastTerms &&
+  for (int64_t k = view.getExtent(axis).value_or(1);
+       k % 2 == 0 && k >= 2 * kMinK &&
        2 * parts * sums <= kSumsOfTile * rule.gpu.multiprocessors;
-       terms /= 2)
+       k /= 2)
     parts *= 2;
   if (parts == 1 && block.getInit())
     return block;
@@ -169,16 +169,16 @@ static BlockOp factorTerms(GpuRule &rule, BlockOp block) {
 
 std::optional<MatrixProduct>
 MatrixProduct::rewrite(GpuRule &rule, BlockOp block, BlockOp epilogue) {
-  block = factorTerms(rule, block);
+  block = splitKAcrossBlocks(rule, block);
   if (!block)
     return std::nullopt;
   View view = rule.view(block, nullptr);
   ProductAxes roles(view);
-  if (roles.terms.empty() || roles.outer[0].empty() || roles.outer[1].empty())
+  if (roles.k.empty() || roles.outer[0].empty() || roles.outer[1].empty())
     return std::nullopt;
 
   SmallVector<Group> order = roles.getLayout(2);
-  order.push_back(roles.terms);
+  order.push_back(roles.k);
   // Those go, and would leave subscripts that are no iterators.
   bool hasUnits = view.axes.size() != block.getBody()->getNumArguments();
   Value buffers[] = {roles.buffers[0], roles.buffers[1], view.writes[0].buffer};
@@ -200,8 +200,8 @@ MatrixProduct::rewrite(GpuRule &rule, BlockOp block, BlockOp epilogue) {
 
   MatrixProduct product = {block,
                            {roles.outer[0][0], roles.outer[1][0]},
-                           roles.terms[0],
-                           roles.hasTermsLast,
+                           roles.k[0],
+                           roles.isKLast,
                            roles.runs};
   auto count = static_cast<unsigned>(order.size());
   if (count != block.getBody()->getNumArguments()) {
@@ -211,7 +211,7 @@ MatrixProduct::rewrite(GpuRule &rule, BlockOp block, BlockOp epilogue) {
                              llvm::seq(block.getBody()->getNumArguments())),
                          order));
     product.outer = {count - 3, count - 2};
-    product.term = count - 1;
+    product.k = count - 1;
   }
   return rule.hasFailed() ? std::nullopt : std::optional(product);
 }

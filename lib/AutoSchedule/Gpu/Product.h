@@ -7,7 +7,7 @@
 
 namespace mlir::tir {
 
-/// A block that is `C[..., row, column] += A[..., row, term] * B[..., term,
+/// A block that is `C[..., row, column] += A[..., row, k] * B[..., k,
 /// column]`, where A and B may be transposed. It has an init.
 struct MatrixProduct {
   /// Whether `rewrite` is worth a try.
@@ -21,12 +21,11 @@ struct MatrixProduct {
   Access getOperand(unsigned side) const;
 
   BlockOp block;
-  /// The positions among its iterators: of the rows and the columns, and of the
-  /// terms.
+  /// The positions among its iterators: of the rows and the columns, and of K.
   std::array<unsigned, 2> outer;
-  unsigned term;
-  /// For A and for B: whether the terms are neighbours in memory.
-  std::array<bool, 2> hasTermsLast;
+  unsigned k;
+  /// For A and for B: whether K is the innermost dimension.
+  std::array<bool, 2> isKLast;
   /// For each: a number that divides its runs of such neighbours, or 0 if they
   /// are of dynamic length.
   std::array<int64_t, 2> runs;

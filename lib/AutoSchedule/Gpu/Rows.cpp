@@ -9,7 +9,7 @@
 using namespace mlir;
 using namespace mlir::tir;
 
-/// Whether threads can each reduce a share of the terms.
+/// Whether threads can each reduce a share of a row.
 static bool isRecognised(const Stage &stage) {
   return llvm::all_of(stage.writes, [](const Access &write) {
     return write.reduction != nullptr;
@@ -39,9 +39,10 @@ public:
         rows(rule.estimate(stages.back(), this->shared)),
         main(*llvm::max_element(stages,
                                 [&](const Stage &lhs, const Stage &rhs) {
-                                  return countTerms(lhs) < countTerms(rhs);
+                                  return getReductionSize(lhs) <
+                                         getReductionSize(rhs);
                                 })),
-        length(countTerms(main)), isAlongRows(runsAlongRows(main)) {}
+        length(getReductionSize(main)), isAlongRows(runsAlongRows(main)) {}
 
   void run() {
     Number count = drawThreads();
@@ -68,7 +69,7 @@ public:
         left.push_back(block);
     for (BlockOp block : blocks)
       if (!llvm::is_contained(left, block))
-        shareOut(block, row, within);
+        distribute(block, row, within);
     rule.bind(row, across.axis);
     rule.bindBlocks(outer);
     for (BlockOp block : left)
@@ -77,7 +78,7 @@ public:
   }
 
 private:
-  int64_t countTerms(const Stage &stage) const {
+  int64_t getReductionSize(const Stage &stage) const {
     return stage.isReduction()
                ? rule.estimate(stage, stage.getAxes(/*isReduce=*/true))
                : 0;
@@ -85,15 +86,16 @@ private:
 
   /// The threads for one row.
   Number drawThreads() {
-    constexpr int64_t kFewTerms = 8, kManyTerms = 128, kMostDown = 16;
+    constexpr int64_t kShortReduction = 8, kLongReduction = 128, kMostDown = 16;
     int64_t idle = defaults.busyThreads * rule.gpu.multiprocessors / rows;
-    if (length <= kFewTerms || llvm::any_of(stages, [&](const Stage &stage) {
+    if (length <= kShortReduction ||
+        llvm::any_of(stages, [&](const Stage &stage) {
           return stage.isReduction() && !isRecognised(stage) &&
                  stages.size() == 1;
         }))
       return isAlongRows = false, 1;
     if (!isAlongRows)
-      return length < kManyTerms && stages.size() == 1
+      return length < kLongReduction && stages.size() == 1
                  ? 1
                  : rule.drawPower("threads", std::max<int64_t>(idle, 1), 1,
                                   kMostDown);
@@ -154,31 +156,32 @@ private:
   }
 
   /// Gives the work of `block` in one `row` to `threads`.
-  void shareOut(BlockOp block, ForOp row, const Threads &threads) {
+  void distribute(BlockOp block, ForOp row, const Threads &threads) {
     if (rule.hasFailed())
       return;
     View view = rule.view(block, row);
-    Loops points = getLoopsOf(view, getOutputOrder(view)), terms;
+    Loops points = getLoopsOf(view, getOutputOrder(view)), reduceLoops;
     for (ForOp loop : view.loops)
       if (!llvm::is_contained(points, loop) && getConstantExtent(loop) != 1)
-        terms.push_back(loop);
+        reduceLoops.push_back(loop);
     if (Value axis = runsAlongRows(view) ? getRowAxis(view) : nullptr;
         isRecognised(view) && view.getLoop(axis)) {
-      llvm::erase(terms, view.getLoop(axis));
-      terms.push_back(view.getLoop(axis));
+      llvm::erase(reduceLoops, view.getLoop(axis));
+      reduceLoops.push_back(view.getLoop(axis));
     }
     rule.arrange(block, row,
-                 llvm::to_vector(llvm::concat<ForOp>(points, terms)));
-    bool sharesTerms = !terms.empty() && isRecognised(view) &&
-                       (points.empty() || (isAlongRows && runsAlongRows(view)));
-    if (!terms.empty())
-      rule.decompose(block, terms.front());
-    Loops run = sharesTerms ? terms : points;
+                 llvm::to_vector(llvm::concat<ForOp>(points, reduceLoops)));
+    bool sharesReduction =
+        !reduceLoops.empty() && isRecognised(view) &&
+        (points.empty() || (isAlongRows && runsAlongRows(view)));
+    if (!reduceLoops.empty())
+      rule.decompose(block, reduceLoops.front());
+    Loops run = sharesReduction ? reduceLoops : points;
     if (run.empty() || rule.hasFailed() ||
         (threads.count.getValue() == 1 && !getConstantExtent(run.back())))
       return;
-    if (!sharesTerms && !terms.empty()) {
-      // The init stands between these loops and those of the terms.
+    if (!sharesReduction && !reduceLoops.empty()) {
+      // The init stands between these loops and the reduction loops.
       rule.spread(run.back(), threads, 1);
       return;
     }
@@ -197,7 +200,7 @@ private:
   ArrayRef<Stage> stages;
   SmallVector<Value> shared;
   int64_t rows;
-  /// The reduction with the most terms, and how many those are.
+  /// The longest reduction, and its length.
   const Stage &main;
   int64_t length;
   bool isAlongRows;
@@ -210,19 +213,19 @@ private:
 static BlockOp factorLongRows(GpuRule &rule, const Stage &stage) {
   const GpuDefaults &defaults = rule.defaults;
   View view = rule.view(stage.block, nullptr);
-  SmallVector<Value> terms = view.getOpenAxes(/*isReduce=*/true);
+  SmallVector<Value> reduceAxes = view.getOpenAxes(/*isReduce=*/true);
   int64_t rows = rule.estimate(stage, stage.getAxes(/*isReduce=*/false));
   // A block takes one row that lies in one piece, or a warp's width of columns.
   bool isAlongRows = runsAlongRows(stage);
   int64_t width = isAlongRows ? 1 : Gpu::kWarpSize,
           chunk = defaults.chunk / width;
-  std::optional<int64_t> length = stage.countPoints(terms);
-  if (terms.empty() || !isRecognised(stage) ||
+  std::optional<int64_t> length = stage.countPoints(reduceAxes);
+  if (reduceAxes.empty() || !isRecognised(stage) ||
       rows >= width * rule.gpu.multiprocessors ||
       (length && *length < 4 * chunk))
     return nullptr;
-  ForOp pieces = view.getLoop(terms.front());
-  if (int64_t rest = rule.estimate(stage, ArrayRef(terms).drop_front());
+  ForOp pieces = view.getLoop(reduceAxes.front());
+  if (int64_t rest = rule.estimate(stage, ArrayRef(reduceAxes).drop_front());
       rest < defaults.threads)
     pieces = rule.split(
         pieces, rule.drawNear("chunk", llvm::divideCeilSigned(chunk, rest)))[0];
@@ -232,12 +235,12 @@ static BlockOp factorLongRows(GpuRule &rule, const Stage &stage) {
 /// Gives each lane of a warp a partial result of a reduction such as argmax.
 static BlockOp factorLanes(GpuRule &rule, const Stage &stage) {
   View view = rule.view(stage.block, nullptr);
-  SmallVector<Value> terms = view.getOpenAxes(/*isReduce=*/true);
-  if (terms.size() != 1 || !runsAlongRows(stage) || isRecognised(stage) ||
-      rule.estimate(stage, terms) < 4 * Gpu::kWarpSize)
+  SmallVector<Value> reduceAxes = view.getOpenAxes(/*isReduce=*/true);
+  if (reduceAxes.size() != 1 || !runsAlongRows(stage) || isRecognised(stage) ||
+      rule.estimate(stage, reduceAxes) < 4 * Gpu::kWarpSize)
     return nullptr;
   return rule.rfactor(
-      rule.split(view.getLoop(terms[0]), Number(Gpu::kWarpSize))[1],
+      rule.split(view.getLoop(reduceAxes[0]), Number(Gpu::kWarpSize))[1],
       /*axis=*/-1);
 }
 

@@ -30,12 +30,12 @@ namespace {
 struct PlaceBuffers : tir::impl::PlaceBuffersPassBase<PlaceBuffers> {
   void runOnOperation() override {
     // All answers first: the legality checks asked about this very IR.
-    SmallVector<std::pair<AllocBufferOp, ForOp>> homes;
+    SmallVector<std::pair<AllocBufferOp, ForOp>> placements;
     getOperation().walk([&](AllocBufferOp alloc) {
       if (ForOp loop = findPrivateLoop(alloc))
-        homes.emplace_back(alloc, loop);
+        placements.emplace_back(alloc, loop);
     });
-    for (auto [alloc, loop] : homes)
+    for (auto [alloc, loop] : placements)
       place(alloc, loop.getBody());
   }
 };

@@ -1,4 +1,4 @@
-//===- StageTransposes.cpp - Turning tiles in registers -------------------===//
+//===- StageTransposes.cpp - Transposing tiles in registers ---------------===//
 
 #include "tir/Codegen/Passes.h"
 

@@ -21,7 +21,7 @@ from .runner import Runner
 from .spaces import ScheduleFunction
 from .tasks import get_values
 from .tuner import Budget, Tuner
-from .works import make_works
+from .workloads import make_workloads
 
 DEFAULT_TRIALS = 64
 _MAX_THREADS = 1024
@@ -80,16 +80,16 @@ def search(
     usual_threads = _core.find_machine(settings, 0)[1][2]
     # The variable says nothing of other machines, and a local cluster of Dask's sets it to 1 here.
     threads = threads or (usual_threads if "OMP_NUM_THREADS" in os.environ and not executor else 0)
-    works = make_works(mod._bytecode, entry, inputs, settings, int(threads), bool(space))
+    workloads = make_workloads(mod._bytecode, entry, inputs, settings, int(threads), bool(space))
     most = trials if trials is not None else math.inf if seconds else DEFAULT_TRIALS
     budget = Budget(most, seconds or math.inf, timeout)
 
     with Runner(executor, workers) as runner, report.show_progress(shows_progress) as on_change:
         tuner = Tuner(runner, database, budget, seed if seed is None else int(seed), on_change)
         if space:
-            tuner.add_function(works[0], space)
+            tuner.add_function(workloads[0], space)
         else:
-            tuner.add_kernels(works)
+            tuner.add_kernels(workloads)
         tuner.run()
     if plot is not None:
         report.plot(tuner, plot)

@@ -22,7 +22,7 @@ class Setting(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Work:
+class Workload:
     """A function, and the arguments to time it on."""
 
     module: bytes
@@ -36,28 +36,28 @@ class Work:
     sizes: tuple[int, ...] | None = None
 
 
-class Effort(NamedTuple):
+class TimingOptions(NamedTuple):
     """Rounds of timing go on for `seconds`, within these bounds on their number."""
 
     seconds: float
     least: int
     most: int
     # Whether to give up on candidates that are clearly behind.
-    is_hasty: bool = False
+    stops_early: bool = False
     # Whether the code and the buffers are made anew, so that a lucky address does not count twice.
     is_fresh: bool = False
-    # A round is calm if the default takes at most this long. With fewer than `least` of those, the
-    # race goes on for up to `patience` more seconds, and keeps only the calm ones.
-    calm: float = 0.0
-    patience: float = 0.0
+    # A round is quiet if the default takes at most this long. With fewer than `least` of those,
+    # timing goes on for up to `max_wait` more seconds, and keeps only the quiet ones.
+    quiet_seconds: float = 0.0
+    max_wait: float = 0.0
 
 
 @dataclass(frozen=True)
 class Job:
-    work: Work
-    # None asks which kernels the work calls.
-    effort: Effort | None
-    # Scheduled copies of the work's module, to race against its default.
+    workload: Workload
+    # None asks which kernels the workload calls.
+    timing: TimingOptions | None
+    # Scheduled copies of the workload's module, to time against its default.
     modules: Sequence[bytes] = ()
     # The seconds that one of those may take to compile and run once.
     timeout: float | None = None
@@ -66,7 +66,7 @@ class Job:
 
 
 class Calls(NamedTuple):
-    """Those of one kernel, in a call of the work."""
+    """Those of one kernel, in a call of the workload."""
 
     key: str
     number: int

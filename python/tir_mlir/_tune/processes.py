@@ -86,7 +86,7 @@ class Pool:
         with self._lock:
             if self._is_closed:
                 raise TVMError("the search has ended")
-            # The one that was used last is the likeliest to have this work ready.
+            # The one that was used last is the likeliest to have this workload ready.
             child = self._idle.pop() if self._idle else _Child()
             self._busy.add(child)
             return child

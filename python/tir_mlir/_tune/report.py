@@ -14,14 +14,14 @@ from .. import _display
 from .._files import is_same_file, write_whole
 from .search import compare
 from .tuner import Tuner
-from .works import describe_buffers
+from .workloads import describe_buffers
 
 _MOST_PLOTTED = 6
 
 
 @dataclass(frozen=True)
 class Row:
-    """One kernel on one kind of hardware. The times are those of one call, in the finals."""
+    """One kernel on one kind of hardware. The times are those of one call, in the last round."""
 
     name: str
     kernel: str
@@ -74,7 +74,7 @@ def get_rows(tuner: Tuner) -> list[Row]:
             kernel = (
                 task.name,
                 task.key,
-                describe_buffers(task.work),
+                describe_buffers(task.workload),
                 setting.hardware,
                 setting.threads,
             )

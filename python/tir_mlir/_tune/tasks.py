@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from .. import _core
-from .jobs import Outcome, Setting, Work
+from .jobs import Outcome, Setting, Workload
 from .search import Search, Trial, compare
 from .spaces import Space, Values
 
@@ -24,7 +24,7 @@ class Task:
     calls: int
     # Its dynamic sizes and integers.
     sizes: Sequence[int]
-    work: Work
+    workload: Workload
     space: Space
     generator: random.Random
     search: Search = field(init=False)
@@ -75,7 +75,7 @@ class Task:
                 self.failures.append(record.error)
 
     def drop_stale_results(self) -> None:
-        """One that no longer replays calls for new finals."""
+        """One that no longer replays calls for a new last round."""
         for setting, result in list(self.results.items()):
             if result.trace and not self.space.restore(get_values(result), result.trace):
                 del self.results[setting]
@@ -84,7 +84,7 @@ class Task:
     def make_record(
         self, outcome: Outcome, values: Values, trace: str, is_result: bool = False
     ) -> _core.Record:
-        """Of the first entrant of `outcome`, or with no `trace` of the default."""
+        """Of the first candidate of `outcome`, or with no `trace` of the default."""
         seconds = outcome.error or (outcome.seconds[0] if trace else outcome.default_seconds)
         return _core.Record(
             is_result,

@@ -1,4 +1,4 @@
-"""The course of a search: find the kernels, share out the trials, and hold the finals."""
+"""The course of a search: find the kernels, share out the trials, and time the best again."""
 
 import dataclasses
 import functools
@@ -12,14 +12,14 @@ from dataclasses import dataclass
 
 from .. import _core
 from ..error import TVMError
-from . import finals, quiet
-from .jobs import TOO_SLOW, Calls, Effort, Job, Outcome, Setting, Work
+from . import final_round, quiet
+from .jobs import TOO_SLOW, Calls, Job, Outcome, Setting, TimingOptions, Workload
 from .runner import Runner
 from .spaces import Candidate, FunctionSpace, RuleSpace, ScheduleFunction
 from .tasks import Task
 
-_TRIAL = Effort(seconds=0.04, least=3, most=9, is_hasty=True)
-# No executor lets a job choose its worker, so the finals may need several goes to reach each kind.
+_TRIAL = TimingOptions(seconds=0.04, least=3, most=9, stops_early=True)
+# A job cannot choose its worker, so the last round may take several goes to reach each kind.
 _FINAL_ROUNDS = 4
 
 
@@ -75,29 +75,33 @@ class Tuner:
         self.first = self.first or outcomes[0]
         return [outcomes[position] for position in range(len(jobs))]
 
-    def add_kernels(self, works: Sequence[Work]) -> None:
-        """A task for each kernel that `works` call, which are entries of one module."""
+    def add_kernels(self, workloads: Sequence[Workload]) -> None:
+        """A task for each kernel that `workloads` call, which are entries of one module."""
         found: dict[str, Calls] = {}
-        for outcome in self._ask([Job(work, effort=None) for work in works]):
+        for outcome in self._ask([Job(workload, timing=None) for workload in workloads]):
             for calls in outcome.calls:
                 known = found.get(calls.key, calls._replace(number=0))
                 found[calls.key] = known._replace(number=known.number + calls.number)
         assert self.first
-        kernels = _core.isolate_kernels(works[0].module)
+        kernels = _core.isolate_kernels(workloads[0].module)
         for key, number, sizes in found.values():
             if key in kernels:
                 name, module = kernels[key]
-                work = dataclasses.replace(
-                    works[0], module=module, entry="kernel.caller", inputs=(), sizes=tuple(sizes)
+                workload = dataclasses.replace(
+                    workloads[0],
+                    module=module,
+                    entry="kernel.caller",
+                    inputs=(),
+                    sizes=tuple(sizes),
                 )
                 space = RuleSpace(module, "kernel", self.first.traits)
-                self.tasks.append(Task(key, name, number, sizes, work, space, self._random))
+                self.tasks.append(Task(key, name, number, sizes, workload, space, self._random))
 
-    def add_function(self, work: Work, apply: ScheduleFunction) -> None:
-        space = FunctionSpace(work.module, work.entry, apply)
-        self._ask([Job(work, effort=None)])
-        sizes = [size for shape, _ in work.inputs for size in shape]
-        self.tasks.append(Task(space.key, work.entry, 1, sizes, work, space, self._random))
+    def add_function(self, workload: Workload, apply: ScheduleFunction) -> None:
+        space = FunctionSpace(workload.module, workload.entry, apply)
+        self._ask([Job(workload, timing=None)])
+        sizes = [size for shape, _ in workload.inputs for size in shape]
+        self.tasks.append(Task(space.key, workload.entry, 1, sizes, workload, space, self._random))
 
     def run(self) -> None:
         # What ran out of time may fit in a limit that the user has chosen.
@@ -132,21 +136,27 @@ class Tuner:
         self.phase = "timing the defaults"
         for task in self.tasks:
             if math.isnan(task.default_seconds):
-                self._runner.submit(Job(task.work, _TRIAL), functools.partial(end, task))
+                self._runner.submit(Job(task.workload, _TRIAL), functools.partial(end, task))
         self._runner.finish()
 
     def _has_budget(self, start: float) -> bool:
         if self.trials + sum(task.running for task in self.tasks) >= self.budget.trials:
             return False
-        # The finals must fit in too.
+        # The last round must fit in too.
         pace = (time.monotonic() - start) / max(self._measured, 1)
-        finalists = [sum(x.ratio < 1 for x in task.search.trials) for task in self.tasks]
+        shortlist = [sum(x.ratio < 1 for x in task.search.trials) for task in self.tasks]
         reserve = sum(
-            pace * (min(count, finals.FINALISTS) + 2)
-            + max(finals.HEAT.seconds, task.default_seconds * finals.HEAT.least * finals.FINALISTS)
-            + max(finals.DUEL.seconds, task.default_seconds * finals.DUEL.least * 2)
-            + 2 * finals.get_patience(task)
-            for task, count in zip(self.tasks, finalists, strict=True)
+            pace * (min(count, final_round.TOP_K) + 2)
+            + max(
+                final_round.SELECTION.seconds,
+                task.default_seconds * final_round.SELECTION.least * final_round.TOP_K,
+            )
+            + max(
+                final_round.CONFIRMATION.seconds,
+                task.default_seconds * final_round.CONFIRMATION.least * 2,
+            )
+            + 2 * final_round.get_max_wait(task)
+            for task, count in zip(self.tasks, shortlist, strict=True)
             if count
         )
         return self.elapsed + min(reserve, self.budget.seconds / 2) < self.budget.seconds
@@ -170,7 +180,7 @@ class Tuner:
         task.is_exhausted = not candidate
         if candidate:
             task.running += 1
-            job = Job(task.work, _TRIAL, [candidate.schedule.save()], self.budget.timeout)
+            job = Job(task.workload, _TRIAL, [candidate.schedule.save()], self.budget.timeout)
             self._runner.submit(job, functools.partial(self._end_trial, task, candidate))
         return True
 
@@ -185,7 +195,7 @@ class Tuner:
                 return
 
     def _settle(self) -> None:
-        self.phase = "timing the finalists"
+        self.phase = "timing the best again"
         self._on_change(self)
         for task in self.tasks:
             task.unsettled |= task.settings - task.results.keys() if task.is_exhausted else set()
@@ -196,5 +206,5 @@ class Tuner:
                 for _ in range(bool(task.unsettled) * (self._runner.workers if is_mixed else 1)):
                     while not self._runner.has_room:
                         self._runner.wait()
-                    finals.start(task, self._runner, self.budget.timeout, self._keep)
+                    final_round.start(task, self._runner, self.budget.timeout, self._keep)
             self._runner.finish()

@@ -15,24 +15,24 @@ from typing import NamedTuple
 from .. import _core
 from ..error import TVMError
 from . import quiet
-from .jobs import Calls, Effort, Job, Outcome, Setting, Work
+from .jobs import Calls, Job, Outcome, Setting, TimingOptions, Workload
 
 # On a cluster, nobody tells it that the search has ended.
 _IDLE_SECONDS = 60
 # The time limit, unless one is given: so many times what the default took, and at least this.
-_PATIENCE, _LEAST_LIMIT = 20, 10.0
-# An entrant's turn in a round has calls for about this long.
+_LIMIT_FACTOR, _LEAST_LIMIT = 20, 10.0
+# A candidate's turn in a round has calls for about this long.
 _TURN_SECONDS, _MOST_CALLS = 1.5e-3, 2000
-# After a call this long, what another entrant left in the caches does not show.
+# After a call this long, what another candidate left in the caches does not show.
 _LONG_SECONDS = 0.02
 # For each round so far, how far behind the default a candidate is dropped.
 _BEHIND = (1.5, 1.2, 1.1)
 _CORES = os.sched_getaffinity(0)
 
 
-class _Track(NamedTuple):
+class _Baseline(NamedTuple):
     bench: _core.Bench
-    default: _core.Entrant
+    default: _core.CompiledCandidate
     limit: float
 
 
@@ -46,60 +46,65 @@ def _limit(seconds: float) -> Iterator[None]:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def _open(work: Work, threads: int) -> _core.Bench:
-    bench = _core.Bench(work.module, work.entry, work.settings, threads)
-    if work.sizes is None:
-        bench.use_inputs(work.inputs)
+def _open(workload: Workload, threads: int) -> _core.Bench:
+    bench = _core.Bench(workload.module, workload.entry, workload.settings, threads)
+    if workload.sizes is None:
+        bench.use_inputs(workload.inputs)
     else:
-        bench.use_sizes(work.sizes)
+        bench.use_sizes(workload.sizes)
     return bench
 
 
 @functools.lru_cache(maxsize=16)
-def _prepare(work: Work, threads: int) -> _Track:
+def _prepare(workload: Workload, threads: int) -> _Baseline:
     start = time.monotonic()
-    bench = _open(work, threads)
-    default = bench.enter_default()
-    return _Track(bench, default, max(_LEAST_LIMIT, _PATIENCE * (time.monotonic() - start)))
+    bench = _open(workload, threads)
+    default = bench.build_default()
+    return _Baseline(bench, default, max(_LEAST_LIMIT, _LIMIT_FACTOR * (time.monotonic() - start)))
 
 
-def _race(
-    bench: _core.Bench, entrants: list[_core.Entrant], effort: Effort, limit: float
+def _measure(
+    bench: _core.Bench,
+    candidates: list[_core.CompiledCandidate],
+    timing: TimingOptions,
+    limit: float,
 ) -> list[list[float]]:
-    """For each entrant, its time in each round. They take turns, so noise falls on all alike."""
+    """For each candidate, its time in each round. They take turns, so noise falls on all alike."""
 
-    def call(entrant: _core.Entrant, count: int) -> list[float]:
+    def call(candidate: _core.CompiledCandidate, count: int) -> list[float]:
         with _limit(limit):
-            return [max(seconds, 1e-9) for seconds in bench.time(entrant, count)]
+            return [max(seconds, 1e-9) for seconds in bench.time(candidate, count)]
 
-    def take_turn(entrant: _core.Entrant, guess: float) -> float:
+    def take_turn(candidate: _core.CompiledCandidate, guess: float) -> float:
         if guess >= _LONG_SECONDS:
-            return call(entrant, 1)[0]
-        times = sorted(call(entrant, 2 + min(int(_TURN_SECONDS / guess), _MOST_CALLS))[1:])
+            return call(candidate, 1)[0]
+        times = sorted(call(candidate, 2 + min(int(_TURN_SECONDS / guess), _MOST_CALLS))[1:])
         # A mean, since the clock is too coarse for one short call.
         return statistics.fmean(times[: (len(times) + 1) // 2])
 
-    def hold_round(number: int) -> None:
-        for place in range(len(entrants)):
-            turn = (place + number) % len(entrants)
-            times[turn].append(take_turn(entrants[turn], guesses[turn]))
+    def run_round(number: int) -> None:
+        for place in range(len(candidates)):
+            turn = (place + number) % len(candidates)
+            times[turn].append(take_turn(candidates[turn], guesses[turn]))
 
-    end = time.monotonic() + effort.seconds
-    guesses = [call(entrant, 1)[0] for entrant in entrants]
+    end = time.monotonic() + timing.seconds
+    guesses = [call(candidate, 1)[0] for candidate in candidates]
     times = [[guess] if min(guesses) >= _LONG_SECONDS else [] for guess in guesses]
-    while (rounds := len(times[0])) < effort.most:
-        if rounds >= effort.least and time.monotonic() > end:
+    while (rounds := len(times[0])) < timing.most:
+        if rounds >= timing.least and time.monotonic() > end:
             break
-        if effort.is_hasty and rounds and len(times) > 1:
+        if timing.stops_early and rounds and len(times) > 1:
             bound = min(times[0]) * _BEHIND[min(rounds, len(_BEHIND)) - 1]
             if all(min(own) > bound for own in times[1:]):
                 break
-        hold_round(rounds)
+        run_round(rounds)
 
-    end = time.monotonic() + effort.patience
-    while sum(x <= effort.calm for x in times[0]) < effort.least and time.monotonic() < end:
-        hold_round(rounds := rounds + 1)
-        if times[0][-1] > effort.calm:
+    end = time.monotonic() + timing.max_wait
+    while (
+        sum(x <= timing.quiet_seconds for x in times[0]) < timing.least and time.monotonic() < end
+    ):
+        run_round(rounds := rounds + 1)
+        if times[0][-1] > timing.quiet_seconds:
             for own in times:
                 own.pop()
     return times
@@ -110,30 +115,32 @@ def _perform(job: Job, outcome: Outcome) -> None:
     if not outcome.setting.hardware:
         raise ValueError(f"the worker cannot run code for {outcome.setting.target}")
     with quiet.computing():
-        if not job.effort:
-            outcome.calls = [Calls(*each) for each in _open(job.work, threads).survey()]
+        if not job.timing:
+            outcome.calls = [Calls(*each) for each in _open(job.workload, threads).survey()]
             return
-        if job.effort.is_fresh:
+        if job.timing.is_fresh:
             _prepare.cache_clear()
-        track = _prepare(job.work, threads)
+        baseline = _prepare(job.workload, threads)
         # OpenMP ties this thread to the first core, where all workers would then compile.
         os.sched_setaffinity(0, _CORES)
-        limit = job.timeout or track.limit
-        entered: list[_core.Entrant | str] = []
+        limit = job.timeout or baseline.limit
+        built: list[_core.CompiledCandidate | str] = []
         for module in job.modules:
             try:
                 with _limit(limit):
-                    entered.append(track.bench.enter(module))
+                    built.append(baseline.bench.build(module))
             except (TVMError, ValueError) as error:
-                entered.append(str(error))
-    entrants = [each for each in entered if not isinstance(each, str)]
+                built.append(str(error))
+    candidates = [each for each in built if not isinstance(each, str)]
     times: list[list[float]] = [[]]
-    if entrants or not entered:
+    if candidates or not built:
         with quiet.timing():
             os.sched_setaffinity(0, {min(_CORES)})
-            times = _race(track.bench, [track.default, *entrants], job.effort, track.limit + limit)
+            times = _measure(
+                baseline.bench, [baseline.default, *candidates], job.timing, baseline.limit + limit
+            )
     outcome.default_seconds = times.pop(0)
-    outcome.seconds = [each if isinstance(each, str) else times.pop(0) for each in entered]
+    outcome.seconds = [each if isinstance(each, str) else times.pop(0) for each in built]
 
 
 def serve(descriptor: int) -> None:
@@ -149,7 +156,7 @@ def serve(descriptor: int) -> None:
     while connection.poll(_IDLE_SECONDS):
         job: Job = connection.recv()
         os.sched_setaffinity(0, _CORES)
-        traits, setting = _core.find_machine(job.work.settings, job.work.threads)
+        traits, setting = _core.find_machine(job.workload.settings, job.workload.threads)
         outcome = Outcome(traits, Setting(*setting))
         connection.send(outcome)
         try:

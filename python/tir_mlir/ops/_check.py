@@ -22,8 +22,8 @@ Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 def get_reference(operator: Operator) -> Callable[..., Any]:
     """It takes the arguments of a sample, with PyTorch's tensors."""
     torch = import_torch()
-    homes = torch.nn.functional, torch, torch.nn.grad
-    found = (getattr(home, operator.name) for home in homes if hasattr(home, operator.name))
+    modules = torch.nn.functional, torch, torch.nn.grad
+    found = (getattr(module, operator.name) for module in modules if hasattr(module, operator.name))
     function = operator.reference or next(found, None)
     if not callable(function):
         raise AssertionError(f"{operator.name} has no reference, and PyTorch none of that name")

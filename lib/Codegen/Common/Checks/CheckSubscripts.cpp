@@ -78,7 +78,7 @@ struct Path {
 };
 
 /// An access that is not proved, and where to check it.
-struct Suspect {
+struct UnprovedAccess {
   Access access;
   SmallVector<unsigned> dims;
   Operation *point;
@@ -116,11 +116,11 @@ static const IndexExpr &pickBound(ArrayRef<IndexExpr> bounds, int64_t sign) {
 }
 
 /// Moves the check to `point`, if there is a quick test there.
-static void findQuickTest(Suspect &suspect, Operation *point) {
-  SmallVector<IndexExpr> shape = getShape(suspect.access.buffer);
-  Box box = computeBox(ArrayRef<Footprint>(suspect.access), point, shape);
+static void findQuickTest(UnprovedAccess &unproved, Operation *point) {
+  SmallVector<IndexExpr> shape = getShape(unproved.access.buffer);
+  Box box = computeBox(ArrayRef<Footprint>(unproved.access), point, shape);
   SmallVector<Condition> test;
-  for (unsigned dim : suspect.dims) {
+  for (unsigned dim : unproved.dims) {
     const Span &span = box.spans[dim];
     if (span.floors.empty() || span.ceilings.empty())
       return;
@@ -129,16 +129,16 @@ static void findQuickTest(Suspect &suspect, Operation *point) {
   }
   if (llvm::any_of(test, [](auto &each) { return !each.expr.isValid(); }))
     return;
-  suspect.point = point;
-  suspect.quickTest = test;
+  unproved.point = point;
+  unproved.quickTest = test;
 }
 
 /// Where the quick test fails, runs through the loops and guards alone to find
 /// the first element that is out of bounds. There may be none.
-static void checkAhead(const Suspect &suspect) {
-  const Access &access = suspect.access;
+static void checkAhead(const UnprovedAccess &unproved) {
+  const Access &access = unproved.access;
   Location loc = access.op->getLoc();
-  Operation *point = suspect.point;
+  Operation *point = unproved.point;
   IRMapping mapping;
   auto translate = [&](const IndexExpr &expr) {
     return toStorable(expr.mapLeaves([&](const Atom &leaf) {
@@ -154,8 +154,8 @@ static void checkAhead(const Suspect &suspect) {
     OpBuilder builder(point);
     return IfOp::create(builder, loc, stored, withElse);
   };
-  point = addBranch(suspect.quickTest, true).getElseBlock()->getTerminator();
-  Path path(access, suspect.point);
+  point = addBranch(unproved.quickTest, true).getElseBlock()->getTerminator();
+  Path path(access, unproved.point);
   for (const Domain::Loop &loop : path.loops) {
     auto usesLoop = [&](const IndexExpr &e) { return e.uses(loop.variable); };
     if (llvm::none_of(access.indices, usesLoop) && !path.anyExpr(usesLoop)) {
@@ -175,7 +175,8 @@ static void checkAhead(const Suspect &suspect) {
     point = addBranch(path.guards, false).getThenBlock()->getTerminator();
   point->setLoc(loc);
   checkSubscripts(point, access.buffer, access.isWrite,
-                  llvm::map_to_vector(access.indices, translate), suspect.dims);
+                  llvm::map_to_vector(access.indices, translate),
+                  unproved.dims);
 }
 
 void tir::checkUnproved(ArrayRef<Operation *> ops) {
@@ -187,16 +188,16 @@ void tir::checkUnproved(ArrayRef<Operation *> ops) {
       entry->second = findCheck(op, op) != nullptr;
     return entry->second;
   };
-  std::vector<Suspect> suspects;
+  std::vector<UnprovedAccess> unprovedAccesses;
   for (Operation *op : ops) {
     Access access = collectAccesses(op).front();
     // The store of an update is covered by the check of its load.
-    auto isSame = [&](const Suspect &earlier) {
+    auto isSame = [&](const UnprovedAccess &earlier) {
       return earlier.access.op->getBlock() == op->getBlock() &&
              earlier.access.buffer == access.buffer &&
              earlier.access.indices == access.indices;
     };
-    if (llvm::any_of(ArrayRef(suspects).take_back(8), isSame))
+    if (llvm::any_of(ArrayRef(unprovedAccesses).take_back(8), isSame))
       continue;
     SmallVector<unsigned> dims = findUnprovedDims(access);
     if (dims.empty())
@@ -205,16 +206,16 @@ void tir::checkUnproved(ArrayRef<Operation *> ops) {
       return !holdsCheck(outer) && isForeseenAt(access, outer);
     });
     bool leavesLoop = !Path(access, point).loops.empty();
-    suspects.push_back({std::move(access), dims, op, {}});
+    unprovedAccesses.push_back({std::move(access), dims, op, {}});
     if (leavesLoop)
-      findQuickTest(suspects.back(), point);
+      findQuickTest(unprovedAccesses.back(), point);
   }
-  for (const Suspect &suspect : suspects) {
-    const Access &access = suspect.access;
-    if (suspect.point != access.op)
-      checkAhead(suspect);
+  for (const UnprovedAccess &unproved : unprovedAccesses) {
+    const Access &access = unproved.access;
+    if (unproved.point != access.op)
+      checkAhead(unproved);
     else
       checkSubscripts(access.op, access.buffer, access.isWrite,
-                      getSubscripts(access.op), suspect.dims);
+                      getSubscripts(access.op), unproved.dims);
   }
 }

@@ -12,7 +12,7 @@ namespace {
 using AccessList = SmallVector<const Access *>;
 
 /// The accesses of some code that no barrier shields from the code around it.
-struct Exposure {
+struct ExposedAccesses {
   AccessList atStart, atEnd;
   /// Whether each way through the code has a barrier.
   bool hasBarrier = false;
@@ -28,10 +28,10 @@ public:
         byOp[access.op].push_back(&access);
   }
 
-  Exposure visit(Block *block) {
-    Exposure all;
+  ExposedAccesses visit(Block *block) {
+    ExposedAccesses all;
     for (Operation &op : llvm::make_early_inc_range(*block)) {
-      Exposure next = visit(&op);
+      ExposedAccesses next = visit(&op);
       if (mayConflict(all.atEnd, next.atStart, /*loop=*/nullptr)) {
         insertBarrier(&op);
         all.atEnd.clear();
@@ -64,10 +64,10 @@ private:
     return false;
   }
 
-  Exposure visit(Operation *op) {
+  ExposedAccesses visit(Operation *op) {
     if (isa<gpu::BarrierOp>(op))
       return {{}, {}, !op->hasAttr(kJoinMark)};
-    Exposure all = {byOp.lookup(op), byOp.lookup(op)};
+    ExposedAccesses all = {byOp.lookup(op), byOp.lookup(op)};
     if (op->hasAttr(kWarpTileMark) || getAnnotation(op, Intrinsic::kKey)) {
       op->walk(
           [&](Operation *inner) { all.atStart.append(byOp.lookup(inner)); });
@@ -78,7 +78,7 @@ private:
       pair.same.push_back(loop.getInductionVar());
     for (Region &region : op->getRegions()) {
       for (Block &block : region) {
-        Exposure inner = visit(&block);
+        ExposedAccesses inner = visit(&block);
         all.atStart.append(inner.atStart);
         all.atEnd.append(inner.atEnd);
         all.hasBarrier = loop && inner.hasBarrier;

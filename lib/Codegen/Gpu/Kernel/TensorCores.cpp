@@ -16,15 +16,16 @@ using namespace mlir;
 using namespace mlir::tir;
 
 /// The shape of one `mma.sync`, and the side of a matrix of `ldmatrix`.
-static constexpr int64_t kRows = 16, kColumns = 8, kTerms = 16, kSide = 8;
+static constexpr int64_t kRows = 16, kColumns = 8, kDepth = 16, kSide = 8;
 
-/// `corner` with these two added to its last subscripts, swapped if `turn`.
+/// `corner` with these two added to its last subscripts, swapped if
+/// `transposed`.
 static SmallVector<IndexExpr> offset(ArrayRef<IndexExpr> corner,
                                      const IndexExpr &first,
-                                     const IndexExpr &second, bool turn) {
+                                     const IndexExpr &second, bool transposed) {
   SmallVector<IndexExpr> element(corner);
-  element.rbegin()[1] = element.rbegin()[1] + (turn ? second : first);
-  element.back() = element.back() + (turn ? first : second);
+  element.rbegin()[1] = element.rbegin()[1] + (transposed ? second : first);
+  element.back() = element.back() + (transposed ? first : second);
   return element;
 }
 
@@ -40,8 +41,8 @@ static void distribute(ForOp loop, Intrinsic &intrinsic, StringAttr layouts,
   auto getTile = [&](unsigned position) {
     return cast<MemRefType>(intrinsic.description.getArgumentTypes()[position]);
   };
-  bool isATurned = layouts.strref()[0] == 't',
-       isBTurned = layouts.strref()[1] == 't';
+  bool isATransposed = layouts.strref()[0] == 't',
+       isBTransposed = layouts.strref()[1] == 't';
   for (Intrinsic::Tile &tile : tiles)
     for (IndexExpr &index : tile.corner)
       index = toStorable(index, loop);
@@ -57,7 +58,7 @@ static void distribute(ForOp loop, Intrinsic &intrinsic, StringAttr layouts,
   IndexExpr column = open("columns", getTile(2).getDimSize(1) / kSide) * kSide;
   row = row + lane.floorDiv(4);
   column = column + lane.mod(4) * 2 + open("pair", 2);
-  IndexExpr term = open("k", getTile(0).getDimSize(isATurned ? 0 : 1));
+  IndexExpr k = open("k", getTile(0).getDimSize(isATransposed ? 0 : 1));
   nest[0].setKind(LoopKind::Bound);
   nest[0].setThread("threadIdx.x");
   nest[1]->setAttr(kWarpTileMark, layouts);
@@ -65,9 +66,9 @@ static void distribute(ForOp loop, Intrinsic &intrinsic, StringAttr layouts,
   Type type = getTile(2).getElementType();
   SmallVector<IndexExpr> element = offset(tiles[2].corner, row, column, false);
   Value lhs = LoadOp::create(b, tiles[0].buffer,
-                             offset(tiles[0].corner, row, term, isATurned));
+                             offset(tiles[0].corner, row, k, isATransposed));
   Value rhs = LoadOp::create(b, tiles[1].buffer,
-                             offset(tiles[1].corner, term, column, isBTurned));
+                             offset(tiles[1].corner, k, column, isBTransposed));
   Value sum = LoadOp::create(b, tiles[2].buffer, element);
   lhs = convert(b, lhs, type);
   Value product = arith::MulFOp::create(b, lhs, convert(b, rhs, type));
@@ -129,14 +130,14 @@ public:
       sums.back().push_back(
           convert(b, LoadOp::create(b, loads[2].getBuffer(), at), type));
     });
-    for (int64_t term = 0; term < getExtent(3); term += kTerms) {
+    for (int64_t k = 0; k < getExtent(3); k += kDepth) {
       SmallVector<Value> right;
       for (int64_t column = 0; column < columns; column += 2 * kSide)
-        right.append(fetch(/*operand=*/1, column, term,
-                           columns - column > kSide ? 4 : 2));
+        right.append(
+            fetch(/*operand=*/1, column, k, columns - column > kSide ? 4 : 2));
       auto *next = sums.begin();
       for (int64_t row = 0; row < rows; row += kRows) {
-        SmallVector<Value> left = fetch(/*operand=*/0, row, term, 4);
+        SmallVector<Value> left = fetch(/*operand=*/0, row, k, 4);
         for (size_t first = 0; first < right.size(); first += 2)
           multiply(left, ArrayRef(right).slice(first, 2), *next++);
       }
@@ -181,11 +182,11 @@ private:
   }
 
   /// This lane's pair of elements from each of `count` matrices of an operand.
-  /// They start at `outer`, a row of A or a column of B, and at `term`.
-  SmallVector<Value> fetch(unsigned operand, int64_t outer, int64_t term,
+  /// They start at `outer`, a row of A or a column of B, and at `k`.
+  SmallVector<Value> fetch(unsigned operand, int64_t outer, int64_t k,
                            int64_t count) {
     LoadOp load = loads[operand];
-    bool hasTermsFirst = (layouts.strref()[operand] == 't') == (operand == 0);
+    bool isKFirst = (layouts.strref()[operand] == 't') == (operand == 0);
     SmallVector<IndexExpr> corner = getElement(load, {0, 0, 0, 0});
     for (IndexExpr &index : corner)
       index = simplify(index.substitute(lane.asVariable(), 0));
@@ -193,8 +194,7 @@ private:
                       const IndexExpr &across) {
       IndexExpr fast = matrix.mod(2) * kSide, slow = matrix.floorDiv(2) * kSide;
       return offset(corner, (operand == 0 ? fast : slow) + along + outer,
-                    (operand == 0 ? slow : fast) + across + term,
-                    hasTermsFirst);
+                    (operand == 0 ? slow : fast) + across + k, isKFirst);
     };
 
     auto pair = VectorType::get(2, load.getType());
@@ -215,12 +215,12 @@ private:
     IndexExpr line = lane.mod(kSide);
     SmallVector<Value> indices;
     for (const IndexExpr &index :
-         locate(lane.floorDiv(kSide).mod(count), hasTermsFirst ? 0 : line,
-                hasTermsFirst ? line : 0))
+         locate(lane.floorDiv(kSide).mod(count), isKFirst ? 0 : line,
+                isKFirst ? line : 0))
       indices.push_back(IndexOp::create(b, simplify(index)));
     Value matrices = nvgpu::LdMatrixOp::create(
         b, VectorType::get({count, 2}, load.getType()), load.getBuffer(),
-        indices, hasTermsFirst, static_cast<uint32_t>(count));
+        indices, isKFirst, static_cast<uint32_t>(count));
     for (int64_t matrix : llvm::seq(count))
       pairs.push_back(vector::ExtractOp::create(b, matrices, matrix));
     return pairs;
@@ -247,7 +247,7 @@ private:
         b,
         LLVM::LLVMStructType::getLiteral(
             b.getContext(), llvm::to_vector(ValueRange(old).getTypes())),
-        lhs, rhs, old, ArrayRef<int64_t>{kRows, kColumns, kTerms}, std::nullopt,
+        lhs, rhs, old, ArrayRef<int64_t>{kRows, kColumns, kDepth}, std::nullopt,
         std::nullopt, std::array{type, type},
         std::array{NVVM::MMALayout::row, NVVM::MMALayout::col});
     for (int64_t i : llvm::seq(4)) {

@@ -17,15 +17,15 @@ Value tir::getAssertedCondition(Operation *op) {
 }
 
 Formula Reasoner::getLoopCondition(Operation *op, Block *body) {
-  Logic &logic = meanings.logic;
+  Logic &logic = symbolic.logic;
   SmallVector<Formula> conditions;
   auto addRange = [&](Value variable, const Polynomial &begin,
                       const Polynomial &end) {
-    Polynomial value = meanings.getPolynomial(variable);
+    Polynomial value = symbolic.getPolynomial(variable);
     conditions.append({logic.lessEqual(begin, value), logic.less(value, end)});
   };
   if (auto loop = dyn_cast<ForOp>(op)) {
-    addRange(body->getArgument(0), 0, meanings.getPolynomial(loop.getExtent()));
+    addRange(body->getArgument(0), 0, symbolic.getPolynomial(loop.getExtent()));
   } else if (isa<scf::ForOp, scf::ParallelOp, scf::ForallOp,
                  affine::AffineForOp>(op)) {
     auto loop = cast<LoopLikeOpInterface>(op);
@@ -34,30 +34,30 @@ Formula Reasoner::getLoopCondition(Operation *op, Block *body) {
     if (begins && ends && !(counted && counted.getUnsignedCmp()))
       for (auto [variable, begin, end] :
            llvm::zip(body->getArguments(), *begins, *ends))
-        if (Meanings::isInteger(variable.getType()))
-          addRange(variable, meanings.getPolynomial(begin),
-                   meanings.getPolynomial(end));
+        if (SymbolicValues::isInteger(variable.getType()))
+          addRange(variable, symbolic.getPolynomial(begin),
+                   symbolic.getPolynomial(end));
   }
   return logic.allOf(conditions);
 }
 
 Formula Reasoner::getEntryCondition(Block *block) {
   auto holdsIf = [&](Formula condition, bool truth) {
-    return truth ? condition : meanings.logic.negate(condition);
+    return truth ? condition : symbolic.logic.negate(condition);
   };
   if (!block->isEntryBlock()) {
     Block *from = block->getSinglePredecessor();
     auto branch = from ? dyn_cast<cf::CondBranchOp>(from->back()) : nullptr;
-    return branch ? holdsIf(meanings.getFormula(branch.getCondition()),
+    return branch ? holdsIf(symbolic.getFormula(branch.getCondition()),
                             branch.getTrueDest() == block)
                   : Formula::True;
   }
   Operation *op = block->getParentOp();
   bool isThen = block->getParent()->getRegionNumber() == 0;
   if (auto branch = dyn_cast<scf::IfOp>(op))
-    return holdsIf(meanings.getFormula(branch.getCondition()), isThen);
+    return holdsIf(symbolic.getFormula(branch.getCondition()), isThen);
   if (auto branch = dyn_cast<IfOp>(op))
-    return holdsIf(meanings.getFormula(branch.getConditions()), isThen);
+    return holdsIf(symbolic.getFormula(branch.getConditions()), isThen);
   auto named = dyn_cast<BlockOp>(op);
   if (!named)
     return getLoopCondition(op, block);
@@ -66,7 +66,7 @@ Formula Reasoner::getEntryCondition(Block *block) {
        llvm::zip_equal(block->getArguments(), named.getIterators()))
     conditions.push_back(
         Condition::equal(IndexExpr(variable), iterator.binding));
-  return meanings.getFormula(conditions);
+  return symbolic.getFormula(conditions);
 }
 
 void Reasoner::walk(Region &region, function_ref<void(Operation *)> visit) {
@@ -89,7 +89,7 @@ void Reasoner::walk(Region &region, function_ref<void(Operation *)> visit) {
     path.push_back(getEntryCondition(next.block));
     facts.add(path.back());
     for (Operation &op : *next.block) {
-      meanings.evaluate(&op);
+      symbolic.evaluate(&op);
       visit(&op);
       for (Region &inner : op.getRegions())
         walk(inner, visit);

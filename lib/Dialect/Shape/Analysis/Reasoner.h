@@ -4,7 +4,7 @@
 #define TIR_LIB_DIALECT_SHAPE_ANALYSIS_REASONER_H
 
 #include "Facts.h"
-#include "Meanings.h"
+#include "SymbolicValues.h"
 
 namespace mlir::tir {
 
@@ -13,18 +13,18 @@ namespace mlir::tir {
 /// dominate it.
 class Reasoner {
 public:
-  explicit Reasoner(MLIRContext *context) : facts(meanings.logic, context) {}
+  explicit Reasoner(MLIRContext *context) : facts(symbolic.logic, context) {}
 
   /// `visit` sees an op after its results are evaluated, and before its
   /// regions. It may change operands and add ops, but not erase any.
   void walk(Region &region, function_ref<void(Operation *)> visit);
 
   bool proves(Formula claim) { return facts.proves(claim); }
-  bool refutes(Formula claim) { return proves(meanings.logic.negate(claim)); }
+  bool refutes(Formula claim) { return proves(symbolic.logic.negate(claim)); }
   /// Whether the op being visited is proved never to run.
-  bool isDead() { return refutes(meanings.logic.allOf(path)); }
+  bool isDead() { return refutes(symbolic.logic.allOf(path)); }
 
-  Meanings meanings;
+  SymbolicValues symbolic;
   Facts facts;
 
 private:

@@ -1,6 +1,4 @@
 tir_add_library(TirShapeTransforms
-  Bundles.cpp
-  Carriers.cpp
   CheckOperandSizes.cpp
   CheckShapeOps.cpp
   ExtentBuilder.cpp
@@ -9,8 +7,10 @@ tir_add_library(TirShapeTransforms
   LowerShape.cpp
   ProveConstraints.cpp
   RemoveConstraints.cpp
+  ShapeLayoutAnalysis.cpp
   ShapeOps.cpp
   ShapeValues.cpp
   SimplifyChecks.cpp
+  TupleFlattening.cpp
   LINK TirShapeAnalysis
 )

@@ -38,8 +38,8 @@ namespace {
 /// shapes are equal exactly if they are equal.
 class Relations {
 public:
-  Relations(Meanings &meanings, const Annotations &annotations)
-      : meanings(meanings), annotations(annotations) {}
+  Relations(SymbolicValues &symbolic, const Annotations &annotations)
+      : symbolic(symbolic), annotations(annotations) {}
 
   void evaluate(Value result) {
     if (auto joined = annotations.broadcasts.find(result);
@@ -51,16 +51,16 @@ public:
     }
     if (auto relation = annotations.relations.find(result);
         relation != annotations.relations.end())
-      meanings.setFormula(result, getFormula(relation->second));
+      symbolic.setFormula(result, getFormula(relation->second));
   }
 
 private:
   /// The numbers of the shapes of which `shape` is the broadcast.
   std::set<Polynomial> getParts(const Extents &shape) {
     if (shape.isKnown())
-      return {meanings.integers.apply(
+      return {symbolic.integers.apply(
           "shape", llvm::map_to_vector<2>(shape.items, [&](Value item) {
-            return meanings.getPolynomial(item);
+            return symbolic.getPolynomial(item);
           }))};
     if (auto known = broadcasts.find(shape.source);
         known != broadcasts.end() && !shape.areSizes)
@@ -68,18 +68,18 @@ private:
     auto [place, isNew] =
         numbers.try_emplace({shape.source, unsigned(shape.areSizes)});
     if (isNew)
-      place->second = meanings.integers.addUnknown();
+      place->second = symbolic.integers.addUnknown();
     return {place->second};
   }
 
   Polynomial getNumber(const std::set<Polynomial> &parts) {
     return parts.size() == 1 ? *parts.begin()
-                             : meanings.integers.apply(
+                             : symbolic.integers.apply(
                                    "broadcast", {parts.begin(), parts.end()});
   }
 
   Formula getFormula(const Relation &relation) {
-    Logic &logic = meanings.logic;
+    Logic &logic = symbolic.logic;
     std::set<Polynomial> lhs = getParts(relation.lhs);
     std::set<Polynomial> rhs = getParts(relation.rhs);
     if (relation.kind == Relation::Kind::Equal)
@@ -94,7 +94,7 @@ private:
     return logic.allOf(pairs);
   }
 
-  Meanings &meanings;
+  SymbolicValues &symbolic;
   const Annotations &annotations;
   DenseMap<Value, std::set<Polynomial>> broadcasts;
   DenseMap<std::pair<Value, unsigned>, Polynomial> numbers;
@@ -143,7 +143,7 @@ static std::string describeFailure(Reasoner &reasoner, CheckOp check) {
         piece + (isa<VectorType>(value.getType())
                      ? "[*]"
                      : printer.print(reasoner.facts.simplify(
-                           reasoner.meanings.getInteger(value).polynomial)));
+                           reasoner.symbolic.getInteger(value).polynomial)));
   return text + pieces.back();
 }
 
@@ -152,7 +152,7 @@ static std::string describeFailure(Reasoner &reasoner, CheckOp check) {
 static void judge(FunctionOpInterface function, const Annotations &annotations,
                   MutableArrayRef<Verdict> verdicts) {
   Reasoner reasoner(function.getContext());
-  Relations relations(reasoner.meanings, annotations);
+  Relations relations(reasoner.symbolic, annotations);
   reasoner.walk(function.getFunctionBody(), [&](Operation *op) {
     for (Value result : op->getResults())
       relations.evaluate(result);
@@ -160,7 +160,7 @@ static void judge(FunctionOpInterface function, const Annotations &annotations,
     auto tag = op->getAttrOfType<IntegerAttr>(annotations.tag);
     if (!condition || !tag)
       return;
-    Formula claim = reasoner.meanings.getFormula(condition);
+    Formula claim = reasoner.symbolic.getFormula(condition);
     if (tag.getInt() < 0)
       return reasoner.facts.add(claim);
 

@@ -42,7 +42,7 @@ class ShapeLowering {
 public:
   ShapeLowering(ModuleOp module, Annotations *annotations)
       : module(module), annotations(annotations), builder(module),
-        carriers(module), values(builder, carriers) {}
+        layouts(module), values(builder, layouts) {}
 
   LogicalResult run();
 
@@ -54,14 +54,15 @@ private:
   LogicalResult lowerReduce(shape::ReduceOp op);
   LogicalResult lowerOther(Operation *op);
   void receive(Value value);
-  FailureOr<Values> pack(Value value, const Carrier *carrier, Operation *user);
+  FailureOr<Values> pack(Value value, const ShapeLayout *layout,
+                         Operation *user);
   void forward(Value from, Value to);
   void updateSignatures();
 
   ModuleOp module;
   Annotations *annotations;
   ExtentBuilder builder;
-  Carriers carriers;
+  ShapeLayoutAnalysis layouts;
   ShapeValues values;
   SmallVector<Operation *> lowered;
   SmallVector<std::pair<Value, Type>> newTypes;
@@ -69,31 +70,31 @@ private:
 };
 } // namespace
 
-static Type bundle(MLIRContext *context, ArrayRef<Type> parts) {
-  return parts.size() == 1 ? parts[0] : getBundleType(context, parts);
+static Type packTypes(MLIRContext *context, ArrayRef<Type> parts) {
+  return parts.size() == 1 ? parts[0] : getFlattenedTupleType(context, parts);
 }
 
 /// Takes apart a block argument, or the result of a call or of control flow.
 void ShapeLowering::receive(Value value) {
-  const Carrier *carrier = carriers.find(value);
+  const ShapeLayout *layout = layouts.find(value);
   Type type = value.getType();
-  if (!carrier && !isShapeDialectType(type))
+  if (!layout && !isShapeDialectType(type))
     return;
-  SmallVector<Type> parts = values.getParts(type, carrier);
-  newTypes.emplace_back(value, bundle(type.getContext(), parts));
+  SmallVector<Type> parts = values.getParts(type, layout);
+  newTypes.emplace_back(value, packTypes(type.getContext(), parts));
   auto cast = UnrealizedConversionCastOp::create(builder, parts, value);
-  values.set(value, values.unpack(cast.getResults(), type, carrier));
+  values.set(value, values.unpack(cast.getResults(), type, layout));
 }
 
-FailureOr<Values> ShapeLowering::pack(Value value, const Carrier *carrier,
+FailureOr<Values> ShapeLowering::pack(Value value, const ShapeLayout *layout,
                                       Operation *user) {
-  if (!carrier && !values.contains(value))
+  if (!layout && !values.contains(value))
     return Values{value};
   Lowered form = values.get(value);
-  if (carrier && carrier->payload && !form.payload)
+  if (layout && layout->payload && !form.payload)
     return user->emitOpError() << "passes on a !shape.value_shape whose value "
                                   "is needed later, and is not at hand here";
-  return values.pack(form, value.getType(), carrier);
+  return values.pack(form, value.getType(), layout);
 }
 
 /// Makes `to` stand for what `from` does.
@@ -133,7 +134,7 @@ LogicalResult ShapeLowering::lowerReduce(shape::ReduceOp op) {
     IRMapping mapping;
     Region scratch;
     op.getRegion().cloneInto(&scratch, mapping);
-    carriers.copy(mapping);
+    layouts.copy(mapping);
     Block &copy = scratch.front();
     // The arguments must outlive the copy's block, as keys of the map.
     auto arguments = UnrealizedConversionCastOp::create(
@@ -173,15 +174,13 @@ LogicalResult ShapeLowering::lowerReduce(shape::ReduceOp op) {
     for (auto [from, to] : llvm::zip_equal(state, op.getResults()))
       forward(from, to);
   } else {
-    auto getCarrier = [&](unsigned i) {
-      return carriers.find(op->getResult(i));
-    };
+    auto getLayout = [&](unsigned i) { return layouts.find(op->getResult(i)); };
     SmallVector<size_t> starts;
     auto packAll = [&](ValueRange all) {
       Values parts;
       starts = {0};
       for (auto [i, value] : llvm::enumerate(all)) {
-        FailureOr<Values> own = pack(value, getCarrier(i), op);
+        FailureOr<Values> own = pack(value, getLayout(i), op);
         failedInBody |= failed(own);
         parts.append(own.value_or(Values()));
         starts.push_back(parts.size());
@@ -190,8 +189,8 @@ LogicalResult ShapeLowering::lowerReduce(shape::ReduceOp op) {
     };
     auto unpack = [&](ValueRange parts, unsigned i, Value to) {
       parts = parts.slice(starts[i], starts[i + 1] - starts[i]);
-      if (getCarrier(i) || isShapeDialectType(to.getType()))
-        values.set(to, values.unpack(parts, to.getType(), getCarrier(i)));
+      if (getLayout(i) || isShapeDialectType(to.getType()))
+        values.set(to, values.unpack(parts, to.getType(), getLayout(i)));
       else
         to.replaceAllUsesWith(parts[0]);
     };
@@ -230,11 +229,11 @@ LogicalResult ShapeLowering::lowerReduce(shape::ReduceOp op) {
 /// Lowers what an op of another dialect takes, holds and gives.
 LogicalResult ShapeLowering::lowerOther(Operation *op) {
   for (OpOperand &operand : op->getOpOperands()) {
-    FailureOr<Values> parts = pack(operand.get(), carriers.find(operand), op);
+    FailureOr<Values> parts = pack(operand.get(), layouts.find(operand), op);
     if (failed(parts))
       return failure();
-    Type type = bundle(op->getContext(),
-                       llvm::to_vector(ValueRange(*parts).getTypes()));
+    Type type = packTypes(op->getContext(),
+                          llvm::to_vector(ValueRange(*parts).getTypes()));
     operand.set(parts->size() == 1
                     ? parts->front()
                     : UnrealizedConversionCastOp::create(builder, type, *parts)
@@ -344,7 +343,7 @@ LogicalResult ShapeLowering::run() {
   DominanceInfo dominance;
   for (Operation *function : builder.getFunctionsWithLoops())
     eliminateCommonSubExpressions(rewriter, dominance, function);
-  return flattenBundles(module);
+  return flattenTuples(module);
 }
 
 void tir::lowerShapeFunctions(ModuleOp module) {

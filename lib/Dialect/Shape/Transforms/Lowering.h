@@ -45,9 +45,9 @@ LogicalResult checkShapeOps(ModuleOp module);
 /// Warns of each index or tensor that is poison, and that a shape op takes.
 void warnOfPoison(ModuleOp module);
 
-/// A type that stands for `parts` until `flattenBundles` takes it apart.
-Type getBundleType(MLIRContext *context, ArrayRef<Type> parts);
-LogicalResult flattenBundles(ModuleOp module);
+/// A type that stands for `parts` until `flattenTuples` takes it apart.
+Type getFlattenedTupleType(MLIRContext *context, ArrayRef<Type> parts);
+LogicalResult flattenTuples(ModuleOp module);
 
 } // namespace mlir::tir
 

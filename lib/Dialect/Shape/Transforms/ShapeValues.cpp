@@ -168,16 +168,18 @@ void ShapeValues::explainCodes() {
 }
 
 //===----------------------------------------------------------------------===//
-// Junctions
+// Join points
 //
 // A size travels as an index, which is the code if it is an error. A shape of
 // known rank travels as a code and its extents. Any other travels as a tensor,
 // whose one element is the code if it is an error.
 //===----------------------------------------------------------------------===//
 
-static bool hasRank(const Carrier *carrier) { return carrier && carrier->rank; }
+static bool hasRank(const ShapeLayout *layout) {
+  return layout && layout->rank;
+}
 
-SmallVector<Type> ShapeValues::getParts(Type type, const Carrier *carrier) {
+SmallVector<Type> ShapeValues::getParts(Type type, const ShapeLayout *layout) {
   Type index = builder.getIndexType();
   if (isa<shape::SizeType>(type))
     return {index};
@@ -186,15 +188,15 @@ SmallVector<Type> ShapeValues::getParts(Type type, const Carrier *carrier) {
   bool canFail = isShapeDialectType(type);
   SmallVector<Type> parts = {
       canFail ? shape::getExtentTensorType(type.getContext()) : type};
-  if (hasRank(carrier))
-    parts.assign(*carrier->rank + canFail, index);
-  if (carrier && carrier->payload)
-    parts.push_back(carrier->payload);
+  if (hasRank(layout))
+    parts.assign(*layout->rank + canFail, index);
+  if (layout && layout->payload)
+    parts.push_back(layout->payload);
   return parts;
 }
 
 SmallVector<Value> ShapeValues::pack(const Lowered &lowered, Type type,
-                                     const Carrier *carrier) {
+                                     const ShapeLayout *layout) {
   Value isValid = isFaultless(lowered.faults), code = getCode(lowered.faults);
   if (lowered.scalar)
     return {lowered.faults.empty()
@@ -203,10 +205,10 @@ SmallVector<Value> ShapeValues::pack(const Lowered &lowered, Type type,
 
   SmallVector<Value> parts;
   Extents extents = lowered.extents;
-  if (hasRank(carrier)) {
+  if (hasRank(layout)) {
     if (isShapeDialectType(type))
       parts.push_back(code);
-    for (int64_t i : llvm::seq(*carrier->rank))
+    for (int64_t i : llvm::seq(*layout->rank))
       parts.push_back(builder.atOr(extents, builder.index(i), 0));
   } else {
     if (!lowered.faults.empty())
@@ -215,15 +217,15 @@ SmallVector<Value> ShapeValues::pack(const Lowered &lowered, Type type,
           [&](Value i) {
             return builder.select(isValid, builder.atOr(extents, i, 0), code);
           });
-    parts.push_back(builder.toTensor(extents, getParts(type, carrier)[0]));
+    parts.push_back(builder.toTensor(extents, getParts(type, layout)[0]));
   }
-  if (carrier && carrier->payload)
-    parts.push_back(builder.castShaped(lowered.payload, carrier->payload));
+  if (layout && layout->payload)
+    parts.push_back(builder.castShaped(lowered.payload, layout->payload));
   return parts;
 }
 
 Lowered ShapeValues::unpack(ValueRange parts, Type type,
-                            const Carrier *carrier) {
+                            const ShapeLayout *layout) {
   Lowered lowered;
   if (isa<shape::SizeType, shape::WitnessType>(type)) {
     lowered.scalar = parts[0];
@@ -231,19 +233,18 @@ Lowered ShapeValues::unpack(ValueRange parts, Type type,
       lowered.faults = fromCode(parts[0]);
     return lowered;
   }
-  if (carrier && carrier->payload) {
+  if (layout && layout->payload) {
     lowered.payload = parts.back();
     parts = parts.drop_back();
   }
   bool canFail = isShapeDialectType(type);
   lowered.extents =
-      hasRank(carrier)
-          ? builder.list(llvm::to_vector(parts.drop_front(canFail)))
-          : builder.getElements(parts[0]);
+      hasRank(layout) ? builder.list(llvm::to_vector(parts.drop_front(canFail)))
+                      : builder.getElements(parts[0]);
   lowered.extents.areNonNegative = canFail;
   if (canFail)
     lowered.faults = fromCode(
-        hasRank(carrier) ? parts[0]
-                         : builder.atOr(lowered.extents, builder.index(0), 0));
+        hasRank(layout) ? parts[0]
+                        : builder.atOr(lowered.extents, builder.index(0), 0));
   return lowered;
 }

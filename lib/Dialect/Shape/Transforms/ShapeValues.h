@@ -3,8 +3,8 @@
 #ifndef TIR_LIB_DIALECT_SHAPE_TRANSFORMS_SHAPEVALUES_H
 #define TIR_LIB_DIALECT_SHAPE_TRANSFORMS_SHAPEVALUES_H
 
-#include "Carriers.h"
 #include "ExtentBuilder.h"
+#include "ShapeLayoutAnalysis.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -37,8 +37,8 @@ struct Lowered {
 /// Maps the values of the original ops to their lowered forms.
 class ShapeValues {
 public:
-  ShapeValues(ExtentBuilder &builder, Carriers &carriers)
-      : builder(builder), carriers(carriers) {}
+  ShapeValues(ExtentBuilder &builder, ShapeLayoutAnalysis &layouts)
+      : builder(builder), layouts(layouts) {}
 
   bool contains(Value value) const { return values.contains(value); }
   /// `value` may also be a plain index or tensor of indices.
@@ -68,15 +68,15 @@ public:
   /// Says where each error that crossed a junction came from. Call it last.
   void explainCodes();
 
-  // Junctions.
+  // Join points.
   /// The values in which one of `type` travels.
-  SmallVector<Type> getParts(Type type, const Carrier *carrier);
+  SmallVector<Type> getParts(Type type, const ShapeLayout *layout);
   SmallVector<Value> pack(const Lowered &lowered, Type type,
-                          const Carrier *carrier);
-  Lowered unpack(ValueRange parts, Type type, const Carrier *carrier);
+                          const ShapeLayout *layout);
+  Lowered unpack(ValueRange parts, Type type, const ShapeLayout *layout);
 
   ExtentBuilder &builder;
-  Carriers &carriers;
+  ShapeLayoutAnalysis &layouts;
   /// If set, an attribute to put on the checks that are made.
   std::optional<NamedAttribute> tag;
 

@@ -39,7 +39,7 @@ public:
 private:
   void addSize(Value size) {
     ages.try_emplace(size, ages.size());
-    Polynomial meaning = reasoner.meanings.getPolynomial(size);
+    Polynomial meaning = reasoner.symbolic.getPolynomial(size);
     reasoner.facts.name(meaning, {ages[size], size});
   }
 
@@ -55,7 +55,7 @@ private:
     Value condition = getAssertedCondition(op);
     if (!condition)
       return;
-    Formula claim = reasoner.meanings.getFormula(condition);
+    Formula claim = reasoner.symbolic.getFormula(condition);
     bool isProved = reasoner.proves(claim);
     if (!isProved)
       reasoner.facts.add(claim);
@@ -64,7 +64,7 @@ private:
   }
 
   void planReplacement(OpOperand &operand) {
-    Polynomial meaning = reasoner.meanings.getPolynomial(operand.get());
+    Polynomial meaning = reasoner.symbolic.getPolynomial(operand.get());
     Builder builder(function);
     if (std::optional<int64_t> constant =
             reasoner.facts.simplify(meaning).asConstant())

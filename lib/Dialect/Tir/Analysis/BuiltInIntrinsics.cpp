@@ -93,14 +93,15 @@ static std::optional<std::string> getWarpProduct(StringRef text) {
       !llvm::is_contained<StringRef>({"f32", name.type}, name.sum) ||
       !llvm::is_contained<StringRef>({"nn", "nt", "tn", "tt"}, layouts))
     return std::nullopt;
-  bool isATurned = layouts[0] == 't', isBTurned = layouts[1] == 't';
-  auto spell = [](unsigned first, unsigned second, bool turn, StringRef type) {
-    return llvm::formatv("memref<{0}x{1}x{2}>", turn ? second : first,
-                         turn ? first : second, type)
+  bool isATransposed = layouts[0] == 't', isBTransposed = layouts[1] == 't';
+  auto spell = [](unsigned first, unsigned second, bool transposed,
+                  StringRef type) {
+    return llvm::formatv("memref<{0}x{1}x{2}>", transposed ? second : first,
+                         transposed ? first : second, type)
         .str();
   };
-  std::string lhs = spell(rows, depth, isATurned, name.type),
-              rhs = spell(depth, columns, isBTurned, name.type);
+  std::string lhs = spell(rows, depth, isATransposed, name.type),
+              rhs = spell(depth, columns, isBTransposed, name.type);
   std::string product =
       name.sum == name.type
           ? ("%product = arith.mulf %a, %b : " + name.sum).str()
@@ -120,8 +121,8 @@ static std::optional<std::string> getWarpProduct(StringRef text) {
             .str()})
     source += llvm::formatv(
         kWarpProduct, name.extents[0], name.extents[1], name.extents[2], lhs,
-        rhs, isATurned ? "%k, %i" : "%i, %k", isBTurned ? "%j, %k" : "%k, %j",
-        name.sum, product, head);
+        rhs, isATransposed ? "%k, %i" : "%i, %k",
+        isBTransposed ? "%j, %k" : "%k, %j", name.sum, product, head);
   return source;
 }
 

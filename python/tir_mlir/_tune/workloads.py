@@ -9,7 +9,7 @@ from .. import _core
 from .._front import dtypes
 from .._settings import Settings
 from ..runtime._exchange import to_numpy
-from .jobs import Work
+from .jobs import Workload
 
 
 def _pack(
@@ -34,18 +34,18 @@ def _pack(
     return array.shape, array.astype(wanted).tobytes()
 
 
-def make_works(
+def make_workloads(
     module: bytes,
     entry: str | None,
     inputs: Sequence[Any],
     settings: Settings,
     threads: int,
     needs_one: bool,
-) -> list[Work]:
+) -> list[Workload]:
     """One for `entry`; or with none, for each function that can be called."""
     entries = _core.describe_entries(module)
     if entry is None and not (needs_one or inputs):
-        return [Work(module, name, settings, threads) for name in entries]
+        return [Workload(module, name, settings, threads) for name in entries]
     name = entry or (next(iter(entries)) if len(entries) == 1 else "main")
     if name not in entries:
         problem = f"no public function is named {entry!r}" if entry else "choose the entry"
@@ -54,15 +54,15 @@ def make_works(
     if len(inputs) > len(parameters):
         raise ValueError(f"there are {len(inputs)} inputs, but {name} takes {len(parameters)}")
     packed = tuple(_pack(given, *each) for given, each in zip(inputs, parameters, strict=False))
-    return [Work(module, name, settings, threads, packed)]
+    return [Workload(module, name, settings, threads, packed)]
 
 
-def describe_buffers(work: Work) -> str:
+def describe_buffers(workload: Workload) -> str:
     """The shapes that a kernel is timed on. Nothing for a whole function."""
-    if work.sizes is None:
+    if workload.sizes is None:
         return ""
-    sizes, shapes = iter(work.sizes), []
-    for _, _, shape in _core.describe_entries(work.module)[work.entry]:
+    sizes, shapes = iter(workload.sizes), []
+    for _, _, shape in _core.describe_entries(workload.module)[workload.entry]:
         if shape:
             shapes.append("x".join(str(next(sizes) if size < 0 else size) for size in shape))
     return ", ".join(shapes)

@@ -1,6 +1,6 @@
-//===- Meanings.cpp - Values as polynomials and formulas ------------------===//
+//===- SymbolicValues.cpp - Values as polynomials and formulas ------------===//
 
-#include "Meanings.h"
+#include "SymbolicValues.h"
 
 #include "tir/Dialect/Tir/IR/Tir.h"
 
@@ -23,7 +23,7 @@ static unsigned getWidth(Type type) {
   return type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
 }
 
-bool Meanings::isInteger(Type type) {
+bool SymbolicValues::isInteger(Type type) {
   return type.isSignlessIntOrIndex() && getWidth(type) > 1 &&
          getWidth(type) <= 64;
 }
@@ -32,20 +32,20 @@ bool Meanings::isInteger(Type type) {
 // Looking up
 //===----------------------------------------------------------------------===//
 
-Integer Meanings::getInteger(Value value) {
+Integer SymbolicValues::getInteger(Value value) {
   auto [place, isNew] = values.try_emplace(value);
   if (isNew)
     place->second = {integers.addUnknown(getWidth(value.getType()))};
   return place->second;
 }
 
-Polynomial Meanings::getPolynomial(OpFoldResult value) {
+Polynomial SymbolicValues::getPolynomial(OpFoldResult value) {
   if (std::optional<int64_t> constant = getConstantIntValue(value))
     return *constant;
   return getPolynomial(cast<Value>(value));
 }
 
-Polynomial Meanings::getPolynomial(const Atom &atom) {
+Polynomial SymbolicValues::getPolynomial(const Atom &atom) {
   if (atom.isLeaf())
     return getPolynomial(atom.getValue());
   Polynomial lhs = getPolynomial(atom.getLhs());
@@ -60,21 +60,21 @@ Polynomial Meanings::getPolynomial(const Atom &atom) {
   return isMod ? lhs - quotient * divisor : quotient;
 }
 
-Polynomial Meanings::getPolynomial(const IndexExpr &expr) {
+Polynomial SymbolicValues::getPolynomial(const IndexExpr &expr) {
   Polynomial sum = expr.isValid() ? expr.getOffset() : Polynomial::invalid();
   for (const auto &[coefficient, atom] : expr.getTerms())
     sum = sum + getPolynomial(atom) * coefficient;
   return integers.trust(sum).polynomial;
 }
 
-Formula Meanings::getFormula(Value flag) {
+Formula SymbolicValues::getFormula(Value flag) {
   auto [place, isNew] = formulas.try_emplace(flag);
   if (isNew)
     place->second = logic.addUnknown();
   return place->second;
 }
 
-Formula Meanings::getFormula(ArrayRef<Condition> conditions) {
+Formula SymbolicValues::getFormula(ArrayRef<Condition> conditions) {
   return logic.allOf(
       llvm::map_to_vector(conditions, [&](const Condition &condition) {
         Polynomial subject = getPolynomial(condition.expr);
@@ -83,7 +83,7 @@ Formula Meanings::getFormula(ArrayRef<Condition> conditions) {
       }));
 }
 
-Polynomial Meanings::getSize(Value shaped, int64_t position) {
+Polynomial SymbolicValues::getSize(Value shaped, int64_t position) {
   auto type = cast<ShapedType>(shaped.getType());
   if (type.hasRank() && position < 0)
     return type.getRank();
@@ -96,7 +96,7 @@ Polynomial Meanings::getSize(Value shaped, int64_t position) {
   return place->second;
 }
 
-Integer Meanings::getElement(Value tensor, int64_t position) {
+Integer SymbolicValues::getElement(Value tensor, int64_t position) {
   auto widthOf = [](Value value) {
     return getWidth(getElementTypeOrSelf(value));
   };
@@ -124,7 +124,7 @@ Integer Meanings::getElement(Value tensor, int64_t position) {
 // Evaluating
 //===----------------------------------------------------------------------===//
 
-std::optional<Integer> Meanings::evaluateDivision(Operation *op) {
+std::optional<Integer> SymbolicValues::evaluateDivision(Operation *op) {
   Polynomial lhs = getPolynomial(op->getOperand(0));
   Polynomial rhs = getPolynomial(op->getOperand(1));
   Integer opaque = {integers.apply(op->getName().getStringRef(), {lhs, rhs})};
@@ -142,7 +142,7 @@ std::optional<Integer> Meanings::evaluateDivision(Operation *op) {
   return integers.select(logic.lessEqual(0, lhs), result, opaque);
 }
 
-std::optional<Integer> Meanings::evaluateInteger(Operation *op) {
+std::optional<Integer> SymbolicValues::evaluateInteger(Operation *op) {
   using Result = std::optional<Integer>;
   auto operand = [&](unsigned i) { return getInteger(op->getOperand(i)); };
   bool isWide = getWidth(op->getResult(0).getType()) == 64;
@@ -242,7 +242,7 @@ std::optional<Integer> Meanings::evaluateInteger(Operation *op) {
       .Default(std::nullopt);
 }
 
-std::optional<Formula> Meanings::evaluateFormula(Operation *op) {
+std::optional<Formula> SymbolicValues::evaluateFormula(Operation *op) {
   using Result = std::optional<Formula>;
   auto operand = [&](unsigned i) { return getFormula(op->getOperand(i)); };
   if (APInt constant; matchPattern(op, m_ConstantInt(&constant)))
@@ -273,8 +273,8 @@ std::optional<Formula> Meanings::evaluateFormula(Operation *op) {
       .Default(std::nullopt);
 }
 
-std::optional<Polynomial> Meanings::evaluateSize(OpResult shaped,
-                                                 int64_t position) {
+std::optional<Polynomial> SymbolicValues::evaluateSize(OpResult shaped,
+                                                       int64_t position) {
   using Result = std::optional<Polynomial>;
   Operation *op = shaped.getOwner();
   auto type = cast<ShapedType>(shaped.getType());
@@ -341,7 +341,7 @@ std::optional<Polynomial> Meanings::evaluateSize(OpResult shaped,
       });
 }
 
-void Meanings::evaluate(Operation *op) {
+void SymbolicValues::evaluate(Operation *op) {
   for (OpResult result : op->getResults()) {
     Type type = result.getType();
     if (isa<RankedTensorType, MemRefType>(type)) {

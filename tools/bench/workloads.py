@@ -1,4 +1,4 @@
-"""The pieces of work that are timed, with the targets for each family."""
+"""The workloads that are timed, with the targets for each family."""
 
 import math
 from collections.abc import Callable
@@ -29,7 +29,7 @@ DYNAMIC_SHARE = 0.85
 
 
 @dataclass(frozen=True)
-class Work:
+class Workload:
     name: str
     family: Family
     shapes: list[tuple[int, ...]]
@@ -54,10 +54,10 @@ class Work:
         ]
 
 
-def product(family: Family, m: int, k: int, n: int, batch: tuple[int, ...] = ()) -> Work:
+def product(family: Family, m: int, k: int, n: int, batch: tuple[int, ...] = ()) -> Workload:
     a, b = (*batch, m, k), (*batch, k, n) if n else (k,)
     name = "x".join(map(str, (*a, n) if n else a))
-    return Work(
+    return Workload(
         f"{'matmul' if n else 'matvec'} {name}",
         family,
         [a, b],
@@ -69,8 +69,8 @@ def product(family: Family, m: int, k: int, n: int, batch: tuple[int, ...] = ())
     )
 
 
-def convolution(inputs: int, outputs: int, side: int, window: int, stride: int) -> Work:
-    return Work(
+def convolution(inputs: int, outputs: int, side: int, window: int, stride: int) -> Workload:
+    return Workload(
         f"conv {inputs}>{outputs} {side}x{side} {window}x{window}/{stride}",
         CONVOLUTION,
         [(1, inputs, side, side), (outputs, inputs, window, window)],
@@ -80,7 +80,7 @@ def convolution(inputs: int, outputs: int, side: int, window: int, stride: int) 
     )
 
 
-def get_works() -> list[Work]:
+def get_workloads() -> list[Workload]:
     layers = [(3, 64, 224, 7, 2), (64, 64, 56, 3, 1)]
     for wide, side in [(128, 28), (256, 14), (512, 7)]:
         layers += [(wide // 2, wide, 2 * side, window, 2) for window in (3, 1)]
@@ -93,7 +93,7 @@ def get_works() -> list[Work]:
         product(MATMUL, 512, 64, 512, batch=(12,)),
         product(MATVEC, 4096, 4096, 0),
         *(convolution(*layer) for layer in layers),
-        Work(
+        Workload(
             "softmax 1024x1024",
             FUSED,
             [(1024, 1024)],
@@ -101,7 +101,7 @@ def get_works() -> list[Work]:
             lambda torch, x: torch.softmax(x, -1),
             moved_bytes=8 * 1024 * 1024,
         ),
-        Work(
+        Workload(
             "layer norm 1024x768",
             FUSED,
             [(1024, 768), (768,), (768,)],
@@ -109,7 +109,7 @@ def get_works() -> list[Work]:
             lambda torch, x, scale, bias: torch.layer_norm(x, (768,), scale, bias),
             moved_bytes=8 * 1024 * 768,
         ),
-        Work(
+        Workload(
             "bias + GELU 1024x3072",
             FUSED,
             [(1024, 3072), (3072,)],
@@ -117,7 +117,7 @@ def get_works() -> list[Work]:
             lambda torch, x, bias: torch.nn.functional.gelu(x + bias),
             moved_bytes=8 * 1024 * 3072,
         ),
-        Work(
+        Workload(
             "attention 1x12x512x64",
             ATTENTION,
             [(12, 512, 64)] * 3,

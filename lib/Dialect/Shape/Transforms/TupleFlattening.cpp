@@ -1,4 +1,4 @@
-//===- Bundles.cpp - Several values in the place of one -------------------===//
+//===- TupleFlattening.cpp - Several values in the place of one -----------===//
 
 #include "Lowering.h"
 
@@ -12,7 +12,7 @@
 using namespace mlir;
 using namespace mlir::tir;
 
-// A bundle is a tuple. A `none` and a `tuple<none>` go first, to tell it from
+// A `none` and a `tuple<none>` go first in each of our tuples, to tell it from
 // the tuples of the program.
 
 static SmallVector<Type> getMark(MLIRContext *context) {
@@ -20,13 +20,13 @@ static SmallVector<Type> getMark(MLIRContext *context) {
   return {none, TupleType::get(context, none)};
 }
 
-Type tir::getBundleType(MLIRContext *context, ArrayRef<Type> parts) {
+Type tir::getFlattenedTupleType(MLIRContext *context, ArrayRef<Type> parts) {
   SmallVector<Type> types = getMark(context);
   llvm::append_range(types, parts);
   return TupleType::get(context, types);
 }
 
-LogicalResult tir::flattenBundles(ModuleOp module) {
+LogicalResult tir::flattenTuples(ModuleOp module) {
   MLIRContext *context = module.getContext();
   SmallVector<Type> mark = getMark(context);
   TypeConverter converter;

@@ -1,7 +1,7 @@
-//===- Meanings.h - Values as polynomials and formulas ----------*- C++ -*-===//
+//===- SymbolicValues.h - Values as polynomials and formulas ----*- C++ -*-===//
 
-#ifndef TIR_LIB_DIALECT_SHAPE_ANALYSIS_MEANINGS_H
-#define TIR_LIB_DIALECT_SHAPE_ANALYSIS_MEANINGS_H
+#ifndef TIR_LIB_DIALECT_SHAPE_ANALYSIS_SYMBOLICVALUES_H
+#define TIR_LIB_DIALECT_SHAPE_ANALYSIS_SYMBOLICVALUES_H
 
 #include "Integers.h"
 
@@ -11,7 +11,7 @@ namespace mlir::tir {
 
 /// What the integers, flags and sizes of a function are, wherever they exist.
 /// What is not understood is an unknown.
-class Meanings {
+class SymbolicValues {
 public:
   /// Works out the results of `op`. Calling this on each op, in order of
   /// dominance, keeps all look-ups shallow.
@@ -54,4 +54,4 @@ private:
 
 } // namespace mlir::tir
 
-#endif // TIR_LIB_DIALECT_SHAPE_ANALYSIS_MEANINGS_H
+#endif // TIR_LIB_DIALECT_SHAPE_ANALYSIS_SYMBOLICVALUES_H

@@ -1,11 +1,11 @@
-//===- Carriers.cpp - How shapes cross calls and control flow -------------===//
+//===- ShapeLayoutAnalysis.cpp - Shapes across control flow ---------------===//
 //
 // Upstream's data-flow framework is no use here: it runs constant propagation,
 // and so the shape dialect's folders.
 //
 //===----------------------------------------------------------------------===//
 
-#include "Carriers.h"
+#include "ShapeLayoutAnalysis.h"
 
 #include "ExtentBuilder.h"
 
@@ -41,13 +41,13 @@ bool tir::isShapeOp(Operation *op) {
 }
 
 //===----------------------------------------------------------------------===//
-// Junctions
+// Join points
 //===----------------------------------------------------------------------===//
 
 namespace {
 
-/// How much a junction may change.
-enum class Freedom : uint8_t {
+/// How far the type at a join point may change.
+enum class Retyping : uint8_t {
   /// Its ops cannot take more values than they have.
   SameCount,
   /// It is in a signature that others rely on.
@@ -56,20 +56,20 @@ enum class Freedom : uint8_t {
 };
 
 /// Values and operands that must have one type.
-struct Junction {
+struct JoinPoint {
   SmallVector<Value> targets;
   SmallVector<OpOperand *> feeds;
-  Freedom freedom = Freedom::Full;
+  Retyping retyping = Retyping::Full;
   /// The type in which someone wants the value of a `!shape.value_shape`.
   Type wanted;
 };
 
-class Junctions {
+class JoinPoints {
 public:
-  explicit Junctions(ModuleOp module);
+  explicit JoinPoints(ModuleOp module);
 
-  std::deque<Junction> all;
-  DenseMap<void *, Junction *> owners;
+  std::deque<JoinPoint> all;
+  DenseMap<void *, JoinPoint *> owners;
 
 private:
   using Member = llvm::PointerUnion<Value, OpOperand *>;
@@ -78,39 +78,39 @@ private:
     auto *feed = dyn_cast<OpOperand *>(member);
     return (feed ? feed->get() : cast<Value>(member)).getType();
   }
-  void link(Member first, Member second, Freedom freedom = Freedom::Full);
+  void link(Member first, Member second, Retyping retyping = Retyping::Full);
   void linkFunction(func::FuncOp function, ArrayRef<Operation *> users);
   void linkControlFlow(Operation *op);
 
   llvm::EquivalenceClasses<Member> classes;
-  DenseMap<Member, Freedom> freedoms;
+  DenseMap<Member, Retyping> retypings;
 };
 
 } // namespace
 
-void Junctions::link(Member first, Member second, Freedom freedom) {
+void JoinPoints::link(Member first, Member second, Retyping retyping) {
   if (!holdsExtents(getType(first)))
     return;
   classes.unionSets(first, second);
-  Freedom &least = freedoms.try_emplace(first, freedom).first->second;
-  least = std::min(least, freedom);
+  Retyping &least = retypings.try_emplace(first, retyping).first->second;
+  least = std::min(least, retyping);
 }
 
-void Junctions::linkFunction(func::FuncOp function,
-                             ArrayRef<Operation *> users) {
-  Freedom freedom = function.isPublic() ? Freedom::AnyRank : Freedom::Full;
+void JoinPoints::linkFunction(func::FuncOp function,
+                              ArrayRef<Operation *> users) {
+  Retyping retyping = function.isPublic() ? Retyping::AnyRank : Retyping::Full;
   SmallVector<func::ReturnOp> returns(function.getOps<func::ReturnOp>());
   if (!llvm::all_of(users, llvm::IsaPred<func::CallOp>))
-    freedom = Freedom::SameCount;
+    retyping = Retyping::SameCount;
   if (returns.empty() && function.getNumResults() > 0)
-    freedom = Freedom::SameCount;
+    retyping = Retyping::SameCount;
 
   for (Value argument : function.getArguments())
-    link(argument, argument, users.empty() ? Freedom::AnyRank : freedom);
+    link(argument, argument, users.empty() ? Retyping::AnyRank : retyping);
   for (func::ReturnOp exit : returns)
     for (OpOperand &result : exit->getOpOperands())
       link(&result, &returns[0]->getOpOperand(result.getOperandNumber()),
-           freedom);
+           retyping);
   for (Operation *call :
        llvm::make_filter_range(users, llvm::IsaPred<func::CallOp>)) {
     for (auto [operand, argument] :
@@ -123,17 +123,18 @@ void Junctions::linkFunction(func::FuncOp function,
   }
 }
 
-void Junctions::linkControlFlow(Operation *op) {
+void JoinPoints::linkControlFlow(Operation *op) {
   // The ops that upstream's structural conversions can give more values.
-  Freedom freedom = isa<scf::ForOp, scf::IfOp, scf::WhileOp, scf::IndexSwitchOp,
-                        cf::BranchOp, cf::CondBranchOp, shape::AssumingOp>(op)
-                        ? Freedom::Full
-                        : Freedom::SameCount;
+  Retyping retyping =
+      isa<scf::ForOp, scf::IfOp, scf::WhileOp, scf::IndexSwitchOp, cf::BranchOp,
+          cf::CondBranchOp, shape::AssumingOp>(op)
+          ? Retyping::Full
+          : Retyping::SameCount;
   if (auto branch = dyn_cast<BranchOpInterface>(op))
     for (OpOperand &operand : op->getOpOperands())
       if (std::optional<BlockArgument> argument =
               branch.getSuccessorBlockArgument(operand.getOperandNumber()))
-        link(&operand, Value(*argument), freedom);
+        link(&operand, Value(*argument), retyping);
 
   if (auto reduce = dyn_cast<shape::ReduceOp>(op)) {
     Block &body = reduce.getRegion().front();
@@ -152,7 +153,7 @@ void Junctions::linkControlFlow(Operation *op) {
   auto linkAll = [&](MutableArrayRef<OpOperand> feeds, ValueRange targets) {
     for (auto [feed, target] :
          llvm::zip(feeds.take_back(targets.size()), targets))
-      link(&feed, target, freedom);
+      link(&feed, target, retyping);
   };
   if (auto loop = dyn_cast<scf::WhileOp>(op)) {
     linkAll(op->getOpOperands(), loop.getBeforeArguments());
@@ -163,14 +164,14 @@ void Junctions::linkControlFlow(Operation *op) {
     linkAll(op->getOpOperands(), counted.getRegionIterArgs());
     linkAll(op->getOpOperands(), op->getResults());
     linkAll(counted.getBody()->back().getOpOperands(), op->getResults());
-  } else if (freedom == Freedom::Full) {
+  } else if (retyping == Retyping::Full) {
     for (Region &region : op->getRegions())
       if (!region.empty())
         linkAll(region.front().back().getOpOperands(), op->getResults());
   }
 }
 
-Junctions::Junctions(ModuleOp module) {
+JoinPoints::JoinPoints(ModuleOp module) {
   SymbolTableCollection tables;
   SymbolUserMap symbolUsers(tables, module);
   module.walk([&](Operation *op) {
@@ -182,15 +183,15 @@ Junctions::Junctions(ModuleOp module) {
   for (const auto *leader : classes) {
     if (!leader->isLeader())
       continue;
-    Junction &junction = all.emplace_back();
+    JoinPoint &point = all.emplace_back();
     for (Member member : classes.members(*leader)) {
-      junction.freedom =
-          std::min(junction.freedom, freedoms.lookup_or(member, Freedom::Full));
+      point.retyping =
+          std::min(point.retyping, retypings.lookup_or(member, Retyping::Full));
       if (auto *feed = dyn_cast<OpOperand *>(member))
-        owners[junction.feeds.emplace_back(feed)] = &junction;
+        owners[point.feeds.emplace_back(feed)] = &point;
       else
-        owners[junction.targets.emplace_back(cast<Value>(member))
-                   .getAsOpaquePointer()] = &junction;
+        owners[point.targets.emplace_back(cast<Value>(member))
+                   .getAsOpaquePointer()] = &point;
     }
   }
 }
@@ -202,16 +203,16 @@ Junctions::Junctions(ModuleOp module) {
 namespace {
 /// What is known of a value that has been reached. `NoneType` as the payload
 /// stands for types that do not mix.
-struct Knowledge {
+struct ShapeLattice {
   int64_t rank = ShapedType::kDynamic;
   Type payload;
 
   bool hasRank() const { return ShapedType::isStatic(rank); }
-  bool operator==(const Knowledge &other) const {
+  bool operator==(const ShapeLattice &other) const {
     return rank == other.rank && payload == other.payload;
   }
 };
-using Reached = DenseMap<Value, Knowledge>;
+using Reached = DenseMap<Value, ShapeLattice>;
 } // namespace
 
 Type tir::joinPayloadTypes(Type first, Type second) {
@@ -229,13 +230,14 @@ Type tir::joinPayloadTypes(Type first, Type second) {
                                        : NoneType::get(first.getContext());
 }
 
-static Knowledge join(const Knowledge &first, const Knowledge &second) {
+static ShapeLattice join(const ShapeLattice &first,
+                         const ShapeLattice &second) {
   return {first.rank == second.rank ? first.rank : ShapedType::kDynamic,
           joinPayloadTypes(first.payload, second.payload)};
 }
 
 /// Passes the wish for the value of a `!shape.value_shape` back to its sources.
-static void markWanted(ModuleOp module, Junctions &junctions) {
+static void markWanted(ModuleOp module, JoinPoints &points) {
   SmallVector<std::pair<Value, Type>> pending;
   module.walk([&](Operation *op) {
     if (isa<shape::ValueOfOp>(op))
@@ -249,10 +251,9 @@ static void markWanted(ModuleOp module, Junctions &junctions) {
     if (!isa<shape::ValueShapeType>(value.getType()) ||
         !seen.insert({value, type}).second)
       continue;
-    if (Junction *junction =
-            junctions.owners.lookup(value.getAsOpaquePointer())) {
-      junction->wanted = joinPayloadTypes(junction->wanted, type);
-      for (OpOperand *feed : junction->feeds)
+    if (JoinPoint *point = points.owners.lookup(value.getAsOpaquePointer())) {
+      point->wanted = joinPayloadTypes(point->wanted, type);
+      for (OpOperand *feed : point->feeds)
         pending.emplace_back(feed->get(), type);
     } else if (Operation *op = value.getDefiningOp()) {
       for (Value operand : op->getOperands())
@@ -263,9 +264,10 @@ static void markWanted(ModuleOp module, Junctions &junctions) {
 
 /// What the lowering of the op of `result` will know of it. Nothing while an
 /// operand has not been reached.
-static std::optional<Knowledge> infer(OpResult result, const Reached &reached) {
+static std::optional<ShapeLattice> infer(OpResult result,
+                                         const Reached &reached) {
   Operation *op = result.getOwner();
-  SmallVector<Knowledge> inputs;
+  SmallVector<ShapeLattice> inputs;
   for (Value operand : op->getOperands()) {
     if (!holdsExtents(operand.getType()))
       continue;
@@ -277,14 +279,14 @@ static std::optional<Knowledge> infer(OpResult result, const Reached &reached) {
   constexpr int64_t kUnknown = ShapedType::kDynamic;
   auto combine = [&](auto operation) {
     int64_t rank = 0;
-    for (const Knowledge &input : inputs) {
+    for (const ShapeLattice &input : inputs) {
       if (!input.hasRank())
         return kUnknown;
       rank = operation(rank, input.rank);
     }
     return rank;
   };
-  auto ofFirstOperand = [&]() -> Knowledge {
+  auto ofFirstOperand = [&]() -> ShapeLattice {
     auto type = dyn_cast<ShapedType>(skipCasts(op->getOperand(0)).getType());
     if (!type)
       return inputs[0];
@@ -296,7 +298,7 @@ static std::optional<Knowledge> infer(OpResult result, const Reached &reached) {
   if (isa<arith::SelectOp>(op) && op->getOperand(0).getType().isInteger(1))
     return join(inputs[0], inputs[1]);
 
-  return Knowledge{
+  return ShapeLattice{
       llvm::TypeSwitch<Operation *, int64_t>(op)
           .Case([](shape::ConstShapeOp constant) {
             return constant.getShape().size();
@@ -326,36 +328,36 @@ static std::optional<Knowledge> infer(OpResult result, const Reached &reached) {
                 shape::FromExtentTensorOp, shape::ToExtentTensorOp,
                 shape::DebugPrintOp, tensor::CastOp>([&](Operation *) {
             auto *known =
-                llvm::find_if(inputs, std::mem_fn(&Knowledge::hasRank));
+                llvm::find_if(inputs, std::mem_fn(&ShapeLattice::hasRank));
             return known == inputs.end() ? kUnknown : known->rank;
           })
           .Default(kUnknown),
       nullptr};
 }
 
-static Reached propagate(ModuleOp module, const Junctions &junctions) {
+static Reached propagate(ModuleOp module, const JoinPoints &points) {
   Reached reached;
   SmallVector<Value> pending;
-  auto raise = [&](Value value, Knowledge knowledge) {
+  auto raise = [&](Value value, ShapeLattice lattice) {
     if (auto type = dyn_cast<RankedTensorType>(value.getType());
         type && type.hasStaticShape())
-      knowledge.rank = type.getDimSize(0);
-    if (knowledge.rank > kMaxKnownRank)
-      knowledge.rank = ShapedType::kDynamic;
-    auto [place, isNew] = reached.try_emplace(value, knowledge);
-    knowledge = join(place->second, knowledge);
-    if (isNew || !(knowledge == place->second))
+      lattice.rank = type.getDimSize(0);
+    if (lattice.rank > kMaxKnownRank)
+      lattice.rank = ShapedType::kDynamic;
+    auto [place, isNew] = reached.try_emplace(value, lattice);
+    lattice = join(place->second, lattice);
+    if (isNew || !(lattice == place->second))
       pending.push_back(value);
-    place->second = knowledge;
+    place->second = lattice;
   };
   auto isTarget = [&](Value value) {
-    return junctions.owners.contains(value.getAsOpaquePointer());
+    return points.owners.contains(value.getAsOpaquePointer());
   };
   auto update = [&](Operation *op) {
     for (OpResult result : op->getResults())
       if (holdsExtents(result.getType()) && !isTarget(result))
-        if (std::optional<Knowledge> knowledge = infer(result, reached))
-          raise(result, *knowledge);
+        if (std::optional<ShapeLattice> lattice = infer(result, reached))
+          raise(result, *lattice);
   };
 
   module.walk(update);
@@ -364,16 +366,16 @@ static Reached propagate(ModuleOp module, const Junctions &junctions) {
       if (holdsExtents(argument.getType()) && !isTarget(argument))
         raise(argument, {});
   });
-  for (const Junction &junction : junctions.all)
-    if (junction.freedom != Freedom::Full)
-      for (Value target : junction.targets)
+  for (const JoinPoint &point : points.all)
+    if (point.retyping != Retyping::Full)
+      for (Value target : point.targets)
         raise(target, {ShapedType::kDynamic,
-                       junction.feeds.empty() ? junction.wanted : nullptr});
+                       point.feeds.empty() ? point.wanted : nullptr});
   while (!pending.empty()) {
     Value value = pending.pop_back_val();
     for (OpOperand &use : value.getUses()) {
-      if (Junction *junction = junctions.owners.lookup(&use))
-        for (Value target : junction->targets)
+      if (JoinPoint *point = points.owners.lookup(&use))
+        for (Value target : point->targets)
           raise(target, reached.lookup(value));
       update(use.getOwner());
     }
@@ -381,47 +383,47 @@ static Reached propagate(ModuleOp module, const Junctions &junctions) {
   return reached;
 }
 
-Carriers::Carriers(ModuleOp module) {
-  Junctions junctions(module);
-  markWanted(module, junctions);
-  Reached reached = propagate(module, junctions);
-  for (const Junction &junction : junctions.all) {
-    SmallVector<Value> values = junction.targets;
-    for (OpOperand *feed : junction.feeds)
+ShapeLayoutAnalysis::ShapeLayoutAnalysis(ModuleOp module) {
+  JoinPoints points(module);
+  markWanted(module, points);
+  Reached reached = propagate(module, points);
+  for (const JoinPoint &point : points.all) {
+    SmallVector<Value> values = point.targets;
+    for (OpOperand *feed : point.feeds)
       values.push_back(feed->get());
-    std::optional<Knowledge> all;
+    std::optional<ShapeLattice> all;
     for (Value value : values)
       if (auto known = reached.find(value); known != reached.end())
         all = all ? join(*all, known->second) : known->second;
 
-    Carrier carrier;
-    if (all && all->hasRank() && junction.freedom == Freedom::Full)
-      carrier.rank = all->rank;
-    if (all && junction.wanted && junction.freedom != Freedom::SameCount &&
+    ShapeLayout layout;
+    if (all && all->hasRank() && point.retyping == Retyping::Full)
+      layout.rank = all->rank;
+    if (all && point.wanted && point.retyping != Retyping::SameCount &&
         !isa_and_nonnull<NoneType>(all->payload))
-      carrier.payload = all->payload;
+      layout.payload = all->payload;
     // A tensor of indices may be plain data, which stays as it is.
     if (isExtentTensor(values[0].getType()) &&
-        (!carrier.rank || llvm::none_of(values, [](Value value) {
+        (!layout.rank || llvm::none_of(values, [](Value value) {
           return isShapeOp(skipCasts(value).getDefiningOp()) ||
                  llvm::any_of(value.getUsers(), isShapeOp);
         })))
       continue;
-    const Carrier *stored = &storage.emplace_back(carrier);
-    for (Value target : junction.targets)
-      carriers[target.getAsOpaquePointer()] = stored;
-    for (OpOperand *feed : junction.feeds)
-      carriers[feed] = stored;
+    const ShapeLayout *stored = &storage.emplace_back(layout);
+    for (Value target : point.targets)
+      layouts[target.getAsOpaquePointer()] = stored;
+    for (OpOperand *feed : point.feeds)
+      layouts[feed] = stored;
   }
 }
 
-void Carriers::copy(const IRMapping &mapping) {
+void ShapeLayoutAnalysis::copy(const IRMapping &mapping) {
   for (auto [original, copy] : mapping.getValueMap())
-    if (const Carrier *carrier = find(original))
-      carriers[copy.getAsOpaquePointer()] = carrier;
+    if (const ShapeLayout *layout = find(original))
+      layouts[copy.getAsOpaquePointer()] = layout;
   for (auto [original, copy] : mapping.getOperationMap())
     for (auto [from, to] :
          llvm::zip_equal(original->getOpOperands(), copy->getOpOperands()))
-      if (const Carrier *carrier = find(from))
-        carriers[&to] = carrier;
+      if (const ShapeLayout *layout = find(from))
+        layouts[&to] = layout;
 }

@@ -1,7 +1,7 @@
-//===- Carriers.h - How shapes cross calls and control flow -----*- C++ -*-===//
+//===- ShapeLayoutAnalysis.h - Shapes across control flow -------*- C++ -*-===//
 
-#ifndef TIR_LIB_DIALECT_SHAPE_TRANSFORMS_CARRIERS_H
-#define TIR_LIB_DIALECT_SHAPE_TRANSFORMS_CARRIERS_H
+#ifndef TIR_LIB_DIALECT_SHAPE_TRANSFORMS_SHAPELAYOUTANALYSIS_H
+#define TIR_LIB_DIALECT_SHAPE_TRANSFORMS_SHAPELAYOUTANALYSIS_H
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -11,7 +11,7 @@ namespace mlir::tir {
 
 /// What is known of all values that meet at a block argument, at the result of
 /// a call or of control flow, and at the operands that feed them.
-struct Carrier {
+struct ShapeLayout {
   /// If set, the extents travel as that many index values, not as a tensor.
   std::optional<int64_t> rank;
   /// The type in which the value of a `!shape.value_shape` travels. Null if no
@@ -33,27 +33,27 @@ Type joinPayloadTypes(Type first, Type second);
 
 /// Infers ranks and payloads for a whole module, optimistically in loops and
 /// in recursion.
-class Carriers {
+class ShapeLayoutAnalysis {
 public:
-  explicit Carriers(ModuleOp module);
+  explicit ShapeLayoutAnalysis(ModuleOp module);
 
-  /// Null if the value or operand is at no junction, or at one that has nothing
-  /// to do with shapes.
-  const Carrier *find(Value value) const {
-    return carriers.lookup(value.getAsOpaquePointer());
+  /// Null if the value or operand is at no join point, or at one that has
+  /// nothing to do with shapes.
+  const ShapeLayout *find(Value value) const {
+    return layouts.lookup(value.getAsOpaquePointer());
   }
-  const Carrier *find(OpOperand &operand) const {
-    return carriers.lookup(&operand);
+  const ShapeLayout *find(OpOperand &operand) const {
+    return layouts.lookup(&operand);
   }
 
-  /// Gives the copy that `mapping` describes the carriers of the original.
+  /// Gives the copy that `mapping` describes the layouts of the original.
   void copy(const IRMapping &mapping);
 
 private:
-  std::deque<Carrier> storage;
-  DenseMap<void *, const Carrier *> carriers;
+  std::deque<ShapeLayout> storage;
+  DenseMap<void *, const ShapeLayout *> layouts;
 };
 
 } // namespace mlir::tir
 
-#endif // TIR_LIB_DIALECT_SHAPE_TRANSFORMS_CARRIERS_H
+#endif // TIR_LIB_DIALECT_SHAPE_TRANSFORMS_SHAPELAYOUTANALYSIS_H
