@@ -1,7 +1,8 @@
 """TVMScript: programs written in Python's syntax."""
 
 from . import ir, tir
-from ._entry import from_source, ir_module
+from ._entry import ir_module
+from ._text import from_source
 
 tirx = tir
 

@@ -1,10 +1,9 @@
-"""Where TVMScript comes from: decorated functions, and text."""
+"""Where TVMScript comes from: decorated functions and classes."""
 
 import ast
 import inspect
 import re
 import sys
-from collections import ChainMap
 from collections.abc import Callable, Mapping
 from types import FrameType
 from typing import Any, overload
@@ -13,12 +12,11 @@ from .. import _source
 from ..error import DiagnosticError
 from ..ir._function import PrimFunc
 from ..ir._module import IRModule
-from ._evaluator import Evaluator
 from ._forms import Definition, Macro
 from ._parser import Parser
 
 
-def _parse_text(text: str, file: str, first_line: int = 1) -> list[ast.stmt]:
+def parse_text(text: str, file: str, first_line: int = 1) -> list[ast.stmt]:
     """The statements of `text`, which may be indented as a whole."""
     code = re.sub(r"(?m)^[ \t]*(#.*)?\n", "", text)
     is_indented = code.startswith((" ", "\t"))
@@ -51,7 +49,7 @@ def _define(function: Callable[..., Any] | Definition) -> Definition:
             "notebook, or give its text to tir_mlir.script.from_source"
         ) from None
     file = function.__code__.co_filename
-    node = _parse_text("".join(lines), file, first_line)[0]
+    node = parse_text("".join(lines), file, first_line)[0]
     if not isinstance(node, ast.FunctionDef):
         raise TypeError("expected a function made by `def`")
 
@@ -154,64 +152,3 @@ def ir_module(
         return _collect(vars(holder))
 
     return decorate if mod is None else decorate(mod)
-
-
-def _run(statements: list[ast.stmt], file: str, names: ChainMap[str, Any]) -> Any:
-    """Run the top of a text, or the body of a class. Return the last function or module."""
-
-    def refuse_macro(*_: object) -> None:
-        raise TypeError("a macro can be called only in a function")
-
-    python, last = Evaluator(file, names, refuse_macro), None
-    for node in statements:
-        with python.at(node):
-            value: Any
-            if isinstance(node, ast.FunctionDef) and node.decorator_list:
-                value = Definition(node, file, dict(names))
-            elif isinstance(node, ast.ClassDef):
-                members = names.new_child()
-                _run(node.body, file, members)
-                value = type(node.name, (), dict(members.maps[0]))
-            else:
-                _execute(node, file, names)
-                continue
-            for decorator in reversed(node.decorator_list):
-                value = python.evaluate(decorator)(value)
-            names[node.name] = value
-            last = value if isinstance(value, PrimFunc | IRModule) else last
-    return last
-
-
-def _execute(node: ast.stmt, file: str, names: ChainMap[str, Any]) -> None:
-    """Leave a statement to Python, where an import of TVM means this package."""
-
-    def redirect(name: str) -> str:
-        return re.sub(r"^tvm\b", "tir_mlir", name)
-
-    if isinstance(node, ast.ImportFrom):
-        node.module = redirect(node.module or "")
-    for alias in node.names if isinstance(node, ast.Import) else []:
-        alias.name = redirect(alias.name)
-    scope = dict(names)
-    exec(compile(ast.Module([node], []), file, "exec"), scope)
-    names.update({k: v for k, v in scope.items() if names.get(k, scope) is not v})
-
-
-def from_source(program: str, extra_vars: Mapping[str, object] | None = None) -> Any:
-    """The last function or module that `program` defines.
-
-    `T`, `I` and `tvm` need no import. The text is Python, and its expressions are run: treat it as
-    you would treat code.
-    """
-    from . import ir, tir
-
-    package = sys.modules[__name__.partition(".")[0]]
-    text = re.sub(r"\r\n?", "\n", program.removeprefix("\ufeff"))
-    file = _source.remember(text, "script")
-    names = {"T": tir, "I": ir, "tvm": package, "tir_mlir": package, **(extra_vars or {})}
-    result = _run(_parse_text(text, file), file, ChainMap(names))
-    if result is None:
-        raise DiagnosticError(
-            f"{file}: error: there is no @T.prim_func or @I.ir_module in the text"
-        )
-    return result

@@ -6,15 +6,12 @@ import copy
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from .. import _core, _display
 from ..error import ScheduleError
 from ._index_map import IndexMap
 from ._intrinsic import to_name
-
-if TYPE_CHECKING:
-    from .schedule import Schedule
 
 __all__ = ["Instruction", "Trace"]
 
@@ -103,6 +100,12 @@ def _spell(value: Any, names: Mapping[_Handle, str]) -> str:
     return f'"{text[1:-1]}"' if is_plain else text
 
 
+class _Schedule(Protocol):
+    """A `tir.Schedule`, which has a method for each primitive."""
+
+    _core: _core.Schedule
+
+
 class Trace:
     """The accepted steps of a schedule, as they were when `sch.trace` was read."""
 
@@ -167,7 +170,7 @@ class Trace:
             raise ValueError("apply this trace to a schedule first, and print the trace of that")
         return self._schedule.print_trace()
 
-    def apply_to_schedule(self, sch: Schedule, remove_postproc: bool = False) -> None:
+    def apply_to_schedule(self, sch: _Schedule, remove_postproc: bool = False) -> None:
         """Repeat the steps on `sch`. If one is refused, `sch` is left as it was."""
         working = copy.copy(sch)
         working._core = sch._core.copy()
