@@ -1,12 +1,14 @@
 import os
 import platform
 import re
+import site
 import subprocess
 
-import lit.formats
+site.addsitedir(os.path.dirname(__file__))
+import sharding
 
 config.name = "tir"
-config.test_format = lit.formats.ShTest()
+config.test_format = sharding.ShardedShTest()
 config.test_source_root = os.path.dirname(__file__)
 config.suffixes = [".mlir", ".test"]
 config.excludes = ["Inputs"]

@@ -1,4 +1,5 @@
 # RUN: %pytest %s
+# SHARDS: 2
 """The default rules for GPUs, against NumPy: their results, their traffic and their registers."""
 
 import json

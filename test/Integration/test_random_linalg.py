@@ -1,4 +1,5 @@
 # RUN: %pytest %s
+# SHARDS: 4
 """Random linalg programs give what stock MLIR's loops give, exactly, by every road.
 
 TIR_LINALG_SEEDS=FIRST:END runs other seeds.

@@ -1,4 +1,5 @@
 # RUN: %pytest %s
+# SHARDS: 2
 """Random programs of shape ops, against NumPy's rules and a model of the documentation.
 
 To run other seeds: python test_random_shapes.py FIRST COUNT

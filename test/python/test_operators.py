@@ -1,4 +1,5 @@
 # RUN: %pytest %s
+# SHARDS: 4
 # REQUIRES: torch
 """Each operator matches PyTorch on its samples, in each of its types."""
 

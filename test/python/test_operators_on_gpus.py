@@ -1,4 +1,5 @@
 # RUN: %pytest %s
+# SHARDS: 4
 # REQUIRES: torch
 """Each operator matches PyTorch in the emulator, and on a GPU if there is one."""
 
