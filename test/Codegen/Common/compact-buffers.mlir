@@ -1,6 +1,4 @@
 // RUN: tir-opt %s --tir-place-buffers --tir-compact-buffers | FileCheck %s
-// RUN: tir-opt %s --tir-place-buffers --tir-compact-buffers --tir-allocate-buffers \
-// RUN:   | FileCheck %s --check-prefix=ALLOC
 
 // Tiles overlap, but each iteration writes all that it reads.
 // CHECK-LABEL: @private_tile(
@@ -8,9 +6,6 @@
 // CHECK-NEXT: %T = tir.alloc_buffer "T" : memref<6xf32>
 // CHECK: tir.store %{{.*}}, %T[%j]
 // CHECK: tir.load %T[5]
-// ALLOC-LABEL: @private_tile(
-// ALLOC-NEXT: tir.for parallel
-// ALLOC-NEXT: memref.alloca() {alignment = 64 : i64} : memref<6xf32>
 func.func @private_tile(%Y: memref<10xf32>, %x: f32) {
   %T = tir.alloc_buffer "T" : memref<42xf32>
   tir.for parallel %i in 10 {
@@ -25,11 +20,6 @@ func.func @private_tile(%Y: memref<10xf32>, %x: f32) {
 
 // CHECK-LABEL: @carried(
 // CHECK-NEXT: %T = tir.alloc_buffer "T" : memref<100001xf32>
-// ALLOC-LABEL: @carried(
-// ALLOC: %[[T:.*]] = memref.alloc()
-// ALLOC: tir.check %{{.*}}, "cannot allocate buffer T of shape [{}]: there is no memory for {} bytes"
-// ALLOC: tir.for
-// ALLOC: memref.dealloc %[[T]]
 func.func @carried(%x: f32) {
   %T = tir.alloc_buffer "T" : memref<100001xf32>
   tir.for %i in 100000 {

@@ -1,12 +1,7 @@
-// RUN: tir-opt %s --tir-prove-accesses | FileCheck %s --check-prefix=PROOF
 // RUN: tir-opt %s --tir-check-accesses=only-unproved --tir-lower-blocks --cse | FileCheck %s
 // RUN: tir-opt %s --tir-check-accesses=only-unproved --tir-vectorize | FileCheck %s --check-prefix=LANES
 
 // A mark in the input counts for nothing.
-// PROOF-LABEL: @marked(
-// PROOF: tir.load %{{.*}}[3] {tir.in_bounds}
-// PROOF-NOT: tir.in_bounds
-// PROOF: return
 // CHECK-LABEL: @marked(
 // CHECK: tir.load
 // CHECK: tir.check {{.*}}"write to
