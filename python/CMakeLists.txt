@@ -9,6 +9,7 @@ nanobind_add_module(TirPython NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS
   bindings/Modules.cpp
   bindings/Plan.cpp
   bindings/Schedule.cpp
+  bindings/Tables.cpp
   bindings/Threads.cpp
   bindings/Torch.cpp
   bindings/Tuning.cpp

@@ -7,6 +7,7 @@
 #include "Kernels.h"
 #include "Support/Interrupts.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 using namespace mlir;
 using namespace mlir::tir;

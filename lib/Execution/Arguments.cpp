@@ -4,7 +4,9 @@
 
 #include "Dialect/Tir/Analysis/Claims.h"
 #include "Dialect/Tir/Analysis/Solver.h"
+#include "Dialect/Tir/IR/Signedness.h"
 #include "Npy.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -17,6 +19,10 @@ static std::optional<ArrayRef<int64_t>> getDeclaredShape(Value argument) {
   if (type && !type.hasRank())
     return std::nullopt;
   return type ? type.getShape() : ArrayRef<int64_t>();
+}
+
+static Type getDeclaredElement(Value argument) {
+  return getElementTypeOrSelf(getDeclaredType(argument));
 }
 
 /// A copy of `function` in which the first arguments have the sizes, or the
@@ -32,13 +38,20 @@ static OwningOpRef<func::FuncOp> specialize(func::FuncOp function,
     }
     if (!argument.getType().isIntOrIndex())
       continue;
-    Value constant = arith::ConstantIndexOp::create(builder, argument.getLoc(),
-                                                    array.getInteger(0));
+    // Each cast says for itself how it reads the bits.
+    APInt bits =
+        APInt(64, array.getInteger(0)).trunc(8 * array.getElementBytes());
+    auto replace = [&](Value value, const APInt &wide) {
+      value.replaceAllUsesWith(arith::ConstantIndexOp::create(
+          builder, value.getLoc(), wide.getSExtValue()));
+    };
     if (argument.getType().isIndex())
-      argument.replaceAllUsesWith(constant);
+      replace(argument, bits);
     for (Operation *user : argument.getUsers())
       if (isa<arith::IndexCastOp>(user) && !argument.getType().isInteger(1))
-        user->getResult(0).replaceAllUsesWith(constant);
+        replace(user->getResult(0), bits.sext(64));
+      else if (isa<arith::IndexCastUIOp>(user))
+        replace(user->getResult(0), bits.zext(64));
   }
   return copy;
 }
@@ -121,7 +134,7 @@ FailureOr<std::vector<Array>> tir::makeArguments(func::FuncOp function,
   std::vector<Array> given;
   for (auto [path, argument] : llvm::zip(inputs, function.getArguments()))
     if (failed(add(given, argument,
-                   readNpy(path, getElementTypeOrSelf(argument),
+                   readNpy(path, getDeclaredElement(argument),
                            getDeclaredShape(argument),
                            describePurpose(argument)))))
       return failure();
@@ -144,7 +157,7 @@ FailureOr<std::vector<Array>> tir::completeArguments(func::FuncOp function,
              << " needs an --input: its size does not follow from the "
              << "arguments before it";
     if (failed(add(given, argument,
-                   Array::createZeros(getElementTypeOrSelf(argument), *shape))))
+                   Array::createZeros(getDeclaredElement(argument), *shape))))
       return failure();
     if (isRandom)
       given.back().fillRandom(argument.getArgNumber());

@@ -118,17 +118,17 @@ static T readAs(const char *data, int64_t index) {
   return value;
 }
 
+static APInt readBits(const char *data, int64_t index, int64_t bytes) {
+  APInt bits(8 * bytes, 0);
+  llvm::LoadIntFromMemory(
+      bits, reinterpret_cast<const uint8_t *>(data + index * bytes), bytes);
+  return bits;
+}
+
 int64_t Array::getInteger(int64_t index) const {
-  switch (elementBytes) {
-  case 1:
-    return readAs<int8_t>(data, index);
-  case 2:
-    return readAs<int16_t>(data, index);
-  case 4:
-    return readAs<int32_t>(data, index);
-  default:
-    return readAs<int64_t>(data, index);
-  }
+  APInt bits = readBits(data, index, elementBytes);
+  return element.isUnsignedInteger() ? static_cast<int64_t>(bits.getZExtValue())
+                                     : bits.getSExtValue();
 }
 
 double Array::getFloat(int64_t index) const {
@@ -137,11 +137,13 @@ double Array::getFloat(int64_t index) const {
   if (elementBytes == sizeof(double))
     return readAs<double>(data, index);
   return APFloat(cast<FloatType>(element).getFloatSemantics(),
-                 APInt(16, readAs<uint16_t>(data, index)))
+                 readBits(data, index, elementBytes))
       .convertToDouble();
 }
 
 std::string Array::formatElement(int64_t index) const {
+  if (element.isUnsignedInteger())
+    return std::to_string(static_cast<uint64_t>(getInteger(index)));
   if (!element.isFloat())
     return std::to_string(getInteger(index));
   std::string text;

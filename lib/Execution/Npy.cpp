@@ -7,6 +7,7 @@
 
 #include "Npy.h"
 
+#include "Dialect/Tir/IR/ElementTypes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -23,25 +24,14 @@ static constexpr StringLiteral kMagic = "\x93NUMPY";
 static constexpr bool kIsLittleEndian =
     llvm::endianness::native == llvm::endianness::little;
 
-/// NumPy's code for `element`, without the byte order: `f4`.
-static std::string getNumPyCode(Type element) {
-  char kind = element.isBF16()       ? 'V'
-              : element.isFloat()    ? 'f'
-              : element.isInteger(1) ? 'b'
-                                     : 'i';
-  return kind + std::to_string(getStorageBytes(element).value_or(0));
-}
-
-/// What NumPy users call the type of `code`: `float32`.
+/// What NumPy users call the type that a file calls `code`.
 static std::string getTypeName(StringRef code) {
-  static constexpr std::pair<char, StringLiteral> kKinds[] = {
-      {'f', "float"}, {'i', "int"}, {'u', "uint"}, {'c', "complex"}};
+  for (const ElementType &type : tir_runtime::kElementTypes)
+    if (code == type.npy)
+      return type.name;
   unsigned bytes = 0;
-  if (code == "b1" || code == "V2")
-    return code == "b1" ? "bool" : "bfloat16";
-  for (auto [kind, name] : kKinds)
-    if (code.starts_with(kind) && !code.drop_front().getAsInteger(10, bytes))
-      return (name + Twine(bytes * 8)).str();
+  if (code.starts_with("c") && !code.drop_front().getAsInteger(10, bytes))
+    return "complex" + std::to_string(bytes * 8);
   return ("dtype '" + code + "'").str();
 }
 
@@ -175,10 +165,9 @@ static void copyElements(const Header &header, const char *bytes,
 llvm::Expected<Array> tir::readNpy(StringRef path, Type element,
                                    std::optional<ArrayRef<int64_t>> shape,
                                    StringRef purpose) {
-  std::string needs =
-      (purpose + " needs " + getTypeName(getNumPyCode(element)) +
-       (shape ? " of shape " + formatShape(*shape) : ""))
-          .str();
+  std::string needs = (purpose + " needs " + getElementRow(element).name +
+                       (shape ? " of shape " + formatShape(*shape) : ""))
+                          .str();
   auto fail = [&](const Twine &problem) {
     return llvm::createStringError("'" + path + "' " + problem + "; " + needs);
   };
@@ -212,7 +201,7 @@ llvm::Expected<Array> tir::readNpy(StringRef path, Type element,
 
   std::string holds =
       getTypeName(header->code) + " of shape " + formatShape(header->shape);
-  if (header->code != getNumPyCode(element) ||
+  if (header->code != getElementRow(element).npy ||
       (shape && failed(verifyCompatibleShape(header->shape, *shape))))
     return fail("holds " + holds);
   uint64_t needed = getStorageBytes(element).value_or(1);
@@ -233,7 +222,7 @@ void tir::writeNpy(raw_ostream &stream, const Array &array) {
   char order = array.getElementBytes() == 1 ? '|' : kIsLittleEndian ? '<' : '>';
   std::string header =
       std::string("{'descr': '") + order +
-      getNumPyCode(array.getElementType()) +
+      getElementRow(array.getElementType()).npy +
       "', 'fortran_order': False, 'shape': " + formatShape(array.getShape()) +
       ", }";
   header.resize(

@@ -3,6 +3,7 @@
 #include "Nest.h"
 
 #include "Dialect/Tir/Analysis/Intrinsic.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 using namespace mlir;
 using namespace mlir::tir;

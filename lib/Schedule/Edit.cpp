@@ -5,6 +5,7 @@
 #include "Dialect/Tir/Analysis/Claims.h"
 #include "Dialect/Tir/Analysis/IndexValues.h"
 #include "Dialect/Tir/Analysis/Intrinsic.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Dialect/Tir/IR/Limits.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -5,6 +5,7 @@
 #include "AutoSchedule/Kernels.h"
 #include "Dialect/Tir/Analysis/Intrinsic.h"
 #include "Support/Source.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
 #include "tir/Dialect/Tir/TransformOps/TirTransformOps.h"
 

@@ -5,6 +5,7 @@
 #include "Replay.h"
 #include "Schedule/Fusion/Structure.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FormatVariadic.h"

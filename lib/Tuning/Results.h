@@ -8,7 +8,6 @@
 
 namespace mlir::tir {
 
-/// On a module: how many results its schedule was taken from.
 inline constexpr StringLiteral kTunedAttr = "tir.tuned_kernels";
 
 /// This machine's CPU, as the hardware of a `Setting`.

@@ -3,6 +3,7 @@
 #include "Arrays.h"
 
 #include "DeviceArray.h"
+#include "Dialect/Tir/IR/ElementTypes.h"
 #include "Threads.h"
 #include "Torch.h"
 
@@ -24,20 +25,17 @@ struct BorrowedArray::Exchange {
 };
 
 Dtype Dtype::of(Type element) {
-  auto bits = static_cast<uint8_t>(*tir::getStorageBytes(element) * 8);
-  if (element.isInteger(1))
-    return {Bool, bits};
-  return {element.isBF16() ? BFloat : element.isFloat() ? Float : Int, bits};
+  const tir::ElementType &row = tir::getElementRow(element);
+  return {row.code, row.bits};
 }
 
 std::string Dtype::getName() const {
-  static constexpr const char *kNames[] = {"int",   "uint",   "float",
-                                           nullptr, "bfloat", "complex"};
-  if (code == Bool)
-    return "bool";
-  if (code >= std::size(kNames) || !kNames[code])
-    return "another type or byte order";
-  return kNames[code] + std::to_string(bits);
+  if (const tir::ElementType *row = tir_runtime::findElementType(code, bits))
+    return row->name;
+  if (code == tir_runtime::Float || code == tir_runtime::Complex)
+    return (code == tir_runtime::Float ? "float" : "complex") +
+           std::to_string(bits);
+  return "another type or byte order";
 }
 
 /// Whether `strides` are those of a dense array, in units of `unit`.
@@ -57,14 +55,15 @@ static uint8_t getCode(StringRef format) {
       llvm::endianness::native == llvm::endianness::little;
   format = format.ltrim(kIsLittle ? "@=<" : "@=>");
   if (format.size() != 1)
-    return format.starts_with("Z") ? Dtype::Complex : Dtype::Other;
+    return format.starts_with("Z") ? uint8_t(tir_runtime::Complex)
+                                   : Dtype::kOther;
   if (StringRef("efd").contains(format[0]))
-    return Dtype::Float;
+    return tir_runtime::Float;
   if (StringRef("bhilqn").contains(format[0]))
-    return Dtype::Int;
+    return tir_runtime::Int;
   if (StringRef("BHILQN").contains(format[0]))
-    return Dtype::UInt;
-  return format == "?" ? Dtype::Bool : Dtype::Other;
+    return tir_runtime::UInt;
+  return format == "?" ? uint8_t(tir_runtime::Bool) : Dtype::kOther;
 }
 
 BorrowedArray::~BorrowedArray() {
@@ -77,7 +76,7 @@ BorrowedArray::~BorrowedArray() {
 }
 
 bool BorrowedArray::isAligned() const {
-  int64_t bytes = std::max(dtype.bits / 8, 1);
+  int64_t bytes = dtype.getBytes();
   return llvm::is_contained(shape, 0) ||
          (data && llvm::bit_cast<uintptr_t>(data) % bytes == 0 &&
           llvm::all_of(strides,
@@ -85,7 +84,7 @@ bool BorrowedArray::isAligned() const {
 }
 
 std::pair<int64_t, int64_t> BorrowedArray::getSpan() const {
-  int64_t begin = 0, end = dtype.bits / 8;
+  int64_t begin = 0, end = dtype.getBytes();
   if (llvm::is_contained(shape, 0))
     return {0, 0};
   for (auto [dim, size] : llvm::enumerate(shape)) {
@@ -130,7 +129,8 @@ bool BorrowedArray::borrowBuffer(nb::handle object) {
   }
   data = static_cast<char *>(buffer->buf);
   shape.assign(buffer->shape, buffer->shape + buffer->ndim);
-  dtype = {buffer->format ? getCode(buffer->format) : uint8_t(Dtype::UInt),
+  dtype = {buffer->format ? getCode(buffer->format)
+                          : uint8_t(tir_runtime::UInt),
            static_cast<uint8_t>(buffer->itemsize * 8)};
   isDense = areDense(shape, buffer->strides, buffer->itemsize);
   if (!isDense)
@@ -145,12 +145,11 @@ void BorrowedArray::describe(const Tensor &tensor) {
     gpu = tensor.deviceId;
   data = tensor.data + tensor.byteOffset;
   shape.assign(tensor.shape, tensor.shape + tensor.rank);
-  dtype = {tensor.lanes == 1 ? tensor.code : uint8_t(Dtype::Other),
-           tensor.bits};
+  dtype = {tensor.lanes == 1 ? tensor.code : Dtype::kOther, tensor.bits};
   isDense = areDense(shape, tensor.strides, 1);
   strides.clear();
   for (int64_t stride : ArrayRef(tensor.strides, isDense ? 0 : shape.size()))
-    strides.push_back(stride * (dtype.bits / 8));
+    strides.push_back(stride * dtype.getBytes());
 }
 
 void BorrowedArray::describe(const Versioned &tensor) {
@@ -276,7 +275,7 @@ void BorrowedArray::borrowTorch(nb::handle object) {
   requiresGrad = torch::requiresGrad(object);
   if (!borrowByExchange(object, /*mustOwn=*/false))
     borrowByCapsule(object.attr("detach")());
-  int64_t bytes = std::max(dtype.bits / 8, 1), count = getSpan().second / bytes;
+  int64_t bytes = dtype.getBytes(), count = getSpan().second / bytes;
   torch::checkElements(object, count, bytes);
   if (count != 0 && !data)
     refuseArray("it has no memory of its own");
@@ -301,24 +300,32 @@ nb::object ArrayHolder::getArray() const {
   return array;
 }
 
-nb::object tir::python::retypeCapsule(nb::object capsule, bool isBfloat) {
+nb::object tir::python::retypeCapsule(nb::object capsule, uint8_t code) {
   auto [versioned, plain] = openCapsule(capsule);
-  tir_runtime::Tensor &tensor = versioned ? versioned->tensor : *plain;
-  if (tensor.bits != 16)
-    throw nb::type_error("the elements are not of 16 bits");
-  tensor.code = isBfloat ? Dtype::BFloat : Dtype::UInt;
+  (versioned ? versioned->tensor : *plain).code = code;
   return capsule;
+}
+
+/// The row of `object`, if that is an array of a type of ml_dtypes.
+static const tir::ElementType *findRawType(nb::handle object) {
+  if (!PyObject_CheckBuffer(object.ptr()) || !nb::hasattr(object, "dtype"))
+    return nullptr;
+  nb::str name(nb::object(object.attr("dtype")));
+  for (const tir::ElementType &row : tir_runtime::kElementTypes)
+    if (row.npy[0] == 'V' && StringRef(name.c_str()) == row.name)
+      return &row;
+  return nullptr;
 }
 
 /// For all but the buffer protocol, PyTorch and holders.
 bool BorrowedArray::borrowPlain(nb::handle object) {
   if (borrowOwn(object) || borrowByExchange(object, /*mustOwn=*/true))
     return true;
-  // NumPy exports ml_dtypes' bfloat16 by neither protocol.
-  if (PyObject_CheckBuffer(object.ptr()) && nb::hasattr(object, "dtype") &&
-      nb::str(nb::object(object.attr("dtype"))).equal(nb::str("bfloat16")) &&
-      borrowBuffer(object.attr("view")("uint16"))) {
-    dtype.code = Dtype::BFloat;
+  // NumPy exports the types of ml_dtypes by neither protocol.
+  if (const tir::ElementType *row = findRawType(object);
+      row && borrowBuffer(object.attr("view")(
+                 ("uint" + std::to_string(row->bits)).c_str()))) {
+    dtype.code = row->code;
     return true;
   }
   if (!nb::hasattr(object, "__dlpack__"))

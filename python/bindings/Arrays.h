@@ -6,30 +6,25 @@
 #include "Workspace.h"
 
 #include "Runtime/Cuda/Cuda.h"
+#include "Runtime/ElementTypes.h"
 #include "Runtime/Library/DLPack.h"
 
 namespace mlir::tir::python {
 
 /// An element type, as DLPack numbers it.
 struct Dtype {
-  enum Code : uint8_t {
-    Int,
-    UInt,
-    Float,
-    BFloat = 4,
-    Complex,
-    Bool,
-    Other = 255
-  };
+  /// The code of a type that DLPack lacks.
+  static constexpr uint8_t kOther = 255;
 
   static Dtype of(Type element);
   /// As NumPy spells it.
   std::string getName() const;
+  int64_t getBytes() const { return tir_runtime::countElementBytes(bits); }
   bool operator==(const Dtype &other) const {
     return code == other.code && bits == other.bits;
   }
 
-  uint8_t code = Other, bits = 0;
+  uint8_t code = kOther, bits = 0;
 };
 
 /// The base of `tir_mlir.nd.NDArray`, through which a call finds the NumPy
@@ -103,9 +98,9 @@ private:
   nb::object capsule;
 };
 
-/// Relabels the 16-bit elements in a DLPack capsule that is not yet consumed,
-/// as bfloat16 or as uint16. Returns `capsule`.
-nb::object retypeCapsule(nb::object capsule, bool isBfloat);
+/// Gives the elements in a DLPack capsule that is not yet consumed another type
+/// `code`. Returns `capsule`.
+nb::object retypeCapsule(nb::object capsule, uint8_t code);
 
 } // namespace mlir::tir::python
 

@@ -8,11 +8,14 @@
 #include "Settings.h"
 
 #include "Codegen/Common/Checks/Checks.h"
+#include "Dialect/Tir/IR/ElementTypes.h"
+#include "Dialect/Tir/IR/Signedness.h"
 #include "Execution/Arguments.h"
 #include "Execution/Executable.h"
 #include "Execution/Program.h"
 #include "Schedule/Fusion/Fusion.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -54,7 +57,8 @@ public:
   /// `inputs` have the types of the first arguments.
   void useInputs(const std::vector<Input> &inputs) {
     std::vector<Array> given;
-    for (auto [input, type] : llvm::zip(inputs, entry.getArgumentTypes())) {
+    for (auto [input, type] :
+         llvm::zip(inputs, getDeclaredType(entry).getInputs())) {
       Array &array = given.emplace_back(
           require(Array::createZeros(getElementTypeOrSelf(type), input.first)));
       std::memcpy(array.getData(), input.second.c_str(),
@@ -225,9 +229,9 @@ describeEntries(const nb::bytes &contents) {
       if (auto buffer = dyn_cast<MemRefType>(argument.getType()))
         for (int64_t size : buffer.getShape())
           shape->push_back(std::max<int64_t>(size, -1));
-      parameters.emplace_back(
-          toPython(getBufferName(argument)),
-          Dtype::of(getElementTypeOrSelf(argument)).getName(), shape);
+      parameters.emplace_back(toPython(getBufferName(argument)),
+                              getElementRow(getDeclaredType(argument)).name,
+                              shape);
     }
   }
   return entries;

@@ -9,6 +9,7 @@ NB_MODULE(_core, module) {
   // Objects that a program keeps until it exits are no leak.
   nb::set_leak_warnings(false);
   watchThreads();
+  bindTables(module);
   bindModules(module);
   bindSchedule(module);
   bindTuning(module);

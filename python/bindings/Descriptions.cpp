@@ -1,8 +1,10 @@
 //===- Descriptions.cpp - Loops and blocks as plain data ------------------===//
 
-#include "Arrays.h"
 #include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/IR/ElementTypes.h"
+#include "Dialect/Tir/IR/Signedness.h"
 #include "Workspace.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Schedule/Primitives.h"
 
 #include "mlir/Interfaces/FunctionInterfaces.h"
@@ -21,10 +23,10 @@ static nb::list describeBuffers(ValueRange buffers) {
     nb::list shape;
     for (const IndexExpr &size : getShape(buffer))
       shape.append(size.asConstant());
-    Type element = type.getElementType();
-    list.append(nb::make_tuple(
-        toPython(getBufferName(buffer)), nb::tuple(shape),
-        isElementType(element) ? Dtype::of(element).getName() : ""));
+    const ElementType *element =
+        findElementType(getElementTypeOrSelf(getDeclaredType(buffer)));
+    list.append(nb::make_tuple(toPython(getBufferName(buffer)),
+                               nb::tuple(shape), element ? element->name : ""));
   }
   return list;
 }

@@ -56,7 +56,7 @@ void DeviceArray::lendTo(void *stream) const {
 }
 
 static size_t countBytes(ArrayRef<int64_t> shape, Dtype dtype) {
-  size_t bytes = dtype.bits / 8;
+  size_t bytes = dtype.getBytes();
   for (int64_t size : shape)
     bytes = llvm::SaturatingMultiply<size_t>(bytes, size);
   return bytes;
@@ -66,7 +66,7 @@ static size_t countBytes(ArrayRef<int64_t> shape, Dtype dtype) {
 static DeviceArray *createEmpty(const std::vector<int64_t> &shape,
                                 nb::handle sample, int32_t device) {
   BorrowedArray typed;
-  if (!typed.borrow(sample) || typed.dtype.code == Dtype::Other)
+  if (!typed.borrow(sample) || typed.dtype.code == Dtype::kOther)
     throw nb::type_error("an array on the GPU cannot have this type");
   useDevice(device);
   void *block = nullptr;

@@ -64,7 +64,7 @@ private:
     BorrowedArray scalar;
     if (!scalar.borrow(object))
       return false;
-    size_t bytes = scalar.dtype.bits / 8;
+    size_t bytes = scalar.dtype.getBytes();
     isWhole &= scalar.shape.empty() && bytes <= sizeof(int64_t);
     if (isWhole)
       std::memcpy(&words.emplace_back(0), scalar.data, bytes);

@@ -168,17 +168,22 @@ int64_t Parameter::convert(nb::handle object) const {
                   &losesInfo);
     return static_cast<int64_t>(value.bitcastToAPInt().getZExtValue());
   }
-  if (dtype.code == Dtype::Bool && !PyIndex_Check(object.ptr()))
+  if (dtype.code == tir_runtime::Bool && !PyIndex_Check(object.ptr()))
     if (BorrowedArray flag; flag.borrow(object) && flag.dtype == dtype &&
                             flag.shape.empty() && flag.isOnCpu)
       return *flag.data != 0;
-  int overflows = 0;
-  int64_t value = PyLong_AsLongLongAndOverflow(object.ptr(), &overflows);
-  if (PyErr_Occurred())
+  nb::object number = nb::steal(PyNumber_Index(object.ptr()));
+  if (!number)
     refuseType();
+  bool isSigned = dtype.code == tir_runtime::Int;
+  int64_t value =
+      isSigned ? PyLong_AsLongLong(number.ptr())
+               : static_cast<int64_t>(PyLong_AsUnsignedLongLong(number.ptr()));
+  bool overflows = PyErr_Occurred() != nullptr;
+  PyErr_Clear();
+  unsigned bits = dtype.code == tir_runtime::Bool ? 1 : dtype.bits;
   if (overflows ||
-      !(dtype.code == Dtype::Bool ? llvm::isUIntN(1, value)
-                                  : llvm::isIntN(dtype.bits, value)))
+      !(isSigned ? llvm::isIntN(bits, value) : llvm::isUIntN(bits, value)))
     refuse(PyExc_ValueError,
            "got a number outside the range of " + dtype.getName());
   return value;
@@ -238,7 +243,7 @@ void Arguments::tellAutograd(ArrayRef<Parameter> parameters,
 /// The entry point checks this too, but cannot raise a ValueError.
 void Arguments::checkOverlaps(ArrayRef<Parameter> parameters) const {
   auto getEnd = [](const BorrowedArray &array) {
-    int64_t bytes = array.dtype.bits / 8;
+    int64_t bytes = array.dtype.getBytes();
     for (int64_t size : array.shape)
       bytes *= size;
     return array.data + bytes;
@@ -415,7 +420,7 @@ static std::vector<Function> loadLibrary(const nb::bytes &path) {
 }
 
 void python::bindFunctions(nb::module_ &module) {
-  module.def("retype_capsule", retypeCapsule, "capsule"_a, "is_bfloat"_a);
+  module.def("retype_capsule", retypeCapsule, "capsule"_a, "code"_a);
   nb::class_<ArrayHolder>(module, "ArrayHolder")
       .def(nb::init<nb::object, nb::object>(), "array"_a,
            "torch_tensor"_a = nb::none())

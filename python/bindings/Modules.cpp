@@ -5,6 +5,7 @@
 #include "Execution/Program.h"
 #include "Export/TVMScript/TVMScript.h"
 #include "Support/Bytecode.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/SymbolTable.h"

@@ -9,6 +9,7 @@
 #include "Tuning/Replay.h"
 #include "Tuning/Results.h"
 #include "tir/Conversion/EntryPoint.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
 

@@ -76,6 +76,7 @@ nb::object toPython(Attribute attribute);
 /// What `Schedule.get` tells of a loop, a block or a function.
 nb::dict describeOp(Operation *op);
 
+void bindTables(nb::module_ &module);
 void bindModules(nb::module_ &module);
 void bindSchedule(nb::module_ &module);
 void bindTuning(nb::module_ &module);

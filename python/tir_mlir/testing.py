@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._front import dtypes as _dtypes
 from .ops._check import check_operator
 from .runtime._exchange import to_numpy
 
@@ -14,7 +15,7 @@ def assert_allclose(
 ) -> None:
     """Like NumPy's, but the shapes must be equal, and `atol` is not 0."""
     first, second = (
-        each.astype(np.float32) if each.dtype.name == "bfloat16" else each
+        each.astype(np.float32) if _dtypes.is_raw(each.dtype.name) else each
         for each in map(to_numpy, (actual, desired))
     )
     np.testing.assert_equal(first.shape, second.shape)

@@ -161,7 +161,7 @@ MISTAKES = [
     (lambda: ops.add(ones(2), [1, 2]), TypeError, "add: other must be an array or a number"),
     (lambda: ops.add(ones(2), object()), TypeError, "add: other is of the type object"),
     (lambda: ops.add(ones(2)), TypeError, "add: missing a required argument: 'other'"),
-    (lambda: ops.relu(ones(2, dtype="uint8")), TypeError, "relu: input is of uint8"),
+    (lambda: ops.relu(ones(2, dtype="complex64")), TypeError, "relu: input is of complex64"),
     (lambda: ops.relu(torch.ones(2, device="meta")), TypeError, "relu: input is an array that"),
     (lambda: ops.gelu(ones(2, dtype="int32")), TypeError, "gelu: input is of int32, and must"),
     (lambda: ops.gelu(ones(2), "fast"), ValueError, "gelu: approximate must be"),

@@ -19,7 +19,7 @@ CASES = [
     ("A[0] = n / 2", "n / 2", "`/` on integers is ambiguous"),
     ("A[0] = n // 0", "n // 0", "division by zero"),
     ("A[0] = T.int8(300)", "T.int8", "300 is outside the range of int8"),
-    ('A[0] = T.Cast("uint8", n)', "T.Cast", "the dtype 'uint8' is not supported"),
+    ('A[0] = T.Cast("int7", n)', "T.Cast", "the dtype 'int7' is not supported"),
     ("A[0] = T.call_extern(1)", "T.call_extern", "T.call_extern is not supported"),
     ("A[0] = (1 +", "(1 +", "never closed"),
     ("while n > 0:\n    pass", "while", "a while loop is not supported"),

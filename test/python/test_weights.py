@@ -258,7 +258,7 @@ def test_an_array_that_comes_from_a_call_into_c():
 
 
 def test_arrays_of_other_types_are_followed():
-    codes, x = np.arange(4, dtype="uint8"), random(4)
+    codes, x = np.arange(4, dtype="longdouble"), random(4)
     captured = graph(lambda x: x * codes.astype("f"))
     for _ in range(3):
         assert_close(captured(x), x * codes)

@@ -12,8 +12,8 @@ HEAD = """\
 # Operators
 
 Each is in `tir_mlir.ops`, and works as PyTorch's function of its name, unless it says otherwise.
-[The guide](../operators.md) has what they share. *Floats* are float32, float64, float16 and
-bfloat16; *integers* are int8, int16, int32 and int64."""
+[The guide](../operators.md) has what they share. *Floats* and *integers* are all
+[element types](types.md) of those kinds."""
 
 
 def describe_types(operator: ops.Operator) -> str:

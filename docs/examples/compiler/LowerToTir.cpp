@@ -2,6 +2,7 @@
 
 #include "Signal.h"
 
+#include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -13,6 +13,7 @@
 #include "Tiles.h"
 
 #include "Dialect/Tir/Analysis/IndexValues.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 using namespace mlir;
 using namespace mlir::tir;

@@ -14,6 +14,7 @@
 #include "Product.h"
 
 #include "Dialect/Tir/Analysis/IndexValues.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

@@ -11,7 +11,6 @@ class AllocaOp;
 
 namespace mlir::tir {
 
-/// On a `tir.alloc_buffer`: the entries of `kAlignKey` that are about it.
 inline constexpr StringLiteral kAlignmentsMark = "tir.alignments";
 
 /// Replaces each `memref.dim` of `alloc` by the size, ahead of a change to it.

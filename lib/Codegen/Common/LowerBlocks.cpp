@@ -9,6 +9,7 @@
 
 #include "Dialect/Tir/Analysis/IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Dialect/Tir/IR/Limits.h"
 #include "tir/Schedule/Primitives.h"
 

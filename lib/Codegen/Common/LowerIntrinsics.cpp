@@ -6,6 +6,7 @@
 #include "Dialect/Tir/Utils/IndexCode.h"
 
 #include "Dialect/Tir/Analysis/Intrinsic.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"

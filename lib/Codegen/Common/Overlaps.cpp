@@ -6,6 +6,7 @@
 #include "Dialect/Tir/Utils/IndexCode.h"
 #include "tir/Codegen/Passes.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"

@@ -7,6 +7,7 @@
 #include "Dialect/Tir/Utils/IndexCode.h"
 #include "tir/Codegen/Passes.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Schedule/Primitives.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"

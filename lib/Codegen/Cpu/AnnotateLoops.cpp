@@ -2,6 +2,7 @@
 
 #include "tir/Codegen/Passes.h"
 
+#include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"

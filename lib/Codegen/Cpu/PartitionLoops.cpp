@@ -11,6 +11,7 @@
 
 #include "Dialect/Tir/Analysis/Box.h"
 #include "Dialect/Tir/Analysis/IndexValues.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Target/Cpu.h"
 
 #include "mlir/IR/IRMapping.h"

@@ -16,8 +16,6 @@ inline constexpr llvm::StringLiteral kProfileFunction = "_tir_profile";
 /// `start` is one of the dynamic sizes and integers of the call that follows.
 inline constexpr int64_t kProfileStart = -1, kProfileSize = -2;
 
-/// On the module: for each kernel, by its number, its name, its shapes and its
-/// hash.
 inline constexpr llvm::StringLiteral kProfiledAttr = "tir.profiled";
 
 } // namespace mlir::tir

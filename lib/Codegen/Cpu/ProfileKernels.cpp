@@ -3,6 +3,7 @@
 #include "tir/Codegen/Passes.h"
 
 #include "Profile.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -10,8 +10,6 @@ namespace mlir::tir {
 /// How many of the widest elements that `loop` touches fit in `vectorBits`.
 int64_t countLanes(ForOp loop, unsigned vectorBits);
 
-/// On a `tir.store` under a mask: the lanes that are off stand for elements
-/// that nothing writes, so it may write them too.
 inline constexpr StringLiteral kSpareLanesMark = "tir.spare_lanes";
 
 /// Finds those stores under `root`.

@@ -7,25 +7,17 @@
 
 namespace mlir::tir {
 
-/// On a launch that stands in for another when buffers are not aligned.
 inline constexpr llvm::StringLiteral kUnalignedMark = "tir.unaligned";
 
 /// On a launch, which hands it on to its kernel: the value of `kResidentKey`.
 inline constexpr llvm::StringLiteral kResidentMark = "nvvm.minctasm";
 
-/// On the `nvvm.exit` of a thread whose check has failed.
 inline constexpr llvm::StringLiteral kFailureMark = "tir.failure";
-
-/// On a kernel: a `tir_runtime::emulator::Buffer` for each memref that it
-/// takes, as four numbers.
 inline constexpr llvm::StringLiteral kBuffersMark = "tir.buffers";
 
 /// The global by which the host's code names the kernels to the runtime. It is
 /// only declared until they are embedded or emulated.
 inline constexpr llvm::StringLiteral kImageName = "tir.image";
-
-/// On the module, once ptxas has run: for each kernel, by its name, the
-/// registers of a thread and the bytes that it spills.
 inline constexpr llvm::StringLiteral kResourcesMark = "tir.resources";
 
 } // namespace mlir::tir

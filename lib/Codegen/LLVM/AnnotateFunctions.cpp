@@ -4,6 +4,7 @@
 
 #include "Codegen/Common/Marks.h"
 
+#include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Target/Cpu.h"
 
@@ -37,16 +38,24 @@ static void addNoAlias(LLVM::LLVMFuncOp function) {
   function.setAllArgAttrs(all);
 }
 
+static void dropOwnAttributes(MutableArrayRef<DictionaryAttr> all) {
+  for (DictionaryAttr &each : all)
+    each = DictionaryAttr::get(
+        each.getContext(),
+        llvm::filter_to_vector(each, [](NamedAttribute attribute) {
+          return !attribute.getName().strref().starts_with("tir.");
+        }));
+}
+
 /// The translation to LLVM IR would warn of each.
-static void dropArgumentNames(LLVM::LLVMFuncOp function) {
-  SmallVector<DictionaryAttr> all;
-  function.getAllArgAttrs(all);
-  for (DictionaryAttr &each : all) {
-    NamedAttrList attributes(each);
-    attributes.erase(kNameAttr);
-    each = attributes.getDictionary(function.getContext());
-  }
-  function.setAllArgAttrs(all);
+static void dropParameterAttributes(LLVM::LLVMFuncOp function) {
+  SmallVector<DictionaryAttr> arguments, results;
+  function.getAllArgAttrs(arguments);
+  function.getAllResultAttrs(results);
+  dropOwnAttributes(arguments);
+  dropOwnAttributes(results);
+  function.setAllArgAttrs(arguments);
+  function.setAllResultAttrs(results);
 }
 
 namespace {
@@ -65,7 +74,7 @@ struct AnnotateFunctions
       if (!isa<ModuleOp>(function->getParentOp()))
         return;
       addNoAlias(function);
-      dropArgumentNames(function);
+      dropParameterAttributes(function);
       // One huge function would take much longer to compile.
       if (function->removeAttr(kKernelAttr))
         function.setNoInline(true);

@@ -9,6 +9,7 @@
 #include "Dialect/Tir/Utils/Stages.h"
 #include "EqualSizes.h"
 #include "WidenSums.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

@@ -5,6 +5,7 @@
 
 #include "WidenSums.h"
 
+#include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

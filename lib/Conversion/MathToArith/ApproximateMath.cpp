@@ -2,6 +2,7 @@
 
 #include "tir/Conversion/Passes.h"
 
+#include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Target/Cpu.h"
 

@@ -5,6 +5,7 @@
 #include "FreeBuffers.h"
 #include "Fusible.h"
 
+#include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 
 #include "mlir/Conversion/Passes.h"

@@ -2,6 +2,7 @@
 
 #include "Fusible.h"
 
+#include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"

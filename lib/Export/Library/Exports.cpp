@@ -2,6 +2,7 @@
 
 #include "Interface.h"
 
+#include "Dialect/Tir/IR/ElementTypes.h"
 #include "Target/Features.h"
 #include "tir/Conversion/EntryPoint.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
@@ -95,7 +96,7 @@ private:
   }
 
   void describe(StringRef name, Type type, SmallVectorImpl<Constant *> &words) {
-    Type element = getElementTypeOrSelf(type);
+    const ElementType &element = getElementRow(type);
     int64_t rank = isa<UnrankedMemRefType>(type) ? tir_runtime::kUnranked
                                                  : tir_runtime::kScalar;
     SmallVector<Constant *> shape;
@@ -104,9 +105,8 @@ private:
       for (int64_t size : ranked.getShape())
         shape.push_back(number(size));
     }
-    words.append({text(name), number(getTypeCode(element)),
-                  number(*getStorageBytes(element) * 8), number(rank),
-                  table(shape)});
+    words.append({text(name), number(element.code), number(element.bits),
+                  number(rank), table(shape)});
   }
 
   llvm::Function *begin(StringRef symbol, llvm::FunctionType *type) {

@@ -2,7 +2,7 @@
 
 #include "Interface.h"
 
-#include "tir/Dialect/Tir/IR/Tir.h"
+#include "Dialect/Tir/IR/ElementTypes.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -46,14 +46,6 @@ std::string tir::getResultName(const Signature &signature, size_t position) {
                                        : "result" + std::to_string(position);
 }
 
-static std::string spellScalar(Type type) {
-  if (type.isInteger(1))
-    return "bool";
-  if (type.isFloat())
-    return type.isF32() ? "float" : type.isF64() ? "double" : "uint16_t";
-  return "int" + std::to_string(*getStorageBytes(type) * 8) + "_t";
-}
-
 static void printFunction(raw_ostream &out, const Signature &function) {
   // Names stand only in comments: any of them may be a keyword or a macro.
   SmallVector<std::string> parameters;
@@ -72,14 +64,14 @@ static void printFunction(raw_ostream &out, const Signature &function) {
     text << type << remark << " */";
   };
   for (const auto &[name, type, isWritten, isConstant] : function.arguments)
-    add(isa<BaseMemRefType>(type) ? "DLTensor *" : spellScalar(type), name,
+    add(isa<BaseMemRefType>(type) ? "DLTensor *" : getElementRow(type).c, name,
         type,
         isWritten    ? ", written"
         : isConstant ? ", constant: must hold the same elements in every call"
                      : "");
   for (auto [position, type] : llvm::enumerate(function.results))
     add(isa<BaseMemRefType>(type) ? "DLManagedTensor **"
-                                  : spellScalar(type) + " *",
+                                  : std::string(getElementRow(type).c) + " *",
         getResultName(function, position), type, "");
   out << "\nint " << function.symbol << "("
       << (parameters.empty() ? "void" : llvm::join(parameters, ",")) << ");\n";

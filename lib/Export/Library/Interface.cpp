@@ -2,8 +2,11 @@
 
 #include "Interface.h"
 
+#include "Dialect/Tir/IR/ElementTypes.h"
+#include "Dialect/Tir/IR/Signedness.h"
 #include "tir/Conversion/EntryPoint.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 
 #include "mlir/AsmParser/AsmParser.h"
@@ -44,11 +47,11 @@ Signature Signature::of(func::FuncOp function) {
   signature.names.push_back(function.getName().str());
   for (BlockArgument argument : function.getArguments())
     signature.arguments.push_back(
-        {getBufferName(argument), argument.getType(),
+        {getBufferName(argument), getDeclaredType(argument),
          isa<BaseMemRefType>(argument.getType()) && mayBeWritten(argument),
          isa<BaseMemRefType>(argument.getType()) &&
              isConstantBuffer(argument)});
-  signature.results = function.getResultTypes().vec();
+  signature.results = getDeclaredType(function).getResults().vec();
   return signature;
 }
 
@@ -167,11 +170,7 @@ llvm::Expected<Interface> Interface::fromJson(StringRef text,
 }
 
 tir_runtime::TypeCode tir::getTypeCode(Type type) {
-  if (type.isInteger(1))
-    return tir_runtime::Bool;
-  if (type.isBF16())
-    return tir_runtime::BFloat;
-  return type.isFloat() ? tir_runtime::Float : tir_runtime::Int;
+  return static_cast<tir_runtime::TypeCode>(getElementRow(type).code);
 }
 
 llvm::FunctionType *tir::getCType(const Signature &signature,
@@ -187,7 +186,7 @@ llvm::FunctionType *tir::getCType(const Signature &signature,
       types.push_back(llvm::Type::getDoubleTy(context));
     else
       types.push_back(
-          llvm::Type::getIntNTy(context, *getStorageBytes(argument.type) * 8));
+          llvm::Type::getIntNTy(context, getElementRow(argument.type).bits));
   }
   types.append(signature.results.size(), pointer);
   return llvm::FunctionType::get(llvm::Type::getInt32Ty(context), types,

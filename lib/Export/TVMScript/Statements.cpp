@@ -8,6 +8,7 @@
 
 #include "Dialect/Tir/Analysis/Box.h"
 #include "Dialect/Tir/Analysis/IndexValues.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Schedule/Primitives.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"

@@ -82,7 +82,7 @@ static bool enter(const Function &function, void *const *values, Message &why) {
     const Parameter &parameter = function.parameters[i];
     const auto *tensor = static_cast<Tensor *>(values[i]);
     if (parameter.rank == kScalar) {
-      __builtin_memcpy(next, values[i], parameter.bits / 8);
+      __builtin_memcpy(next, values[i], countElementBytes(parameter.bits));
     } else if (parameter.rank == kUnranked) {
       auto *descriptor = reinterpret_cast<Descriptor *>(spare);
       describe(*tensor, *descriptor);

@@ -60,7 +60,8 @@ static ManagedTensor *wrap(const Device &device, const Parameter &parameter,
   if (!managed)
     return fail(nullptr);
   auto &own = *reinterpret_cast<Descriptor *>(managed + 1);
-  int64_t elementBytes = parameter.bits / 8, bytes = elementBytes;
+  int64_t elementBytes = countElementBytes(parameter.bits),
+          bytes = elementBytes;
   int64_t *shape = own.getSizes();
   for (int64_t dim = 0; dim < rank; ++dim)
     bytes *= shape[dim] = source.getSizes()[dim];
@@ -155,7 +156,8 @@ bool deliverResults(const Function &function, void *const *arguments,
     else if (isComplete && parameters[i].code == Bool)
       *static_cast<bool *>(outputs[i]) = (*result.slots & 1) != 0;
     else if (isComplete)
-      __builtin_memcpy(outputs[i], result.slots, parameters[i].bits / 8);
+      __builtin_memcpy(outputs[i], result.slots,
+                       countElementBytes(parameters[i].bits));
   }
   return isComplete;
 }

@@ -7,11 +7,9 @@
 // library that it makes. They include no header of the C or C++ library, so
 // they compile for any target. The compiler fills these tables word by word.
 
-#include <stdint.h>
+#include "../ElementTypes.h"
 
 namespace tir_runtime {
-
-enum TypeCode : uint8_t { Int = 0, UInt, Float, BFloat = 4, Bool = 6 };
 
 inline constexpr int64_t kUnranked = -1, kScalar = -2;
 

@@ -31,20 +31,9 @@ static Message &addList(Message &why, int64_t count, const int64_t *numbers,
 }
 
 static Message &addType(Message &why, int64_t code, int64_t bits) {
-  switch (code) {
-  case Int:
-    return why.add("int%ld", bits);
-  case UInt:
-    return why.add("uint%ld", bits);
-  case Float:
-    return why.add("float%ld", bits);
-  case BFloat:
-    return why.add("bfloat%ld", bits);
-  case Bool:
-    return why.add(bits == 8 ? "bool" : "bool%ld", bits);
-  default:
-    return why.add("%ld bits of type code %ld", bits, code);
-  }
+  const ElementType *type = findElementType(code, bits);
+  return type ? why.add("%s", type->name)
+              : why.add("%ld bits of type code %ld", bits, code);
 }
 
 static bool refuse(Message &) { return false; }
@@ -70,7 +59,7 @@ static bool checkShape(const Parameter &parameter, const Tensor &tensor,
 }
 
 static bool checkMemory(const Tensor &tensor, Message &why) {
-  int64_t elementBytes = tensor.bits / 8, bytes = elementBytes;
+  int64_t elementBytes = countElementBytes(tensor.bits), bytes = elementBytes;
   bool isEmpty = false;
   for (int32_t dim = 0; dim < tensor.rank; ++dim) {
     int64_t size = tensor.shape[dim];

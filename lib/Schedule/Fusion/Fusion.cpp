@@ -3,6 +3,7 @@
 #include "Fusion.h"
 
 #include "Dialect/Tir/Analysis/IndexValues.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Schedule/Primitives.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -4,6 +4,7 @@
 
 #include "Dialect/Tir/Analysis/Stage.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/xxhash.h"

@@ -190,10 +190,9 @@ class Builder(Emitter):
         sizes = [self.size_value(size) for size in buffer.shape if not isinstance(size, int)]
         listed = f"({', '.join(sizes)})" if sizes else ""
         scope = "" if buffer.scope == "global" else buffer.scope
-        text = (
-            f"tir.alloc_buffer {dtypes.quote(buffer.name)} {scope} {listed} : {memref_type(buffer)}"
-        )
-        self.define(buffer, self.emit(text))
+        mark = "{tir.unsigned}" if dtypes.is_unsigned(buffer.dtype) else ""
+        head = f"tir.alloc_buffer {dtypes.quote(buffer.name)} {scope} {listed} {mark}"
+        self.define(buffer, self.emit(f"{head} : {memref_type(buffer)}"))
 
     def check(self, condition: PrimExpr, message: str, values: Sequence[PrimExpr] = ()) -> None:
         self.begin_statement()
@@ -257,6 +256,8 @@ class Builder(Emitter):
             names = [size.name if isinstance(size, Var) else "" for size in parameter.shape]
             attributes |= {"tir.size_names": names} if any(names) else {}
         listed = dtypes.attribute(attributes)
+        if dtypes.is_unsigned(parameter.dtype):
+            listed = listed.removesuffix("}") + ", tir.unsigned}"
         if id(parameter) in self.constants:
             listed = listed.removesuffix("}") + ", tir.constant}"
         return f"%argument{position + 1}: {type_} {listed} {locate(place)}"

@@ -1,23 +1,37 @@
 """Element types, by TVM's names, and their literals in MLIR."""
 
 import math
+import string
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-MLIR_TYPES = {
-    "bool": "i1",
-    "int8": "i8",
-    "int16": "i16",
-    "int32": "i32",
-    "int64": "i64",
-    "float16": "f16",
-    "bfloat16": "bf16",
-    "float32": "f32",
-    "float64": "f64",
-}
-_GREATEST_BFLOAT16 = float.fromhex("0x1.FEp127")
+from .. import _core
+
+# DLPack's type codes.
+_INT, UINT = 0, 1
+
+
+@dataclass(frozen=True)
+class ElementType:
+    """A row of the compiler's table, lib/Runtime/ElementTypes.h."""
+
+    name: str
+    mlir: str
+    code: int
+    bits: int
+    npy: str
+    c: str
+    # Of a float: the bits of its significand, and its greatest finite value.
+    precision: int = 0
+    greatest: float = 0.0
+
+
+TYPES = {fields["name"]: ElementType(**fields) for fields in _core.element_types()}
+# As ops take them: an integer is signless, and the op says how it reads it.
+MLIR_TYPES = {name: row.mlir.removeprefix("u") for name, row in TYPES.items()}
 
 
 def normalize(dtype: object) -> str:
@@ -35,49 +49,78 @@ def normalize(dtype: object) -> str:
     return name
 
 
+def is_raw(dtype: object) -> bool:
+    """Whether `dtype` names a type of ml_dtypes, which NumPy stores and exports only as bits."""
+    return isinstance(dtype, str) and dtype in TYPES and TYPES[dtype].npy.startswith("V")
+
+
 def to_numpy(dtype: Any) -> np.dtype[Any]:
-    if dtype == "bfloat16":
+    if is_raw(dtype):
         # It can take seconds to import, and few programs need it.
         import ml_dtypes
 
-        dtype = ml_dtypes.bfloat16
+        dtype = getattr(ml_dtypes, dtype)
     known: np.dtype[Any] = np.dtype(dtype)
     return known
 
 
+_FLOATS = frozenset(name for name, row in TYPES.items() if row.precision)
+_UNSIGNED = frozenset(name for name, row in TYPES.items() if row.code == UINT)
+_INTEGERS = _UNSIGNED | {name for name, row in TYPES.items() if row.code == _INT}
+
+
 def is_float(dtype: str) -> bool:
-    return "float" in dtype
+    return dtype in _FLOATS
 
 
 def is_integer(dtype: str) -> bool:
-    return dtype.startswith("int")
+    return dtype in _INTEGERS
+
+
+def is_unsigned(dtype: str) -> bool:
+    return dtype in _UNSIGNED
 
 
 def bits(dtype: str) -> int:
-    return int(MLIR_TYPES[dtype].lstrip("ibf"))
+    return TYPES[dtype].bits
+
+
+def count_bytes(dtype: str) -> int:
+    """Of one element. `dtype` may also be one that the table lacks, such as "complex64"."""
+    width = bits(dtype) if dtype in TYPES else int(dtype.lstrip(string.ascii_lowercase))
+    return math.ceil(width / 8)
 
 
 def limits(dtype: str) -> tuple[float, float]:
     """The least and the greatest finite value."""
     if is_float(dtype):
-        greatest = _GREATEST_BFLOAT16 if dtype == "bfloat16" else float(np.finfo(dtype).max)
-        return -greatest, greatest
-    half = 1 << (bits(dtype) - 1)
-    return (0, 1) if dtype == "bool" else (-half, half - 1)
+        return -TYPES[dtype].greatest, TYPES[dtype].greatest
+    count = 1 << bits(dtype)
+    return (-count // 2, count // 2 - 1) if TYPES[dtype].code == _INT else (0, count - 1)
 
 
 def holds(dtype: str, number: float) -> bool:
     least, greatest = limits(dtype)
+    # A symbolic number is an int64, and cannot be compared with more.
+    greatest = min(greatest, 2**63 - 1) if getattr(number, "_is_number", False) else greatest
     return is_float(dtype) or least <= number <= greatest
 
 
 def promote(first: str, second: str) -> str:
-    """The type in which an operator takes both."""
+    """The type in which an operator of TVMScript takes both. As in C, unsigned wins a tie."""
     if is_float(first) != is_float(second):
         return first if is_float(first) else second
-    if first != second and bits(first) == bits(second):
+    if first != second and is_float(first) and bits(first) == bits(second):
         return "float32"
-    return max(first, second, key=bits)
+    return max(first, second, key=lambda dtype: (bits(dtype), is_unsigned(dtype)))
+
+
+def promote_arrays(first: str, second: str) -> str:
+    """As in PyTorch, and where that has no rule, as in NumPy: the type holds all values of both."""
+    common = promote(first, second)
+    if not is_unsigned(common) or all(limits(each)[0] == 0 for each in (first, second)):
+        return common
+    return f"int{2 * bits(common)}" if bits(common) < 64 else "float64"
 
 
 def literal(number: float, dtype: str) -> str:

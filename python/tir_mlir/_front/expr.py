@@ -23,7 +23,7 @@ class Kind(enum.IntEnum):
     PLAIN = 0
     # Also loop variables or sizes: always computed as a 64-bit index.
     INDEX = 1
-    # Anything else, such as what is loaded. It is computed in its own type.
+    # Anything else, such as what is loaded or is unsigned. It is computed in its own type.
     DATA = 2
 
 
@@ -102,10 +102,12 @@ class PrimExpr:
     def __abs__(self) -> PrimExpr:
         if self.kind == Kind.INDEX:
             return apply("max", self, -self)
-        return self if self.dtype == "bool" else PrimExpr("abs", self.dtype, [self])
+        has_sign = dtypes.limits(self.dtype)[0] < 0
+        return PrimExpr("abs", self.dtype, [self]) if has_sign else self
 
     def __invert__(self) -> PrimExpr:
-        return self ^ Const(-1, self.dtype)
+        ones = dtypes.limits(self.dtype)[1] if dtypes.is_unsigned(self.dtype) else -1
+        return self ^ Const(ones, self.dtype)
 
     def __bool__(self) -> bool:
         raise TypeError(
@@ -132,9 +134,13 @@ class PrimExpr:
         return self is other
 
 
+def _is_signed(dtype: str) -> bool:
+    return dtypes.is_integer(dtype) and not dtypes.is_unsigned(dtype)
+
+
 class Const(PrimExpr):
     def __init__(self, value: float, dtype: str) -> None:
-        super().__init__("const", dtype, kind=Kind.PLAIN if dtypes.is_integer(dtype) else Kind.DATA)
+        super().__init__("const", dtype, kind=Kind.PLAIN if _is_signed(dtype) else Kind.DATA)
         if dtypes.is_float(dtype):
             value = float(value)
         else:
@@ -154,7 +160,7 @@ class Var(PrimExpr):
 
     def __init__(self, name: str, dtype: object = "int32", _kind: Kind = Kind.INDEX) -> None:
         dtype = dtypes.normalize(dtype)
-        super().__init__("var", dtype, kind=_kind if dtypes.is_integer(dtype) else Kind.DATA)
+        super().__init__("var", dtype, kind=_kind if _is_signed(dtype) else Kind.DATA)
         self.name = name
 
     def __repr__(self) -> str:
@@ -253,11 +259,19 @@ def convert(value: object, like: str | None = None) -> PrimExpr:
     raise TypeError(f"expected a number or an expression, and got {type(value).__name__}")
 
 
+def to_integer(value: object) -> PrimExpr:
+    integer = convert(value)
+    if not dtypes.is_integer(integer.dtype):
+        raise TypeError(f"expected an integer, and got a {integer.dtype}")
+    return integer
+
+
 def to_index(value: object) -> PrimExpr:
-    index = convert(value)
-    if not dtypes.is_integer(index.dtype):
-        raise TypeError(f"expected an integer, and got a {index.dtype}")
-    return index
+    """An unsigned `value` is widened, so that the extent of `range(value, 3)` cannot wrap."""
+    index = to_integer(value)
+    if not dtypes.is_unsigned(index.dtype):
+        return index
+    return convert(index.value) if isinstance(index, Const) else cast(index, "index")
 
 
 def to_size(value: object) -> Any:
@@ -277,7 +291,7 @@ def to_condition(value: object) -> PrimExpr:
 def as_int(expr: PrimExpr) -> int | None:
     """The value of `expr`, if it is made of integer constants."""
     if isinstance(expr, Const):
-        return int(expr.value) if expr.kind == Kind.PLAIN else None
+        return int(expr.value) if dtypes.is_integer(expr.dtype) else None
     if expr.kind != Kind.PLAIN or isinstance(expr, Var):
         return None
     numbers = [as_int(operand) for operand in expr.operands]
@@ -313,8 +327,26 @@ def cast(value: object, dtype: object) -> PrimExpr:
     return PrimExpr("cast", dtype, [expr], Kind.PLAIN if is_same_index else Kind.DATA)
 
 
+def _is_python_int(value: object) -> bool:
+    if isinstance(value, PrimExpr):
+        return value._is_number and dtypes.is_integer(value.dtype)
+    return isinstance(value, int | np.integer)
+
+
+def _convert_beside_unsigned(number: Any, like: str) -> PrimExpr:
+    """A number that `like` does not hold keeps its value, or is refused. It does not wrap."""
+    number = number.item() if isinstance(number, np.integer) else number
+    if dtypes.holds(like, number):
+        return cast(number, like)
+    if dtypes.bits(like) == 64:
+        raise ValueError(f"{number} is outside the range of {like}")
+    return cast(number, "int64")
+
+
 def _convert_operand(value: object, like: str | None) -> PrimExpr:
     """As in TVM, a Python int is at least an int32, and a float at least a float32."""
+    if like and dtypes.is_unsigned(like) and dtypes.bits(like) >= 32 and _is_python_int(value):
+        return _convert_beside_unsigned(value, like)
     own = convert(value)
     if like is None:
         return own

@@ -133,7 +133,7 @@ def _binary(op: str, build: Callable[..., PrimExpr] = expr.apply) -> Binary:
 
 def _on_bits(op: str) -> Unary:
     def function(x: ExprLike) -> PrimExpr:
-        value = expr.to_index(x)
+        value = expr.to_integer(x)
         return PrimExpr(op, value.dtype, [value])
 
     return function
@@ -275,6 +275,8 @@ def reinterpret(dtype: object, value: ExprLike) -> PrimExpr:
     source, name = expr.convert(value), dtypes.normalize(dtype)
     if dtypes.bits(source.dtype) != dtypes.bits(name):
         raise TypeError(f"a {source.dtype} and a {name} differ in size")
+    if dtypes.is_integer(source.dtype) and dtypes.is_integer(name) and source.dtype != name:
+        return expr.cast(expr.cast(source, source.dtype), name)
     return source if source.dtype == name else PrimExpr("bitcast", name, [source])
 
 

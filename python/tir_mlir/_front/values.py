@@ -44,6 +44,17 @@ OPS = {
     "shl": ("arith.shli", ""),
     "shr": ("arith.shrsi", ""),
 }
+# Those that differ for unsigned integers.
+UNSIGNED_OPS = {
+    "min": "arith.minui",
+    "max": "arith.maxui",
+    "floordiv": "arith.divui",
+    "truncdiv": "arith.divui",
+    "ceildiv": "arith.ceildivui",
+    "floormod": "arith.remui",
+    "truncmod": "arith.remui",
+    "shr": "arith.shrui",
+}
 INDEX_SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "indexdiv": "floordiv", "indexmod": "mod"}
 DIVISION_SYMBOLS = {"floordiv": "floordiv", "floormod": "mod", "ceildiv": "ceildiv"}
 RELATIONS = {"eq": "==", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
@@ -56,6 +67,11 @@ LARGE = 2**32
 def memref_type(buffer: Buffer) -> str:
     sizes = "".join(f"{size if isinstance(size, int) else '?'}x" for size in buffer.shape)
     return f"memref<{sizes}{dtypes.MLIR_TYPES[buffer.dtype]}>"
+
+
+def _sign(dtype: str) -> str:
+    """The letter in the names of the ops that read the integer type `dtype`."""
+    return "u" if dtype == "bool" or dtypes.is_unsigned(dtype) else "s"
 
 
 def locate(place: Location) -> str:
@@ -144,6 +160,8 @@ class Emitter:
     def emit_check(self, condition: PrimExpr, message: str, values: Sequence[PrimExpr]) -> None:
         text = f"tir.check {self.value(condition)}, {dtypes.quote(message)}"
         if values:
+            # A message reads each integer as signed.
+            values = [v.astype("int64") if dtypes.is_unsigned(v.dtype) else v for v in values]
             shown = [self.index_value(v) if v.kind == Kind.INDEX else self.value(v) for v in values]
             types = [
                 "index" if v.kind == Kind.INDEX else dtypes.MLIR_TYPES[v.dtype] for v in values
@@ -189,7 +207,7 @@ class Emitter:
 
         def of_variable(variable: PrimExpr) -> int:
             if variable.kind != Kind.INDEX and id(variable) not in self.size_parameters:
-                return 1 << (dtypes.bits(variable.dtype) - 1)
+                return 1 << (dtypes.bits(variable.dtype) - (not dtypes.is_unsigned(variable.dtype)))
             return 2**63 if id(variable) in self.named_indices else 2**48
 
         return expr.size <= MAX_INDEX_SIZE and magnitude(expr, of_variable) < 2**60
@@ -271,9 +289,11 @@ class Emitter:
             return self.index_value(expr)
         if dtypes.is_float(expr.dtype):
             raise self.error(f"a {expr.dtype} cannot be an index")
-        op = "index_castui" if expr.dtype == "bool" else "index_cast"
+        op = "index_castui" if _sign(expr.dtype) == "u" else "index_cast"
         text = f"arith.{op} {self.value(expr)} : {dtypes.MLIR_TYPES[expr.dtype]} to index"
-        is_parameter = isinstance(expr, Var) and expr.kind == Kind.PLAIN
+        is_parameter = isinstance(expr, Var) and (
+            expr.kind == Kind.PLAIN or self.look_up(expr).startswith("%argument")
+        )
         if id(expr) not in self.definitions:
             return self.share(text) if is_parameter else self.emit(text)
         # One cast, beside the definition: the analyses would take two for different values.
@@ -329,14 +349,20 @@ class Emitter:
             value = self.emit(f"arith.index_cast {self.index_value(source)} : index to {type_}")
         else:
             value = self.value(source)
-        if from_ == dtype:
+        if dtypes.MLIR_TYPES[from_] == to:
             return value
-        if {from_, dtype} == {"float16", "bfloat16"}:
+        if (
+            dtypes.is_float(from_)
+            and dtypes.is_float(dtype)
+            and dtypes.bits(from_) == dtypes.bits(dtype)
+        ):
             value = self.emit(f"arith.extf {value} : {dtypes.MLIR_TYPES[from_]} to f32")
             from_ = "float32"
-        sign, widens = "u" if from_ == "bool" else "s", dtypes.bits(dtype) > dtypes.bits(from_)
-        if dtypes.is_float(from_):
-            op = ("extf" if widens else "truncf") if dtypes.is_float(dtype) else "fptosi"
+        sign, widens = _sign(from_), dtypes.bits(dtype) > dtypes.bits(from_)
+        if dtypes.is_float(from_) and dtypes.is_float(dtype):
+            op = "extf" if widens else "truncf"
+        elif dtypes.is_float(from_):
+            op = f"fpto{_sign(dtype)}i"
         else:
             op = f"{sign}itofp" if dtypes.is_float(dtype) else f"ext{sign}i" if widens else "trunci"
         return self.emit(f"arith.{op} {value} : {dtypes.MLIR_TYPES[from_]} to {to}")
@@ -350,7 +376,7 @@ class Emitter:
         elif dtypes.is_float(dtype):
             op = "cmpf une" if expr.op == "ne" else f"cmpf o{expr.op}"
         else:
-            op = f"cmpi {expr.op}" if expr.op in ("eq", "ne") else f"cmpi s{expr.op}"
+            op = f"cmpi {expr.op}" if expr.op in ("eq", "ne") else f"cmpi {_sign(dtype)}{expr.op}"
         type_ = "index" if as_index else dtypes.MLIR_TYPES[dtype]
         return self.emit(f"arith.{op}, {values[0]}, {values[-1]} : {type_}")
 
@@ -372,6 +398,8 @@ class Emitter:
                 f"scf.if {condition} -> {type_} {{\n{arms[0]}\n}} else {{\n{arms[1]}\n}}"
             )
         values = [get(operand) for operand in expr.operands]
+        if dtypes.is_unsigned(expr.dtype) and expr.op in UNSIGNED_OPS:
+            return self.emit(f"{UNSIGNED_OPS[expr.op]} {', '.join(values)} : {type_}")
         if expr.op == "floormod":
             a, b = values
             quotient = self.emit(f"arith.floordivsi {a}, {b} : {type_}")

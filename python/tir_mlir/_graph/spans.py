@@ -5,6 +5,7 @@ import mmap
 from typing import Any
 
 from .. import _core
+from .._front import dtypes
 from .arrays import CPU, Description
 
 
@@ -29,8 +30,7 @@ def get_span(subject: Any) -> tuple[int, int]:
     description = describe(subject)
     if description is None or 0 in description.shape:
         return id(subject), id(subject) + 1
-    bits = description.dtype.lstrip("abcdefghijklmnopqrstuvwxyz")
-    begin, end = 0, int(bits or 8) // 8
+    begin, end = 0, dtypes.count_bytes(description.dtype)
     for dim, size in enumerate(description.shape):
         step = (size - 1) * (description.strides[dim] if description.strides else end)
         begin, end = begin + min(step, 0), end + max(step, 0)

@@ -50,6 +50,16 @@ def _binary(op: str, is_reflected: bool = False) -> Callable[[Symbolic, Any], An
     return method
 
 
+def _on_bits(name: str) -> Callable[[Symbolic, Any], Any]:
+    """As for any expression, but a traced value on the other side gets its turn."""
+    general = getattr(PrimExpr, f"__{name}__")
+
+    def method(self: Symbolic, other: Any) -> Any:
+        return NotImplemented if hasattr(other, "_trace") else general(self, other)
+
+    return method
+
+
 class Symbolic(PrimExpr):
     """It computes as a Python number does, and can stand in an expression of `te`."""
 
@@ -66,6 +76,8 @@ class Symbolic(PrimExpr):
     __mod__, __rmod__ = _binary("floormod"), _binary("floormod", True)
     __lt__, __le__, __gt__, __ge__ = _binary("lt"), _binary("le"), _binary("gt"), _binary("ge")
     __eq__, __ne__ = _binary("eq"), _binary("ne")
+    __and__, __or__, __xor__ = _on_bits("and"), _on_bits("or"), _on_bits("xor")
+    __lshift__, __rshift__ = _on_bits("lshift"), _on_bits("rshift")
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:

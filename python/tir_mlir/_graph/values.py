@@ -29,15 +29,6 @@ def _forward(name: str, is_reflected: bool = False) -> Callable[..., Any]:
     return method
 
 
-def _logical(name: str) -> Callable[..., Any]:
-    def method(*operands: Any) -> Any:
-        if any(isinstance(each, Value) and each.dtype != "bool" for each in operands):
-            raise locate(TypeError, f"&, | and ~ take bool values: use ops.{name}")
-        return METHODS[name](*operands)
-
-    return method
-
-
 def _gather(name: str) -> Callable[..., Any]:
     """A method that takes its numbers in one tuple, or one by one."""
 
@@ -108,9 +99,12 @@ class Value:
     __lt__, __le__, __gt__, __ge__ = _forward("lt"), _forward("le"), _forward("gt"), _forward("ge")
     __eq__, __ne__ = _forward("eq"), _forward("ne")
     __neg__, __abs__ = _forward("neg"), _forward("abs")
-    __and__ = __rand__ = _logical("logical_and")
-    __or__ = __ror__ = _logical("logical_or")
-    __invert__ = _logical("logical_not")
+    __and__, __rand__ = _forward("bitwise_and"), _forward("bitwise_and", True)
+    __or__, __ror__ = _forward("bitwise_or"), _forward("bitwise_or", True)
+    __xor__, __rxor__ = _forward("bitwise_xor"), _forward("bitwise_xor", True)
+    __lshift__, __rlshift__ = _forward("bitwise_left_shift"), _forward("bitwise_left_shift", True)
+    __rshift__, __rrshift__ = _forward("bitwise_right_shift"), _forward("bitwise_right_shift", True)
+    __invert__ = _forward("bitwise_not")
     __hash__ = object.__hash__
     reshape, permute = _gather("reshape"), _gather("permute")
 

@@ -120,5 +120,5 @@ def promote(operands: Sequence[Any]) -> str:
             groups[each.ndim == 0].append(each.dtype)
         else:
             groups[2].append(defaults[type(get_hint(each))])
-    found = [functools.reduce(dtypes.promote, group) for group in groups if group]
+    found = [functools.reduce(dtypes.promote_arrays, group) for group in groups if group]
     return max(found, key=lambda dtype: (dtypes.is_float(dtype), dtype != "bool"))

@@ -13,10 +13,14 @@ from .._graph.graph import graph
 from ..target import Target
 from ._registry import Operator, Random, Sample, import_torch
 
-# Of the largest element. A half is computed in float32, and so is rounded only once or twice.
-_TOLERANCES = {"float64": 1e-12, "float32": 1e-5, "float16": 2**-10, "bfloat16": 2**-7}
-
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
+
+
+def _get_tolerance(dtype: str) -> float:
+    """Of the largest element. A narrow float is computed in float32, and rounded once or twice."""
+    return {"float64": 1e-12, "float32": 1e-5}.get(
+        dtype, 2.0 ** (1 - _dtypes.TYPES[dtype].precision)
+    )
 
 
 def get_reference(operator: Operator) -> Callable[..., Any]:
@@ -51,6 +55,7 @@ def make_arguments(sample: Sample, dtype: str) -> Arguments:
             elements = generator.integers(
                 math.ceil(low), math.floor(high), leaf.shape, endpoint=True
             )
+            elements = np.abs(elements) if _dtypes.is_unsigned(own) else elements
         return torch.tensor(elements).to(getattr(torch, own))
 
     made: Arguments = trees.convert(make, (sample.args, sample.kwargs))
@@ -74,18 +79,39 @@ def _get_arrays(tree: Any) -> Iterator[tuple[str, str, Any]]:
             yield name, description.dtype, arrays.to_numpy(leaf, description)
 
 
+def _run_reference(operator: Operator, arguments: Arguments, copy: Callable[[Any], Any]) -> Any:
+    """The result, and the arguments as they are after the call."""
+
+    def run(convert: Callable[[Any], Any]) -> Any:
+        args, kwargs = _on_tensors(convert, arguments)
+        return {"result": get_reference(operator)(*args, **kwargs), "arguments": (args, kwargs)}
+
+    try:
+        return run(copy)
+    except NotImplementedError:
+        torch = import_torch()
+        wide = {torch.uint16, torch.uint32, torch.uint64}
+        given = wide & {getattr(leaf, "dtype", None) for _, leaf in trees.iterate(arguments)}
+        if len(given) != 1:
+            raise
+    # PyTorch has few kernels for these. Its int64 gives the values, and its uint8 the types.
+    (own,) = given
+    values = run(lambda x: x.to(torch.int64) if x.dtype == own else copy(x))
+    types = run(lambda x: x.to(torch.uint8) if x.dtype == own else copy(x))
+    kinds = (leaf.dtype for _, leaf in trees.iterate(types) if isinstance(leaf, torch.Tensor))
+    return _on_tensors(lambda x: x.to(own) if next(kinds) == torch.uint8 else x, values)
+
+
 class Expectation:
     """The types are those of the reference, and the floats those that it gives in float64."""
 
     def __init__(self, operator: Operator, sample: Sample, dtype: str) -> None:
         self.label = f"{operator.name}({sample}) in {dtype}"
         self.arguments = make_arguments(sample, dtype)
-        outcomes = []
-        for copy in (lambda x: x.clone(), _copy_as_double):
-            args, kwargs = _on_tensors(copy, self.arguments)
-            result = get_reference(operator)(*args, **kwargs)
-            outcomes.append(list(_get_arrays({"result": result, "arguments": (args, kwargs)})))
-        self._own, self._exact = outcomes
+        self._own, self._exact = (
+            list(_get_arrays(_run_reference(operator, self.arguments, copy)))
+            for copy in (lambda x: x.clone(), _copy_as_double)
+        )
 
     def check(self, result: Any, arguments: Arguments, how: str) -> None:
         """`arguments` are compared too, as they are after the call."""
@@ -106,7 +132,7 @@ class Expectation:
                 actual.astype(np.float64),
                 wanted,
                 0,
-                _TOLERANCES[dtype] * largest,
+                _get_tolerance(dtype) * largest,
                 True,
                 f"{label}: {name}",
             )

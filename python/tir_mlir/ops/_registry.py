@@ -22,8 +22,10 @@ from .._graph.symbols import get_hint
 from .._graph.trace import active
 from ..target import Target, _entered
 
-FLOATS = ("float32", "float64", "float16", "bfloat16")
-NUMBERS = (*FLOATS, "int8", "int16", "int32", "int64")
+# The first type of an operator is the one that its benchmark has.
+FLOATS = tuple(sorted(filter(_dtypes.is_float, _dtypes.TYPES), key=lambda x: x != "float32"))
+INTEGERS = tuple(sorted(filter(_dtypes.is_integer, _dtypes.TYPES), key=lambda x: x != "int32"))
+NUMBERS = (*FLOATS, *INTEGERS)
 ALL = (*NUMBERS, "bool")
 
 # For a parameter whose type is its own, such as a mask. The definition checks that.

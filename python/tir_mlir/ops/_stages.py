@@ -17,7 +17,7 @@ _MAX_TERMS, _LANES = 4096, 16
 
 def widen(dtype: str) -> str:
     """The type to compute in."""
-    return "float32" if dtype in ("float16", "bfloat16") else dtype
+    return "float32" if dtypes.is_float(dtype) and dtypes.bits(dtype) < 32 else dtype
 
 
 def read(tensor: te.Tensor, at: Sequence[Any], dtype: str | None = None) -> Any:
@@ -115,18 +115,25 @@ def pointwise(
     *,
     as_float: bool = False,
     compares: bool = False,
+    wraps: bool = False,
     **operands: Any,
 ) -> te.Tensor:
-    """`function` of the elements of `operands`, which broadcast and get one type."""
+    """`function` of the elements of `operands`, which broadcast and get one type.
+
+    It `wraps` if the low bits of its result depend only on the low bits of the operands.
+    """
     dtype = promote(list(operands.values()))
     dtype = "float32" if as_float and not dtypes.is_float(dtype) else dtype
     numbers = {key: x for key, x in operands.items() if not isinstance(x, te.Tensor)}
     common = dtype
     for key, number in numbers.items():
-        if not dtypes.is_float(dtype) and not dtypes.holds("int64", get_hint(number)):
-            raise ValueError(f"{key} is {number}, which no integer type holds")
-        if not dtypes.holds(common, number):
-            common = "int64"
+        if dtypes.holds(dtype, number):
+            continue
+        if not dtypes.holds("int64", get_hint(number)):
+            raise ValueError(f"{key} is {number}, which neither {dtype} nor int64 holds")
+        if not wraps and not dtypes.holds("int64", dtypes.limits(dtype)[1]):
+            raise ValueError(f"{key} is {number}, which {dtype} does not hold")
+        common = "int64"
 
     def get(operand: Any, at: At) -> Any:
         if isinstance(operand, te.Tensor):

@@ -1,4 +1,4 @@
-"""Others' arrays as NumPy's, and back. NumPy's own DLPack lacks bfloat16, so that goes as bits."""
+"""Others' arrays as NumPy's, and back. The types that NumPy's own DLPack lacks go as bits."""
 
 import sys
 from typing import Any
@@ -17,13 +17,13 @@ def get_torch(array: object) -> Any:
 
 
 class _Bits:
-    """An array of bfloat16, as one of uint16."""
+    """An array, as one of unsigned integers of the same width."""
 
     def __init__(self, array: Any) -> None:
         self._array = array
 
     def __dlpack__(self, **options: Any) -> Any:
-        return _core.retype_capsule(self._array.__dlpack__(**options), is_bfloat=False)
+        return _core.retype_capsule(self._array.__dlpack__(**options), dtypes.UINT)
 
     def __dlpack_device__(self) -> Any:
         return self._array.__dlpack_device__()
@@ -43,14 +43,15 @@ def view(array: Any) -> NDArray[Any]:
     dtype = _check(array)
     if isinstance(array, np.ndarray) and array.dtype.isnative:
         return array.view(np.ndarray)
-    if dtype == "bfloat16":
-        return np.from_dlpack(_Bits(array)).view(dtypes.to_numpy("bfloat16"))
+    if dtypes.is_raw(dtype):
+        return np.from_dlpack(_Bits(array)).view(dtypes.to_numpy(dtype))
     return np.from_dlpack(array)
 
 
 def to_capsule(array: NDArray[Any], **options: Any) -> Any:
-    if array.dtype.name == "bfloat16":
-        return _core.retype_capsule(array.view(np.uint16).__dlpack__(**options), is_bfloat=True)
+    if dtypes.is_raw(array.dtype.name):
+        row = dtypes.TYPES[array.dtype.name]
+        return _core.retype_capsule(array.view(f"uint{row.bits}").__dlpack__(**options), row.code)
     return array.__dlpack__(**options)
 
 

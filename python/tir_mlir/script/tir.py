@@ -19,25 +19,16 @@ __all__ = [
     "alloc_buffer",
     "assume",
     "axis",
-    "bfloat16",
     "block",
     "block_attr",
-    "bool",
     "boolean",
     "check",
     "evaluate",
-    "float16",
-    "float32",
-    "float64",
     "func_attr",
     "grid",
     "handle",
     "init",
     "inline",
-    "int8",
-    "int16",
-    "int32",
-    "int64",
     "let",
     "macro",
     "match_buffer",
@@ -56,7 +47,7 @@ __all__ = [
     "where",
     "writes",
 ]
-__all__ += _functions.__all__
+__all__ += [*_functions.__all__, *_dtypes.TYPES]
 
 _Annotations = _Mapping[str, object] | None
 inline = macro
@@ -81,9 +72,8 @@ class _Scalar:
         return f"T.{self.dtype_name}"
 
 
-int8, int16, int32, int64 = map(_Scalar, ["int8", "int16", "int32", "int64"])
-float16, bfloat16, float32, float64 = map(_Scalar, ["float16", "bfloat16", "float32", "float64"])
-bool = boolean = _Scalar("bool")
+globals().update({name: _Scalar(name) for name in _dtypes.TYPES})
+boolean = _Scalar("bool")
 handle = _forms.Handle
 
 
@@ -307,5 +297,6 @@ def meta_var(value: _Any) -> _Any:
     return _forms.Meta(value)
 
 
+# Type checkers also come here for the scalar types.
 def __getattr__(name: str) -> _Any:
     raise AttributeError(f"T.{name} is not supported")

@@ -4,6 +4,7 @@
 
 #include "Dialect/Tir/Analysis/Intrinsic.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 using namespace mlir;
 using namespace mlir::tir;

@@ -120,7 +120,6 @@ void sinkVirtualThreads(const Kernel &kernel);
 /// Shares each tile for the tensor cores among the lanes of a warp.
 void distributeWarpTiles(const Kernel &kernel);
 
-/// On the outermost loop of a lane's share of such a tile.
 inline constexpr StringLiteral kWarpTileMark = "tir.warp_tile";
 
 /// A recognised reduction whose terms come from several threads.
@@ -140,7 +139,6 @@ SmallVector<ThreadReduction> findThreadReductions(const Kernel &kernel);
 /// which only one of them must run.
 StoreOp splitReduction(const Kernel &kernel, ThreadReduction &reduction);
 
-/// On the barrier that holds the place of a join.
 inline constexpr StringLiteral kJoinMark = "tir.join";
 
 struct ThreadMapping {
@@ -164,7 +162,6 @@ void chooseScopes(const Kernel &kernel, const ThreadMapping &mapping,
 /// Fetches ahead in the loops that ask for it.
 void pipelineLoops(const Kernel &kernel);
 
-/// On a store that need not have ended before the next wait for copies.
 inline constexpr StringLiteral kAsyncMark = "tir.async";
 
 /// Moves each temporary to the start of its thread, its block or the kernel.

@@ -5,6 +5,7 @@
 #include "Dialect/Tir/Utils/IndexCode.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
 #include "tir/Dialect/Tir/Analysis/Refusal.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 

@@ -7,6 +7,7 @@
 #include "Dialect/Tir/Utils/IndexCode.h"
 #include "Schedule/Combiner.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 using namespace mlir;
 using namespace mlir::tir;

@@ -8,6 +8,7 @@
 
 #include "Dialect/Tir/Analysis/Intrinsic.h"
 #include "Dialect/Tir/Utils/IndexCode.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"

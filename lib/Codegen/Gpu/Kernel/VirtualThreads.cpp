@@ -9,6 +9,7 @@
 #include "Dialect/Tir/Analysis/Intrinsic.h"
 #include "Dialect/Tir/Utils/Regions.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 using namespace mlir;
 using namespace mlir::tir;

@@ -4,6 +4,7 @@
 
 #include "IndexValues.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -4,6 +4,7 @@
 #define TIR_LIB_DIALECT_TIR_ANALYSIS_INTRINSIC_H
 
 #include "tir/Dialect/Tir/Analysis/Refusal.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"

@@ -3,6 +3,7 @@
 #include "Stage.h"
 
 #include "IndexValues.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"

@@ -7,9 +7,6 @@
 
 namespace mlir::tir {
 
-/// On a load or a store that was proved in bounds before any schedule. It then
-/// needs no check, even where a kernel lacks the facts to prove it again. On a
-/// module: nothing in it needs one. Only `--tir-prove-accesses` sets it.
 inline constexpr StringLiteral kInBoundsMark = "tir.in_bounds";
 
 /// The structure of a block, in terms of its iterators. It guides choices, and

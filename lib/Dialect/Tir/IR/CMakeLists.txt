@@ -1,9 +1,13 @@
 tir_add_library(TirDialect
+  AttributeTable.cpp
+  Attributes.cpp
   Canonicalize.cpp
   ControlFlow.cpp
+  ElementTypes.cpp
   ExprSyntax.cpp
   IndexExpr.cpp
   OpSyntax.cpp
+  Signedness.cpp
   TirDialect.cpp
   TirOps.cpp
   ValueBounds.cpp

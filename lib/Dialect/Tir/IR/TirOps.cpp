@@ -2,9 +2,10 @@
 
 #include "tir/Dialect/Tir/IR/Tir.h"
 
+#include "tir/Dialect/Tir/IR/Attributes.h"
+
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Builders.h"
-#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Interfaces/ViewLikeInterface.h"
 
 using namespace mlir;
@@ -12,30 +13,6 @@ using namespace mlir::tir;
 
 #define GET_OP_CLASSES
 #include "tir/Dialect/Tir/IR/TirOps.cpp.inc"
-
-bool tir::isElementType(Type type) {
-  if (type.isSignlessInteger())
-    return llvm::is_contained({1U, 8U, 16U, 32U, 64U},
-                              type.getIntOrFloatBitWidth());
-  return isa<Float16Type, BFloat16Type, Float32Type, Float64Type, IndexType>(
-      type);
-}
-
-Attribute tir::getAnnotation(Operation *op, StringRef key) {
-  auto annotations = op->getAttrOfType<DictionaryAttr>(kAnnotationsAttr);
-  return annotations ? annotations.get(key) : nullptr;
-}
-
-Attribute tir::getArgumentAttr(Value value, StringRef name) {
-  auto argument = dyn_cast<BlockArgument>(value);
-  if (!argument || !argument.getOwner()->getParent() ||
-      !argument.getOwner()->isEntryBlock())
-    return nullptr;
-  auto function = dyn_cast_if_present<FunctionOpInterface>(
-      argument.getOwner()->getParentOp());
-  return function ? function.getArgAttr(argument.getArgNumber(), name)
-                  : nullptr;
-}
 
 std::string tir::getBufferName(Value buffer) {
   while (auto view = buffer.getDefiningOp<ViewLikeOpInterface>())
@@ -52,20 +29,6 @@ std::string tir::getBufferName(Value buffer) {
   if (auto argument = dyn_cast<BlockArgument>(buffer))
     return "arg" + std::to_string(argument.getArgNumber());
   return "buffer";
-}
-
-std::optional<int64_t> tir::getStorageBytes(Type type) {
-  int64_t count = 1;
-  if (auto vector = dyn_cast<VectorType>(type)) {
-    count = static_cast<int64_t>(llvm::PowerOf2Ceil(vector.getNumElements()));
-    type = vector.getElementType();
-  }
-  if (type.isIndex())
-    return count * 8;
-  if (!type.isIntOrFloat())
-    return std::nullopt;
-  return count * static_cast<int64_t>(llvm::PowerOf2Ceil(
-                     llvm::divideCeil(type.getIntOrFloatBitWidth(), 8)));
 }
 
 template <typename OpTy>

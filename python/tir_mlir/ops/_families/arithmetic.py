@@ -30,11 +30,13 @@ _LARGE = Sample(Random(1024, 1024), Random(1024, 1024, low=1))
 
 def _combine(name: str, sign: Callable[[Any, Any], Any], a: Any, b: Any, alpha: Any) -> te.Tensor:
     if alpha == 1:
-        return pointwise(name, sign, input=a, other=b)
+        return pointwise(name, sign, wraps=True, input=a, other=b)
     if isinstance(get_hint(alpha), float) and not dtypes.is_float(promote([a, b])):
         raise TypeError(f"alpha is {alpha}, and must be an integer as input and other are")
     alpha = bool(alpha) if promote([a, b]) == "bool" else alpha
-    return pointwise(name, lambda x, y, k: sign(x, k * y), input=a, other=b, alpha=alpha)
+    return pointwise(
+        name, lambda x, y, k: sign(x, k * y), wraps=True, input=a, other=b, alpha=alpha
+    )
 
 
 @define(samples=[*_PAIRS, Sample(Random(5), 0.5)], benchmark=_LARGE, dtypes=ALL)
@@ -52,7 +54,7 @@ def sub(input: Operand, other: Operand, *, alpha: float = 1) -> te.Tensor:
 @define(samples=_PAIRS, benchmark=_LARGE, dtypes=ALL)
 def mul(input: Operand, other: Operand) -> te.Tensor:
     """`input * other`."""
-    return pointwise("mul", operator.mul, input=input, other=other)
+    return pointwise("mul", operator.mul, wraps=True, input=input, other=other)
 
 
 def _overshoots(rest: Any, divisor: Any) -> Any:
@@ -108,6 +110,11 @@ def remainder(input: Operand, other: Operand) -> te.Tensor:
 
 def _raise_integers(base: Any, exponent: Any) -> Any:
     """With a negative exponent, all but 1 and -1 give 0."""
+    if dtypes.is_unsigned(base.dtype):
+        # The op reads its exponent as signed. From a quarter of the range on, powers repeat.
+        quarter = te.const(1 << (dtypes.bits(base.dtype) - 2), base.dtype)
+        reduced = te.Select(exponent < quarter, exponent, exponent % quarter + quarter)
+        return PrimExpr("ipowi", base.dtype, [base, reduced])
     odd = te.cast(exponent & 1, base.dtype)
     power = PrimExpr("ipowi", base.dtype, [base, te.Select(exponent < 0, odd, exponent)])
     return te.Select(te.any(exponent >= 0, te.abs(base) == 1), power, 0)
@@ -173,6 +180,8 @@ def clamp(input: te.Tensor, min: Operand | None = None, max: Operand | None = No
     """`input`, raised to `min` and then lowered to `max`."""
     if min is None and max is None:
         raise ValueError("min and max cannot both be None")
+    if dtypes.is_unsigned(promote([x for x in (input, min, max) if x is not None])):
+        min = 0 if isinstance(get_hint(min), int) and min < 0 else min  # type: ignore[operator]
     if min is None:
         return pointwise("clamp", te.min, input=input, max=max)
     if max is None:
@@ -180,6 +189,27 @@ def clamp(input: te.Tensor, min: Operand | None = None, max: Operand | None = No
     return pointwise(
         "clamp", lambda x, a, b: te.min(te.max(x, a), b), input=input, min=min, max=max
     )
+
+
+def _compare(name: str, relation: Callable[[Any, Any], Any], **operands: Any) -> te.Tensor:
+    """Exact for all integers, although no type holds both a uint64 and a negative number."""
+
+    def is_signed(x: Any) -> bool:
+        if isinstance(x, te.Tensor):
+            return dtypes.is_integer(x.dtype) and not dtypes.is_unsigned(x.dtype)
+        return isinstance(get_hint(x), int) and bool(x < 0)
+
+    given = list(operands.values())
+    is_uint64 = [isinstance(x, te.Tensor) and x.dtype == "uint64" for x in given]
+    if not any(is_uint64) or not any(map(is_signed, given)):
+        return pointwise(name, relation, compares=True, **operands)
+
+    def element(at: At) -> Any:
+        a, b = (read(x, at) if isinstance(x, te.Tensor) else te.cast(x, "int64") for x in given)
+        signed, if_negative = (b, relation(0, -1)) if is_uint64[0] else (a, relation(-1, 0))
+        return te.Select(signed < 0, if_negative, relation(a.astype("uint64"), b.astype("uint64")))
+
+    return tabulate(name, broadcast_operands(operands), element, "bool")
 
 
 _comparison = define(
@@ -190,37 +220,37 @@ _comparison = define(
 @_comparison
 def eq(input: Operand, other: Operand) -> te.Tensor:
     """`input == other`."""
-    return pointwise("eq", operator.eq, compares=True, input=input, other=other)
+    return _compare("eq", operator.eq, input=input, other=other)
 
 
 @_comparison
 def ne(input: Operand, other: Operand) -> te.Tensor:
     """`input != other`."""
-    return pointwise("ne", operator.ne, compares=True, input=input, other=other)
+    return _compare("ne", operator.ne, input=input, other=other)
 
 
 @_comparison
 def lt(input: Operand, other: Operand) -> te.Tensor:
     """`input < other`."""
-    return pointwise("lt", operator.lt, compares=True, input=input, other=other)
+    return _compare("lt", operator.lt, input=input, other=other)
 
 
 @_comparison
 def le(input: Operand, other: Operand) -> te.Tensor:
     """`input <= other`."""
-    return pointwise("le", operator.le, compares=True, input=input, other=other)
+    return _compare("le", operator.le, input=input, other=other)
 
 
 @_comparison
 def gt(input: Operand, other: Operand) -> te.Tensor:
     """`input > other`."""
-    return pointwise("gt", operator.gt, compares=True, input=input, other=other)
+    return _compare("gt", operator.gt, input=input, other=other)
 
 
 @_comparison
 def ge(input: Operand, other: Operand) -> te.Tensor:
     """`input >= other`."""
-    return pointwise("ge", operator.ge, compares=True, input=input, other=other)
+    return _compare("ge", operator.ge, input=input, other=other)
 
 
 def _connect(name: str, function: Callable[..., Any], **operands: Any) -> te.Tensor:

@@ -31,7 +31,7 @@ def clone(input: te.Tensor) -> te.Tensor:
     dtypes=ALL,
 )
 def cast(input: te.Tensor, dtype: object) -> te.Tensor:
-    """PyTorch's `input.to(dtype)`. A float that the integer type cannot hold gives any number."""
+    """PyTorch's `input.to(dtype)`. A float that the integer type cannot hold saturates."""
     return tabulate("cast", input.shape, lambda at: input[at], to_dtype(dtype))
 
 
@@ -188,7 +188,7 @@ def select(input: te.Tensor, dim: int, index: int) -> te.Tensor:
 @define(
     samples=[
         Sample([Random(3, 18), Random(3, 0), Random(3, 1), Random(3, 20)], -1),
-        Sample([Random(0), Random(2, 19), Random(3, 19, dtype="int8")]),
+        Sample([Random(0), Random(2, 19), Random(3, 19, dtype="bool")]),
     ],
     benchmark=Sample([Random(1024, 512), Random(1024, 512)], 1),
     dtypes=ALL,
@@ -197,7 +197,7 @@ def cat(tensors: Sequence[te.Tensor], dim: int = 0) -> te.Tensor:
     """Joins arrays along `dim`. One of shape `(0,)` fits any other."""
     if not tensors:
         raise ValueError("tensors is empty")
-    dtype = functools.reduce(dtypes.promote, (each.dtype for each in tensors))
+    dtype = functools.reduce(dtypes.promote_arrays, (each.dtype for each in tensors))
     given = {place: x for place, x in enumerate(tensors) if x.ndim != 1 or x.shape != (0,)}
     leader, first = next(iter(given.items()), (0, tensors[0]))
     require_rank(f"tensors[{leader}]", first, 1)

@@ -54,21 +54,35 @@ def _accumulate(
     name: str, input: te.Tensor, rows: Rows, dtype: object, *more: Any
 ) -> tuple[te.Tensor, str]:
     """The sums or the like, in the type to compute in; and the type of the result."""
-    default = input.dtype if dtypes.is_float(input.dtype) else "int64"
+    default = input.dtype if dtypes.is_float(input.dtype) or input.dtype == "uint64" else "int64"
     wanted = default if dtype is None else to_dtype(dtype)
     wide = "int64" if wanted == "bool" else widen(wanted)
     return rows.reduce(name, lambda at: read(input, at, wanted), wide, *more), wanted
 
 
+def _keeping_uint64(method: str) -> Callable[..., Any]:
+    """PyTorch's `method`, but for the int64 that it makes of a uint64."""
+
+    def reference(input: Any, *more: Any, **options: Any) -> Any:
+        result = getattr(input, method)(*more, **options)
+        keeps = dtypes.normalize(input.dtype) == "uint64" and "dtype" not in options
+        return result.to(input.dtype) if keeps else result
+
+    return reference
+
+
 @define(
     samples=[*_SAMPLES, Sample(Random(2, 0), 1), Sample(Random(), 0, dtype="float64")],
     benchmark=_LARGE,
+    reference=_keeping_uint64("sum"),
     dtypes=ALL,
 )
 def sum(
     input: te.Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: object = None
 ) -> te.Tensor:
-    """The sum. That of integers or bools is an int64, unless `dtype` says otherwise."""
+    """The sum. Unless `dtype` says otherwise, a uint64 stays that, as in NumPy, and other
+    integers and bools give an int64.
+    """
     rows = _get_rows(input, dim)
     sums, wanted = _accumulate("sum", input, rows, dtype)
     return _finish(rows, sums, keepdim, wanted)
@@ -77,6 +91,7 @@ def sum(
 @define(
     samples=[Sample(Random(3, 19, low=1, high=1.5), 1), Sample(Random(4, 19), 0, keepdim=True)],
     benchmark=Sample(Random(1024, 1024, low=0.99, high=1.01), -1),
+    reference=_keeping_uint64("prod"),
     dtypes=ALL,
 )
 def prod(

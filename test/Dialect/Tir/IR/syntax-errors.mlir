@@ -129,7 +129,7 @@ func.func @f() {
 // -----
 
 func.func @f() {
-  // expected-error @below {{must be memref of f16, bf16, f32, f64, i1, i8}}
+  // expected-error @below {{must be memref of index or a supported element type}}
   %T = tir.alloc_buffer "T" : memref<4xi3>
   return
 }

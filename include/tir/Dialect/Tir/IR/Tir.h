@@ -25,35 +25,6 @@ struct Iterator {
   IndexExpr binding;
 };
 
-/// The attributes that the dialect's description lists.
-inline constexpr StringLiteral kNameAttr = "tir.name";
-inline constexpr StringLiteral kSizeNamesAttr = "tir.size_names";
-inline constexpr StringLiteral kReadOnlyAttr = "tir.read_only";
-inline constexpr StringLiteral kFunctionAttrs = "tir.attrs";
-inline constexpr StringLiteral kAnnotationsAttr = "tir.annotations";
-inline constexpr StringLiteral kAutoScheduleAttr = "tir.auto_schedule";
-inline constexpr StringLiteral kKernelAttr = "tir.kernel";
-inline constexpr StringLiteral kConstantAttr = "tir.constant";
-
-/// The annotation of `storage_align`, as in TVM: for each output that is
-/// padded,
-/// `[index, axis, factor, offset]`. Lowering moves it to the buffer.
-inline constexpr StringLiteral kAlignKey = "buffer_dim_align";
-
-/// The annotation of a loop in a GPU kernel: how many iterations' shared tiles
-/// it keeps, so that it can fetch all but one of them ahead.
-inline constexpr StringLiteral kPipelineKey = "pipeline_stages";
-
-/// The annotation of a loop in a GPU kernel: how many blocks should fit in the
-/// registers of one multiprocessor.
-inline constexpr StringLiteral kResidentKey = "resident_blocks";
-
-/// The annotation `key` of `op`, or null.
-Attribute getAnnotation(Operation *op, StringRef key);
-
-/// The attribute `name` of `value`, if that is a function's argument; or null.
-Attribute getArgumentAttr(Value value, StringRef name);
-
 /// Whether a loop can be bound to `name`, such as "threadIdx.x".
 bool isThreadName(StringRef name);
 

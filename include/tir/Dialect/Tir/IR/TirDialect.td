@@ -24,30 +24,18 @@ def Tir_Dialect : Dialect {
     and a divisor that is a value counts as 1 where it is less than 1. A
     *condition* compares two index expressions by `<`, `<=`, `==`, `>=` or `>`.
 
-    Elements are `f16`, `bf16`, `f32`, `f64`, `i1`, `i8`, `i16`, `i32`, `i64`
-    or `index`.
-
-    These attributes carry what a front end knows. Only `tir.constant` can change a
-    result, if the caller breaks its promise:
-
-    | Attribute | On | Holds |
-    |---|---|---|
-    | `tir.name` | an argument | its name, for messages and TVMScript |
-    | `tir.size_names` | an argument | a name for each of its sizes |
-    | `tir.read_only` | an argument | that it was a tensor, and is never written |
-    | `tir.attrs` | a function | the dictionary of `T.func_attr` |
-    | `tir.annotations` | a loop, a block, or a function for its root block | a dictionary |
-    | `tir.auto_schedule` | a function | that it is left to fusion and the default rules |
-    | `tir.kernel` | a function | that fusion made it, and a hash of its structure |
-    | `tir.cpu`, `tir.triple`, `tir.chip` | a module | the machine that it is compiled for |
-    | `tir.tuned_kernels` | a module | how many results of a tuning database it has got |
-    | `tir.constant` | an argument | that it holds the same values in every call, so that work on it may be done in the first only. That is not checked. On a kernel, it is only a hint. |
+    Elements are `index`, or of one of the [element types](types.md). What a
+    front end or a pass knows beyond the ops is in the
+    [`tir.*` attributes](attributes.md).
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
     "::mlir::scf::SCFDialect"
   ];
   let hasConstantMaterializer = 1;
+  let hasOperationAttrVerify = 1;
+  let hasRegionArgAttrVerify = 1;
+  let hasRegionResultAttrVerify = 1;
 }
 
 // Bytecode stores the numbers of these cases: add new ones, never renumber.

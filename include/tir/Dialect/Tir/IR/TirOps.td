@@ -10,7 +10,7 @@ include "mlir/Interfaces/SideEffectInterfaces.td"
 include "tir/Dialect/Tir/IR/TirDialect.td"
 
 def Tir_Element : Type<CPred<"::mlir::tir::isElementType($_self)">,
-                       "f16, bf16, f32, f64, i1, i8, i16, i32, i64 or index">;
+                       "index or a supported element type">;
 def Tir_Buffer : MemRefOf<[Tir_Element]>;
 def Tir_List : FixedVectorOfRankAndType<[1], [Index, I64]>;
 
