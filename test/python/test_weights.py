@@ -443,7 +443,7 @@ def test_a_snapshot_goes_with_its_last_user():
     try:
         prepared = live.prepare(x)
         prepared(x[:1])
-        kept = weakref.ref(prepared._version.program.weights[0].copy.elements)
+        kept = weakref.ref(prepared._version.program.weights[0].copy)
         del prepared
         assert kept() is None
     finally:

@@ -1,56 +1,134 @@
-"""Copies of the arrays that a function closes over."""
+"""Copies of the arrays that a function closes over. Equal ones are one, in all graphs."""
 
+from __future__ import annotations
+
+import contextlib
+import math
+import mmap
 import weakref
-from typing import Any
+from collections.abc import Hashable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import runtime
+from .._core import digest_array
 from ..runtime._tensor import allocate_aligned
 from .arrays import CPU
 
+# `malloc` would keep the memory of such an array when it is freed.
+_MAPPED_BYTES = 64 << 10
 
-def _get_bytes(elements: NDArray[Any]) -> NDArray[np.uint8]:
-    return np.ascontiguousarray(elements).reshape(-1).view(np.uint8)
+
+class Panels(NamedTuple):
+    """A layout: `W[..., n, ...]`, with `n` in `dim`, lies at `P[n // width, ..., n % width]`."""
+
+    dim: int
+    width: int
+
+    def get_shape(self, plain: tuple[int, ...]) -> tuple[int, ...]:
+        count = -(-plain[self.dim] // self.width)
+        return count, *plain[: self.dim], *plain[self.dim + 1 :], self.width
+
+    def pair(self, plain: NDArray[Any], packed: NDArray[Any]) -> Iterator[tuple[Any, Any]]:
+        """Views of the same elements in each: those of the whole panels, and the rest."""
+        rows, panels = np.moveaxis(plain, self.dim, 0), np.moveaxis(packed, -1, 1)
+        count, rest = divmod(len(rows), self.width)
+        yield rows[: len(rows) - rest].reshape(panels[:count].shape), panels[:count]
+        if rest:
+            yield rows[-rest:], panels[count, :rest]
+
+
+def allocate(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Its elements are not set. The memory of a large one goes back to the system with it."""
+    size = math.prod(shape) * dtype.itemsize
+    if size < _MAPPED_BYTES:
+        return allocate_aligned(shape, dtype)
+    try:
+        memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    except OSError as error:
+        raise MemoryError(f"cannot allocate {size} bytes for a weight: {error.strerror}") from None
+    with contextlib.suppress(OSError):
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return np.ndarray(shape, dtype, memory)
+
+
+def in_memory_order(elements: NDArray[Any]) -> tuple[NDArray[Any], tuple[int, ...]]:
+    """The dense array that `elements` is a transpose of, and its axes; or itself, and none."""
+    if not elements.flags.c_contiguous:
+        order = tuple(sorted(range(elements.ndim), key=lambda dim: -elements.strides[dim]))
+        if (dense := elements.transpose(order)).flags.c_contiguous:
+            return dense, order
+    return elements, ()
+
+
+def _identify(elements: NDArray[Any]) -> Hashable:
+    """It has a hash of 128 bits, since the plain elements may be gone when others are compared."""
+    data = np.ascontiguousarray(elements).reshape(-1).view(np.uint8)
+    return elements.shape, elements.dtype, digest_array(data) if data.size else None
 
 
 class Constant:
-    """Elements that no longer change."""
+    """Elements that no longer change. It keeps one layout of them; others last while in use."""
 
-    def __init__(self, elements: NDArray[Any]) -> None:
-        self.elements = allocate_aligned(elements.shape, elements.dtype)
-        self.elements[...] = elements
-        self._copies: dict[int, Any] = {CPU: self.elements}
+    def __init__(self, key: Hashable, elements: NDArray[Any]) -> None:
+        self.key, self.shape, self.dtype = key, elements.shape, elements.dtype
+        self._kept: tuple[NDArray[Any], Panels | None] = elements, None
+        self._copies = weakref.WeakValueDictionary[tuple[int, Panels | None], Any]()
+        self._copies[CPU, None] = elements
 
-    def __reduce__(self) -> tuple[type, tuple[NDArray[Any]]]:
-        return Constant, (self.elements,)
+    @staticmethod
+    def of(elements: NDArray[Any], is_given_away: bool = False) -> Constant:
+        """`elements` is copied, unless an equal constant exists or it `is_given_away`."""
+        key = _identify(elements)
+        if known := _constants.get(key):
+            return known
+        own = elements if is_given_away else allocate(elements.shape, elements.dtype)
+        if own is not elements:
+            own[...] = elements
+        return _constants.setdefault(key, Constant(key, own))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Constant.of, (self.get(CPU),)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
 
     def equals(self, elements: NDArray[Any]) -> bool:
         """Bit for bit."""
-        own = self.elements
-        is_alike = (own.shape, own.dtype) == (elements.shape, elements.dtype)
-        return is_alike and np.array_equal(_get_bytes(own), _get_bytes(elements))
+        return elements.shape == self.shape and _identify(elements) == self.key
 
-    def get(self, device: int) -> Any:
-        if device not in self._copies:
-            self._copies[device] = runtime.tensor(self.elements, runtime.cuda(device))
-        return self._copies[device]
+    def get(self, device: int, panels: Panels | None = None) -> Any:
+        """An array that nobody may write. Those who hold it share it."""
+        found = self._copies.get((device, panels))
+        if found is None:
+            found = self._copies.setdefault((device, panels), self._make(device, panels))
+        return found
+
+    def keep_in(self, panels: Panels | None) -> NDArray[Any]:
+        """From now on it keeps this layout, and lets go of the one before."""
+        stored: NDArray[Any] = self.get(CPU, panels)
+        self._kept = stored, panels
+        return stored
+
+    def _make(self, device: int, panels: Panels | None) -> Any:
+        if device != CPU:
+            return runtime.tensor(self.get(CPU, panels), runtime.cuda(device))
+        if panels:
+            packed = allocate(panels.get_shape(self.shape), self.dtype)
+            packed[-1] = 0
+            for source, target in panels.pair(self.get(CPU), packed):
+                target[...] = source
+            return packed
+        packed, kept = self._kept
+        if kept is None:
+            return packed
+        plain = allocate(self.shape, self.dtype)
+        for target, source in kept.pair(plain, packed):
+            target[...] = source
+        return plain
 
 
-class Constants:
-    """Those of one function. Its versions share equal ones, and keep them alive."""
-
-    def __init__(self) -> None:
-        # By a sample of the elements, and a number that tells apart those with the same sample.
-        self._kept = weakref.WeakValueDictionary[tuple[object, int], Constant]()
-
-    def copy(self, elements: NDArray[Any]) -> Constant:
-        sample = elements.flat[:: elements.size // 128 | 1].tobytes()
-        fingerprint, number = (elements.shape, elements.dtype, sample), 0
-        while similar := self._kept.get((fingerprint, number)):
-            if similar.equals(elements):
-                return similar
-            number += 1
-        self._kept[fingerprint, number] = new = Constant(elements)
-        return new
+_constants = weakref.WeakValueDictionary[Hashable, Constant]()

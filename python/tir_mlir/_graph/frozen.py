@@ -1,47 +1,108 @@
 """One snapshot of what a function reaches, from which all its versions are captured."""
 
+import bisect
 import contextlib
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _core, runtime
 from ..runtime._autograd import find_sources
 from ..runtime._exchange import get_torch
 from . import arrays, spans
-from .constants import Constant, Constants
+from .constants import Constant, allocate, in_memory_order
 from .reach import SCALARS, Edge, Reach
 from .rebuild import rebuild
 from .recorder import Recorder, pause
 from .weights import Operand, Weights
 
 
+class _Copies:
+    """The copies that a capture has made of operands that are dense in the CPU's memory."""
+
+    def __init__(self, operands: Sequence[Operand]) -> None:
+        dense = [
+            each
+            for each in operands
+            if each.description.device == arrays.CPU and each.copy.size
+            if each.order or not each.description.strides
+        ]
+        dense.sort(key=lambda each: (each.description.address, -each.copy.size))
+        self._addresses = [each.description.address for each in dense]
+        self._copies = [each.copy for each in dense]
+
+    def cover(self, elements: NDArray[Any]) -> list[Constant]:
+        """Constants that hold `elements`, one after the other.
+
+        So an array whose parts are the weights of several layers is not copied once more.
+        """
+        if not elements.flags.c_contiguous:
+            return [Constant.of(elements)]
+        flat, begin, done, parts = elements.reshape(-1), elements.ctypes.data, 0, []
+        first, last = (bisect.bisect_left(self._addresses, begin + x) for x in (0, flat.nbytes))
+        for address, part in zip(
+            self._addresses[first:last], self._copies[first:last], strict=True
+        ):
+            start, rest = divmod(address - begin, flat.itemsize)
+            if part.dtype == flat.dtype and not rest and done <= start <= flat.size - part.size:
+                parts += [Constant.of(flat[done:start]), part] if done < start else [part]
+                done = start + part.size
+        if not parts:
+            return [Constant.of(elements)]
+        return [*parts, Constant.of(flat[done:])] if done < flat.size else parts
+
+
 @dataclass
 class _Saved:
-    """An array, as it was."""
+    """An array of a kind that is not known here, as it was."""
 
-    # A `Constant`; or for a kind of array that is not known here, one of that kind.
     held: Any
+
+    def is_in(self, array: Any) -> bool:
+        return False
+
+    def restore(self) -> Any:
+        return copy.deepcopy(self.held)
+
+
+@dataclass
+class _SavedElements(_Saved):
+    """An array, as it was. `held` has its elements in the order of memory, as `Constant`s."""
+
+    # As `in_memory_order` gives them.
+    shape: tuple[int, ...]
+    order: tuple[int, ...]
     # For a tensor of PyTorch's or ours, an empty one that is like it.
-    like: Any = None
+    like: Any
+
+    def _cut(self, dense: NDArray[Any]) -> Iterator[tuple[Constant, NDArray[Any]]]:
+        flat = dense.reshape(-1)
+        for part in self.held:
+            yield part, flat[: part.size].reshape(part.shape)
+            flat = flat[part.size :]
 
     def is_in(self, array: Any) -> bool:
         description = spans.describe(array)
-        if description is None or not isinstance(self.held, Constant):
+        if description is None:
             return False
-        return self.held.equals(arrays.to_numpy(array, description))
+        dense, order = in_memory_order(arrays.to_numpy(array, description))
+        is_alike = (dense.shape, order) == (self.shape, self.order)
+        return is_alike and all(part.equals(now) for part, now in self._cut(dense))
 
     def restore(self) -> Any:
-        if not isinstance(self.held, Constant):
-            return copy.deepcopy(self.held)
+        dense = allocate(self.shape, self.held[0].dtype)
+        for part, room in self._cut(dense):
+            room[...] = part.get(arrays.CPU)
+        axes = np.argsort(self.order).tolist() or list(range(dense.ndim))
         if self.like is None:
-            return self.held.elements.copy()
+            return dense.transpose(axes)
         if torch := get_torch(self.like):
-            return torch.from_dlpack(runtime.Tensor(self.held.elements.copy())).to(self.like.device)
-        return runtime.tensor(self.held.elements, self.like.device)
+            return torch.from_dlpack(runtime.Tensor(dense)).to(self.like.device).permute(axes)
+        return runtime.tensor(dense.transpose(axes), self.like.device)
 
 
 # What a pickle holds: the names that the walk follows, and the arrays and numbers by their paths.
@@ -56,11 +117,10 @@ class Frozen(Weights):
 
     is_frozen = True
 
-    def __init__(self, function: Callable[..., Any], constants: Constants) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self.watch = _core.Watch()
         self.watch.sources = self.sources
-        self._constants = constants
         self._reach: Reach | None = None
         self._saved: dict[int, _Saved] = {}
         self._recorder: Recorder | None = None
@@ -85,7 +145,7 @@ class Frozen(Weights):
         self.add_sources(find_sources(given, self._reach.arrays, derives))
 
     def _take(self, reach: Reach, operands: Sequence[Operand]) -> None:
-        copies = {spans.describe(operand.array): operand.copy for operand in operands}
+        copies = _Copies(operands)
         for array in reach.arrays:
             description, like = spans.describe(array), None
             # What cannot be copied is left as it is. No operator takes it.
@@ -95,10 +155,9 @@ class Frozen(Weights):
                 elif isinstance(array, runtime.Tensor):
                     like = runtime.empty((0,), array.dtype, array.device)
                 if description and (like is not None or isinstance(array, np.ndarray)):
-                    held = copies.get(description) or self._constants.copy(
-                        arrays.to_numpy(array, description)
-                    )
-                    self._saved[id(array)] = _Saved(held, like)
+                    dense, order = in_memory_order(arrays.to_numpy(array, description))
+                    parts = copies.cover(dense)
+                    self._saved[id(array)] = _SavedElements(parts, dense.shape, order, like)
                 elif like is None:
                     self._saved[id(array)] = _Saved(copy.deepcopy(array))
         self._reach, self._recorder = reach, None

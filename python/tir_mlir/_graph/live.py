@@ -102,8 +102,7 @@ class Live(Weights):
             operand.is_in_place &= description.is_aligned
             if operand.is_in_place and any(id(each) in read for each in owners):
                 # The function may have written it since.
-                now = arrays.to_numpy(operand.array, description)
-                operand.is_in_place = operand.copy.equals(now)
+                operand.is_in_place = operand.is_unchanged()
             read |= {} if operand.is_in_place else {id(each): each for each in own}
         if has_scalars or not all(operand.is_in_place for operand in operands):
             read |= memory.find_all(flow.cut)

@@ -16,7 +16,6 @@ from ..runtime._autograd import requires_grad
 from ..target import Target
 from . import arrays, trees, updates
 from .calls import Call, Input
-from .constants import Constants
 from .frozen import Frozen
 from .layouts import Layout
 from .live import Live
@@ -116,12 +115,9 @@ class Specializer:
         self.database = database
         # The text of the program that was captured last.
         self.latest = ""
-        self._constants = Constants()
         self.weights = Weights(function)
         if root is not None:
-            self.weights = (
-                Frozen(function, self._constants) if frozen else Live(function, root, name)
-            )
+            self.weights = Frozen(function) if frozen else Live(function, root, name)
         self._families: dict[Hashable, _Family] = {}
         # The oldest first.
         self._versions: dict[Version, _Family] = {}
@@ -332,7 +328,7 @@ class Specializer:
         self, call: Call, device: int, pattern: list[Any], layouts: Sequence[Layout] | None
     ) -> tuple[list[Any], Any]:
         """Returns the pattern that the guards allow; and if that is `pattern`, the program."""
-        trace = Trace(self.name, self._constants, device, shows_lines=self.is_graph)
+        trace = Trace(self.name, device, shows_lines=self.is_graph)
         symbols = {
             slot: trace.scope.create(
                 call.slot_names[slot], slot, call.values[slot], slot in call.sizes

@@ -15,7 +15,7 @@ from .._front.builder import Builder
 from .._source import Location
 from ..ir._module import IRModule
 from . import arrays, trees
-from .constants import Constant, Constants
+from .constants import Constant
 from .layouts import Layout
 from .recorder import pause
 from .symbols import LEAST_SIZE, Scope, Symbol, Symbolic
@@ -89,12 +89,12 @@ def get_module(text: str) -> IRModule:
 class Trace:
     """One run of a function. With `shows_lines`, an error at run time is at its operator's line."""
 
-    def __init__(self, name: str, kept: Constants, device: int, shows_lines: bool):
+    def __init__(self, name: str, device: int, shows_lines: bool):
         self.scope = Scope()
         self.is_in_operator = False
         # The tensors that require grad, of the frozen graphs that the function calls.
         self.sources: list[Any] = []
-        self._kept, self._device, self._shows_lines = kept, device, shows_lines
+        self._device, self._shows_lines = device, shows_lines
         self._places = Places([(name, None)])
         self._inputs: list[tuple[te.Tensor, Value]] = []
         # By where an array lies and what it held: the function may write it between two uses.
@@ -128,13 +128,13 @@ class Trace:
         description = None if isinstance(leaf, te.Tensor) else arrays.describe(leaf, name)
         if description is None:
             return leaf
-        now = self._kept.copy(arrays.to_numpy(leaf, description))
-        key = description, now, self._is_in_frozen
+        operand = Operand.of(leaf, description)
+        key = description, operand.copy, self._is_in_frozen
         if key not in self._operands:
             label = f"weight{len(self._operands)}"
             tensor = te.placeholder(description.shape, description.dtype, label)
-            self._operands[key] = tensor, Operand(leaf, description, now)
-            self._frozen |= {self._operands[key][1]} if self._is_in_frozen else set()
+            self._operands[key] = tensor, operand
+            self._frozen |= {operand} if self._is_in_frozen else set()
         return self._operands[key][0]
 
     def _is_outdated(self, tensor: te.Tensor) -> bool:
@@ -214,20 +214,29 @@ class Trace:
         weights.settle(own, self._has_scalars, self._device)
         self.release()
         used = {tensor for operation in te._sort(outputs) for tensor in operation.inputs}
-        bound = {}
+        bound: dict[te.Tensor, Weight] = {}
+        # The parameter of each copy, which `w` and `w.T` share.
+        buffers: dict[object, te.Tensor] = {}
         for tensor, operand in operands.items():
             if tensor not in used:
                 continue
-            buffer, description = tensor, operand.description
-            if operand.is_in_place and description.strides:
-                layout = Layout.of(description)
-                buffer = te.placeholder(layout.shape, tensor.dtype, tensor.name)
+            description, key = operand.description, object()
+            layout, copy = Layout.of(description), None
+            if not operand.is_in_place:
+                copy = operand.copy
+                key = (copy, description.address) if tensor.ndim > 1 else key
+                layout = Layout(copy.shape, order=operand.order)
+            is_view = bool(layout.order or layout.strides)
+            own = te.placeholder(layout.shape, tensor.dtype, tensor.name) if is_view else tensor
+            buffer = buffers.setdefault(key, own)
+            if buffer is not tensor:
+                layout = layout if is_view else layout._replace(order=tuple(range(tensor.ndim)))
                 view = layout.view(buffer, tensor.shape)
                 self._stamp([view], 1)
                 # The stages that read `tensor` exist already, so it becomes the view.
                 assert view._operation
                 tensor._operation, view._operation.outputs = view._operation, [tensor]
-            bound[buffer] = Weight(None if operand.is_in_place else operand.copy, description)
+            bound.setdefault(buffer, Weight(copy, description))
         return bound
 
     def finish(self, returned: Any, weights: Weights) -> Program:

@@ -79,7 +79,7 @@ class Version:
     @property
     def held_bytes(self) -> int:
         """About how much memory goes with it: copies of weights, or packed ones, and workspace."""
-        copies = sum(each.copy.elements.nbytes for each in self.program.weights if each.copy)
+        copies = sum(x.copy.size * x.copy.dtype.itemsize for x in self.program.weights if x.copy)
         return copies + (max(self.code.workspace_bytes, 0) if self.code else 0)
 
     def serves(self, call: Call) -> bool:

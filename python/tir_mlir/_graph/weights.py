@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import _core
-from .arrays import Description
-from .constants import Constant
+from .arrays import Description, to_numpy
+from .constants import Constant, in_memory_order
 
 
 @dataclass(eq=False)
@@ -15,9 +15,18 @@ class Operand:
 
     array: Any
     description: Description
-    # What it held then.
+    # What it held then, as `in_memory_order` gives it. So `w` and `w.T` have one copy.
     copy: Constant
+    order: tuple[int, ...]
     is_in_place: bool = False
+
+    @classmethod
+    def of(cls, array: Any, description: Description) -> "Operand":
+        dense, order = in_memory_order(to_numpy(array, description))
+        return cls(array, description, Constant.of(dense), order)
+
+    def is_unchanged(self) -> bool:
+        return self.copy.equals(in_memory_order(to_numpy(self.array, self.description))[0])
 
 
 class Weights:
