@@ -5,42 +5,13 @@
 #include "AutoSchedule/Cpu/Rule.h"
 #include "Gpu/GpuRule.h"
 #include "Kernels.h"
+#include "Report.h"
 #include "Support/Interrupts.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
 
 using namespace mlir;
 using namespace mlir::tir;
-
-static void scheduleEachAlone(Rule &rule, ArrayRef<Stage> stages) {
-  for (const Stage &stage : stages)
-    scheduleAlone(rule, stage.block);
-}
-
-static void scheduleTogether(Rule &rule, ArrayRef<Stage> stages) {
-  auto isReduction = std::mem_fn(&Stage::isReduction);
-  const Stage *main = llvm::find_if(stages, isReduction);
-  if (stages.size() == 1 || main == stages.end())
-    return scheduleEachAlone(rule, stages);
-  if (main->kind != Stage::Kind::Contraction ||
-      llvm::count_if(stages, isReduction) > 1 || stages.end() - main > 2)
-    return scheduleRows(rule, stages);
-
-  ContractionSite site = {main->block};
-  for (const Stage &map : llvm::make_range(stages.begin(), main))
-    site.prologues.push_back(map.block);
-  if (main != &stages.back())
-    site.epilogue = stages.back().block;
-  if (!scheduleContraction(rule, site))
-    scheduleEachAlone(rule, stages);
-}
-
-static void onlyParallelize(Rule &rule, ArrayRef<Stage> stages) {
-  for (const Stage &stage : stages)
-    if (View view = rule.view(stage.block, nullptr);
-        !view.loops.empty() && rule.isWorthThreads(stage))
-      rule.parallelize(view.loops.front());
-}
 
 SmallVector<func::FuncOp> tir::getFusibleFunctions(ModuleOp module,
                                                    bool onlyMarked) {
@@ -85,10 +56,12 @@ static bool isTooLarge(const Stage &stage) {
 template <typename RuleTy>
 using Attempt = void (*)(RuleTy &, ArrayRef<Stage>);
 
+/// Takes the first of `attempts` that is not refused.
 template <typename RuleTy, typename MachineTy>
-static void tryInTurn(ArrayRef<Attempt<RuleTy>> attempts, Schedule &whole,
-                      func::FuncOp kernel, const MachineTy &machine,
-                      Knobs &knobs) {
+static RuleLog tryInTurn(ArrayRef<Attempt<RuleTy>> attempts, Schedule &whole,
+                         func::FuncOp kernel, const MachineTy &machine,
+                         Knobs &knobs) {
+  RuleLog log;
   for (Attempt<RuleTy> apply : attempts) {
     auto work = [&](Schedule &steps, func::FuncOp copy) {
       SmallVector<Stage, 0> stages;
@@ -96,27 +69,37 @@ static void tryInTurn(ArrayRef<Attempt<RuleTy>> attempts, Schedule &whole,
         if (std::optional<Stage> stage = Stage::ofNest(&op))
           stages.push_back(*stage);
       RuleTy rule(steps, machine, knobs);
-      if (llvm::none_of(stages, isTooLarge))
+      if (const Stage *vast = llvm::find_if(stages, isTooLarge);
+          vast != stages.end())
+        rule.miss("RuleRefused", refuse(vast->block)
+                                     << "has too many points for any rule");
+      else
         apply(rule, stages);
+      llvm::append_range(log.missed, rule.log.missed);
+      if (!rule.hasFailed())
+        log.rules = rule.log.rules;
       return !rule.hasFailed();
     };
     if (scheduleCopy(whole, kernel, work))
-      return;
+      break;
     knobs.chosen.clear();
   }
+  return log;
 }
 
 void tir::applyRules(Schedule &whole, func::FuncOp kernel,
                      const Machine &machine, Knobs &knobs) {
   if (checkpoint())
     return;
+  ScheduleReport report(kernel);
   if (const auto *cpu = std::get_if<Cpu>(&machine))
-    return tryInTurn<Rule>(
-        {scheduleTogether, scheduleEachAlone, onlyParallelize}, whole, kernel,
-        *cpu, knobs);
-  tryInTurn<GpuRule>(
-      {scheduleWithTensorCores, scheduleOnGpu, giveEachPointAThread}, whole,
-      kernel, std::get<Gpu>(machine), knobs);
+    report.byRules(
+        tryInTurn<Rule>({scheduleTogether, scheduleEachAlone, onlyParallelize},
+                        whole, kernel, *cpu, knobs));
+  else
+    report.byRules(tryInTurn<GpuRule>(
+        {scheduleWithTensorCores, scheduleOnGpu, giveEachPointAThread}, whole,
+        kernel, std::get<Gpu>(machine), knobs));
 }
 
 void tir::autoSchedule(Schedule &schedule, ModuleOp module,

@@ -5,6 +5,7 @@ tir_add_library(TirAutoSchedule
   Cpu/Reduction.cpp
   Cpu/Rows.cpp
   Cpu/Rule.cpp
+  Cpu/Selection.cpp
   Cpu/Tiles.cpp
   Gpu/Contraction.cpp
   Gpu/GpuRule.cpp
@@ -12,6 +13,8 @@ tir_add_library(TirAutoSchedule
   Gpu/Product.cpp
   Gpu/Rows.cpp
   Knobs.cpp
+  Report.cpp
+  SlowLoops.cpp
   Steps.cpp
   LINK TirSchedule TirTarget
 )

@@ -59,8 +59,30 @@ LoopHandles Steps::getHandles(ArrayRef<ForOp> loops) {
       loops, [&](ForOp loop) { return schedule.getHandle(loop); });
 }
 
-BlockOp Steps::open(Outcome<BlockHandle> outcome) {
-  return outcome.isRefused() ? nullptr : *schedule.get(*outcome);
+BlockOp Steps::open(Outcome<BlockHandle> outcome, Operation *subject,
+                    StringRef loss) {
+  return prefer(outcome, subject, loss) ? *schedule.get(*outcome) : nullptr;
+}
+
+void Steps::beginRule(StringRef name) {
+  currentRule = name;
+  log.rules.insert(name);
+}
+
+void Steps::miss(StringRef name, Refusal why) {
+  if (!failed)
+    log.missed.emplace_back(name, std::move(why));
+}
+
+void Steps::giveUp(Refusal why) {
+  if (failed)
+    return;
+  // What else was missed goes with the kernel, and may be the cause.
+  for (const auto &[name, earlier] : std::exchange(log.missed, {}))
+    why = Refusal(std::move(why) << earlier.getMessage());
+  miss("RuleRefused", std::move(why).withPreface(
+                          ("the " + currentRule + " rule is refused: ").str()));
+  failed = true;
 }
 
 View Steps::view(BlockOp block, ForOp anchor) {
@@ -121,8 +143,7 @@ void Steps::arrange(BlockOp block, ForOp anchor, ArrayRef<ForOp> order) {
   llvm::append_range(wanted, order);
   if (wanted == present)
     return;
-  Outcome<> outcome = schedule.reorder(getHandles(wanted));
-  require(outcome);
+  require(schedule.reorder(getHandles(wanted)));
 }
 
 ForOp Steps::fuse(ArrayRef<ForOp> loops) {
@@ -132,7 +153,9 @@ ForOp Steps::fuse(ArrayRef<ForOp> loops) {
   Loops nest = {loops.back()};
   while (nest.front() && nest.front() != loops.front())
     nest.insert(nest.begin(), dyn_cast<ForOp>(nest.front()->getParentOp()));
-  failed = !nest.front();
+  if (!nest.front())
+    giveUp(refuse(loops.back())
+           << "is not directly inside " << ForOp(loops.front()));
   if (!failed)
     if (auto fused = schedule.fuse(getHandles(nest)); require(fused))
       return *schedule.get(*fused);
@@ -155,7 +178,8 @@ BlockOp Steps::cacheRead(BlockOp block, Value buffer, ForOp at, Scope scope) {
   BlockHandle handle = schedule.getHandle(block);
   return open(schedule.cacheRead(handle, *index, scope,
                                  at ? std::optional(schedule.getHandle(at))
-                                    : std::nullopt));
+                                    : std::nullopt),
+              block, "reads an operand where it lies, not packed");
 }
 
 BlockOp Steps::cacheWrite(BlockOp block, Value buffer, ForOp at) {
@@ -165,40 +189,42 @@ BlockOp Steps::cacheWrite(BlockOp block, Value buffer, ForOp at) {
   BlockHandle handle = schedule.getHandle(block);
   return open(schedule.cacheWrite(handle, *index, Scope::Local,
                                   at ? std::optional(schedule.getHandle(at))
-                                     : std::nullopt));
+                                     : std::nullopt),
+              block, "accumulates in memory");
 }
 
 void Steps::transformLayout(BlockOp block, AffineMap map) {
   if (failed || map.isIdentity())
     return;
-  Outcome<> outcome = schedule.transformLayout(schedule.getHandle(block), 0,
-                                               /*isWrite=*/true, map);
-  require(outcome);
+  require(schedule.transformLayout(schedule.getHandle(block), 0,
+                                   /*isWrite=*/true, map));
 }
 
 BlockOp Steps::rfactor(ForOp loop, int64_t axis) {
   return failed ? nullptr
-                : open(schedule.rfactor(schedule.getHandle(loop), axis));
+                : open(schedule.rfactor(schedule.getHandle(loop), axis), loop,
+                       "gets no partial results");
 }
 
 bool Steps::decompose(BlockOp block, ForOp loop) {
   if (failed || !block.getInit())
     return false;
   BlockHandle handle = schedule.getHandle(block);
-  return !schedule.decomposeReduction(handle, schedule.getHandle(loop))
-              .isRefused();
+  return prefer(schedule.decomposeReduction(handle, schedule.getHandle(loop)),
+                block, "tests for its init in each step");
 }
 
 bool Steps::computeAt(BlockOp block, ForOp loop) {
   BlockHandle handle = schedule.getHandle(block);
-  return !failed &&
-         !schedule.computeAt(handle, schedule.getHandle(loop)).isRefused();
+  return !failed && prefer(schedule.computeAt(handle, schedule.getHandle(loop)),
+                           block, "is stored whole");
 }
 
 bool Steps::reverseComputeAt(BlockOp block, ForOp loop) {
   BlockHandle handle = schedule.getHandle(block);
-  return !failed && !schedule.reverseComputeAt(handle, schedule.getHandle(loop))
-                         .isRefused();
+  return !failed &&
+         prefer(schedule.reverseComputeAt(handle, schedule.getHandle(loop)),
+                block, "takes a pass of its own");
 }
 
 bool Steps::computeInline(BlockOp block) {

@@ -7,6 +7,8 @@
 #include "Knobs.h"
 #include "tir/Schedule/Schedule.h"
 
+#include "llvm/ADT/SetVector.h"
+
 namespace mlir::tir {
 
 inline bool isContraction(const Stage &stage) {
@@ -48,6 +50,14 @@ struct View : Stage {
 
 Loops getLoopsOf(const View &view, ArrayRef<Value> axes);
 
+/// What the rules have to say of one kernel.
+struct RuleLog {
+  /// The rules that took it, or a part of it.
+  SetVector<StringRef> rules;
+  /// What they left slow and why, each under the name of its remark.
+  std::vector<std::pair<StringRef, Refusal>> missed;
+};
+
 /// Takes the steps of one kernel. A step that returns a `bool` may be refused,
 /// and the rule goes on without it. If any other is refused, all later steps do
 /// nothing, and the kernel must be thrown away.
@@ -56,6 +66,17 @@ public:
   Steps(Schedule &schedule, Knobs &knobs) : schedule(schedule), knobs(knobs) {}
 
   bool hasFailed() const { return failed; }
+
+  /// Says that the steps from here on are those of the rule `name`, a literal.
+  void beginRule(StringRef name);
+  /// Says why something is left slow. `name`, a literal, is the remark's.
+  void miss(StringRef name, Refusal why);
+  /// Throws the kernel away, as a refused step would.
+  void giveUp(Refusal why);
+  /// The same, with no remark: the kernel is not of this sort.
+  void decline() { failed = true; }
+
+  RuleLog log;
 
   /// `block`, with the loops that it has inside `anchor` and shares with no
   /// other block.
@@ -101,18 +122,32 @@ public:
   bool unroll(ForOp loop);
 
 protected:
-  template <typename T>
-  bool require(const Outcome<T> &outcome) {
-    failed |= outcome.isRefused();
+  template <typename OutcomeTy>
+  bool require(OutcomeTy &&outcome) {
+    if (outcome.isRefused())
+      giveUp(outcome.getRefusal());
     return !failed;
+  }
+  /// For a step that the rule can do without. A remark tells of its refusal, as
+  /// "`subject` `loss`: the reason".
+  template <typename OutcomeTy>
+  bool prefer(OutcomeTy &&outcome, Operation *subject, StringRef loss) {
+    if (outcome.isRefused())
+      miss("StepRefused",
+           std::move(outcome.getRefusal())
+               .withPreface(describe(subject) + " " + loss.str() + ": "));
+    return !outcome.isRefused();
   }
   Loops splitBy(ForOp loop, ArrayRef<std::optional<Number>> factors);
   LoopHandles getHandles(ArrayRef<ForOp> loops);
-  BlockOp open(Outcome<BlockHandle> outcome);
+  /// The new block of a preferred step, or null.
+  BlockOp open(Outcome<BlockHandle> outcome, Operation *subject,
+               StringRef loss);
 
   Schedule &schedule;
   Knobs &knobs;
   bool failed = false;
+  StringRef currentRule = "default";
 };
 
 } // namespace mlir::tir

@@ -2,6 +2,7 @@
 
 #include "Results.h"
 
+#include "AutoSchedule/Report.h"
 #include "Replay.h"
 #include "Schedule/Fusion/Structure.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
@@ -145,12 +146,15 @@ private:
       ++used;
       return false;
     }
+    ScheduleReport report(function);
     Outcome<> outcome = replayRecord(schedule, function, record.trace);
     if (outcome.isRefused())
       emitWarning(getPlace(database, record.line, module.getContext()))
           << "this record cannot be used, so @" << function.getName()
           << " gets its default schedule: "
           << outcome.getRefusal().getMessage().text;
+    else
+      report.byRecord(database.path, record.line);
     used += !outcome.isRefused();
     return !outcome.isRefused();
   }

@@ -509,8 +509,17 @@ private:
 bool tir::scheduleContraction(Rule &rule, const ContractionSite &site) {
   View view = rule.view(site.block, site.band);
   std::optional<AxisRoles> roles = chooseRoles(rule, view);
-  if (!roles || view.getOpenAxes(/*isReduce=*/true).empty())
+  if (view.getOpenAxes(/*isReduce=*/true).empty())
     return false;
+  if (!roles) {
+    rule.miss("RuleRefused",
+              Refusal(site.block->getLoc())
+                  << "the contraction rule is refused: " << BlockOp(site.block)
+                  << " has no axis for the lanes, which must be a whole "
+                     "subscript of the output and of each operand that has it");
+    return false;
+  }
+  rule.beginRule("contraction");
   ContractionRule(rule, site, view, *roles).run();
   return true;
 }

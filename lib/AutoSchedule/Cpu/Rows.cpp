@@ -17,45 +17,37 @@ static bool sharesVector(const Stage &stage) {
          });
 }
 
-static Loops scheduleLoops(Rule &rule, BlockOp block, ForOp anchor) {
+Loops tir::scheduleLoops(Rule &rule, BlockOp block, ForOp anchor) {
   return Stage::of(block).isReduction() ? scheduleReduction(rule, block, anchor)
                                         : scheduleMap(rule, block, anchor);
 }
 
-/// Sums one long row in pieces, which threads can share.
-static void scheduleFullReduction(Rule &rule, const Stage &stage) {
+void tir::scheduleFullReduction(Rule &rule, const Stage &stage) {
+  rule.beginRule("full reduction");
   View total = rule.view(stage.block, nullptr);
   SmallVector<Value> reduceAxes = total.getOpenAxes(/*isReduce=*/true);
   if (reduceAxes.empty())
     return;
   ForOp pieces = total.getLoop(reduceAxes.front());
   std::optional<int64_t> length = total.getExtent(reduceAxes.front());
+  constexpr int64_t kManyChunks = 8;
   int64_t chunk = rule.defaults.chunk;
   // A second rfactor takes no guard that the first has left.
   if (reduceAxes.size() == 1)
     pieces = length && *length > chunk && *length % chunk == 0
                  ? rule.split(pieces, Number(chunk))[0]
                  : nullptr;
+  if (!pieces && length.value_or(kManyChunks * chunk) >= kManyChunks * chunk)
+    rule.miss("OneThread",
+              refuse(stage.block)
+                  << "runs on one thread: its length is not known to be a "
+                  << "multiple of " << chunk);
   if (BlockOp partial = pieces && rule.isWorthThreads(stage)
                             ? rule.rfactor(pieces, /*axis=*/0)
                             : nullptr)
     return scheduleRows(rule, Stage::of(partial));
   for (BlockOp block : factorRows(rule, stage.block, rule.defaults.rowVectors))
     scheduleLoops(rule, block, nullptr);
-}
-
-void tir::scheduleAlone(Rule &rule, BlockOp block) {
-  Stage stage = Stage::of(block);
-  if (isContraction(stage) && scheduleContraction(rule, {block}))
-    return;
-  if (reducesRows(stage))
-    return stage.getAxes(/*isReduce=*/false).empty()
-               ? scheduleFullReduction(rule, stage)
-               : scheduleRows(rule, stage);
-  bool hasThreads = rule.isWorthThreads(stage);
-  Loops outer = scheduleLoops(rule, block, nullptr);
-  if (hasThreads)
-    rule.parallelize(outer);
 }
 
 /// How much of the shared axis `inner` goes through the stages together.
@@ -108,6 +100,7 @@ void tir::scheduleRows(Rule &rule, ArrayRef<Stage> stages) {
       scheduleAlone(rule, stage.block);
     return;
   }
+  rule.beginRule("row");
   bool hasThreads = rule.isWorthThreads(stages);
   bool hasBands = llvm::any_of(stages, isContraction);
   View last = rule.view(stages.back().block, nullptr);

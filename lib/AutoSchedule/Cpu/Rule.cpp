@@ -56,5 +56,6 @@ void Rule::parallelize(ArrayRef<ForOp> loops) {
     return;
   ForOp fused = fuse(shared);
   if (!failed)
-    (void)schedule.parallel(schedule.getHandle(fused));
+    prefer(schedule.parallel(schedule.getHandle(fused)),
+           fused->getParentOfType<FunctionOpInterface>(), "runs on one thread");
 }

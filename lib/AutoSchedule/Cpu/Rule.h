@@ -59,11 +59,23 @@ struct ContractionSite {
 /// it has no axis for the lanes.
 bool scheduleContraction(Rule &rule, const ContractionSite &site);
 
-/// Schedules a stage by itself, at the top of its kernel.
-void scheduleAlone(Rule &rule, BlockOp block);
+/// `scheduleMap` or `scheduleReduction`, whichever suits `block`.
+Loops scheduleLoops(Rule &rule, BlockOp block, ForOp anchor);
+
+/// Reduces one long row in pieces, which threads can share.
+void scheduleFullReduction(Rule &rule, const Stage &stage);
 
 /// Takes `stages` through their shared axes together, a row at a time.
 void scheduleRows(Rule &rule, ArrayRef<Stage> stages);
+
+/// Picks the rule for a stage by itself, at the top of its kernel.
+void scheduleAlone(Rule &rule, BlockOp block);
+
+// The ways to schedule a kernel, the best first.
+
+void scheduleTogether(Rule &rule, ArrayRef<Stage> stages);
+void scheduleEachAlone(Rule &rule, ArrayRef<Stage> stages);
+void onlyParallelize(Rule &rule, ArrayRef<Stage> stages);
 
 } // namespace mlir::tir
 

@@ -176,7 +176,7 @@ private:
     BlockOp copy = rule.cacheWrite(
         block, getBuffers(block, /*isWrite=*/true)[0], blocks.back());
     if (!copy)
-      rule.giveUp();
+      rule.giveUp(refuse(block) << "cannot keep its sums in registers");
     return copy;
   }
 
@@ -186,7 +186,10 @@ private:
     BlockOp copy =
         rule.cacheRead(block, read.buffer, reduceLoops.back(), Scope::Shared);
     if (!copy)
-      return rule.giveUp(), nullptr;
+      return rule.giveUp(refuse(block)
+                         << "cannot stage " << getBufferName(read.buffer)
+                         << " in shared memory"),
+             nullptr;
     auto rank = static_cast<unsigned>(read.indices.size());
     if (isTransposed(side)) {
       SmallVector<unsigned> order = llvm::to_vector(llvm::seq(rank));
@@ -307,7 +310,7 @@ private:
       shareAmongThreads(block, reduceLoops.back(), inner[0], inner[1],
                         inner[2]);
     if (!rule.decompose(block, reduceLoops.front()))
-      return rule.giveUp();
+      return rule.giveUp(refuse(block) << "cannot start its sums apart");
     int64_t stageBytes = (sides[0].getValue() + sides[1].getValue()) *
                          (depth.getValue() * bytes + Gpu::kAccessBytes);
     int64_t most = std::max<int64_t>(rule.gpu.sharedBytes / stageBytes, 2);
@@ -340,12 +343,13 @@ private:
       return access.buffer == sums;
     });
     if (read == view.reads.end())
-      return rule.giveUp();
+      return rule.giveUp(refuse(epilogue) << "does not read the sums");
     Loops tile;
     for (unsigned side : {0, 1}) {
       ForOp loop = view.getLoop(read->indices.rbegin()[1 - side].asVariable());
       if (!loop)
-        return rule.giveUp();
+        return rule.giveUp(refuse(epilogue)
+                           << "has no loop along a side of the tile of sums");
       // The output may be smaller than one tile.
       tile.push_back(getConstantExtent(loop) == sides[side].getValue()
                          ? loop
@@ -381,6 +385,11 @@ bool tir::scheduleGpuContraction(GpuRule &rule, ArrayRef<Stage> stages) {
       !MatrixProduct::suits(*main) || stages.end() - main > 2 ||
       (main != &stages.back() && stages.back().isReduction()))
     return false;
+  bool isHalf = isa<Float16Type, BFloat16Type>(
+      getElementTypeOrSelf(main->reads[0].buffer));
+  rule.beginRule(rule.usesTensorCores && isHalf ? "tensor core"
+                                                : "contraction");
+  Location loc = main->block->getLoc();
   Blocks foreign = getChildBlocks(main->nest->getParentOp());
   for (const Stage &stage : stages)
     llvm::erase(foreign, stage.block);
@@ -389,6 +398,7 @@ bool tir::scheduleGpuContraction(GpuRule &rule, ArrayRef<Stage> stages) {
           main == &stages.back() ? nullptr : stages.back().block))
     GpuContractionRule(rule, *product, foreign).run();
   else
-    rule.giveUp();
+    rule.giveUp(Refusal(loc)
+                << "the block has no axes that make rows, columns and K");
   return true;
 }

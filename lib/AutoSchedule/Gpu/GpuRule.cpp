@@ -27,6 +27,11 @@ bool GpuRule::tryToBind(ForOp loop, StringRef thread) {
          !schedule.bind(schedule.getHandle(loop), thread).isRefused();
 }
 
+void GpuRule::bind(ForOp loop, StringRef thread) {
+  if (!failed)
+    require(schedule.bind(schedule.getHandle(loop), thread));
+}
+
 void GpuRule::bindBlocks(ArrayRef<ForOp> loops) {
   bind(fuseAll(loops), "blockIdx.x");
 }
@@ -64,12 +69,14 @@ ForOp GpuRule::addOuterLoop(BlockOp block) {
 
 BlockOp GpuRule::reindex(BlockOp block, Value buffer, bool isWrite) {
   std::optional<uint64_t> index = findBuffer(block, buffer, isWrite);
-  BlockOp copy =
-      failed || !index
-          ? nullptr
-          : open(schedule.reindex(schedule.getHandle(block), *index, isWrite));
-  failed = !copy;
-  return copy;
+  if (!index)
+    giveUp(refuse(block) << "no longer uses " << getBufferName(buffer));
+  else if (!failed)
+    if (auto copy =
+            schedule.reindex(schedule.getHandle(block), *index, isWrite);
+        require(copy))
+      return *schedule.get(*copy);
+  return nullptr;
 }
 
 void GpuRule::transformBuffer(BlockOp block, Value buffer, bool isWrite,
@@ -162,11 +169,12 @@ void tir::scheduleWithTensorCores(GpuRule &rule, ArrayRef<Stage> stages) {
   if (llvm::none_of(stages, [](const Stage &stage) {
         return isContraction(stage) && getElementBytes(stage.reads[0]) == 2;
       }))
-    return rule.giveUp();
+    return rule.decline();
   scheduleOnGpu(rule, stages);
 }
 
 void tir::giveEachPointAThread(GpuRule &rule, ArrayRef<Stage> stages) {
+  rule.beginRule("fallback");
   for (const Stage &stage : stages) {
     View view = rule.view(stage.block, nullptr);
     SmallVector<Value> order = getOutputOrder(view);

@@ -52,11 +52,8 @@ public:
   Number drawPower(StringRef name, int64_t preferred, int64_t least,
                    int64_t most);
 
-  void giveUp() { failed = true; }
   bool tryToBind(ForOp loop, StringRef thread);
-  void bind(ForOp loop, StringRef thread) {
-    failed |= !tryToBind(loop, thread);
-  }
+  void bind(ForOp loop, StringRef thread);
   /// Fuses the perfect nest `loops`, but for outer ones of one iteration.
   ForOp fuseAll(ArrayRef<ForOp> loops);
   /// Binds that to the blocks.

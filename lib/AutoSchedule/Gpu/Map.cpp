@@ -70,6 +70,7 @@ static bool isFlat(const View &map, ArrayRef<Value> axes) {
 }
 
 void tir::scheduleGpuMap(GpuRule &rule, BlockOp block) {
+  rule.beginRule("map");
   View map = rule.view(block, nullptr);
   SmallVector<Value> axes = getOutputOrder(map);
   if (axes.empty() || rule.hasFailed())

@@ -45,6 +45,7 @@ public:
         length(getReductionSize(main)), isAlongRows(runsAlongRows(main)) {}
 
   void run() {
+    rule.beginRule("row");
     Number count = drawThreads();
     Threads within = {isAlongRows ? kThreadX : kThreadY, count};
     Threads across = {
@@ -245,6 +246,12 @@ static BlockOp factorLanes(GpuRule &rule, const Stage &stage) {
 }
 
 static void scheduleGpuReduction(GpuRule &rule, const Stage &stage) {
+  if (isContraction(stage))
+    rule.miss("RuleRefused",
+              Refusal(stage.block->getLoc())
+                  << "the contraction rule is refused: " << BlockOp(stage.block)
+                  << " is not a product of just two buffers, each of whose "
+                     "output's subscripts is one axis");
   BlockOp partial = factorLongRows(rule, stage);
   partial = partial ? partial : factorLanes(rule, stage);
   for (BlockOp block : {stage.block, partial}) {

@@ -2,6 +2,7 @@
 
 #include "tir/Conversion/Passes.h"
 
+#include "Dialect/Tir/Utils/Remarks.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Target/Cpu.h"
@@ -260,6 +261,31 @@ void tir::populateApproximateMathPatterns(RewritePatternSet &patterns) {
   patterns.add(scaleSubnormals, /*benefit=*/2);
 }
 
+/// Tells of each function on vectors that is no instruction, and is not among
+/// those that are `approximated`.
+static void reportLibmCalls(ModuleOp module,
+                            ArrayRef<Operation *> approximated) {
+  Reporter reporter(module.getContext(), kVectorRemarks);
+  if (!reporter)
+    return;
+  DenseSet<Operation *> inlined(llvm::from_range, approximated);
+  module.walk([&](Operation *op) {
+    if (!isa<arith::RemFOp, math::AcosOp, math::AcoshOp, math::AsinOp,
+             math::AsinhOp, math::AtanOp, math::Atan2Op, math::AtanhOp,
+             math::CbrtOp, math::CosOp, math::CoshOp, math::ErfOp, math::ErfcOp,
+             math::ExpOp, math::Exp2Op, math::ExpM1Op, math::LogOp,
+             math::Log10Op, math::Log1pOp, math::Log2Op, math::PowFOp,
+             math::SinOp, math::SinhOp, math::TanOp, math::TanhOp>(op))
+      return;
+    auto type = dyn_cast<VectorType>(op->getResult(0).getType());
+    if (type && !inlined.contains(op))
+      reporter.missed("LibmCall", op,
+                      refuse(op)
+                          << "on " << type.getElementType()
+                          << " stays scalar: it calls libm for each lane");
+  });
+}
+
 namespace {
 struct ApproximateMath : tir::impl::ApproximateMathPassBase<ApproximateMath> {
   void runOnOperation() override {
@@ -275,13 +301,14 @@ struct ApproximateMath : tir::impl::ApproximateMathPassBase<ApproximateMath> {
         ops.push_back(op);
     });
     if (ops.empty())
-      return;
+      return reportLibmCalls(getOperation(), {});
     FailureOr<Cpu> cpu = Cpu::of(getOperation());
     if (failed(cpu))
       return signalPassFailure();
     // Each step of a polynomial would be a call of its own.
     if (!cpu->hasFusedMultiplyAdd)
-      return;
+      return reportLibmCalls(getOperation(), {});
+    reportLibmCalls(getOperation(), ops);
     RewritePatternSet patterns(&getContext());
     populateApproximateMathPatterns(patterns);
     (void)applyOpPatternsGreedily(

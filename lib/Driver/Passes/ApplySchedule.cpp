@@ -2,6 +2,7 @@
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
+#include "AutoSchedule/Report.h"
 #include "Support/FileLedger.h"
 #include "Support/Files.h"
 #include "Support/Source.h"
@@ -56,6 +57,7 @@ struct ApplySchedule : tir::impl::ApplySchedulePassBase<ApplySchedule> {
   }
 
   LogicalResult apply(ModuleOp module) {
+    ScriptReport report(module);
     Schedule steps(module);
     if (OwningOpRef<ModuleOp> own = extractScript(module))
       if (failed(applyScript(*own, module, steps)))
@@ -67,6 +69,7 @@ struct ApplySchedule : tir::impl::ApplySchedulePassBase<ApplySchedule> {
       if (!script || failed(applyScript(*script, module, steps)))
         return failure();
     }
+    report.finish();
     return writeTrace(steps.getTrace(), trace, module, schedule);
   }
 };

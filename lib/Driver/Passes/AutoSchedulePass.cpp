@@ -2,6 +2,7 @@
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
+#include "AutoSchedule/Report.h"
 #include "TraceFile.h"
 #include "Tuning/Results.h"
 
@@ -33,11 +34,13 @@ struct AutoSchedule : tir::impl::AutoSchedulePassBase<AutoSchedule> {
       return signalPassFailure();
     Machine machine =
         module->hasAttr(Gpu::kAttrName) ? Machine(*gpu) : Machine(*cpu);
+    SmallVector<func::FuncOp> fused = getFusibleFunctions(module, onlyMarked);
     Schedule steps(module);
     if (failed(tuningDatabase.empty() ? useRules(steps, machine)
                                       : useResults(steps, machine)) ||
         failed(writeTrace(steps.getTrace(), trace, module, tuningDatabase)))
-      signalPassFailure();
+      return signalPassFailure();
+    reportSlowLoops(module, *cpu, fused);
   }
 
   LogicalResult useRules(Schedule &steps, const Machine &machine) {

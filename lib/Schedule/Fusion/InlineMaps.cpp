@@ -3,6 +3,7 @@
 #include "Fusion.h"
 
 #include "Dialect/Tir/Analysis/Solver.h"
+#include "Dialect/Tir/Utils/Remarks.h"
 #include "tir/Schedule/Primitives.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -93,9 +94,12 @@ public:
       if (consumers.empty() || !isWorthwhile(map, consumers.getArrayRef()))
         continue;
       WorkLimit limit;
+      Location inlined = getInlinedLocation(map.block);
       if (computeInline(rewriter, map.block).isRefused())
         continue;
       for (Stage *consumer : consumers) {
+        consumer->block->setLoc(
+            rewriter.getFusedLoc({consumer->block.getLoc(), inlined}));
         tidyBlock(consumer->block);
         *consumer = Stage::of(consumer->block);
       }

@@ -197,7 +197,11 @@ void Outliner::outline(const Group &group, const StageGraph &graph) {
       rewriter.clone(*op, copies);
     rewriter.setInsertionPointToStart(branch.getThenBlock());
   }
-  func::CallOp::create(rewriter, main.getLoc(), kernel, boundary.arguments);
+  SmallVector<Location> places = {main.getLoc()};
+  for (const Stage *each : group.stages)
+    places.push_back(each->block->getLoc());
+  func::CallOp::create(rewriter, rewriter.getFusedLoc(places), kernel,
+                       boundary.arguments);
   for (Operation *op :
        llvm::concat<Operation *const>(group.nests, boundary.temporaries))
     rewriter.eraseOp(op);

@@ -9,6 +9,7 @@
 #include "Dialect/Tir/Analysis/IndexValues.h"
 #include "Dialect/Tir/Analysis/Stage.h"
 #include "Dialect/Tir/Utils/IndexCode.h"
+#include "Dialect/Tir/Utils/Remarks.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -57,6 +58,19 @@ static void poison(AllocBufferOp alloc) {
   StoreOp::create(builder, alloc.getLoc(), value, alloc, indices);
 }
 
+static void reportHazards(MLIRContext *context, ArrayRef<Operation *> hazards) {
+  Reporter reporter(context, kCheckRemarks);
+  for (Operation *op : hazards)
+    if (reporter && op->getParentOfType<LoopLikeOpInterface>() &&
+        !isFallbackCopy(op))
+      reporter.missed("CheckInLoop", op,
+                      refuse(op) << "is checked inside a loop: "
+                                 << (llvm::any_of(op->getOperandTypes(),
+                                                  llvm::IsaPred<BaseMemRefType>)
+                                         ? "it may leave its buffer"
+                                         : "its divisor may be 0"));
+}
+
 namespace {
 
 struct CheckAccesses : tir::impl::CheckAccessesPassBase<CheckAccesses> {
@@ -82,6 +96,7 @@ struct CheckAccesses : tir::impl::CheckAccessesPassBase<CheckAccesses> {
     });
     if (onlyUnproved) {
       checkUnproved(accesses);
+      reportHazards(&getContext(), hazards);
     } else {
       for (Operation *op : accesses) {
         OpOperand *buffer = getBufferOperand(op);

@@ -7,6 +7,7 @@
 #include "Dialect/Tir/Analysis/IndexValues.h"
 #include "Dialect/Tir/Utils/IndexCode.h"
 #include "Dialect/Tir/Utils/Regions.h"
+#include "Dialect/Tir/Utils/Remarks.h"
 #include "Overflow.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -179,6 +180,34 @@ static void checkAhead(const UnprovedAccess &unproved) {
                   unproved.dims);
 }
 
+/// Says why the check of `unproved` has stayed at its access.
+static void reportCheckInLoop(Reporter &reporter,
+                              const UnprovedAccess &unproved) {
+  const Access &access = unproved.access;
+  if (!reporter || access.domain.loops.empty() || isFallbackCopy(access.op))
+    return;
+  ForOp loop = access.domain.loops.back().op;
+  bool isComputed = llvm::any_of(access.indices, [&](const IndexExpr &index) {
+    return index.anyValue([&](Value value) {
+      return !access.domain.findLoop(value) && !isAvailableAt(value, loop);
+    });
+  });
+  StringRef why = "the range of its subscripts is not known outside";
+  if (isComputed)
+    why = "a subscript is loaded or computed there";
+  else if (findCheck(loop, loop))
+    why = "another check there may have to fail first";
+  else if (!isForeseenAt(access, loop))
+    why = "whether it runs is known only there";
+  reporter.missed("CheckInLoop", access.op,
+                  Refusal(access.op->getLoc())
+                      << (access.isWrite ? "the write to " : "the read of ")
+                      << getBufferName(access.buffer)
+                      << " is checked inside a loop: it is not proved to be in "
+                         "bounds, and "
+                      << why);
+}
+
 void tir::checkUnproved(ArrayRef<Operation *> ops) {
   // The program's own check may be there to speak first.
   DenseMap<Operation *, bool> mayEnd;
@@ -210,6 +239,12 @@ void tir::checkUnproved(ArrayRef<Operation *> ops) {
     if (leavesLoop)
       findQuickTest(unprovedAccesses.back(), point);
   }
+  if (unprovedAccesses.empty())
+    return;
+  Reporter reporter(ops.front()->getContext(), kCheckRemarks);
+  for (const UnprovedAccess &unproved : unprovedAccesses)
+    if (unproved.point == unproved.access.op)
+      reportCheckInLoop(reporter, unproved);
   for (const UnprovedAccess &unproved : unprovedAccesses) {
     const Access &access = unproved.access;
     if (unproved.point != access.op)

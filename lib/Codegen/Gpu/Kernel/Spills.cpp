@@ -10,6 +10,8 @@
 #include "Dialect/Tir/Utils/IndexCode.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
 
+#include "Dialect/Tir/Utils/Remarks.h"
+
 using namespace mlir;
 using namespace mlir::tir;
 
@@ -130,6 +132,14 @@ void tir::spillLocalArrays(const Kernel &kernel) {
     return;
   int64_t threads = linearize(kernel.threads).second.getOffset();
   launchInRounds(kernel, std::max<int64_t>(kSpilledBytes / bytes / threads, 1));
-  for (Operation *array : spilled)
+  Reporter reporter(spilled.front()->getContext(), kGpuRemarks);
+  for (Operation *array : spilled) {
+    reporter.missed("GlobalMemory", array,
+                    Refusal(array->getLoc())
+                        << "buffer " << getBufferName(array->getResult(0))
+                        << " is in global memory: the arrays of a thread take "
+                        << total << " bytes, and the limit is "
+                        << kLocalArrayBytes);
     spill(kernel, array);
+  }
 }

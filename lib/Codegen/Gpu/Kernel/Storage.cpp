@@ -7,6 +7,8 @@
 #include "Dialect/Tir/Utils/IndexCode.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
 
+#include "Dialect/Tir/Utils/Remarks.h"
+
 using namespace mlir;
 using namespace mlir::tir;
 
@@ -88,6 +90,12 @@ void tir::chooseScopes(const Kernel &kernel, const ThreadMapping &mapping,
       alloc.setScope(isCommon ? Scope::Shared : Scope::Local);
       continue;
     }
+    Reporter(alloc.getContext(), kGpuRemarks)
+        .missed("GlobalMemory", alloc,
+                Refusal(alloc.getLoc())
+                    << "buffer " << getBufferName(alloc)
+                    << " is in global memory: it is not known to fit in "
+                    << (isCommon ? "shared memory" : "the memory of a thread"));
     alloc.setScope(Scope::Global);
     if (!isCommon)
       expand(alloc, kernel.threads);

@@ -10,6 +10,7 @@
 #include "Codegen/Common/Buffers.h"
 #include "Codegen/Common/Checks/Overflow.h"
 #include "Dialect/Tir/Utils/IndexCode.h"
+#include "Dialect/Tir/Utils/Remarks.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
 #include "tir/Dialect/Tir/Analysis/Refusal.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
@@ -135,10 +136,15 @@ static void findKernels(Operation &op, SmallVectorImpl<Operation *> &roots) {
   bool isBound = loop && loop.getThread() && hasBound;
   Operation *obstacle = isBound ? findHostOp(loop) : nullptr;
   // No user has asked for what the rules did.
-  if (obstacle && loop->getParentOfType<func::FuncOp>()->hasAttr(kKernelAttr))
+  if (obstacle && loop->getParentOfType<func::FuncOp>()->hasAttr(kKernelAttr)) {
+    Reporter(op.getContext(), kGpuRemarks)
+        .missed("OnHost", loop,
+                refuse(loop) << "runs on the host: " << obstacle
+                             << " inside it cannot run on the GPU");
     unbind(loop);
-  else if (obstacle)
+  } else if (obstacle) {
     unbind(loop, describe(obstacle) + " inside it needs the host");
+  }
   if (isBound && !obstacle) {
     roots.push_back(loop);
   } else if (!isa<func::FuncOp>(op) && !findInside(&op, isConcurrent) &&

@@ -12,5 +12,5 @@ tir_add_library(TirShapeTransforms
   ShapeValues.cpp
   SimplifyChecks.cpp
   TupleFlattening.cpp
-  LINK TirShapeAnalysis
+  LINK TirShapeAnalysis TirUtils
 )

@@ -5,6 +5,7 @@
 #include "Constraints.h"
 #include "Lowering.h"
 
+#include "Dialect/Tir/Utils/Remarks.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 
 #include "mlir/Dialect/Shape/IR/Shape.h"
@@ -20,16 +21,21 @@ using namespace mlir::tir;
 
 using Kind = Verdict::Kind;
 
-static void report(const Verdict &verdict, bool hasMoved) {
-  InFlightDiagnostic text = emitRemark(verdict.op->getLoc());
+static void report(Reporter &reporter, const Verdict &verdict, bool hasMoved) {
+  Operation *op = verdict.op;
+  Refusal text(op->getLoc());
   if (verdict.kind == Kind::Proved)
-    text << "constraint proved, and dropped";
+    reporter.passed("Proved", op,
+                    std::move(text) << "constraint proved, and dropped");
   else if (verdict.kind == Kind::Open)
-    text << "constraint not proved, and " << (hasMoved ? "hoisted" : "kept");
+    reporter.missed("NotProved", op,
+                    std::move(text) << "constraint not proved, and "
+                                    << (hasMoved ? "hoisted" : "kept"));
   else
-    (text << "constraint merged with an earlier one")
-            .attachNote(verdict.original->getLoc())
-        << "the earlier one";
+    reporter.passed("Merged", op,
+                    std::move(text)
+                        << "constraint merged with an earlier one"
+                        << Note{verdict.original->getLoc(), "the earlier one"});
 }
 
 /// Replaces the constraints that need no check.
@@ -71,14 +77,15 @@ struct ProveConstraints
         judgeConstraints(module, /*mayRaise=*/!requireProof);
     if (failed(verdicts))
       return signalPassFailure();
+    Reporter reporter(&getContext(), kShapeRemarks, remarks);
     for (const Verdict &verdict : *verdicts) {
       if (requireProof && verdict.kind == Kind::Open) {
         emitError(verdict.op->getLoc())
             << "this constraint is not proved; it could fail with: "
             << verdict.message;
         signalPassFailure();
-      } else if (remarks) {
-        report(verdict, moved.contains(verdict.op));
+      } else if (reporter) {
+        report(reporter, verdict, moved.contains(verdict.op));
       }
     }
     drop(module, *verdicts);

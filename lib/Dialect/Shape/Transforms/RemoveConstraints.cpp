@@ -3,6 +3,7 @@
 #include "tir/Dialect/Shape/Transforms/Passes.h"
 
 #include "Constraints.h"
+#include "Dialect/Tir/Utils/Remarks.h"
 
 #include "tir/Dialect/Tir/IR/Tir.h"
 
@@ -54,11 +55,14 @@ struct RemoveConstraints
         judgeConstraints(getOperation(), /*mayRaise=*/false);
     if (failed(verdicts))
       return signalPassFailure();
+    Reporter reporter(&getContext(), kShapeRemarks, remarks);
     for (const Verdict &verdict : *verdicts) {
       if (keepFacts)
         keepFact(verdict.op);
-      if (remarks)
-        emitRemark(verdict.op->getLoc(), "constraint assumed, and removed");
+      if (reporter)
+        reporter.passed("Assumed", verdict.op,
+                        Refusal(verdict.op->getLoc())
+                            << "constraint assumed, and removed");
     }
     RewritePatternSet patterns(&getContext());
     populateAssumeShapeConstraintsPatterns(patterns);

@@ -11,6 +11,7 @@ tir_add_library(TirAnalysis
   Intrinsic.cpp
   LoopKinds.cpp
   Magnitude.cpp
+  PlainNest.cpp
   Privacy.cpp
   Refusal.cpp
   Simplify.cpp

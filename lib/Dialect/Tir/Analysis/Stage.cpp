@@ -3,6 +3,7 @@
 #include "Stage.h"
 
 #include "IndexValues.h"
+#include "PlainNest.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -95,40 +96,8 @@ Stage Stage::of(BlockOp block) {
 }
 
 std::optional<Stage> Stage::ofNest(Operation *nest) {
-  SmallVector<Value> variables;
-  Operation *op = nest;
-  while (auto loop = dyn_cast<ForOp>(op)) {
-    if (loop.getKind() != LoopKind::Serial || loop->hasAttr(kAnnotationsAttr) ||
-        !llvm::hasNItems(*loop.getBody(), 2) ||
-        loop.getExtent().anyValue(
-            [&](Value value) { return llvm::is_contained(variables, value); }))
-      return std::nullopt;
-    variables.push_back(loop.getInductionVar());
-    op = &loop.getBody()->front();
-  }
-  auto block = dyn_cast<BlockOp>(op);
-  if (!block || !block.getPredicate().empty())
-    return std::nullopt;
-  for (const Iterator &iterator : block.getIterators()) {
-    Value *found = llvm::find(variables, iterator.binding.asVariable());
-    if (found != variables.end() && found->hasOneUse())
-      variables.erase(found);
-    else if (iterator.binding != 0)
-      return std::nullopt;
-  }
-  auto isElement = [](const Access &access) { return access.isElement; };
-  bool hasLoops = block.getBody()
-                      ->walk([](Operation *inner) {
-                        return isa<ForOp, BlockOp>(inner)
-                                   ? WalkResult::interrupt()
-                                   : WalkResult::advance();
-                      })
-                      .wasInterrupted();
-  if (!variables.empty() || hasLoops ||
-      !llvm::all_of(collectAccesses(block), isElement))
-    return std::nullopt;
-  Stage stage = of(block);
-  return stage.writes.empty() ? std::nullopt : std::optional(stage);
+  BlockOp block = matchPlainNest(nest).block;
+  return block ? std::optional(of(block)) : std::nullopt;
 }
 
 const Stage::Axis *Stage::findAxis(Value variable) const {

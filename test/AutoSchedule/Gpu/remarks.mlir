@@ -1,0 +1,34 @@
+// RUN: tir-opt %s --split-input-file --verify-diagnostics --remarks-filter='tir-.*' \
+// RUN:   --tir-prepare-pipeline --tir-set-target=chip=sm_80 --tir-auto-schedule -o /dev/null
+
+!t = tensor<128x128xf16>
+func.func @half(%a: !t, %b: !t, %c: !t) -> !t {
+  // expected-remark @below {{has the tensor core rule}}
+  %product = linalg.matmul ins(%a, %b : !t, !t) outs(%c : !t) -> !t
+  return %product : !t
+}
+
+// -----
+
+// The tensor cores are not for f32, which is no refusal.
+!t = tensor<128x128xf32>
+func.func @single(%a: !t, %b: !t, %c: !t) -> !t {
+  // expected-remark @below {{has the contraction rule}}
+  %product = linalg.matmul ins(%a, %b : !t, !t) outs(%c : !t) -> !t
+  return %product : !t
+}
+
+// -----
+
+func.func @scan(%X: memref<1001xf32>) {
+  // expected-remark-re @below {{the map rule is refused: loop '{{.*}}' cannot be bound to threadIdx.x}}
+  tir.for %i in 1000 {
+    // expected-remark @below {{has the fallback rule}}
+    // expected-remark @below {{is not spread over threads: block "S" writes X[1]}}
+    tir.block "S" (spatial %v in 1000 = %i) {
+      %x = tir.load %X[%v] : memref<1001xf32>
+      tir.store %x, %X[%v + 1] : memref<1001xf32>
+    }
+  }
+  return
+}
