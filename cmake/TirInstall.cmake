@@ -3,7 +3,7 @@
 include(CMakePackageConfigHelpers)
 
 set(libraries TirMlir TirCAPI TirDriver TirCodegenGpu TirCodegenLLVM TirCodegenCpu TirCodegenCommon
-  TirTuning TirAutoSchedule TirTransformOps TirSchedule TirConversion TirShapeTransforms
+  TirTuning TirAutoSchedule TirTransformOps TirSchedule TirConversion TirGraph TirShapeTransforms
   TirShapeAnalysis TirUtils TirAnalysis TirDialect TirTarget TirSolver TirSupport)
 set_target_properties(TirPlugin PROPERTIES EXPORT_NAME Plugin)
 install(TARGETS ${libraries} TirPlugin ${TIR_TOOLS} EXPORT TirMlirTargets

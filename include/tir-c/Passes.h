@@ -11,6 +11,7 @@
 #include "tir/Conversion/Passes.capi.h.inc"
 #include "tir/Dialect/Shape/Transforms/Passes.capi.h.inc"
 #include "tir/Dialect/Tir/Transforms/Passes.capi.h.inc"
+#include "tir/Graph/Passes.capi.h.inc"
 
 #ifdef __cplusplus
 extern "C" {

@@ -20,6 +20,11 @@ set(ops Dialect/Tir/TransformOps/TirTransformOps)
 tir_tablegen(${ops}.td ${ops}.h.inc -gen-op-decls)
 tir_tablegen(${ops}.td ${ops}.cpp.inc -gen-op-defs)
 
+tir_tablegen(Graph/GraphOps.td Graph/GraphDialect.h.inc -gen-dialect-decls -dialect=tir_graph)
+tir_tablegen(Graph/GraphOps.td Graph/GraphDialect.cpp.inc -gen-dialect-defs -dialect=tir_graph)
+tir_tablegen(Graph/GraphOps.td Graph/GraphOps.h.inc -gen-op-decls)
+tir_tablegen(Graph/GraphOps.td Graph/GraphOps.cpp.inc -gen-op-defs)
+
 macro(tir_passes folder group)
   tir_tablegen(${folder}/Passes.td ${folder}/Passes.h.inc -gen-pass-decls -name ${group})
   tir_tablegen(${folder}/Passes.td ${folder}/Passes.capi.h.inc -gen-pass-capi-header -prefix ${group})
@@ -28,6 +33,7 @@ endmacro()
 
 tir_passes(Dialect/Tir/Transforms Tir)
 tir_passes(Dialect/Shape/Transforms TirShape)
+tir_passes(Graph TirGraph)
 tir_passes(Conversion TirConversion)
 tir_passes(Codegen TirCodegen)
 

@@ -8,6 +8,7 @@
 #include "tir/Dialect/Shape/Transforms/Passes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Dialect/Tir/Transforms/Passes.h"
+#include "tir/Graph/Passes.h"
 #include "tir/InitAll.h"
 
 #include "mlir/CAPI/Pass.h"
@@ -28,4 +29,5 @@ extern "C" {
 #include "tir/Conversion/Passes.capi.cpp.inc"
 #include "tir/Dialect/Shape/Transforms/Passes.capi.cpp.inc"
 #include "tir/Dialect/Tir/Transforms/Passes.capi.cpp.inc"
+#include "tir/Graph/Passes.capi.cpp.inc"
 }

@@ -1,4 +1,5 @@
 tir_add_library(TirConversion
+  LinalgToTir/Destinations.cpp
   LinalgToTir/EqualSizes.cpp
   LinalgToTir/LinalgToTir.cpp
   LinalgToTir/WidenSums.cpp
@@ -7,5 +8,5 @@ tir_add_library(TirConversion
   TensorToMemRef/DataMovement.cpp
   TensorToMemRef/FreeBuffers.cpp
   TensorToMemRef/Temporaries.cpp
-  LINK TirTarget TirUtils
+  LINK TirGraph
 )

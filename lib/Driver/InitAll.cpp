@@ -8,6 +8,8 @@
 #include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
 #include "tir/Dialect/Tir/Transforms/Passes.h"
+#include "tir/Graph/Graph.h"
+#include "tir/Graph/Passes.h"
 #include "tir/Pipelines/Pipelines.h"
 
 #include "mlir/InitAllDialects.h"
@@ -37,7 +39,8 @@ void tir::registerAllDialects(DialectRegistry &registry) {
   registerROCDLDialectTranslation(registry);
   registerXeVMDialectTranslation(registry);
 
-  registry.insert<TirDialect>();
+  registry.insert<TirDialect, graph::GraphDialect>();
+  graph::registerExternalModels(registry);
   registerExternalModels(registry);
   registerTransformDialectExtension(registry);
 }
@@ -48,6 +51,7 @@ void tir::registerAllPasses() {
   std::call_once(once, [] {
     registerTirShapePasses();
     registerTirPasses();
+    registerTirGraphPasses();
     registerTirConversionPasses();
     registerTirCodegenPasses();
     registerPipelines();

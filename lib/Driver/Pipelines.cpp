@@ -6,6 +6,7 @@
 #include "tir/Conversion/Passes.h"
 #include "tir/Dialect/Shape/Transforms/Passes.h"
 #include "tir/Dialect/Tir/Transforms/Passes.h"
+#include "tir/Graph/Passes.h"
 
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
@@ -34,6 +35,7 @@ void tir::buildPreparePipeline(OpPassManager &pm,
   if (!assumes)
     pm.addPass(createCheckOperandSizesPass());
   pm.addPass(createSimplifyChecksPass());
+  pm.addPass(createRaiseCompositesPass());
   pm.addPass(createConvertLinalgToTirPass());
 }
 

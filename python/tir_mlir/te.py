@@ -6,14 +6,17 @@ import builtins
 import contextlib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from ._front import expr as _expr
 from ._front import functions as _functions
+from ._front import stages as _stages
 from ._front.builder import Builder as _Builder
 from ._front.expr import PrimExpr, Var
 from ._front.functions import *  # noqa: F403
+from ._front.linalg import LinalgBuilder as _LinalgBuilder
+from ._front.stages import IterVar, Tensor
+from ._front.stages import as_list as _as_list
 from ._source import Location as _Location
 from .ir._function import PrimFunc
 
@@ -32,96 +35,12 @@ __all__ = [
 __all__ += _functions.__all__
 
 
-class IterVar(PrimExpr):
-    """An axis to reduce over."""
-
-    name: str
-    var: Var
-    extent: PrimExpr
-
-    def __init__(self, name: str, begin: object, end: object) -> None:
-        self.var, self.name = Var(name), name
-        self.extent = _expr.to_index(end) - _expr.to_index(begin)
-        super().__init__("add", "int32", [self.var, _expr.to_index(begin)], _expr.Kind.INDEX)
-
-
-@dataclass(eq=False)
-class _Reduction:
-    combine: Callable[..., Any]
-    sources: list[PrimExpr]
-    start: list[PrimExpr]
-    axes: list[IterVar]
-    where: PrimExpr | None
-
-
 class _Reduced(PrimExpr):
     """One result of a reduction."""
 
-    def __init__(self, reduction: _Reduction, position: int) -> None:
+    def __init__(self, reduction: _stages.Reduction, position: int) -> None:
         super().__init__("reduce", reduction.sources[position].dtype)
         self.reduction, self.position = reduction, position
-
-
-@dataclass(eq=False)
-class _Operation:
-    """What `compute` was told. It has an output for each expression of its body."""
-
-    name: str
-    variables: list[Var]
-    body: list[PrimExpr]
-    reduction: _Reduction | None
-    attrs: Mapping[str, object]
-    place: _Location
-    outputs: list[Tensor]
-
-    def expressions(self) -> list[PrimExpr]:
-        if self.reduction is None:
-            return self.body
-        where = self.reduction.where
-        return [*self.reduction.sources, *self.reduction.start, *([] if where is None else [where])]
-
-    def __post_init__(self) -> None:
-        parts = [part for each in self.expressions() for part in _expr.walk(each)]
-        buffers = [part.buffer for part in parts if isinstance(part, _expr.Load)]
-        self.inputs: list[Tensor] = [buffer for buffer in buffers if isinstance(buffer, Tensor)]
-
-
-class Tensor(_expr.Buffer):
-    """What `placeholder` and `compute` return."""
-
-    name: str
-    shape: tuple[Any, ...]
-    dtype: str
-
-    _operation: _Operation | None = None
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    def __call__(self, *indices: object) -> Any:
-        return self[indices]
-
-    def __getitem__(self, key: Any) -> Any:
-        return _Rows(self, [])[key]
-
-
-@dataclass(eq=False)
-class _Rows:
-    """The `A[i]` of `A[i][j]`."""
-
-    tensor: Tensor
-    indices: list[object]
-
-    def __getitem__(self, key: Any) -> Any:
-        indices = self.indices + _as_list(key)
-        if len(indices) < self.tensor.ndim:
-            return _Rows(self.tensor, indices)
-        return _expr.Buffer.__getitem__(self.tensor, indices)
-
-
-def _as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def placeholder(shape: object, dtype: object = None, name: str = "placeholder") -> Tensor:
@@ -159,7 +78,7 @@ def comm_reducer(
         is_tuple = isinstance(expr, list | tuple)
         sources = [_expr.convert(source) for source in _as_list(expr)]
         start = fidentity(*(source.dtype for source in sources)) if init is None else init
-        reduction = _Reduction(
+        reduction = _stages.Reduction(
             (lambda x, y: fcombine(tuple(x), tuple(y)))
             if is_tuple
             else lambda x, y: fcombine(*x, *y),
@@ -228,39 +147,19 @@ def compute(
     body = [_expr.convert(each) for each in _as_list(result)]
 
     reduction = body[0].reduction if body and isinstance(body[0], _Reduced) else None
-    operation = _Operation(name, variables, body, reduction, attrs or {}, _Location.of_caller(), [])
+    stage = _stages.Compute(name, shape, variables, body, reduction, attrs)
     results = [(getattr(each, "reduction", None), getattr(each, "position", 0)) for each in body]
-    parts = [part for each in operation.expressions() for part in _expr.walk(each)]
+    parts = [part for each in stage.expressions() for part in _expr.walk(each)]
     if builtins.any(isinstance(part, _Reduced) for part in parts) or (
         reduction and results != [(reduction, i) for i in range(len(reduction.sources))]
     ):
         raise ValueError(f"in {name}, a reduction must be the whole result: use another compute")
-    for position, each in enumerate(body):
-        output = Tensor(shape, each.dtype, name if len(body) == 1 else f"{name}_v{position}")
-        output._operation = operation
-        operation.outputs.append(output)
-    return tuple(operation.outputs) if isinstance(result, list | tuple) else operation.outputs[0]
+    return tuple(stage.outputs) if isinstance(result, list | tuple) else stage.outputs[0]
 
 
-def _sort(tensors: Sequence[Tensor]) -> list[_Operation]:
-    """The operations that `tensors` need, each after those that it reads."""
-    order: dict[_Operation, None] = {}
-    pending = [(tensor._operation, False) for tensor in reversed(tensors)]
-    while pending:
-        operation, is_ready = pending.pop()
-        if operation is None or operation in order:
-            continue
-        if is_ready:
-            order[operation] = None
-        else:
-            pending.append((operation, True))
-            pending += [(tensor._operation, False) for tensor in reversed(operation.inputs)]
-    return list(order)
-
-
-def _build(builder: _Builder, operation: _Operation, name: str) -> None:
-    reduction = operation.reduction
-    axes = list(zip(operation.variables, operation.outputs[0].shape, strict=True))
+def _build(builder: _Builder, stage: _stages.Compute, name: str) -> None:
+    reduction = stage.reduction
+    axes = list(zip(stage.variables, stage.outputs[0].shape, strict=True))
     axes += [(axis.var, axis.extent) for axis in reduction.axes] if reduction else []
     with contextlib.ExitStack() as scopes:
         loops = [Var(f"i{depth}") for depth in range(len(axes))]
@@ -269,13 +168,13 @@ def _build(builder: _Builder, operation: _Operation, name: str) -> None:
             # The extent of a later axis may use it.
             builder.define(variable, builder.look_up(loop))
         block = scopes.enter_context(builder.block(name))
-        block.annotations |= operation.attrs
+        block.annotations |= stage.attrs
         for depth, (variable, extent) in enumerate(axes):
-            is_reduce = depth >= len(operation.variables)
+            is_reduce = depth >= len(stage.variables)
             builder.iterator(block, variable, is_reduce, _expr.convert(extent), loops[depth])
 
-        elements = [output[operation.variables] for output in operation.outputs]
-        values = operation.body
+        elements = [output[stage.variables] for output in stage.outputs]
+        values = stage.body
         if reduction:
             with builder.init(block):
                 for element, start in zip(elements, reduction.start, strict=True):
@@ -294,34 +193,44 @@ def _build(builder: _Builder, operation: _Operation, name: str) -> None:
 
 def create_prim_func(ops: Sequence[Tensor | Var], index_dtype_override: object = None) -> PrimFunc:
     """A function whose parameters are `ops`. Other tensors that they need become temporaries."""
-    builder = _Builder(_Location.of_caller())
+    parameters = _as_list(ops)
+    for position, each in enumerate(parameters):
+        if not isinstance(each, Tensor | Var) or id(each) in map(id, parameters[:position]):
+            raise ValueError(f"expected distinct tensors and variables, and got {each!r}")
+    stages = _stages.sort([each for each in parameters if isinstance(each, Tensor)])
+    computes = [stage for stage in stages if isinstance(stage, _stages.Compute)]
+    builder: _Builder
+    if len(computes) < len(stages):
+        # An operator has made a composite op, which only the compiler can take apart.
+        builder = _LinalgBuilder(_Location.of_caller())
+        builder.build(parameters, {})
+    else:
+        builder = _Builder(_Location.of_caller())
+        for parameter in parameters:
+            builder.add_parameter(parameter)
+        _build_all(builder, computes)
     builder.attributes = {"global_symbol": "main", "tir.noalias": True}
-    for parameter in _as_list(ops):
-        if not isinstance(parameter, Tensor | Var) or id(parameter) in builder.values:
-            raise ValueError(f"expected distinct tensors and variables, and got {parameter!r}")
-        builder.add_parameter(parameter)
-    _build_all(builder, _sort([tensor for tensor in _as_list(ops) if isinstance(tensor, Tensor)]))
     return builder.finish("main")
 
 
-def _build_all(builder: _Builder, operations: Sequence[_Operation]) -> None:
-    for operation in operations:
-        builder.place = operation.place
-        for tensor in operation.inputs:
-            if tensor._operation is None and id(tensor) not in builder.values:
-                raise builder.error(f"{operation.name} reads {tensor.name}, which is no parameter")
-        for output in operation.outputs:
+def _build_all(builder: _Builder, stages: Sequence[_stages.Compute]) -> None:
+    for stage in stages:
+        builder.place = stage.place
+        for tensor in stage.inputs:
+            if tensor._stage is None and id(tensor) not in builder.values:
+                raise builder.error(f"{stage.name} reads {tensor.name}, which is no parameter")
+        for output in stage.outputs:
             if id(output) not in builder.values:
                 builder.allocate(output)
     # For each name that is taken, the last number that was put after it.
     taken: dict[str, int] = {}
-    for operation in operations:
-        builder.place, name = operation.place, operation.name
+    for stage in stages:
+        builder.place, name = stage.place, stage.name
         while name in taken:
-            taken[operation.name] += 1
-            name = f"{operation.name}_{taken[operation.name]}"
+            taken[stage.name] += 1
+            name = f"{stage.name}_{taken[stage.name]}"
         taken[name] = 0
         try:
-            _build(builder, operation, name)
+            _build(builder, stage, name)
         except RecursionError:
             raise builder.error(f"{name} is nested too deeply: use several computes") from None

@@ -3,6 +3,7 @@
 #include "tir/Conversion/Passes.h"
 
 #include "Conversion/TensorToMemRef/Fusible.h"
+#include "Destinations.h"
 #include "Dialect/Tir/Analysis/Definitions.h"
 #include "Dialect/Tir/Analysis/IndexValues.h"
 #include "Dialect/Tir/Utils/IndexCode.h"
@@ -10,10 +11,10 @@
 #include "EqualSizes.h"
 #include "WidenSums.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
+#include "tir/Graph/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Pass/PassManager.h"
@@ -31,66 +32,6 @@ static bool isImportable(Type type) {
   auto buffer = dyn_cast<MemRefType>(type);
   return buffer ? isElementType(buffer.getElementType())
                 : !isa<ShapedType>(type);
-}
-
-/// Replaces `op` by four generics, as upstream does on tensors.
-static void decompose(linalg::SoftmaxOp op) {
-  ImplicitLocOpBuilder b(op.getLoc(), op);
-  auto type = cast<MemRefType>(op.getInput().getType());
-  auto element = cast<FloatType>(getSumType(type.getElementType()));
-  auto dim = static_cast<int64_t>(op.getDimension());
-  AffineMap all = b.getMultiDimIdentityMap(type.getRank());
-  AffineMap rows = all.dropResult(dim);
-
-  auto allocate = [&](AffineMap map) -> Value {
-    auto [shape, sizes] =
-        decomposeMixedValues(applyPermutationMap<OpFoldResult>(
-            map, memref::getMixedSizes(b, op.getLoc(), op.getInput())));
-    return memref::AllocOp::create(b, MemRefType::get(shape, element), sizes);
-  };
-  auto start = [&](const APFloat &value) {
-    Value buffer = allocate(rows);
-    linalg::FillOp::create(
-        b, Value(arith::ConstantFloatOp::create(b, element, value)), buffer);
-    return buffer;
-  };
-  auto compute = [&](StringRef name, ValueRange inputs, Value output,
-                     ArrayRef<AffineMap> maps,
-                     function_ref<Value(ValueRange)> body) {
-    SmallVector kinds(type.getRank(), utils::IteratorType::parallel);
-    if (maps.back() == rows)
-      kinds[dim] = utils::IteratorType::reduction;
-    auto generic = linalg::GenericOp::create(
-        b, inputs, output, maps, kinds,
-        [&](OpBuilder &, Location, ValueRange values) {
-          SmallVector<Value> wide(values);
-          for (Value &value : MutableArrayRef(wide).take_front(inputs.size()))
-            value = convertFloat(b, value, element);
-          linalg::YieldOp::create(
-              b, convertFloat(b, body(wide), values.back().getType()));
-        });
-    generic->setAttr(kNameAttr, b.getStringAttr(name));
-  };
-
-  const llvm::fltSemantics &semantics = element.getFloatSemantics();
-  Value input = op.getInput(), powers = allocate(all);
-  Value most = start(APFloat::getInf(semantics, /*Negative=*/true));
-  // A NaN need not win here: it gets to the sum anyway.
-  compute("softmax_max", input, most, {all, rows}, [&](ValueRange x) {
-    return arith::MaxNumFOp::create(b, x[1], x[0]);
-  });
-  compute("softmax_exp", {input, most}, powers, {all, rows, all},
-          [&](ValueRange x) {
-            return math::ExpOp::create(b, arith::SubFOp::create(b, x[0], x[1]));
-          });
-  Value sum = start(APFloat::getZero(semantics));
-  compute("softmax_sum", powers, sum, {all, rows},
-          [&](ValueRange x) { return arith::AddFOp::create(b, x[1], x[0]); });
-  compute("softmax", {powers, sum}, op.getOutput(), {all, rows, all},
-          [&](ValueRange x) { return arith::DivFOp::create(b, x[0], x[1]); });
-  for (Value buffer : {powers, most, sum})
-    memref::DeallocOp::create(b, buffer);
-  op.erase();
 }
 
 namespace {
@@ -128,6 +69,8 @@ public:
       builder.setInsertionPointToStart(loop.getBody());
     }
     auto block = BlockOp::create(builder, op.getLoc(), makeName(op), iterators);
+    if (Attribute annotations = op->getAttr(kAnnotationsAttr))
+      block->setAttr(kAnnotationsAttr, annotations);
     fill(block, op);
     op.erase();
     return true;
@@ -179,8 +122,8 @@ private:
     tidyBlock(block);
   }
 
-  /// Gives a load or an index computation its form in tir, with the sizes in it
-  /// renamed.
+  /// Gives an access or an index computation its form in tir, with the sizes in
+  /// it renamed.
   void adopt(Operation *op) {
     IRRewriter rewriter(op);
     auto rename = [&](const IndexExpr &expr) {
@@ -191,6 +134,11 @@ private:
         load && isElementType(load.getType()))
       rewriter.replaceOpWithNewOp<LoadOp>(
           op, load.getMemRef(), llvm::map_to_vector(getSubscripts(op), rename));
+    else if (auto store = dyn_cast<memref::StoreOp>(op);
+             store && isElementType(store.getValue().getType()))
+      rewriter.replaceOpWithNewOp<StoreOp>(
+          op, store.getValue(), store.getMemRef(),
+          llvm::map_to_vector(getSubscripts(op), rename));
     else if (isa<affine::AffineApplyOp, IndexOp>(op))
       if (IndexExpr expr = *getDefinition(op->getResult(0), nullptr);
           expr.isValid())
@@ -203,16 +151,12 @@ private:
 };
 } // namespace
 
-static void importFunction(func::FuncOp function) {
-  function.walk([](linalg::SoftmaxOp op) {
-    if (llvm::all_of(op->getOperandTypes(), llvm::IsaPred<MemRefType>) &&
-        isa<FloatType>(getElementTypeOrSelf(op.getInput())))
-      decompose(op);
-  });
+static void importFunction(func::FuncOp function, Destinations &destinations) {
   if (!function.walk([](linalg::LinalgOp) { return WalkResult::interrupt(); })
            .wasInterrupted())
     return;
 
+  destinations.takeCopies(function);
   function.walk([](memref::CopyOp copy) {
     IRRewriter rewriter(copy);
     if (llvm::all_of(copy->getOperandTypes(), isImportable))
@@ -224,8 +168,12 @@ static void importFunction(func::FuncOp function) {
   Importer importer(function);
   bool hasBlocks = false;
   function.walk([&](linalg::LinalgOp op) { hasBlocks |= importer.import(op); });
+  destinations.forward();
   function.walk([](AllocBufferOp alloc) {
-    if (alloc.getBufferName().empty())
+    // Such as the window of a pooling, which only gives its shape.
+    if (alloc->use_empty())
+      alloc.erase();
+    else if (alloc.getBufferName().empty())
       alloc.setBufferName("tensor");
   });
   for (Block *block : getFusibleBlocks(function))
@@ -237,24 +185,32 @@ static void importFunction(func::FuncOp function) {
 namespace {
 struct ConvertLinalgToTir
     : tir::impl::ConvertLinalgToTirPassBase<ConvertLinalgToTir> {
-  static OpPassManager getBufferization() {
+  static OpPassManager getPipeline(std::unique_ptr<Pass> pass) {
     OpPassManager pm(ModuleOp::getOperationName());
-    pm.addPass(createBufferizePass({/*fusible=*/true}));
+    pm.addPass(std::move(pass));
     return pm;
   }
 
   void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<math::MathDialect, TirDialect>();
-    getBufferization().getDependentDialects(registry);
+    decomposition.getDependentDialects(registry);
+    bufferization.getDependentDialects(registry);
   }
 
   void runOnOperation() override {
-    // On tensors, where the sums and their rounding each get a buffer.
-    widenSums(getOperation());
-    OpPassManager bufferization = getBufferization();
-    if (failed(runPipeline(bufferization, getOperation())))
+    ModuleOp module = getOperation();
+    if (failed(runPipeline(decomposition, module)))
       return signalPassFailure();
-    llvm::for_each(getOperation().getOps<func::FuncOp>(), importFunction);
+    // On tensors, where the sums and their rounding each get a buffer.
+    widenSums(module);
+    Destinations destinations(module);
+    if (failed(runPipeline(bufferization, module)))
+      return signalPassFailure();
+    for (auto function : module.getOps<func::FuncOp>())
+      importFunction(function, destinations);
   }
+
+  OpPassManager decomposition = getPipeline(createDecomposeCompositesPass());
+  OpPassManager bufferization =
+      getPipeline(createBufferizePass({/*fusible=*/true}));
 };
 } // namespace

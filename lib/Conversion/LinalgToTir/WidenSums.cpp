@@ -7,6 +7,7 @@
 
 #include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
+#include "tir/Graph/Graph.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -17,13 +18,7 @@
 using namespace mlir;
 using namespace mlir::tir;
 
-Type tir::getSumType(Type element) {
-  return isa<Float16Type, BFloat16Type>(element)
-             ? Float32Type::get(element.getContext())
-             : element;
-}
-
-Value tir::convertFloat(ImplicitLocOpBuilder &b, Value value, Type type) {
+static Value convertFloat(ImplicitLocOpBuilder &b, Value value, Type type) {
   if (value.getType() == type)
     return value;
   if (value.getType().getIntOrFloatBitWidth() < type.getIntOrFloatBitWidth())
@@ -32,7 +27,7 @@ Value tir::convertFloat(ImplicitLocOpBuilder &b, Value value, Type type) {
 }
 
 static bool isNarrowFloat(Value value) {
-  return getSumType(value.getType()) != value.getType();
+  return graph::getWideType(value.getType()) != value.getType();
 }
 
 /// Whether `op` can work on `f32` in place of a narrower float.
@@ -94,7 +89,7 @@ public:
         if (isNarrowFloat(use.get()))
           uses.emplace_back(&use, needsWide(use));
     for (Value value : llvm::make_first_range(narrowTypes))
-      value.setType(getSumType(value.getType()));
+      value.setType(graph::getWideType(value.getType()));
     for (auto [use, isWide] : uses) {
       ImplicitLocOpBuilder b(use->getOwner()->getLoc(), use->getOwner());
       if (isWide)
@@ -238,6 +233,8 @@ static void widenOp(linalg::LinalgOp op) {
       linalg::GenericOp::create(b, results, op.getDpsInputs(), op.getDpsInits(),
                                 maps, op.getIteratorTypesArray());
   setBlockName(wide, name);
+  if (Attribute annotations = op->getAttr(kAnnotationsAttr))
+    wide->setAttr(kAnnotationsAttr, annotations);
   wide.getRegion().takeBody(op->getRegion(0));
   BodyWidener(wide.getBody(),
               llvm::map_to_vector(positions,

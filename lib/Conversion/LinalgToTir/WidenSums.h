@@ -7,12 +7,6 @@
 
 namespace mlir::tir {
 
-/// The type in which values of `element` are summed.
-Type getSumType(Type element);
-
-/// The float `value`, extended or rounded to `type`.
-Value convertFloat(ImplicitLocOpBuilder &b, Value value, Type type);
-
 /// Has each structured op in `root` that would round its accumulator to `f16`
 /// or `bf16` at each step keep it in `f32`. A map after it rounds once.
 void widenSums(Operation *root);

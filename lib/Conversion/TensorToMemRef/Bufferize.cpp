@@ -4,6 +4,7 @@
 
 #include "FreeBuffers.h"
 #include "Fusible.h"
+#include "Graph/Elementwise.h"
 
 #include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
@@ -14,11 +15,9 @@
 #include "mlir/Dialect/Bufferization/Transforms/OneShotModuleBufferize.h"
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Pass/PassManager.h"
-#include "mlir/Transforms/DialectConversion.h"
 #include "mlir/Transforms/Passes.h"
 
 namespace mlir::tir {
@@ -42,20 +41,6 @@ static bool hasTensors(func::FuncOp function) {
                                                       : WalkResult::advance();
              })
              .wasInterrupted();
-}
-
-/// Upstream's pass for this also takes a select on a scalar, and so reads past
-/// the end of an operand that is smaller than the other.
-static LogicalResult convertElementwise(func::FuncOp function) {
-  RewritePatternSet patterns(function.getContext());
-  linalg::populateElementwiseToLinalgConversionPatterns(patterns);
-  ConversionTarget target(*function.getContext());
-  target.markUnknownOpDynamicallyLegal([](Operation *op) {
-    return !OpTrait::hasElementwiseMappableTraits(op) ||
-           op->getNumOperands() == 0 ||
-           !isa<RankedTensorType>(op->getOperand(0).getType());
-  });
-  return applyPartialConversion(function, target, std::move(patterns));
 }
 
 /// Gives a buffer to each tensor whose contents are undefined.
@@ -163,7 +148,7 @@ struct Bufferize : tir::impl::BufferizePassBase<Bufferize> {
 
     OpPassManager preparation = getPreparation();
     for (func::FuncOp function : functions) {
-      if (failed(convertElementwise(function)) ||
+      if (failed(graph::convertElementwise(function)) ||
           failed(runPipeline(preparation, function)))
         return failure();
       if (fusible) {

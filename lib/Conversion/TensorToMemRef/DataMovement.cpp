@@ -267,7 +267,7 @@ static bool isBetterAsView(Operation *op) {
   if (isa<tensor::ExtractSliceOp>(op))
     return false;
   Operation *source = op->getOperand(0).getDefiningOp();
-  return !isa_and_nonnull<linalg::LinalgOp, linalg::SoftmaxOp>(source) ||
+  return !isa_and_nonnull<linalg::LinalgOp>(source) ||
          llvm::all_of(op->getUsers(), llvm::IsaPred<func::ReturnOp>);
 }
 

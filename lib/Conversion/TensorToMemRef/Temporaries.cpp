@@ -32,6 +32,8 @@ static void eraseUnusedResults(func::FuncOp function) {
 }
 
 static Value createEmptyLike(OpBuilder &builder, Location loc, Value tensor) {
+  if (auto empty = tensor.getDefiningOp<tensor::EmptyOp>())
+    return builder.clone(*empty)->getResult(0);
   SmallVector<Value> sizes =
       tensor::createDynamicDimValues(builder, loc, tensor);
   return tensor::EmptyOp::create(builder, loc, tensor.getType(), sizes);
@@ -72,8 +74,8 @@ static bool staysPut(Value buffer) {
       return staysPut(user->getResult(0));
     if (isa<memref::DeallocOp>(user))
       return buffer.getDefiningOp<memref::AllocOp>() != nullptr;
-    return isa<linalg::LinalgOp, linalg::SoftmaxOp, memref::LoadOp,
-               memref::CopyOp, memref::DimOp, LoadOp, StoreOp>(user) ||
+    return isa<linalg::LinalgOp, memref::LoadOp, memref::CopyOp, memref::DimOp,
+               LoadOp, StoreOp>(user) ||
            (isa<memref::StoreOp>(user) && use.getOperandNumber() == 1);
   });
 }

@@ -4,10 +4,13 @@
 // nothing else reads. It takes one of two forms:
 //
 // - A contraction, with a map after it and maps before it.
-// - Stages that can all be cut along some axes, as the rows of a softmax. Small
-//   contractions may be among them, as in attention.
+// - Stages that can all be cut along some axes, as the rows of a softmax.
+// Contractions
+//   may be among them, if they are small or have the annotation `fuse_rows`.
 
 #include "Fusion.h"
+
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -17,16 +20,16 @@ using namespace mlir::tir;
 static constexpr size_t kMaxStages = 12;
 /// Elements of an operand that a contraction may read again for each few rows.
 static constexpr int64_t kMaxRereadElements = int64_t(1) << 17;
-static constexpr int64_t kMaxThinSide = 256;
 
 static bool isContraction(const Stage *stage) {
   return stage->kind == Stage::Kind::Contraction;
 }
 
-/// Whether the operand of `stage` that all of its rows use fits in a cache; or
-/// is as thin as the keys and values of attention, so that reading it again
-/// costs less than storing all scores.
-static bool isSmall(const Stage &stage, const StageGraph &graph) {
+/// Whether the contraction `stage` may be done a few rows at a time: it asks
+/// for that, or the operand that all of its rows use fits in a cache.
+static bool goesByRows(const Stage &stage) {
+  if (getAnnotation(stage.block, kFuseRowsKey))
+    return true;
   Value column = stage.getInnermostAxis(stage.writes.front());
   for (const Access &read : stage.reads) {
     if (!column || !uses(read, column))
@@ -34,13 +37,7 @@ static bool isSmall(const Stage &stage, const StageGraph &graph) {
     SmallVector<Value> axes = stage.getAxes(/*isReduce=*/true);
     axes.push_back(column);
     std::optional<int64_t> count = stage.countPoints(axes);
-    bool isThin =
-        !graph.isConstant(read.buffer) && llvm::any_of(axes, [&](Value axis) {
-          std::optional<int64_t> extent = stage.countPoints(axis);
-          return extent && *extent <= kMaxThinSide;
-        });
-    return axes.size() == 2 &&
-           (isThin || (count && *count <= kMaxRereadElements));
+    return axes.size() == 2 && count && *count <= kMaxRereadElements;
   }
   return false;
 }
@@ -148,13 +145,13 @@ private:
     };
     bool hasRows = llvm::any_of(group.stages, isRowReduction);
     if (isContraction(&stage))
-      return hasRows && isSmall(stage, graph) &&
+      return hasRows && goesByRows(stage) &&
              llvm::count_if(group.stages, isContraction) < 2;
     // It is better off as the epilogue of that.
     if (hasContractionBefore(stage) &&
         llvm::any_of(stage.reads, [&](const Access &read) {
           const Stage *writer = graph.findWriter(read.buffer);
-          return writer && isContraction(writer) && !isSmall(*writer, graph);
+          return writer && isContraction(writer) && !goesByRows(*writer);
         }))
       return false;
     return leadsToRows(stage) ||
@@ -180,7 +177,7 @@ private:
   /// Returns whether that made a group of the second form.
   bool addRows(Group &group) {
     const Stage &last = *group.stages.back();
-    if ((isContraction(&last) && !isSmall(last, graph)) || mergesAxes(last))
+    if ((isContraction(&last) && !goesByRows(last)) || mergesAxes(last))
       return false;
     Group grown = group;
     for (bool hasGrown = true; hasGrown && grown.stages.size() < kMaxStages;) {

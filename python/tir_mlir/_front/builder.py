@@ -40,6 +40,9 @@ class Builder(Emitter):
         # The parameters that hold the same values in every call.
         self.constants: set[int] = set()
 
+    def get_type(self, parameter: Buffer) -> str:
+        return memref_type(parameter)
+
     def add_parameter(self, parameter: Var | Buffer) -> None:
         self.parameters.append((parameter, self.place))
         argument = self.define(parameter, f"%argument{len(self.parameters)}")
@@ -225,7 +228,7 @@ class Builder(Emitter):
                 type_ = f"tensor<{len(buffer.shape)}xindex>"
                 sizes = ", ".join(self.size_value(expr.convert(size)) for size in buffer.shape)
                 wanted = self.emit(f"tensor.from_elements {sizes} : {type_}")
-                source = f"{self.look_up(buffer)} : {memref_type(buffer)}"
+                source = f"{self.look_up(buffer)} : {self.get_type(buffer)}"
                 actual = self.emit(f"shape.shape_of {source} -> {type_}")
                 message = dtypes.quote(f"parameter {buffer.name} has the wrong shape")
                 self.emit(
@@ -242,8 +245,9 @@ class Builder(Emitter):
                     )
                 buffer, dim = sources[id(size)]
                 position = self.share(f"arith.constant {dim} : index")
-                source = f"{self.look_up(buffer)}, {position} : {memref_type(buffer)}"
-                self._add(f"%size{number} = memref.dim {source}")
+                type_ = self.get_type(buffer)
+                source = f"{self.look_up(buffer)}, {position} : {type_}"
+                self._add(f"%size{number} = {type_.partition('<')[0]}.dim {source}")
         return constraints
 
     def _describe(self, position: int) -> str:
@@ -252,7 +256,7 @@ class Builder(Emitter):
         if isinstance(parameter, Var):
             type_ = dtypes.MLIR_TYPES[parameter.dtype]
         else:
-            type_ = memref_type(parameter)
+            type_ = self.get_type(parameter)
             names = [size.name if isinstance(size, Var) else "" for size in parameter.shape]
             attributes |= {"tir.size_names": names} if any(names) else {}
         listed = dtypes.attribute(attributes)

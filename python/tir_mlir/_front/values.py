@@ -1,4 +1,4 @@
-"""Expressions as MLIR ops. lib/Target/TVMScript prints each form back."""
+"""Expressions as MLIR ops. lib/Export/TVMScript prints each form back."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -262,6 +262,9 @@ class Emitter:
         indices = ", ".join(map(self.index, element.operands))
         return f"{self.look_up(element.buffer)}[{indices}] : {memref_type(element.buffer)}"
 
+    def load(self, element: Load) -> str:
+        return self.emit(f"tir.load {self.subscripts(element)}")
+
     def _compute(self, expr: PrimExpr, as_index: bool) -> str:
         key = (id(expr), as_index)
         if key in self._computed:
@@ -327,7 +330,7 @@ class Emitter:
         if isinstance(expr, Var):
             return self.look_up(expr)
         if isinstance(expr, Load):
-            return self.emit(f"tir.load {self.subscripts(expr)}")
+            return self.load(expr)
         if isinstance(expr, Checked):
             result, condition, *shown = expr.operands
             self.emit_check(condition, expr.message, shown)

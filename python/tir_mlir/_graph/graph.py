@@ -160,7 +160,8 @@ class Graph:
         # That does the work on the weights. It changes no argument.
         call = Call(frozen._specializer.signature, examples, named)
         plan = prepared._version.plan(call)
-        plan.run([each.array for each in call.inputs], [], None)
+        if not prepared._version.program.updates:
+            plan.run([each.array for each in call.inputs], [], None)
         prepared._bind(plan, examples, named)
         self._specializer.latest = prepared._version.program.text
         return prepared

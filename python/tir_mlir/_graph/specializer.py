@@ -213,10 +213,10 @@ class Specializer:
             return plan.run(given, sources, watch)
         with Blame(self.name):
             updates.check(version.program, call)
-        both: Any = plan.run(given, sources, watch)
-        result, news = both
-        for (position, _), values in zip(version.program.updates, news, strict=True):
-            arrays.overwrite(call.inputs[position].array, call.inputs[position].description, values)
+        result = plan.run(given, sources, watch)
+        for position in version.program.updates:
+            if (own := call.inputs[position]).array is not given[position]:
+                arrays.overwrite(own.array, own.description, given[position])
         return result
 
     def _compile(self, version: Version, family: _Family) -> None:

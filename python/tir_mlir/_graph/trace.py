@@ -1,4 +1,4 @@
-"""Running a function on traced values, to get one tir function."""
+"""Running a function on traced values, to get one function of the graph level."""
 
 from __future__ import annotations
 
@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core, te
-from .._front.builder import Builder
+from .._front import stages
+from .._front.expr import PrimExpr
+from .._front.linalg import LinalgBuilder
 from .._source import Location
 from ..ir._module import IRModule
 from . import arrays, trees
@@ -20,14 +22,12 @@ from .layouts import Layout
 from .recorder import pause
 from .symbols import LEAST_SIZE, Scope, Symbol, Symbolic
 from .values import Value, locate
+from .views import VIEWS, Views
 from .weights import Operand, Weights
 
 # The IR names a call of an operator by its number, as a line of this file. So the compiled code is
 # the same wherever the user's text has moved.
 _FILE = "<graph>"
-
-# For these, PyTorch's result may share its input's memory.
-_VIEWS = frozenset(["reshape", "permute", "transpose", "slice", "select"])
 
 active: ContextVar[Trace | None] = ContextVar("trace", default=None)
 
@@ -76,14 +76,19 @@ class Program:
     outputs: list[tuple[tuple[Any, ...], str]]
     # What the function returned, with a `Result` for each array.
     results: Any
-    # Positions of inputs, each with that of the output that is to replace its elements.
-    updates: list[tuple[int, int]]
+    # The positions of the inputs that it writes.
+    updates: list[int]
 
 
 def get_module(text: str) -> IRModule:
     """Of a program. It promises nothing of its weights, and has the same kernels all the same."""
     text = text.replace(", tir.constant}", "}")
     return IRModule._from_bytecode(_core.read(text.encode(), "<generated>", True))
+
+
+def _copy(tensor: te.Tensor) -> te.Tensor:
+    copy: te.Tensor = te.compute(tensor.shape, lambda *at: tensor[at], "copy")
+    return copy
 
 
 class Trace:
@@ -96,31 +101,28 @@ class Trace:
         self.sources: list[Any] = []
         self._device, self._shows_lines = device, shows_lines
         self._places = Places([(name, None)])
-        self._inputs: list[tuple[te.Tensor, Value]] = []
+        self._inputs: list[te.Tensor] = []
         # By where an array lies and what it held: the function may write it between two uses.
         self._operands: dict[object, tuple[te.Tensor, Operand]] = {}
         # Those of a frozen graph that the function calls are copies, whatever the function is.
         self._frozen: set[Operand] = set()
         self._is_in_frozen = self._has_scalars = False
-        self._updated: set[int] = set()
-        # What the updated arguments held before.
-        self._overwritten: set[te.Tensor] = set()
+        self.views = Views()
+        # What the running operator has made by its updates.
+        self._updates: list[te.Tensor] = []
 
     def add_input(self, buffer: te.Tensor, view: te.Tensor) -> Value:
         self._stamp([view], 1)
-        self._inputs.append((buffer, Value(view, self)))
-        return self._inputs[-1][1]
+        self._inputs.append(buffer)
+        self.views.add(view)
+        return Value(view, self)
 
     def unwrap(self, leaf: Any, name: str) -> Any:
         """A tensor of `te` for a traced value or an array. Anything else stays."""
         if isinstance(leaf, Value):
             if leaf._trace is not self:
                 raise ValueError(f"{name} is a traced value from another capture")
-            if self._overwritten and self._is_outdated(leaf._tensor):
-                raise ValueError(
-                    f"{name} is a view of an argument that has been updated in place since: "
-                    "take the view afterwards, or clone it before"
-                )
+            leaf._tensor = self.views.get_current(leaf._tensor, name)
             return leaf._tensor
         if isinstance(leaf, np.generic):
             self._has_scalars = True
@@ -136,16 +138,6 @@ class Trace:
             self._operands[key] = tensor, operand
             self._frozen |= {operand} if self._is_in_frozen else set()
         return self._operands[key][0]
-
-    def _is_outdated(self, tensor: te.Tensor) -> bool:
-        while tensor not in self._overwritten:
-            operation = tensor._operation
-            if not operation or len(operation.inputs) != 1:
-                return False
-            if self._places.calls[operation.place.line - 1][0] not in _VIEWS:
-                return False
-            (tensor,) = operation.inputs
-        return True
 
     def run_frozen(self, weights: Weights, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """A call of a frozen graph. Arrays that go in and come out are operands too."""
@@ -170,31 +162,49 @@ class Trace:
     def wrap(self, results: Any, name: str) -> Any:
         """Traced values for what the operator called `name` has returned."""
         self._places.calls.append((name, Location.of_caller() if self._shows_lines else None))
-        tensors = [leaf for _, leaf in trees.iterate(results) if isinstance(leaf, te.Tensor)]
-        if not tensors:
+        if not any(isinstance(leaf, te.Tensor) for _, leaf in trees.iterate(results)):
             raise TypeError("its definition must return tensors of te")
-        self._stamp(tensors, len(self._places.calls))
-        return trees.convert(lambda x: Value(x, self) if isinstance(x, te.Tensor) else x, results)
+        # What was there before keeps memory of its own, as far as an update can tell.
+        seen = {
+            leaf
+            for _, leaf in trees.iterate(results)
+            if isinstance(leaf, te.Tensor) and (not leaf._stage or leaf._stage.place.file == _FILE)
+        }
+
+        def make(leaf: Any) -> Any:
+            if not isinstance(leaf, te.Tensor):
+                return leaf
+            tensor = _copy(leaf) if leaf in seen else leaf
+            seen.add(tensor)
+            self._stamp([tensor], len(self._places.calls))
+            if name in VIEWS:
+                self.views.add(tensor, is_reshape=name == "reshape")
+            return Value(tensor, self)
+
+        values = trees.convert(make, results)
+        self._stamp(self._updates, len(self._places.calls))
+        self._updates = []
+        return values
 
     @staticmethod
     def _stamp(tensors: Sequence[te.Tensor], line: int) -> None:
         pending = list(tensors)
         while pending:
-            operation = pending.pop()._operation
-            if operation and operation.place.file != _FILE:
-                operation.place = Location(_FILE, line, 1)
-                pending += operation.inputs
+            stage = pending.pop()._stage
+            if stage and stage.place.file != _FILE:
+                stage.place = Location(_FILE, line, 1)
+                pending += stage.inputs
 
-    def update(self, old: te.Tensor, new: te.Tensor, name: str) -> None:
-        """Have each call end by storing `new` in the argument that holds `old`."""
-        for position, (_, value) in enumerate(self._inputs):
-            if value._tensor is old:
-                self._stamp([new], 1)
-                value._tensor = new
-                self._updated.add(position)
-                self._overwritten.add(old)
-                return
-        raise ValueError(f"{name} is updated in place, so it must be an argument of the graph")
+    def update(
+        self, target: te.Tensor, source: te.Tensor, name: str, at: stages.IndexMap | None = None
+    ) -> te.Tensor:
+        """In an operator: store `source` in `target`, or at those subscripts of it."""
+        base = self.views.get_base(target)
+        if not base._stage and base not in self._inputs:
+            raise ValueError(f"{name} is updated in place, so it must be an argument of the graph")
+        new = self.views.update(target, source, at, name)
+        self._updates.append(new)
+        return new
 
     def run(self, function: Callable[[], Any]) -> Any:
         token = active.set(self)
@@ -213,7 +223,7 @@ class Trace:
         own = [operand for operand in operands.values() if operand not in self._frozen]
         weights.settle(own, self._has_scalars, self._device)
         self.release()
-        used = {tensor for operation in te._sort(outputs) for tensor in operation.inputs}
+        used = {tensor for stage in stages.sort(outputs) for tensor in stage.inputs}
         bound: dict[te.Tensor, Weight] = {}
         # The parameter of each copy, which `w` and `w.T` share.
         buffers: dict[object, te.Tensor] = {}
@@ -227,15 +237,15 @@ class Trace:
                 key = (copy, description.address) if tensor.ndim > 1 else key
                 layout = Layout(copy.shape, order=operand.order)
             is_view = bool(layout.order or layout.strides)
-            own = te.placeholder(layout.shape, tensor.dtype, tensor.name) if is_view else tensor
-            buffer = buffers.setdefault(key, own)
+            plain = te.placeholder(layout.shape, tensor.dtype, tensor.name) if is_view else tensor
+            buffer = buffers.setdefault(key, plain)
             if buffer is not tensor:
                 layout = layout if is_view else layout._replace(order=tuple(range(tensor.ndim)))
                 view = layout.view(buffer, tensor.shape)
                 self._stamp([view], 1)
                 # The stages that read `tensor` exist already, so it becomes the view.
-                assert view._operation
-                tensor._operation, view._operation.outputs = view._operation, [tensor]
+                assert view._stage
+                tensor._stage, view._stage.outputs = view._stage, [tensor]
             bound.setdefault(buffer, Weight(copy, description))
         return bound
 
@@ -244,9 +254,8 @@ class Trace:
         outputs: dict[te.Tensor, int] = {}
 
         def add_output(tensor: te.Tensor) -> int:
-            if tensor._operation is None or tensor in outputs:
-                source = tensor
-                tensor = te.compute(source.shape, lambda *at: source[at], "copy")
+            if not tensor._stage or isinstance(tensor._stage, stages.Scatter) or tensor in outputs:
+                tensor = _copy(tensor)
                 self._stamp([tensor], 1)
             return outputs.setdefault(tensor, len(outputs))
 
@@ -263,26 +272,25 @@ class Trace:
             return found
 
         results = trees.convert(note, returned)
-        updates = [(at, add_output(self._inputs[at][1]._tensor)) for at in sorted(self._updated)]
-        bound = self._bind(weights, list(outputs))
+        finals = {each: self.views.get_current(each, each.name) for each in self._inputs}
+        updates = {old: new for old, new in finals.items() if new is not old}
+        bound = self._bind(weights, [*outputs, *updates.values()])
         numbers = [symbol for symbol in self.scope.symbols if not symbol.is_size]
 
-        builder = Builder(Location(_FILE, 1, 1))
+        builder = LinalgBuilder(Location(_FILE, 1, 1))
         builder.attributes = {"global_symbol": "main", "tir.noalias": True}
         if weights.is_frozen and bound:
             first = len(numbers) + len(self._inputs)
             builder.attributes["frozen_buffers"] = list(range(first, first + len(bound)))
             builder.constants = set(map(id, bound))
-        buffers = [*(buffer for buffer, _ in self._inputs), *bound, *outputs]
-        for parameter in list[Symbol | te.Tensor]([*numbers, *buffers]):
-            builder.add_parameter(parameter)
-        for symbol in self.scope.symbols:
-            if symbol.is_size:
-                least = te.const(LEAST_SIZE, "int64")
-                builder.constrain(least <= symbol, f"this version needs {symbol!r} >= {LEAST_SIZE}")
-        for text, guard in self.scope.guards.items():
-            builder.constrain(guard, f"this version needs {text}")
-        te._build_all(builder, te._sort(list(outputs)))
+        least = te.const(LEAST_SIZE, "int64")
+        constraints: list[tuple[PrimExpr, str]] = [
+            (least <= symbol, f"this version needs {symbol!r} >= {LEAST_SIZE}")
+            for symbol in self.scope.symbols
+            if symbol.is_size
+        ]
+        constraints += [(x, f"this version needs {text}") for text, x in self.scope.guards.items()]
+        builder.build([*numbers, *self._inputs, *bound, *outputs], updates, constraints)
         return Program(
             builder.finish_text("main"),
             self._places,
@@ -292,5 +300,5 @@ class Trace:
             self._device,
             [(tensor.shape, tensor.dtype) for tensor in outputs],
             results,
-            updates,
+            [position for position, each in enumerate(self._inputs) if each in updates],
         )

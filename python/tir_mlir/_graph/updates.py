@@ -35,7 +35,7 @@ def _overlap(first: Description, second: Description) -> bool:
 
 def check(program: Program, call: Call) -> None:
     """Raises unless all updates can be made, and none would be seen under another name."""
-    for position, _ in program.updates:
+    for position in program.updates:
         updated = call.inputs[position]
         own, start = updated.description, f"{updated.name} is updated in place"
         others = [(each.name, each.description) for each in call.inputs if each is not updated]
@@ -48,5 +48,5 @@ def check(program: Program, call: Call) -> None:
             raise ValueError(f"{start}, and its elements share memory")
         if own.device == arrays.CPU and not arrays.to_numpy(updated.array, own).flags.writeable:
             raise ValueError(f"{start}, and is read-only")
-    for position, _ in program.updates:
+    for position in program.updates:
         note_write(call.inputs[position].array)

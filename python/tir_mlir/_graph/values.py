@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
+
+import numpy as np
 
 from .. import te
 from .._front import dtypes
@@ -13,6 +16,8 @@ from .symbols import Symbolic
 
 # The library's operators by their names, which are also the methods of a value.
 METHODS: dict[str, Callable[..., Any]] = {}
+# The operators "subscript" and "assignment", which only a subscript calls.
+SUBSCRIPTS: dict[str, Callable[..., Any]] = {}
 
 
 def locate(kind: type[Exception], text: str) -> Exception:
@@ -37,6 +42,20 @@ def _gather(name: str) -> Callable[..., Any]:
         return METHODS[name](self, numbers[0] if is_tuple else numbers)
 
     return method
+
+
+def _read_subscript(part: Any) -> Any:
+    """As an int, a symbol, a slice, None, `...` or an array."""
+    if part is None or part is ... or isinstance(part, slice | Symbolic | Value):
+        return part
+    if hasattr(part, "__dlpack__"):
+        return part
+    if isinstance(part, list) and all(type(each) is int for each in part):
+        return np.array(part, "int64")
+    if isinstance(part, bool) or not hasattr(part, "__index__"):
+        text = "a subscript takes integers, slices, None, ... and arrays of integers"
+        raise locate(TypeError, text)
+    return operator.index(part)
 
 
 class _Dtype(str):
@@ -121,32 +140,35 @@ class Value:
             raise AttributeError(f"a traced value has no attribute {name!r}: {advice}")
         return functools.partial(METHODS[name], self)
 
-    def __getitem__(self, key: Any) -> Any:
-        parts = list(key) if isinstance(key, tuple) else [key]
-        for part in parts:
-            is_index = isinstance(part, slice | Symbolic) or (
-                hasattr(part, "__index__") and not getattr(part, "shape", ())
-            )
-            if isinstance(part, bool | Value) or not (is_index or part is None or part is ...):
-                text = "a subscript takes integers, slices, None and ...; ops.embedding takes rows"
-                raise locate(TypeError, text)
+    def _cut(self, key: Any) -> tuple[Any, list[Any]]:
+        """The view that the numbers and slices of `key` give, and an array or None for each of its
+        first dimensions."""
+        parts = list(map(_read_subscript, key if isinstance(key, tuple) else [key]))
         spare = self.ndim - sum(part is not None and part is not ... for part in parts)
         if spare < 0 or sum(part is ... for part in parts) > 1:
             raise locate(IndexError, f"too many subscripts for {self.ndim} dimension(s)")
-        result, dim = self, 0
+        result, arrays = self, list[Any]()
         for part in parts:
+            dim = len(arrays)
             if part is None:
                 result = result.reshape(*result.shape[:dim], 1, *result.shape[dim:])
             elif isinstance(part, slice):
                 step = 1 if part.step is None else part.step
                 result = result.slice(dim, part.start, part.stop, step)
-            elif part is not ...:
-                result, dim = result.select(dim, part), dim - 1
-            dim += spare if part is ... else 1
-        return result
+            elif isinstance(part, int | Symbolic):
+                result = result.select(dim, part)
+                continue
+            is_array = not (part is None or part is ... or isinstance(part, slice))
+            arrays += [part if is_array else None] * (spare if part is ... else 1)
+        return result, arrays
 
-    def __setitem__(self, key: Any, value: Any) -> NoReturn:
-        raise locate(TypeError, "a traced value cannot be changed: use ops.where or ops.cat")
+    def __getitem__(self, key: Any) -> Any:
+        view, arrays = self._cut(key)
+        has_arrays = any(each is not None for each in arrays)
+        return SUBSCRIPTS["subscript"](view, arrays) if has_arrays else view
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        SUBSCRIPTS["assignment"](*self._cut(key), value)
 
     def __len__(self) -> int:
         if not self.ndim:

@@ -112,7 +112,6 @@ class Version:
         self.code = _core.load_graph(stored[_WORKSPACE_BYTES.size :], size)
 
     def plan(self, call: Call) -> _core.Plan:
-        """If the program updates inputs, the plan gives a result and their new values."""
         assert self.code
         program, values = self.program, call.values
         inputs = [values[symbol.slot] for symbol in program.numbers]
@@ -128,8 +127,6 @@ class Version:
             outputs.append((shape, kind.get_allocator(shape, dtype)))
 
         results = trees.convert(lambda leaf: evaluate(leaf, values), program.results)
-        if program.updates:
-            results = results, [Result(output) for _, output in program.updates]
         finish: Any = functools.partial(_finish, results, kind.convert)
         if isinstance(results, Result) and not kind.convert:
             finish = None

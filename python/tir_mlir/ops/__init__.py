@@ -3,7 +3,7 @@
 import importlib as _importlib
 import pkgutil as _pkgutil
 
-from . import _families
+from . import _families, _subscripts  # noqa: F401
 from ._registry import Operator, Random, Sample, define, registry
 
 for _family in _pkgutil.iter_modules(_families.__path__):

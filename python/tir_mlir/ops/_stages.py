@@ -89,6 +89,9 @@ class Rows:
         is_along_vectors = len(shape) - 1 in self.axes and get_hint(shape[-1]) >= _LANES
         self._longest = _MAX_TERMS * (_LANES if is_along_vectors else 1)
 
+    def get_sum_dtype(self, dtype: str) -> str:
+        return "float64" if dtype == "float32" and self.length > self._longest else dtype
+
     def get_row(self, at: At) -> At:
         return tuple(at[dim] for dim in self.kept)
 
@@ -103,7 +106,7 @@ class Rows:
         def get_term(row: At, k: At) -> Any:
             return term(self.merge(row, k))
 
-        if dtype == "float32" and not more and self.length > self._longest:
+        if not more and self.get_sum_dtype(dtype) != dtype:
             sums = reduce(name, self.shape, self.extents, get_term, "float64")
             return convert(f"{name}_round", sums, dtype)
         return reduce(name, self.shape, self.extents, get_term, dtype, *more)

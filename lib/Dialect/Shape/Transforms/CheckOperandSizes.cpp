@@ -7,6 +7,7 @@
 #include "tir/Dialect/Tir/IR/Tir.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -53,7 +54,7 @@ static bool falls(AffineMap map, unsigned loop) {
   return map.compose(later)[0] < map.compose(start)[0];
 }
 
-static void checkStructured(ExtentBuilder &b, linalg::LinalgOp op) {
+static void checkStructured(ExtentBuilder &b, IndexingMapOpInterface op) {
   SmallVector<Extents, 0> shapes;
   SmallVector<std::pair<AffineExpr, Value>> subscripts;
   for (OpOperand &operand : op->getOpOperands()) {
@@ -68,7 +69,7 @@ static void checkStructured(ExtentBuilder &b, linalg::LinalgOp op) {
 
   // A loop takes its extent from the first size that it alone indexes.
   Value fit = b.flag(true);
-  SmallVector<Value> extents(op.getNumLoops());
+  SmallVector<Value> extents(op.getLoopsToShapesMap().getNumDims());
   for (auto [subscript, size] : subscripts) {
     auto loop = dyn_cast<AffineDimExpr>(subscript);
     if (!loop)
@@ -250,11 +251,14 @@ struct CheckOperandSizes
         return;
       else if (auto concat = dyn_cast<tensor::ConcatOp>(op))
         checkConcat(builder, concat);
-      else if (auto structured = dyn_cast<linalg::LinalgOp>(op))
+      else if (auto structured = dyn_cast<IndexingMapOpInterface>(op);
+               structured && isa<DestinationStyleOpInterface>(op))
         checkStructured(builder, structured);
       else if (isa<tensor::CastOp, memref::CastOp>(op))
         checkCast(builder, op);
-      else if (isa<memref::CopyOp>(op) || isElementwise(op))
+      else if (isa<memref::CopyOp, linalg::SoftmaxOp,
+                   bufferization::MaterializeInDestinationOp>(op) ||
+               isElementwise(op))
         checkSameShapes(builder, op);
     });
     builder.eraseUnused(getOperation());

@@ -8,6 +8,7 @@
 #include "AttributeTable.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
+#include "mlir/IR/BuiltinTypes.h"
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -31,6 +32,12 @@ static bool isCount(Attribute value) {
   return integer && integer.getType().isSignlessInteger(64);
 }
 
+static bool isFloatType(Attribute value) {
+  return isa<TypeAttr>(value) &&
+         isa<FloatType>(cast<TypeAttr>(value).getValue());
+}
+
+static constexpr Form kFloatType = {"a float type", isFloatType};
 static constexpr Form kUnit = {"no value", isOfKind<UnitAttr>};
 static constexpr Form kString = {"a string", isOfKind<StringAttr>};
 static constexpr Form kCount = {"an i64", isCount};
@@ -67,6 +74,8 @@ static constexpr AttributeDeclaration kDeclarations[] = {
     {"tir.annotations", kDictionary, "op, function", kInput,
      "The annotations of a loop or a block. A function holds those of its root "
      "block."},
+    {"tir.sum_type", kFloatType, "linalg.softmax, tir_graph.norm", kInput,
+     "With `f64`, its rows are summed in that type."},
     {"tir.reads", kUnit, "builtin.unrealized_conversion_cast", kInput,
      "A region of `T.reads`, until TVMScript's parser has checked it."},
     {"tir.writes", kUnit, "builtin.unrealized_conversion_cast", kInput,

@@ -11,6 +11,10 @@
 
 namespace mlir::tir {
 
+/// The annotation of a contraction: it shares a kernel with the reductions of
+/// rows beside it, however large its operands are.
+inline constexpr StringLiteral kFuseRowsKey = "fuse_rows";
+
 /// The MLIR blocks of `function` that are outside all tir loops and blocks.
 SmallVector<Block *> getFusibleBlocks(func::FuncOp function);
 

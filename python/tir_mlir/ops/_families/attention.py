@@ -4,14 +4,15 @@ import math
 from typing import Any
 
 from ... import te
-from ..._front import dtypes
+from ..._front import dtypes, stages
+from ..._front.expr import Kind, Load, Var
 from .._arguments import broadcast, require_one_dtype, require_rank, require_shape
 from .._registry import AnyTensor, Random, Sample, define, import_torch
 from .._stages import At, Rows, convert, read, reduce, tabulate, widen
 
 
 class _Attention:
-    """The weight of a key for a query is its element of `powers`, over the sum of its row."""
+    """The arguments, checked. `shape` is that of the scores."""
 
     def __init__(
         self,
@@ -53,42 +54,60 @@ class _Attention:
             raise ValueError(f"attn_mask has shape {mask.shape}, and the scores only {shape}")
         self.scale = te.cast(1 / math.sqrt(self.depth or 1) if scale is None else scale, wide)
 
-        products = reduce(
-            "attention_products",
+        self.rows = Rows(shape, [len(shape) - 1])
+        self.query, self.key, self.mask, self.is_causal = query, key, mask, is_causal
+
+    def locate(self, tensor: te.Tensor, at: At) -> Load:
+        """`at` has the batch and the heads of the result."""
+        group = self._groups.get(tensor, 1)
+        own = at if group == 1 else (*at[:-3], at[-3] // group, *at[-2:])
+        element: Load = read(tensor, own, tensor.dtype)
+        return element
+
+    def read(self, tensor: te.Tensor, at: At) -> Any:
+        return te.cast(self.locate(tensor, at), self.wide)
+
+    def score(self, product: Any, masks: list[Load], at: At) -> Any:
+        """`masks` has the element of the mask, if there is one."""
+        result = product * self.scale
+        for mask in masks:
+            is_flag = mask.dtype == "bool"
+            result = (
+                te.Select(mask, result, -math.inf) if is_flag else result + te.cast(mask, self.wide)
+            )
+        return te.Select(at[-1] <= at[-2], result, -math.inf) if self.is_causal else result
+
+    def read_mask(self, at: At) -> list[Load]:
+        return [] if self.mask is None else [read(self.mask, at, self.mask.dtype)]
+
+    def compute_weights(self) -> te.Tensor:
+        """Of each key for each query. A row that is all masked gets zeros."""
+        shape, wide, rows = self.shape, self.wide, self.rows
+
+        def term(at: At, k: At) -> Any:
+            return self.read(self.query, at[:-1] + k) * self.read(self.key, at[:-2] + at[-1:] + k)
+
+        products = reduce("attention_products", shape, [self.depth], term, wide)
+        scores = tabulate(
+            "attention_scores",
             shape,
-            [self.depth],
-            lambda at, k: self.read(query, at[:-1] + k) * self.read(key, at[:-2] + at[-1:] + k),
+            lambda at: self.score(products[at], self.read_mask(at), at),
             wide,
         )
-
-        def score(at: At) -> Any:
-            result = products[at] * self.scale
-            if mask is not None and mask.dtype == "bool":
-                result = te.Select(read(mask, at), result, -math.inf)
-            elif mask is not None:
-                result += read(mask, at, wide)
-            return te.Select(at[-1] <= at[-2], result, -math.inf) if is_causal else result
-
-        scores = tabulate("attention_scores", shape, score, wide)
-        self.rows = rows = Rows(shape, [len(shape) - 1])
-        # A row that is all masked keeps this finite start, and so gets weights of 0 and not NaN.
-        least = dtypes.limits(wide)[0]
-        top = rows.reduce("attention_max", lambda at: scores[at], wide, te.max, least)
-        self.powers = tabulate(
+        top = rows.reduce(
+            "attention_max", lambda at: scores[at], wide, te.max, dtypes.limits(wide)[0]
+        )
+        powers = tabulate(
             "attention_exp", shape, lambda at: te.exp(scores[at] - top[at[:-1]]), wide
         )
-        sums = rows.reduce("attention_sum", lambda at: self.powers[at], wide)
-        self.shares = tabulate(
+        sums = rows.reduce("attention_sum", lambda at: powers[at], wide)
+        shares = tabulate(
             "attention_share",
             rows.shape,
             lambda at: te.Select(sums[at] == 0, 0, 1 / sums[at]),
             wide,
         )
-
-    def read(self, tensor: te.Tensor, at: At) -> Any:
-        """`at` has the batch and the heads of the result."""
-        group = self._groups.get(tensor, 1)
-        return read(tensor, at if group == 1 else (*at[:-3], at[-3] // group, *at[-2:]))
+        return tabulate("weights", shape, lambda at: powers[at] * shares[at[:-1]], wide)
 
     def mix(self, name: str, weights: te.Tensor, tensor: te.Tensor) -> te.Tensor:
         """`weights @ tensor`, which has a row for each query."""
@@ -155,10 +174,17 @@ def scaled_dot_product_attention(
     if dropout_p != 0:
         raise ValueError(f"dropout_p is {dropout_p}, and only 0 is supported")
     parts = _Attention(query, key, value, attn_mask, is_causal, scale, enable_gqa)
-    mixed = parts.mix("attention_mix", parts.powers, value)
-    return tabulate(
-        "attention", mixed.shape, lambda at: parts.shares[at[:-1]] * mixed[at], parts.dtype
-    )
+    loops = [Var(f"i{position}") for position in range(len(parts.shape) + 2)]
+    *batch, row, column, other, depth = loops
+    elements = [
+        parts.locate(query, (*batch, row, depth)),
+        parts.locate(key, (*batch, other, depth)),
+        parts.locate(value, (*batch, other, column)),
+    ]
+    product, pair = Var("product", parts.wide, Kind.DATA), (*batch, row, other)
+    masks = parts.read_mask(pair)
+    shape, score = (*parts.shape[:-1], parts.width), parts.score(product, masks, pair)
+    return stages.Attention(shape, loops, elements + masks, product, score).outputs[0]
 
 
 def _backward_in_torch(grad_output: Any, *arguments: Any, **options: Any) -> Any:
@@ -192,7 +218,7 @@ def scaled_dot_product_attention_backward(
     parts = _Attention(query, key, value, attn_mask, is_causal, scale, enable_gqa)
     shape, wide = parts.shape, parts.wide
     require_shape("grad_output", grad_output, (*shape[:-1], parts.width))
-    weights = tabulate("weights", shape, lambda at: parts.powers[at] * parts.shares[at[:-1]], wide)
+    weights = parts.compute_weights()
 
     def term(at: At, k: At) -> Any:
         return read(grad_output, at[:-1] + k) * parts.read(value, at[:-2] + at[-1:] + k)

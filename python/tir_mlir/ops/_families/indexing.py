@@ -5,11 +5,11 @@ from typing import Any
 
 from ... import te
 from ..._front import dtypes
-from ..._front.expr import Checked
 from ..._graph.symbols import get_hint
 from .._arguments import require_rank, to_dtype
 from .._registry import ALL, AnyTensor, Random, Sample, define
 from .._stages import At, tabulate
+from .._subscripts import check_indices, clamp_index
 
 
 @define(
@@ -68,16 +68,10 @@ def embedding(input: AnyTensor, weight: te.Tensor, padding_idx: int | None = Non
     if count == 0 and math.prod(input.shape) != 0:
         raise IndexError("weight has no rows")
 
-    def check(at: At) -> Any:
-        index, limit = te.cast(input[at], "int64"), te.cast(count, "int64")
-        text = "input has the index {}, and weight has {} row(s)"
-        return Checked(index, (index >= 0) & (index < limit), text, [index, limit])
-
-    rows = tabulate("embedding_check", input.shape, check, "int64")
+    text = "input has the index {}, and weight has {} row(s)"
+    rows = check_indices("embedding_check", input, count, text, wraps=False)
 
     def element(at: At) -> Any:
-        # The clamp changes nothing, and lets the compiler see that the read is in bounds.
-        row = te.min(te.max(te.cast(rows[at[:-1]], "index"), 0), count - 1)
-        return weight[row, at[-1]]
+        return weight[clamp_index(rows[at[:-1]], count), at[-1]]
 
     return tabulate("embedding", [*input.shape, width], element, weight.dtype)

@@ -5,15 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from ... import te
-from ..._front import dtypes
+from ..._front import dtypes, stages
 from ..._graph.trace import active
 from .._arguments import require_rank, require_shape, to_axes, to_dtype, to_int, to_sizes
 from .._registry import Random, Sample, define
 from .._stages import At, Rows, convert, read, tabulate, widen
 from .layout import reshape
-
-# In a row this short, no element is far enough from the mean to cost a digit.
-_SHORT_ROW = 128
 
 _SOFTMAX_SAMPLES = [
     Sample(Random(3, 70, low=-30, high=30), -1),
@@ -22,94 +19,47 @@ _SOFTMAX_SAMPLES = [
 ]
 
 
-def _shift(name: str, input: te.Tensor, dim: int, dtype: object) -> tuple[Rows, te.Tensor, str]:
-    """The rows; `input` less the greatest of its row; and the type of the result."""
+def _to_rows(name: str, input: te.Tensor, dim: int, dtype: object) -> tuple[Rows, te.Tensor]:
+    """Also `input` in the type of the result."""
     wanted = input.dtype if dtype is None else to_dtype(dtype)
     if not dtypes.is_float(wanted):
         raise TypeError(f"dtype is {wanted}, and must be a float")
-    rows, wide = Rows(input.shape, to_axes(dim, input.ndim)), widen(wanted)
-    given = convert(f"{name}_cast", input, wanted)
-    top = rows.reduce(f"{name}_max", lambda at: read(given, at), wide, te.max, -math.inf)
-    shifted = tabulate(
-        f"{name}_shift", input.shape, lambda at: read(given, at) - top[rows.get_row(at)], wide
-    )
-    return rows, shifted, wanted
+    return Rows(input.shape, to_axes(dim, input.ndim)), convert(f"{name}_cast", input, wanted)
 
 
 @define(samples=_SOFTMAX_SAMPLES, benchmark=Sample(Random(1024, 1024), -1))
 def softmax(input: te.Tensor, dim: int, *, dtype: object = None) -> te.Tensor:
     """`exp(input)`, scaled so that it sums to 1 along `dim`."""
-    rows, shifted, wanted = _shift("softmax", input, dim, dtype)
-    powers = tabulate("softmax_exp", input.shape, lambda at: te.exp(shifted[at]), shifted.dtype)
-    sums = rows.reduce("softmax_sum", lambda at: powers[at], powers.dtype)
-    shares = tabulate("softmax_share", rows.shape, lambda at: 1 / sums[at], sums.dtype)
-    return tabulate(
-        "softmax", input.shape, lambda at: powers[at] * shares[rows.get_row(at)], wanted
-    )
+    rows, given = _to_rows("softmax", input, dim, dtype)
+    if not rows.axes:
+        result: te.Tensor = reshape(softmax(reshape(given, [1]), 0), [])
+        return result
+    return stages.Softmax(given, rows.axes[0], rows.get_sum_dtype(widen(given.dtype))).outputs[0]
 
 
 @define(samples=_SOFTMAX_SAMPLES, benchmark=Sample(Random(1024, 1024), -1))
 def log_softmax(input: te.Tensor, dim: int, *, dtype: object = None) -> te.Tensor:
     """The logarithm of `softmax`."""
-    rows, shifted, wanted = _shift("log_softmax", input, dim, dtype)
-    sums = rows.reduce("log_softmax_sum", lambda at: te.exp(shifted[at]), shifted.dtype)
-    logs = tabulate("log_softmax_log", rows.shape, lambda at: te.log(sums[at]), sums.dtype)
+    rows, given = _to_rows("log_softmax", input, dim, dtype)
+    wide = widen(given.dtype)
+    top = rows.reduce("log_softmax_max", lambda at: read(given, at), wide, te.max, -math.inf)
+    shifted = tabulate(
+        "log_softmax_shift", input.shape, lambda at: read(given, at) - top[rows.get_row(at)], wide
+    )
+    sums = rows.reduce("log_softmax_sum", lambda at: te.exp(shifted[at]), wide)
+    logs = tabulate("log_softmax_log", rows.shape, lambda at: te.log(sums[at]), wide)
     return tabulate(
-        "log_softmax", input.shape, lambda at: shifted[at] - logs[rows.get_row(at)], wanted
+        "log_softmax", input.shape, lambda at: shifted[at] - logs[rows.get_row(at)], given.dtype
     )
 
 
-class _Statistics:
-    """Of each row, in two passes: the mean of squares less the squared mean would cancel."""
-
-    def __init__(
-        self, name: str, input: te.Tensor, axes: Sequence[int], eps: Any, centers: bool = True
-    ) -> None:
-        rows, wide = Rows(input.shape, axes), widen(input.dtype)
-        # A short row waits for each division, and this one does not depend on the row.
-        share = te.const(1, wide) / te.cast(rows.length, wide)
-        self._input, self._centers, self.rows = input, centers, rows
-        pivot = tabulate(f"{name}_pivot", rows.shape, self._choose_pivot, wide)
-        sums = rows.reduce(
-            f"{name}_sum", lambda at: read(input, at) - pivot[rows.get_row(at)], wide
-        )
-        self.mean = tabulate(
-            f"{name}_mean", rows.shape, lambda at: sums[at] * share + pivot[at], wide
-        )
-
-        def square(at: At) -> Any:
-            deviation = self._center(at)
-            return deviation * deviation
-
-        self.squares = rows.reduce(f"{name}_squares", square, wide)
-        self._scale = tabulate(
-            f"{name}_scale",
-            rows.shape,
-            lambda at: te.rsqrt(self.squares[at] * share + te.cast(eps, wide)),
-            wide,
-        )
-
-    def _choose_pivot(self, row: At) -> Any:
-        """What the sum is taken from, so that the mean of a flat row is exactly its element.
-
-        It is the first element if the middle one is like that, and else 0: an outlier would swamp
-        the other terms, if those are many.
-        """
-        rows = self.rows
-        if rows.length == 0:
-            return 0
-        first = read(self._input, rows.merge(row, tuple(0 for _ in rows.extents)))
-        if isinstance(rows.length, int) and rows.length <= _SHORT_ROW:
-            return first
-        middle = read(self._input, rows.merge(row, tuple(size // 2 for size in rows.extents)))
-        return te.Select(abs(first - middle) * 2 < abs(first), first, te.const(0, first.dtype))
-
-    def _center(self, at: At) -> Any:
-        element = read(self._input, at)
-        return element - self.mean[self.rows.get_row(at)] if self._centers else element
-
-    def normalize(self, at: At) -> Any:
-        return self._center(at) * self._scale[self.rows.get_row(at)]
+def _normalize(
+    name: str, input: te.Tensor, axes: Sequence[int], eps: Any, centers: bool = True
+) -> list[te.Tensor]:
+    """`input` normalized, in the type to compute in; and the mean and the variance of each row."""
+    wide = widen(input.dtype)
+    sum_dtype = Rows(input.shape, axes).get_sum_dtype(wide)
+    return stages.Norm(name, input, axes, te.cast(eps, wide), centers, sum_dtype).outputs
 
 
 def _adjust(value: Any, at: At, weight: te.Tensor | None, bias: te.Tensor | None) -> Any:
@@ -125,9 +75,9 @@ def _normalize_last(
         raise ValueError(f"normalized_shape is {sizes}, and must end input's shape, {input.shape}")
     require_shape("weight", weight, sizes)
     require_shape("bias", bias, sizes)
-    rows = _Statistics(name, input, range(input.ndim - len(sizes), input.ndim), eps, centers)
+    normal, _, _ = _normalize(name, input, range(input.ndim)[-len(sizes) :], eps, centers)
     return tabulate(
-        name, input.shape, lambda at: _adjust(rows.normalize(at), at, weight, bias), input.dtype
+        name, input.shape, lambda at: _adjust(normal[at], at, weight, bias), input.dtype
     )
 
 
@@ -189,10 +139,10 @@ def group_norm(
     require_shape("bias", bias, [channels])
     width = channels // groups
     apart = reshape(input, (input.shape[0], groups, width, *input.shape[2:]))
-    rows = _Statistics("group_norm", apart, range(2, apart.ndim), eps)
+    normal, _, _ = _normalize("group_norm", apart, range(2, apart.ndim), eps)
 
     def element(at: At) -> Any:
-        return _adjust(rows.normalize(at), (at[1] * width + at[2],), weight, bias)
+        return _adjust(normal[at], (at[1] * width + at[2],), weight, bias)
 
     result: te.Tensor = reshape(
         tabulate("group_norm", apart.shape, element, input.dtype), input.shape
@@ -200,12 +150,11 @@ def group_norm(
     return result
 
 
-def _blend(name: str, old: te.Tensor, totals: te.Tensor, count: Any, momentum: Any) -> None:
-    share = te.cast(momentum, totals.dtype)
+def _blend(name: str, old: te.Tensor, new: te.Tensor, factor: Any, momentum: Any) -> None:
+    share = te.cast(momentum, new.dtype)
 
     def element(at: At) -> Any:
-        new = totals[at] / te.cast(count, totals.dtype)
-        return read(old, at, totals.dtype) * (1 - share) + new * share
+        return read(old, at, new.dtype) * (1 - share) + new[at] * factor * share
 
     trace = active.get()
     if not trace:
@@ -247,16 +196,19 @@ def batch_norm(
         require_shape(name, vector, channels)
 
     if training:
-        rows = _Statistics("batch_norm", input, [0, *range(2, input.ndim)], eps)
-        if rows.rows.length == 1:
+        axes = [0, *range(2, input.ndim)]
+        count = math.prod(input.shape[dim] for dim in axes)
+        if count == 1:
             raise ValueError(f"input has shape {input.shape}: training needs two values a channel")
-        if running_mean is not None and rows.rows.length != 0:
-            _blend("running_mean", running_mean, rows.mean, 1, momentum)
-        if running_var is not None and rows.rows.length != 0:
-            _blend("running_var", running_var, rows.squares, rows.rows.length - 1, momentum)
+        normal, mean, variance = _normalize("batch_norm", input, axes, eps)
+        if running_mean is not None and count != 0:
+            _blend("running_mean", running_mean, mean, 1, momentum)
+        if running_var is not None and count != 0:
+            unbias = te.cast(count, wide) / te.cast(count - 1, wide)
+            _blend("running_var", running_var, variance, unbias, momentum)
 
         def element(at: At) -> Any:
-            return _adjust(rows.normalize(at), at[1:2], weight, bias)
+            return _adjust(normal[at], at[1:2], weight, bias)
 
         return tabulate("batch_norm", input.shape, element, input.dtype)
 

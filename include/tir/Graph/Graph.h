@@ -1,0 +1,31 @@
+//===- Graph.h - The tir_graph dialect --------------------------*- C++ -*-===//
+
+#ifndef TIR_GRAPH_GRAPH_H
+#define TIR_GRAPH_GRAPH_H
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/DestinationStyleOpInterface.h"
+#include "mlir/Interfaces/IndexingMapOpInterface.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "tir/Graph/GraphDialect.h.inc"
+
+#define GET_OP_CLASSES
+#include "tir/Graph/GraphOps.h.inc"
+
+namespace mlir::tir::graph {
+
+/// The type in which elements of `element` are summed: `f32` for a narrower
+/// float, and else itself.
+Type getWideType(Type element);
+
+/// Attaches the interface by which a scatter is bufferized.
+void registerExternalModels(DialectRegistry &registry);
+
+} // namespace mlir::tir::graph
+
+#endif // TIR_GRAPH_GRAPH_H

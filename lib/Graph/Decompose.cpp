@@ -1,0 +1,311 @@
+//===- Decompose.cpp - What each composite op means -----------------------===//
+
+#include "tir/Graph/Passes.h"
+
+#include "Dialect/Tir/Utils/Stages.h"
+#include "StageBuilder.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
+#include "tir/Dialect/Tir/IR/Tir.h"
+#include "tir/Graph/Graph.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace mlir::tir {
+#define GEN_PASS_DEF_DECOMPOSECOMPOSITESPASS
+#include "tir/Graph/Passes.h.inc"
+} // namespace mlir::tir
+
+using namespace mlir;
+using namespace mlir::tir;
+using namespace mlir::tir::graph;
+
+static StringRef getStem(Operation *op) {
+  auto name = op->getAttrOfType<StringAttr>(kNameAttr);
+  return name ? name.getValue() : op->getName().stripDialect();
+}
+
+/// The sum of `term` over the loops of `space` that `kept` lacks.
+static Operand sumTerms(StageBuilder &b, const Twine &name, AffineMap space,
+                        AffineMap kept, Type type, ArrayRef<Operand> inputs,
+                        Body term) {
+  return b.reduce(
+      name, space, kept, b.getZeroAttr(type), inputs, [&](ValueRange x) {
+        return arith::AddFOp::create(b, x.back(), b.convert(term(x), type));
+      });
+}
+
+static Type getAccumulatorType(Operation *op, Type wide) {
+  auto asked = op->getAttrOfType<TypeAttr>("tir.sum_type");
+  return asked && asked.getValue().isF64() ? asked.getValue() : wide;
+}
+
+/// A NaN need not win here: it gets to the sum anyway.
+static Operand findGreatest(StageBuilder &b, const Twine &name,
+                            const Operand &scores, AffineMap rows,
+                            const APFloat &start, Type wide) {
+  return b.reduce(name, scores.map, rows, b.getFloatAttr(wide, start), scores,
+                  [&](ValueRange x) {
+                    return arith::MaxNumFOp::create(b, x[1],
+                                                    b.convert(x[0], wide));
+                  });
+}
+
+static Operand exponentiate(StageBuilder &b, const Twine &name,
+                            const Operand &scores, const Operand &greatest,
+                            Type element) {
+  return b.map(
+      name, scores.map, element, {scores, greatest}, [&](ValueRange x) {
+        Value score = b.convert(x[0], x[1].getType());
+        return math::ExpOp::create(b, arith::SubFOp::create(b, score, x[1]));
+      });
+}
+
+static SmallVector<Value> decompose(linalg::SoftmaxOp op) {
+  StageBuilder b(op, getSizes(op, op.getInput()));
+  auto wide = cast<FloatType>(getWideType(getElementTypeOrSelf(op.getInput())));
+  AffineMap all = b.getMultiDimIdentityMap(op.getInputOperandRank());
+  AffineMap rows = all.dropResult(static_cast<int64_t>(op.getDimension()));
+
+  Operand input = {op.getInput(), all};
+  Operand greatest = findGreatest(
+      b, "softmax_max", input, rows,
+      APFloat::getInf(wide.getFloatSemantics(), /*Negative=*/true), wide);
+  Operand powers = exponentiate(b, "softmax_exp", input, greatest, wide);
+  Operand sums =
+      sumTerms(b, "softmax_sum", all, rows, getAccumulatorType(op, wide),
+               powers, [](ValueRange x) { return x[0]; });
+  Operand result = b.map(
+      "softmax", {op.getOutput(), all}, {powers, sums}, [&](ValueRange x) {
+        return arith::DivFOp::create(b, x[0], b.convert(x[1], wide));
+      });
+  return SmallVector<Value>(op->getNumResults(), result.value);
+}
+
+//===----------------------------------------------------------------------===//
+// Norms
+//===----------------------------------------------------------------------===//
+
+/// In the body of a map over `rows`: the subscripts of the row's first element,
+/// or of its middle one.
+static SmallVector<Value> locateInRow(StageBuilder &b, AffineMap rows,
+                                      bool isMiddle) {
+  SmallVector<Value> at;
+  for (unsigned dim : llvm::seq(rows.getNumDims())) {
+    if (auto loop = rows.getResultPosition(b.getAffineDimExpr(dim)))
+      at.push_back(linalg::IndexOp::create(b, *loop));
+    else
+      at.push_back(b.createOrFold<IndexOp>(
+          isMiddle ? IndexExpr(b.getExtent(dim)).floorDiv(2) : IndexExpr(0)));
+  }
+  return at;
+}
+
+/// What a row is summed from, so that the mean of a flat row is exactly its
+/// element. It is the first element if the middle one is like that, and else 0:
+/// an outlier would swamp the other terms, if those are many.
+static Value choosePivot(StageBuilder &b, NormOp op, AffineMap rows,
+                         Value length) {
+  // In a row this short, no element is far enough from the mean to cost a
+  // digit.
+  constexpr int64_t kShortRow = 128;
+  Type wide = op.getEpsilon().getType();
+  std::optional<int64_t> count = getConstantIntValue(length);
+  SmallVector<Value> start = locateInRow(b, rows, /*isMiddle=*/false);
+  SmallVector<Value> middle = locateInRow(b, rows, /*isMiddle=*/true);
+  auto read = [&](ValueRange at) {
+    return b.convert(tensor::ExtractOp::create(b, op.getInput(), at), wide);
+  };
+  auto choose = [&]() -> Value {
+    Value first = read(start);
+    if (count && *count <= kShortRow)
+      return first;
+    Value gap =
+        math::AbsFOp::create(b, arith::SubFOp::create(b, first, read(middle)));
+    Value twice = arith::MulFOp::create(b, gap, b.number(wide, 2));
+    Value isAlike = arith::CmpFOp::create(b, arith::CmpFPredicate::OLT, twice,
+                                          math::AbsFOp::create(b, first));
+    return arith::SelectOp::create(b, isAlike, first, b.number(wide, 0));
+  };
+  if (count)
+    return *count ? choose() : b.number(wide, 0);
+  Value hasElements = arith::ConstantIntOp::create(b, 1, 1);
+  for (int64_t dim : op.getDimensions())
+    hasElements = b.createOrFold<arith::AndIOp>(
+        b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::sgt,
+                                      b.getExtent(dim),
+                                      arith::ConstantIndexOp::create(b, 0)),
+        hasElements);
+  auto branch =
+      scf::IfOp::create(b, wide, hasElements, /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(branch.thenBlock());
+  scf::YieldOp::create(b, choose());
+  b.setInsertionPointToStart(branch.elseBlock());
+  scf::YieldOp::create(b, b.number(wide, 0));
+  return branch.getResult(0);
+}
+
+static SmallVector<Value> decompose(NormOp op) {
+  SmallVector<OpFoldResult> sizes = getSizes(op, op.getInput());
+  StageBuilder b(op, sizes);
+  StringRef name = getStem(op);
+  Type wide = op.getEpsilon().getType(), sumType = getAccumulatorType(op, wide);
+  AffineMap all = b.getMultiDimIdentityMap(sizes.size());
+  AffineMap rows = all.dropResults(op.getDimensions());
+
+  Value length = arith::ConstantIndexOp::create(b, 1);
+  for (int64_t dim : op.getDimensions())
+    length = b.createOrFold<arith::MulIOp>(b.getExtent(dim), length);
+  // A short row would wait for each division, and this one is made once.
+  auto divide = [&](Value sum) -> Value {
+    Value count = b.createOrFold<arith::SIToFPOp>(
+        wide, b.createOrFold<arith::IndexCastOp>(b.getI64Type(), length));
+    Value share = b.createOrFold<arith::DivFOp>(b.number(wide, 1), count);
+    return arith::MulFOp::create(b, b.convert(sum, wide), share);
+  };
+  auto subtract = [&](ValueRange x) -> Value {
+    return arith::SubFOp::create(b, b.convert(x[0], wide), x[1]);
+  };
+
+  SmallVector<Operand> centered = {{op.getInput(), all}};
+  Operand mean;
+  if (op.getCentered()) {
+    Operand pivot = b.map(name + "_pivot", rows, wide, {}, [&](ValueRange) {
+      return choosePivot(b, op, rows, length);
+    });
+    Operand sums = sumTerms(b, name + "_sum", all, rows, sumType,
+                            {centered[0], pivot}, subtract);
+    mean = centered.emplace_back(
+        b.map(name + "_mean", rows, wide, {sums, pivot}, [&](ValueRange x) {
+          return arith::AddFOp::create(b, divide(x[0]), x[1]);
+        }));
+  } else {
+    mean = b.map(name + "_mean", rows, wide, {},
+                 [&](ValueRange) { return b.number(wide, 0); });
+  }
+  auto center = [&](ValueRange x) {
+    return op.getCentered() ? subtract(x) : b.convert(x[0], wide);
+  };
+  Operand squares = sumTerms(
+      b, name + "_squares", all, rows, sumType, centered, [&](ValueRange x) {
+        Value deviation = center(x);
+        return arith::MulFOp::create(b, deviation, deviation);
+      });
+  Operand variance = b.map(name + "_variance", rows, wide, squares,
+                           [&](ValueRange x) { return divide(x[0]); });
+  centered.push_back(
+      b.map(name + "_scale", rows, wide, variance, [&](ValueRange x) {
+        return math::RsqrtOp::create(
+            b, arith::AddFOp::create(b, x[0], op.getEpsilon()));
+      }));
+  Operand result =
+      b.map(name + "_normalize", all, wide, centered, [&](ValueRange x) {
+        return arith::MulFOp::create(b, center(x), x[centered.size() - 1]);
+      });
+  return {result.value, mean.value, variance.value};
+}
+
+//===----------------------------------------------------------------------===//
+// Attention
+//===----------------------------------------------------------------------===//
+
+static Operand multiply(StageBuilder &b, const Twine &name, AffineMap space,
+                        AffineMap kept, Type wide, ArrayRef<Operand> factors) {
+  Operand sums =
+      sumTerms(b, name, space, kept, wide, factors, [&](ValueRange x) {
+        Value first = b.convert(x[0], wide);
+        return arith::MulFOp::create(b, first, b.convert(x[1], wide));
+      });
+  sums.value.getDefiningOp()->setAttr(
+      kAnnotationsAttr,
+      b.getDictionaryAttr(b.getNamedAttr(kFuseRowsKey, b.getBoolAttr(true))));
+  return sums;
+}
+
+static Operand computeScores(StageBuilder &b, AttentionOp op,
+                             ArrayRef<Operand> inputs, Type wide) {
+  return b.map("attention_scores", inputs[0].map, wide, inputs,
+               [&](ValueRange x) {
+                 SmallVector<Value> arguments = x.drop_back();
+                 for (unsigned loop : llvm::seq(op.getKeysLoop()))
+                   arguments.push_back(linalg::IndexOp::create(b, loop));
+                 IRMapping mapping;
+                 mapping.map(op.getBody()->getArguments(), arguments);
+                 for (Operation &inner : op.getBody()->without_terminator())
+                   b.clone(inner, mapping);
+                 return mapping.lookupOrDefault(
+                     op.getBody()->getTerminator()->getOperand(0));
+               });
+}
+
+static SmallVector<Value> decompose(AttentionOp op) {
+  SmallVector<Operand> operands;
+  SmallVector<OpFoldResult> sizes;
+  for (OpOperand &operand : op->getOpOperands()) {
+    operands.push_back({operand.get(), op.getMatchingIndexingMap(&operand)});
+    llvm::append_range(sizes, getSizes(op, operand.get()));
+  }
+  StageBuilder b(
+      op, llvm::map_to_vector(
+              op.getShapesToLoopsMap().getResults(), [&](AffineExpr size) {
+                return sizes[cast<AffineDimExpr>(size).getPosition()];
+              }));
+  auto wide = cast<FloatType>(getWideType(op.getType().getElementType()));
+  int64_t width = op.getWidthLoop(), depth = op.getDepthLoop();
+  AffineMap all = b.getMultiDimIdentityMap(depth + 1);
+  AffineMap pairs = all.dropResults({width, depth});
+  AffineMap mixed = operands.back().map, rows = mixed.dropResult(width);
+
+  SmallVector<Operand> inputs = {multiply(b, "attention_products",
+                                          all.dropResult(width), pairs, wide,
+                                          ArrayRef(operands).take_front(2))};
+  llvm::append_range(inputs, ArrayRef(operands).drop_front(3).drop_back());
+  Operand scores = computeScores(b, op, inputs, wide);
+  // A row that is all masked keeps this finite start, and so sums to 0.
+  Operand greatest = findGreatest(
+      b, "attention_max", scores, rows,
+      APFloat::getLargest(wide.getFloatSemantics(), /*Negative=*/true), wide);
+  Operand powers = exponentiate(b, "attention_exp", scores, greatest,
+                                op.getWeightsType().value_or(wide));
+  Operand sums = sumTerms(b, "attention_sum", pairs, rows, wide, powers,
+                          [](ValueRange x) { return x[0]; });
+  Operand shares =
+      b.map("attention_share", rows, wide, sums, [&](ValueRange x) {
+        Value share = arith::DivFOp::create(b, b.number(wide, 1), x[0]);
+        Value zero = b.number(wide, 0);
+        // With no keys at all, the result is an empty sum either way.
+        Value isZero =
+            op.getZeroesMaskedRows()
+                ? arith::CmpFOp::create(b, arith::CmpFPredicate::OEQ, x[0],
+                                        zero)
+                : b.createOrFold<arith::CmpIOp>(
+                      arith::CmpIPredicate::eq, b.getExtent(op.getKeysLoop()),
+                      arith::ConstantIndexOp::create(b, 0));
+        return b.createOrFold<arith::SelectOp>(isZero, zero, share);
+      });
+  Operand totals = multiply(b, "attention_mix", all.dropResult(depth), mixed,
+                            wide, {powers, operands[2]});
+  return {
+      b.map("attention", operands.back(), {shares, totals}, [&](ValueRange x) {
+         return arith::MulFOp::create(b, x[0], x[1]);
+       }).value};
+}
+
+namespace {
+struct DecomposeComposites
+    : tir::impl::DecomposeCompositesPassBase<DecomposeComposites> {
+  void runOnOperation() override {
+    IRRewriter rewriter(&getContext());
+    getOperation().walk([&](Operation *op) {
+      llvm::TypeSwitch<Operation *>(op)
+          .Case<AttentionOp, NormOp>(
+              [&](auto known) { rewriter.replaceOp(op, decompose(known)); })
+          .Case([&](linalg::SoftmaxOp softmax) {
+            if (ShapedType type = softmax.getInputOperandType();
+                type.hasRank() && isa<FloatType>(type.getElementType()))
+              rewriter.replaceOp(op, decompose(softmax));
+          });
+    });
+  }
+};
+} // namespace

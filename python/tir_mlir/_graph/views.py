@@ -1,0 +1,87 @@
+"""Views, and updates in place, on tensors that never change."""
+
+from collections.abc import Sequence
+
+from .._front.expr import Load
+from .._front.stages import Compute, IndexMap, Scatter, Tensor
+
+# For these, PyTorch's result shares its input's memory.
+VIEWS = frozenset(["reshape", "permute", "transpose", "slice", "select"])
+
+
+def _get_load(view: Tensor) -> tuple[Compute, Load, Tensor]:
+    stage = view._stage
+    assert isinstance(stage, Compute)
+    (load,) = stage.body
+    assert isinstance(load, Load)
+    assert isinstance(load.buffer, Tensor)
+    return stage, load, load.buffer
+
+
+class Views:
+    """An update makes a new tensor, which takes the place of the old one under all its views."""
+
+    def __init__(self) -> None:
+        # For each view, whether it is dense and in order, so that any reshape of it is a view.
+        self._views: dict[Tensor, bool] = {}
+        # The reshapes that PyTorch would copy or not, by the strides.
+        self._doubtful: set[Tensor] = set()
+        self._successors: dict[Tensor, Tensor] = {}
+
+    def add(self, view: Tensor, is_reshape: bool = False) -> None:
+        """Each element of `view` is one of another tensor, unless it has none."""
+        if not isinstance(view._stage, Compute) or not isinstance(view._stage.body[0], Load):
+            return
+        stage, load, source = _get_load(view)
+        is_dense = self._views.get(source, True)
+        joins = any(index.op.endswith(("div", "mod")) for index in load.operands)
+        if is_reshape and joins and not is_dense:
+            self._doubtful.add(view)
+        # Such as one layer of a stack.
+        is_row = view.ndim < source.ndim and all(
+            map(Load.same_as, stage.variables, load.operands[source.ndim - view.ndim :])
+        )
+        self._views[view] = is_dense and (is_reshape or is_row)
+
+    def _get_chain(self, tensor: Tensor) -> list[Tensor]:
+        """`tensor`, what it is a view of, and so on. The last is no view."""
+        chain = [tensor]
+        while chain[-1] in self._views:
+            chain.append(_get_load(chain[-1])[2])
+        return chain
+
+    def get_base(self, tensor: Tensor) -> Tensor:
+        return self._get_chain(tensor)[-1]
+
+    def _check(self, chain: Sequence[Tensor], name: str) -> None:
+        if self._doubtful.intersection(chain):
+            raise ValueError(
+                f"{name} is a reshape that may or may not share memory with an array that is "
+                "updated in place: clone it, or reshape after the update"
+            )
+
+    def get_current(self, tensor: Tensor, name: str) -> Tensor:
+        """What `tensor` holds after the updates so far."""
+        if not self._successors:
+            return tensor
+        *views, current = self._get_chain(tensor)
+        if current not in self._successors:
+            return tensor
+        self._check(views, name)
+        while current in self._successors:
+            current = self._successors[current]
+        for view in reversed(views):
+            stage, load, _ = _get_load(view)
+            again = Compute(stage.name, view.shape, stage.variables, [Load(current, load.operands)])
+            again.place, (current,) = stage.place, again.outputs
+            self._views[current] = self._views[view]
+        return current
+
+    def update(self, target: Tensor, source: Tensor, at: IndexMap | None, name: str) -> Tensor:
+        """Store `source` in `target`, at the subscripts that `at` gives. Returns the new base."""
+        *views, base = self._get_chain(self.get_current(target, name))
+        self._check(views, name)
+        maps = [at] if at else []
+        maps += [(stage.variables, load.operands) for stage, load, _ in map(_get_load, views)]
+        (self._successors[base],) = Scatter("update", source, base, maps).outputs
+        return self._successors[base]
