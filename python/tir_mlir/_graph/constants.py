@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import math
-import mmap
 import weakref
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
@@ -16,9 +16,6 @@ from .. import runtime
 from .._core import digest_array
 from ..runtime._tensor import allocate_aligned
 from .arrays import CPU
-
-# `malloc` would keep the memory of such an array when it is freed.
-_MAPPED_BYTES = 64 << 10
 
 
 class Panels(NamedTuple):
@@ -40,18 +37,10 @@ class Panels(NamedTuple):
             yield rows[-rest:], panels[count, :rest]
 
 
-def allocate(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """Its elements are not set. The memory of a large one goes back to the system with it."""
-    size = math.prod(shape) * dtype.itemsize
-    if size < _MAPPED_BYTES:
-        return allocate_aligned(shape, dtype)
-    try:
-        memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
-    except OSError as error:
-        raise MemoryError(f"cannot allocate {size} bytes for a weight: {error.strerror}") from None
-    with contextlib.suppress(OSError):
-        memory.madvise(mmap.MADV_HUGEPAGE)
-    return np.ndarray(shape, dtype, memory)
+def release_freed_memory() -> None:
+    """glibc would keep the memory of the copies that have gone, and count it as the process's."""
+    with contextlib.suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def in_memory_order(elements: NDArray[Any]) -> tuple[NDArray[Any], tuple[int, ...]]:
@@ -84,7 +73,7 @@ class Constant:
         key = _identify(elements)
         if known := _constants.get(key):
             return known
-        own = elements if is_given_away else allocate(elements.shape, elements.dtype)
+        own = elements if is_given_away else allocate_aligned(elements.shape, elements.dtype)
         if own is not elements:
             own[...] = elements
         return _constants.setdefault(key, Constant(key, own))
@@ -117,7 +106,7 @@ class Constant:
         if device != CPU:
             return runtime.tensor(self.get(CPU, panels), runtime.cuda(device))
         if panels:
-            packed = allocate(panels.get_shape(self.shape), self.dtype)
+            packed = allocate_aligned(panels.get_shape(self.shape), self.dtype)
             packed[-1] = 0
             for source, target in panels.pair(self.get(CPU), packed):
                 target[...] = source
@@ -125,7 +114,7 @@ class Constant:
         packed, kept = self._kept
         if kept is None:
             return packed
-        plain = allocate(self.shape, self.dtype)
+        plain = allocate_aligned(self.shape, self.dtype)
         for target, source in kept.pair(plain, packed):
             target[...] = source
         return plain

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from .. import _core, runtime
 from ..runtime._autograd import find_sources
 from ..runtime._exchange import get_torch
+from ..runtime._tensor import allocate_aligned
 from . import arrays, spans
-from .constants import Constant, allocate, in_memory_order
+from .constants import Constant, in_memory_order
 from .reach import SCALARS, Edge, Reach
 from .rebuild import rebuild
 from .recorder import Recorder, pause
@@ -94,7 +95,7 @@ class _SavedElements(_Saved):
         return is_alike and all(part.equals(now) for part, now in self._cut(dense))
 
     def restore(self) -> Any:
-        dense = allocate(self.shape, self.held[0].dtype)
+        dense = allocate_aligned(self.shape, self.held[0].dtype)
         for part, room in self._cut(dense):
             room[...] = part.get(arrays.CPU)
         axes = np.argsort(self.order).tolist() or list(range(dense.ndim))
