@@ -1,12 +1,14 @@
 nanobind_add_module(TirPython NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS
   bindings/Arrays.cpp
   bindings/Bench.cpp
+  bindings/Compile.cpp
   bindings/Core.cpp
   bindings/Descriptions.cpp
   bindings/DeviceArray.cpp
   bindings/Dispatcher.cpp
   bindings/Function.cpp
   bindings/Modules.cpp
+  bindings/Options.cpp
   bindings/Plan.cpp
   bindings/Schedule.cpp
   bindings/Tables.cpp

@@ -20,6 +20,12 @@
 using namespace mlir;
 using namespace mlir::tir;
 
+ToNVVMOptions::ToNVVMOptions() {
+  target = Target::Cuda;
+  for (StringRef name : {"cpu", "llvm"})
+    target.getParser().removeLiteralOption(name);
+}
+
 void tir::buildPreparePipeline(OpPassManager &pm,
                                const PrepareOptions &options) {
   // Shapes go first: most other passes would run their folders, which crash on
@@ -39,15 +45,18 @@ void tir::buildPreparePipeline(OpPassManager &pm,
   pm.addPass(createConvertLinalgToTirPass());
 }
 
-static void addScheduling(OpPassManager &pm, const ToLLVMOptions &options,
+static void addScheduling(OpPassManager &pm, const CompileOptions &options,
                           const std::string &chip) {
-  if (options.checksAccesses() || options.checksExtents)
-    pm.addPass(createProveAccessesPass({options.checksExtents}));
+  if (options.dropSchedules)
+    pm.addPass(createDropSchedulesPass());
+  if (options.checksAccesses() || options.checkExtents)
+    pm.addPass(createProveAccessesPass({options.checkExtents}));
   pm.addPass(createSetTargetPass({options.cpu, options.triple, chip}));
-  pm.addPass(createApplySchedulePass({options.schedule, /*trace=*/""}));
-  if (!options.isOnlyEntered)
+  if (!options.dropSchedules)
+    pm.addPass(createApplySchedulePass({options.schedule, /*trace=*/""}));
+  if (!options.entryPointsOnly)
     pm.addPass(createGuardOverlapsPass());
-  if (!options.plainLoops)
+  if (!options.plainLoops && !options.dropSchedules)
     pm.addPass(createAutoSchedulePass(
         {/*onlyMarked=*/!options.autoSchedule, /*trace=*/"", /*seed=*/0,
          options.tuningDatabase, options.tuningHardware,
@@ -57,7 +66,7 @@ static void addScheduling(OpPassManager &pm, const ToLLVMOptions &options,
     pm.addPass(createConvertTirToLinalgPass({/*keepTir=*/true}));
 }
 
-static void addChecks(OpPassManager &pm, const ToLLVMOptions &options,
+static void addChecks(OpPassManager &pm, const CompileOptions &options,
                       bool checksAll) {
   if (checksAll || options.checksAccesses())
     pm.addPass(createCheckAccessesPass({/*onlyTemporaries=*/false,
@@ -65,12 +74,12 @@ static void addChecks(OpPassManager &pm, const ToLLVMOptions &options,
                                         /*afterProofs=*/!checksAll}));
 }
 
-static void addTirLowering(OpPassManager &pm, const ToLLVMOptions &options) {
+static void addTirLowering(OpPassManager &pm, const CompileOptions &options) {
   // First, while the IR is still the one that was verified.
   pm.addPass(createPlaceBuffersPass());
   // Before constants are hoisted, since a copy of one may be widened.
   pm.addPass(createWidenBuffersPass());
-  pm.addPass(createAddEntryPointsPass({options.checksOverlaps}));
+  pm.addPass(createAddEntryPointsPass({options.checkOverlaps}));
   // After that, which would take the new globals for a chance of overlap.
   if (!options.sanitize)
     pm.addPass(createHoistConstantsPass());
@@ -101,8 +110,6 @@ static void addTirLowering(OpPassManager &pm, const ToLLVMOptions &options) {
   pm.addPass(createUnrollPass());
   pm.addPass(createVectorizePass());
   pm.addPass(createAllocateBuffersPass());
-  if (options.plansWorkspace)
-    pm.addPass(createPlanWorkspacePass());
   pm.addPass(createConvertToSCFPass());
   pm.addPass(createCSEPass());
 }
@@ -134,7 +141,7 @@ static void addMemRefLowering(OpPassManager &pm) {
   pm.addPass(createFinalizeMemRefToLLVMConversionPass(memrefs));
 }
 
-static void addLLVMLowering(OpPassManager &pm, const ToLLVMOptions &options) {
+static void addLLVMLowering(OpPassManager &pm, const CompileOptions &options) {
   // To roll back, it would record for each loop the move of all later ops.
   pm.addPass(createSCFToControlFlowPass({/*allowPatternRollback=*/false}));
   pm.addPass(createConvertVectorToLLVMPass());
@@ -145,14 +152,20 @@ static void addLLVMLowering(OpPassManager &pm, const ToLLVMOptions &options) {
   pm.addPass(createAnnotateFunctionsPass());
   pm.addPass(createFlattenConstantsPass());
   pm.addPass(createDefineValuesPass());
-  if (options.stripsPaths)
+  if (options.stripPaths)
     pm.addPass(createStripPathsPass());
   // Last: leaving a loop early takes unstructured control flow.
   pm.addPass(createLowerChecksPass());
 }
 
 void tir::buildPreparedToLLVMPipeline(OpPassManager &pm,
-                                      const ToLLVMOptions &options) {
+                                      const CompileOptions &options) {
+  if (options.target != Target::Cpu) {
+    buildPreparedToNVVMPipeline(pm, options);
+    if (options.target == Target::Cuda)
+      pm.addPass(createEmbedKernelsPass());
+    return;
+  }
   addScheduling(pm, options, /*chip=*/"none");
   addTirLowering(pm, options);
   pm.addPass(createAnnotateLoopsPass());
@@ -160,6 +173,8 @@ void tir::buildPreparedToLLVMPipeline(OpPassManager &pm,
   addFloatLowering(pm);
   pm.addPass(createConvertSCFToOpenMPPass());
   pm.addPass(createHoistThreadBuffersPass());
+  if (options.workspace)
+    pm.addPass(createPlanWorkspacePass());
   addMemRefLowering(pm);
   addLLVMLowering(pm, options);
 }
@@ -181,12 +196,12 @@ static void addKernelLowering(OpPassManager &pm) {
 }
 
 void tir::buildPreparedToNVVMPipeline(OpPassManager &pm,
-                                      const ToNVVMOptions &options) {
+                                      const CompileOptions &options) {
   bool isEmulated = options.target == Target::CudaEmu;
   addScheduling(pm, options,
                 options.chip.empty() ? "any" : options.chip.getValue());
   pm.addPass(createPlaceBuffersPass());
-  pm.addPass(createAddEntryPointsPass({options.checksOverlaps}));
+  pm.addPass(createAddEntryPointsPass({options.checkOverlaps}));
   pm.addPass(createConvertLinalgToLoopsPass());
   // The emulator watches the very kernels that a GPU would run.
   addChecks(pm, options, options.sanitize && !isEmulated);
@@ -196,7 +211,7 @@ void tir::buildPreparedToNVVMPipeline(OpPassManager &pm,
   addKernelLowering(pm);
 
   // The rest is the host's.
-  if (options.stripsPaths)
+  if (options.stripPaths)
     pm.addPass(createStripPathsPass());
   if (!isEmulated)
     pm.addPass(createUseDeviceMemoryPass());
@@ -208,12 +223,14 @@ void tir::buildPreparedToNVVMPipeline(OpPassManager &pm,
     pm.addPass(createEmulateKernelsPass({options.sanitize, options.profile}));
 }
 
-void tir::buildToNVVMPipeline(OpPassManager &pm, const ToNVVMOptions &options) {
+void tir::buildToNVVMPipeline(OpPassManager &pm,
+                              const CompileOptions &options) {
   buildPreparePipeline(pm, options);
   buildPreparedToNVVMPipeline(pm, options);
 }
 
-void tir::buildToLLVMPipeline(OpPassManager &pm, const ToLLVMOptions &options) {
+void tir::buildToLLVMPipeline(OpPassManager &pm,
+                              const CompileOptions &options) {
   buildPreparePipeline(pm, options);
   buildPreparedToLLVMPipeline(pm, options);
 }
@@ -223,8 +240,8 @@ void tir::registerPipelines() {
       "tir-prepare-pipeline",
       "Lower shapes and tensors to the form that schedules work on",
       buildPreparePipeline);
-  PassPipelineRegistration<ToLLVMOptions>(
-      "tir-to-llvm-pipeline", "Schedule tir, and lower it to LLVM for a CPU",
+  PassPipelineRegistration<CompileOptions>(
+      "tir-to-llvm-pipeline", "Schedule tir, and lower it to the LLVM dialect",
       buildToLLVMPipeline);
   PassPipelineRegistration<ToNVVMOptions>(
       "tir-to-nvvm-pipeline",

@@ -60,12 +60,12 @@ std::shared_ptr<void> tir::ownOnDevice(void *block) {
           [queue = cuda::getQueue()](void *own) { cuda::release(own, queue); }};
 }
 
-Array Array::adoptOnDevice(Type element, ArrayRef<int64_t> shape, char *data,
-                           std::shared_ptr<void> owner) {
+Array Array::adopt(Type element, ArrayRef<int64_t> shape, char *data,
+                   std::shared_ptr<void> owner, bool isOnDevice) {
   Array array(element, shape);
   array.storage = std::move(owner);
   array.data = data;
-  array.onDevice = true;
+  array.onDevice = isOnDevice;
   return array;
 }
 
@@ -78,8 +78,8 @@ llvm::Expected<Array> Array::createOnDevice(Type element,
                                      sizes.numElements, sizes.elementBytes),
                                  block)))
     return error;
-  return adoptOnDevice(element, shape, static_cast<char *>(block),
-                       ownOnDevice(block));
+  return adopt(element, shape, static_cast<char *>(block), ownOnDevice(block),
+               /*isOnDevice=*/true);
 }
 
 llvm::Error Array::copyFrom(const Array &other) {

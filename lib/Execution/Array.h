@@ -20,9 +20,9 @@ public:
   /// of an error is a whole diagnostic, as it is for `copyFrom`.
   static llvm::Expected<Array> createOnDevice(Type element,
                                               ArrayRef<int64_t> shape);
-  /// On memory of a GPU that `owner` keeps.
-  static Array adoptOnDevice(Type element, ArrayRef<int64_t> shape, char *data,
-                             std::shared_ptr<void> owner);
+  /// On memory that `owner` keeps.
+  static Array adopt(Type element, ArrayRef<int64_t> shape, char *data,
+                     std::shared_ptr<void> owner, bool isOnDevice);
 
   Array(Array &&) noexcept = default;
   Array &operator=(Array &&) noexcept = default;

@@ -2,16 +2,15 @@ tir_add_library(TirExecution
   Arguments.cpp
   Array.cpp
   Benchmark.cpp
-  Compile.cpp
   Device.cpp
   Executable.cpp
+  Host.cpp
   IntrinsicRunner.cpp
-  LoadedCode.cpp
   LoadedLibrary.cpp
+  LoadedObject.cpp
   Npy.cpp
-  Program.cpp
   TileComparison.cpp
-  LINK TirGpuRuntimes TirLibrary TirDriver
+  LINK TirHostRuntime TirLibrary
 )
-set_source_files_properties(LoadedCode.cpp LoadedLibrary.cpp PROPERTIES
+set_source_files_properties(Executable.cpp LoadedLibrary.cpp LoadedObject.cpp PROPERTIES
   COMPILE_OPTIONS "${TIR_CALLS_GENERATED_CODE}")

@@ -1,14 +1,15 @@
-//===- Executable.cpp - A function compiled into this process -------------===//
+//===- Executable.cpp - A function that can be called ---------------------===//
 
 #include "Executable.h"
 
 #include "Codegen/Cpu/Profile.h"
 #include "Codegen/Gpu/Marks.h"
-#include "Runtime/Cuda/Cuda.h"
+#include "Dialect/Tir/IR/ElementTypes.h"
+#include "Runtime/Library/Results.h"
 #include "Tuning/Results.h"
-#include "tir/Dialect/Tir/IR/Tir.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
-#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/TypeUtilities.h"
 
 #include <chrono>
 #include <cstring>
@@ -19,7 +20,7 @@ using namespace mlir::tir;
 namespace cuda = tir_runtime::cuda;
 
 //===----------------------------------------------------------------------===//
-// Compiling
+// Profiling
 //===----------------------------------------------------------------------===//
 
 /// Where the calls that this thread makes are to add their times.
@@ -45,181 +46,6 @@ static int64_t markKernel(int64_t kernel, int64_t start) {
   return now;
 }
 
-FailureOr<std::vector<Executable>>
-Executable::compileAll(ArrayRef<func::FuncOp> functions,
-                       const CompileOptions &options) {
-  std::optional<ProcessCode> code = compileForProcess(functions, options);
-  if (!code)
-    return failure();
-  auto fail = [&](llvm::Error error) -> LogicalResult {
-    return emitError(functions[0]->getLoc(), toString(std::move(error)));
-  };
-  auto loaded = LoadedCode::load(
-      std::move(code->object),
-      {{kProfileFunction, reinterpret_cast<void *>(markKernel)}});
-  if (!loaded)
-    return fail(loaded.takeError());
-
-  Executable shared;
-  shared.code = std::move(*loaded);
-  if (auto list = code->attributes.getAs<ArrayAttr>(kProfiledAttr);
-      list && options.profile)
-    for (auto kernel : list.getAsRange<ArrayAttr>())
-      shared.kernels.push_back({cast<StringAttr>(kernel[0]).str(),
-                                cast<StringAttr>(kernel[1]).str(),
-                                cast<StringAttr>(kernel[2]).str()});
-  if (auto count = code->attributes.getAs<IntegerAttr>(kTunedAttr))
-    shared.tunedKernels = count.getInt();
-  shared.resources = code->attributes.getAs<DictionaryAttr>(kResourcesMark);
-  std::vector<Executable> all(functions.size(), shared);
-  for (auto [executable, function] : llvm::zip_equal(all, functions)) {
-    executable.type = func::FuncOp(function).getFunctionType();
-    if (llvm::Error error = shared.code->find(func::FuncOp(function).getName())
-                                .moveInto(executable.entry))
-      return fail(std::move(error));
-  }
-  return all;
-}
-
-std::unique_ptr<Executable> Executable::compile(const Program &program,
-                                                const CompileOptions &options) {
-  FailureOr<std::vector<Executable>> all = compileAll(program.entry, options);
-  return failed(all) ? nullptr : std::make_unique<Executable>(all->front());
-}
-
-//===----------------------------------------------------------------------===//
-// Calling
-//===----------------------------------------------------------------------===//
-
-using Slots = SmallVector<int64_t, 16>;
-
-static size_t countSlots(Type type) {
-  auto buffer = dyn_cast<BaseMemRefType>(type);
-  return !buffer ? 1 : buffer.hasRank() ? 3 + 2 * buffer.getRank() : 2;
-}
-
-template <typename T>
-static T *toPointer(int64_t slot) {
-  return llvm::bit_cast<T *>(slot);
-}
-
-namespace {
-/// The blocks that a call has left to its caller.
-struct Leftovers {
-  ~Leftovers() {
-    for (void *block : onHost)
-      std::free(block);
-  }
-
-  llvm::SmallPtrSet<void *, 4> onHost;
-  llvm::SmallDenseMap<void *, std::shared_ptr<void>> onDevice;
-};
-} // namespace
-
-static llvm::Expected<Array> createZeros(Type element,
-                                         ArrayRef<int64_t> shape) {
-  llvm::Expected<Array> array = Array::createZeros(element, shape);
-  if (!array)
-    return llvm::createStringError("error: " + toString(array.takeError()));
-  return array;
-}
-
-/// The buffer that `descriptor` describes. One that was unranked may have any
-/// strides. It is a copy, unless it is dense and has an `owner` on the GPU.
-static llvm::Expected<Array> readBuffer(Type element,
-                                        ArrayRef<int64_t> descriptor,
-                                        bool isOnDevice,
-                                        std::shared_ptr<void> owner) {
-  size_t rank = (descriptor.size() - 3) / 2;
-  ArrayRef<int64_t> shape = descriptor.slice(3, rank);
-  ArrayRef<int64_t> strides = descriptor.take_back(rank);
-  int64_t bytes = *getStorageBytes(element);
-  char *data = toPointer<char>(descriptor[1]) + descriptor[2] * bytes;
-  SmallVector<int64_t> dense = computeSuffixProduct(shape);
-  bool isDense = strides == ArrayRef(dense);
-  if (owner && isDense)
-    return Array::adoptOnDevice(element, shape, data, std::move(owner));
-  llvm::Expected<Array> array =
-      (isOnDevice ? Array::createOnDevice : createZeros)(element, shape);
-  if (!array)
-    return array;
-  int64_t run = isDense ? array->getNumElements() : 1;
-  for (int64_t i = 0; i < array->getNumElements(); i += run) {
-    char *to = array->getData() + i * bytes;
-    const char *from =
-        data + (i ? linearize(delinearize(i, dense), strides) * bytes : 0);
-    if (!isOnDevice)
-      std::memcpy(to, from, run * bytes);
-    else if (llvm::Error error = toError(cuda::tirCudaCopy(
-                 "", to, from, run * bytes, cuda::Direction::WithinDevice)))
-      return error;
-  }
-  return array;
-}
-
-/// Reads a result, and adds what the caller must free to `owned`.
-static llvm::Expected<Array> readResult(Type type, ArrayRef<int64_t> slots,
-                                        ArrayRef<ArrayView> arguments,
-                                        Leftovers &owned, bool isOnDevice,
-                                        bool keeps) {
-  if (!isa<BaseMemRefType>(type)) {
-    llvm::Expected<Array> scalar = createZeros(type, {});
-    if (scalar)
-      std::memcpy(scalar->getData(), slots.data(), scalar->getNumBytes());
-    return scalar;
-  }
-  if (isa<UnrankedMemRefType>(type)) {
-    owned.onHost.insert(toPointer<void>(slots[1]));
-    slots = ArrayRef(toPointer<int64_t>(slots[1]), 3 + 2 * slots[0]);
-  }
-  // Upstream marks a global with this address.
-  constexpr int64_t kGlobal = 0xdeadbeef;
-  void *block = toPointer<void>(slots[0]);
-  bool isFresh = slots[0] != kGlobal &&
-                 llvm::none_of(arguments, [&](const ArrayView &argument) {
-                   return argument.data == block;
-                 });
-  std::shared_ptr<void> owner;
-  if (isFresh && !isOnDevice)
-    owned.onHost.insert(block);
-  else if (isFresh && !owned.onDevice.contains(block))
-    owner = owned.onDevice[block] = ownOnDevice(block);
-  return keeps
-             ? readBuffer(getElementTypeOrSelf(type), slots, isOnDevice, owner)
-             : createZeros(getElementTypeOrSelf(type), {});
-}
-
-static SmallVector<ArrayView> toViews(ArrayRef<Array> arrays) {
-  return llvm::map_to_vector(arrays, [](const Array &array) {
-    return ArrayView{array.getData(), array.getShape()};
-  });
-}
-
-llvm::Expected<std::vector<Array>>
-Executable::copyIn(ArrayRef<Array> arguments) const {
-  return cloneAll(arguments, [&](size_t position) {
-    return isOnDevice() && isa<BaseMemRefType>(type.getInput(position));
-  });
-}
-
-llvm::Expected<std::vector<Array>> Executable::call(ArrayRef<Array> arguments,
-                                                    double *seconds) const {
-  return call(toViews(arguments), seconds);
-}
-
-llvm::Expected<std::vector<Array>>
-Executable::call(ArrayRef<ArrayView> arguments, double *seconds) const {
-  return invoke(arguments, seconds, /*keeps=*/true);
-}
-
-llvm::Expected<double> Executable::time(ArrayRef<Array> arguments) const {
-  double seconds = 0;
-  if (auto results = invoke(toViews(arguments), &seconds, /*keeps=*/false);
-      !results)
-    return results.takeError();
-  return seconds;
-}
-
 std::vector<KernelTime> Executable::profile(function_ref<void()> work) const {
   std::vector<KernelTime> times = kernels;
   profiled = &times;
@@ -229,48 +55,230 @@ std::vector<KernelTime> Executable::profile(function_ref<void()> work) const {
   return times;
 }
 
+//===----------------------------------------------------------------------===//
+// Loading
+//===----------------------------------------------------------------------===//
+
+Executable::Executable(Signature given, bool onDevice)
+    : signature(std::move(given)), onDevice(onDevice) {
+  auto describe = [&](const char *name, Type type) {
+    auto buffer = dyn_cast<BaseMemRefType>(type);
+    const ElementType &element = getElementRow(type);
+    parameters.push_back({name, element.code, element.bits,
+                          !buffer            ? tir_runtime::kScalar
+                          : buffer.hasRank() ? buffer.getRank()
+                                             : tir_runtime::kUnranked,
+                          /*shape=*/nullptr});
+  };
+  for (const Signature::Argument &argument : signature.arguments)
+    describe("an argument", argument.type);
+  for (Type type : signature.results)
+    describe("a result", type);
+}
+
+llvm::Expected<Executable>
+Executable::find(std::shared_ptr<LoadedObject> object, StringRef name,
+                 Signature signature) {
+  Executable executable(std::move(signature), object->isOnDevice());
+  if (llvm::Error error = object->find(name).moveInto(executable.entry))
+    return error;
+  executable.object = std::move(object);
+  return executable;
+}
+
+FailureOr<std::vector<Executable>>
+Executable::compile(ArrayRef<func::FuncOp> functions,
+                    const CompileOptions &options) {
+  std::optional<ProcessCode> code = compileForProcess(functions, options);
+  if (!code)
+    return failure();
+  auto fail = [&](llvm::Error error) -> LogicalResult {
+    return emitError(functions[0]->getLoc(), toString(std::move(error)));
+  };
+  auto object = LoadedObject::load(
+      std::move(code->object),
+      {{kProfileFunction, reinterpret_cast<void *>(markKernel)}});
+  if (!object)
+    return fail(object.takeError());
+
+  std::vector<Executable> all;
+  for (func::FuncOp function : functions) {
+    auto found = find(*object, function.getName(), Signature::of(function));
+    if (!found)
+      return fail(found.takeError());
+    if (auto list = code->attributes.getAs<ArrayAttr>(kProfiledAttr);
+        list && options.profile)
+      for (auto kernel : list.getAsRange<ArrayAttr>())
+        found->kernels.push_back({cast<StringAttr>(kernel[0]).str(),
+                                  cast<StringAttr>(kernel[1]).str(),
+                                  cast<StringAttr>(kernel[2]).str()});
+    if (auto count = code->attributes.getAs<IntegerAttr>(kTunedAttr))
+      found->tunedKernels = count.getInt();
+    found->resources = code->attributes.getAs<DictionaryAttr>(kResourcesMark);
+    all.push_back(std::move(*found));
+  }
+  return all;
+}
+
+llvm::Expected<std::vector<Executable>>
+Executable::loadLibrary(StringRef path, MLIRContext *context) {
+  auto functions = LibraryFunction::loadAll(path, context);
+  if (!functions)
+    return functions.takeError();
+  std::vector<Executable> all;
+  for (const LibraryFunction &function : *functions) {
+    all.push_back({function.signature, function.isOnDevice()});
+    all.back().exported = std::make_shared<LibraryFunction>(function);
+  }
+  return all;
+}
+
+void Executable::setThreads(unsigned count) const {
+  if (object)
+    object->setThreads(count);
+}
+
+//===----------------------------------------------------------------------===//
+// Calling
+//===----------------------------------------------------------------------===//
+
+void tir::appendSlots(const ArrayView &array, SmallVectorImpl<int64_t> &slots) {
+  auto address = llvm::bit_cast<int64_t>(array.data);
+  slots.append({address, address, 0});
+  llvm::append_range(slots, array.shape);
+  size_t strides = slots.size();
+  slots.append(array.shape.size(), 1);
+  for (size_t dim = array.shape.size(); dim-- > 1;)
+    slots[strides + dim - 1] = slots[strides + dim] * array.shape[dim];
+}
+
+llvm::Error Executable::enter(int64_t *slots, ArrayRef<void *> outputs) const {
+  if (exported)
+    return exported->enter(ArrayRef(parameters).drop_back(outputs.size()),
+                           slots, outputs);
+  char message[kMessageBytes];
+  int32_t status =
+      onDevice ? cuda::enter(entry, slots, message) : entry(slots, message);
+  return status == 0 ? llvm::Error::success() : toError(message);
+}
+
+/// Where the JIT's code leaves results on the host.
+static const tir_runtime::Device kHeap = {
+    tir_runtime::kCpuDevice,
+    cuda::getQueue,
+    /*enter=*/nullptr,
+    [](size_t bytes) { return std::malloc(bytes); },
+    [](void *block, const cuda::Queue &) { std::free(block); },
+    [](void *to, const void *from, size_t bytes) -> cuda::Problem {
+      std::memcpy(to, from, bytes);
+      return nullptr;
+    }};
+
+/// `output` holds a scalar, or the address of a tensor. The deleter of that
+/// needs `library`.
+static Array adoptResult(Type type, int64_t output,
+                         const std::shared_ptr<void> &library) {
+  if (!isa<BaseMemRefType>(type)) {
+    auto scalar = std::make_shared<int64_t>(output);
+    return Array::adopt(type, {}, reinterpret_cast<char *>(scalar.get()),
+                        scalar, /*isOnDevice=*/false);
+  }
+  using tir_runtime::ManagedTensor;
+  std::shared_ptr<ManagedTensor> owner(
+      llvm::bit_cast<ManagedTensor *>(output),
+      [library](ManagedTensor *managed) { managed->deleter(managed); });
+  const tir_runtime::Tensor &tensor = owner->tensor;
+  bool isOnDevice = tensor.deviceType == tir_runtime::kCudaDevice;
+  // An empty tensor has no data, and `memcpy` takes no null pointer.
+  char *data = tensor.data || isOnDevice
+                   ? tensor.data
+                   : reinterpret_cast<char *>(owner.get());
+  return Array::adopt(getElementTypeOrSelf(type),
+                      ArrayRef(tensor.shape, tensor.rank), data, owner,
+                      isOnDevice);
+}
+
 llvm::Expected<std::vector<Array>>
-Executable::invoke(ArrayRef<ArrayView> arguments, double *seconds,
-                   bool keeps) const {
+Executable::takeResults(int64_t *slots, ArrayRef<void *> outputs) const {
+  tir_runtime::Function function = {};
+  function.numArguments = static_cast<int64_t>(signature.arguments.size());
+  function.numResults = static_cast<int64_t>(outputs.size());
+  function.parameters = parameters.data();
+  function.device = onDevice ? &tir_runtime::kGpu : &kHeap;
+  char message[kMessageBytes];
+  if (!exported &&
+      !tir_runtime::deliverResults(function, slots, outputs.data(), message))
+    return llvm::createStringError(
+        Twine(StringRef(message).contains("error: ") ? "" : "error: ") +
+        message);
+  std::vector<Array> results;
+  for (auto [type, output] : llvm::zip_equal(signature.results, outputs))
+    results.push_back(
+        adoptResult(type, *static_cast<int64_t *>(output), exported));
+  return results;
+}
+
+llvm::Expected<std::vector<Array>>
+Executable::call(ArrayRef<ArrayView> arguments, double *seconds) const {
   SmallVector<int64_t, 64> slots;
-  std::list<Slots> unranked;
-  for (auto [parameter, array] : llvm::zip_equal(type.getInputs(), arguments)) {
-    if (isa<MemRefType>(parameter)) {
-      appendSlots(array, slots);
-    } else if (isa<UnrankedMemRefType>(parameter)) {
+  std::list<SmallVector<int64_t, 16>> unranked;
+  for (auto [parameter, array] : llvm::zip(parameters, arguments)) {
+    if (parameter.rank == tir_runtime::kScalar) {
+      std::memcpy(&slots.emplace_back(), array.data,
+                  tir_runtime::countElementBytes(parameter.bits));
+    } else if (parameter.rank == tir_runtime::kUnranked) {
       appendSlots(array, unranked.emplace_back());
       slots.append({static_cast<int64_t>(array.shape.size()),
                     llvm::bit_cast<int64_t>(unranked.back().data())});
     } else {
-      std::memcpy(&slots.emplace_back(), array.data,
-                  *getStorageBytes(parameter));
+      appendSlots(array, slots);
     }
   }
-  size_t next = slots.size();
-  for (Type result : type.getResults())
-    slots.append(countSlots(result), 0);
-
-  std::vector<Array> results;
-  bool onDevice = isOnDevice();
-  auto enter = [&] { return code->call(entry, slots.data()); };
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start = seconds ? Clock::now() : Clock::time_point();
-  if (llvm::Error error = seconds && onDevice
-                              ? timeOnDevice(enter).moveInto(*seconds)
-                              : enter())
-    return error;
-  if (seconds && !onDevice)
-    *seconds = std::chrono::duration<double>(Clock::now() - start).count();
-
-  Leftovers owned;
-  for (Type result : type.getResults()) {
-    llvm::Expected<Array> array =
-        readResult(result, ArrayRef(slots).slice(next, countSlots(result)),
-                   arguments, owned, onDevice, keeps);
-    if (!array)
-      return array.takeError();
-    results.push_back(std::move(*array));
-    next += countSlots(result);
+  SmallVector<int64_t, 4> results(signature.results.size());
+  SmallVector<void *, 4> outputs;
+  for (int64_t &result : results) {
+    int64_t rank = parameters[arguments.size() + outputs.size()].rank;
+    slots.append(tir_runtime::countSlots(rank), 0);
+    outputs.push_back(&result);
   }
-  return results;
+
+  auto run = [&] { return enter(slots.data(), outputs); };
+  if (llvm::Error error = seconds ? measure(run).moveInto(*seconds) : run())
+    return error;
+  if (outputs.empty())
+    return std::vector<Array>();
+  return takeResults(slots.data(), outputs);
+}
+
+llvm::Expected<std::vector<Array>> Executable::call(ArrayRef<Array> arguments,
+                                                    double *seconds) const {
+  auto view = [](const Array &array) {
+    return ArrayView{array.getData(), array.getShape()};
+  };
+  return call(llvm::map_to_vector(arguments, view), seconds);
+}
+
+llvm::Expected<double>
+Executable::measure(function_ref<llvm::Error()> work) const {
+  if (onDevice)
+    return timeOnDevice(work);
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start = Clock::now();
+  if (llvm::Error error = work())
+    return error;
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+llvm::Expected<double> Executable::time(ArrayRef<Array> arguments) const {
+  double seconds = 0;
+  if (auto results = call(arguments, &seconds); !results)
+    return results.takeError();
+  return seconds;
+}
+
+llvm::Expected<std::vector<Array>>
+Executable::copyIn(ArrayRef<Array> arguments) const {
+  return cloneAll(arguments, [&](size_t position) {
+    return onDevice && parameters[position].rank != tir_runtime::kScalar;
+  });
 }

@@ -1,13 +1,13 @@
-//===- Executable.h - A function compiled into this process -----*- C++ -*-===//
+//===- Executable.h - A function that can be called -------------*- C++ -*-===//
 
 #ifndef TIR_LIB_EXECUTION_EXECUTABLE_H
 #define TIR_LIB_EXECUTION_EXECUTABLE_H
 
 #include "Array.h"
-#include "Compile.h"
 #include "Device.h"
-#include "LoadedCode.h"
-#include "Program.h"
+#include "Host.h"
+#include "LoadedLibrary.h"
+#include "LoadedObject.h"
 
 #include <vector>
 
@@ -22,23 +22,37 @@ struct KernelTime {
   std::vector<int64_t> sizes = {};
 };
 
+/// Appends the slots that an `EntryPoint` takes for a ranked buffer.
+void appendSlots(const ArrayView &array, SmallVectorImpl<int64_t> &slots);
+
+/// A function in this process, be it just compiled, from the cache or from a
+/// library. Any thread may call it, and its code stays loaded while it lives.
 class Executable {
 public:
-  /// Compiles a copy of `program`. Reports errors to the context, and then
-  /// returns null.
-  static std::unique_ptr<Executable> compile(const Program &program,
-                                             const CompileOptions &options);
-  /// The same for several functions of one prepared module, of which there must
-  /// be at least one.
+  /// Compiles `functions`, which are of one prepared module. There must be at
+  /// least one. Reports errors to the context.
   static FailureOr<std::vector<Executable>>
-  compileAll(ArrayRef<func::FuncOp> functions, const CompileOptions &options);
+  compile(ArrayRef<func::FuncOp> functions, const CompileOptions &options);
+
+  /// The function of `object` that is called `name`. Without its `signature` it
+  /// may have no results, and can only be entered.
+  static llvm::Expected<Executable> find(std::shared_ptr<LoadedObject> object,
+                                         StringRef name,
+                                         Signature signature = {});
+
+  /// The functions of the shared library at `path`.
+  static llvm::Expected<std::vector<Executable>>
+  loadLibrary(StringRef path, MLIRContext *context);
+
+  const Signature &getSignature() const { return signature; }
 
   /// Sets how many threads parallel loops get when the calling thread calls.
-  void setThreads(unsigned count) const { code->setThreads(count); }
+  /// A library goes by the environment instead.
+  void setThreads(unsigned count) const;
 
   /// Whether its buffers are on a GPU. A call may then return before its work
   /// has ended, unless it is timed.
-  bool isOnDevice() const { return code->isOnDevice(); }
+  bool isOnDevice() const { return onDevice; }
 
   /// How many schedules came from a tuning database.
   unsigned countTunedKernels() const { return tunedKernels; }
@@ -54,8 +68,16 @@ public:
   llvm::Expected<std::vector<Array>> call(ArrayRef<ArrayView> arguments,
                                           double *seconds = nullptr) const;
 
+  /// What each call comes down to. `slots` are those of an `EntryPoint`, so a
+  /// caller may lay them out once for many calls. A library puts its results in
+  /// `outputs`.
+  llvm::Error enter(int64_t *slots, ArrayRef<void *> outputs = {}) const;
+
   /// The seconds that a call takes. Its results are dropped.
   llvm::Expected<double> time(ArrayRef<Array> arguments) const;
+
+  /// The seconds that `work` takes, which makes calls.
+  llvm::Expected<double> measure(function_ref<llvm::Error()> work) const;
 
   /// Runs `work`, and returns what the kernels took in the calls that it made.
   /// There are none unless the function was compiled to be profiled.
@@ -66,18 +88,26 @@ public:
   }
 
 private:
-  Executable() = default;
+  Executable(Signature signature, bool onDevice);
 
-  llvm::Expected<std::vector<Array>> invoke(ArrayRef<ArrayView> arguments,
-                                            double *seconds, bool keeps) const;
+  /// Takes over the results that a call has left.
+  llvm::Expected<std::vector<Array>>
+  takeResults(int64_t *slots, ArrayRef<void *> outputs) const;
 
+  Signature signature;
+  /// Its arguments and then its results, as the runtime knows them.
+  std::vector<tir_runtime::Parameter> parameters;
+  bool onDevice;
+
+  /// It has either `object` and `entry`, or `exported`.
+  std::shared_ptr<LoadedObject> object;
+  EntryPoint entry = nullptr;
+  std::shared_ptr<LibraryFunction> exported;
+
+  // What compiling has found.
   std::vector<KernelTime> kernels;
   unsigned tunedKernels = 0;
-
-  std::shared_ptr<LoadedCode> code;
   DictionaryAttr resources;
-  FunctionType type;
-  EntryPoint entry = nullptr;
 };
 
 struct Timing {

@@ -137,18 +137,19 @@ static void compareInChild(StringRef source, Target target,
     return report.say("its description must be one nest of loops");
 
   CompileOptions options;
-  options.plainLoops = options.sanitize = true;
-  auto described = Executable::compileAll(function, options);
+  options.dropSchedules = true;
+  options.sanitize = true;
+  auto described = Executable::compile(function, options);
   Builder builder(&context);
   nest->setAttr(kAnnotationsAttr,
                 builder.getDictionaryAttr(builder.getNamedAttr(
                     Intrinsic::kKey, builder.getStringAttr(source))));
   if (target != Target::Cpu)
     runInOneThread(nest);
-  options = {};
+  options = CompileOptions();
   options.target = target;
   options.checkUnproved = false;
-  auto implemented = Executable::compileAll(function, options);
+  auto implemented = Executable::compile(function, options);
   if (failed(described) || failed(implemented))
     return;
 

@@ -1,16 +1,13 @@
-//===- LoadedLibrary.cpp - A function of a compiled library ---------------===//
+//===- LoadedLibrary.cpp - A compiled library in this process -------------===//
 
 #include "LoadedLibrary.h"
 
 #include "Codegen/LLVM/Emit.h"
 #include "Export/Library/Interface.h"
-#include "Runtime/Cuda/Cuda.h"
-#include "Runtime/Library/DLPack.h"
+#include "Runtime/Library/Results.h"
 #include "Runtime/Library/Threads.h"
-#include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Export/Paths.h"
 
-#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/IR/IRBuilder.h"
@@ -24,12 +21,10 @@
 
 using namespace mlir;
 using namespace mlir::tir;
-using tir_runtime::ManagedTensor;
-using tir_runtime::Tensor;
 
 /// A private copy of the library. Given the user's path, the loader would
 /// return what it loaded from there before, however the file has changed.
-struct LoadedFunction::Owner {
+struct LibraryFunction::Owner {
   llvm::Error open(StringRef bytes) {
     file = memfd_create("tir-library", MFD_CLOEXEC);
     if (file < 0)
@@ -133,8 +128,8 @@ compileAdapters(ArrayRef<Interface> interfaces) {
   return jit;
 }
 
-llvm::Expected<std::vector<LoadedFunction>>
-LoadedFunction::loadAll(StringRef path, MLIRContext *context) {
+llvm::Expected<std::vector<LibraryFunction>>
+LibraryFunction::loadAll(StringRef path, MLIRContext *context) {
   auto bytes = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
                                            /*RequiresNullTerminator=*/false,
                                            /*IsVolatile=*/true);
@@ -149,10 +144,10 @@ LoadedFunction::loadAll(StringRef path, MLIRContext *context) {
   if (llvm::Error error =
           compileAdapters(*interfaces).moveInto(owner->adapters))
     return error;
-  std::vector<LoadedFunction> functions;
+  std::vector<LibraryFunction> functions;
   for (const Interface &interface : *interfaces) {
     for (const Signature &signature : interface.functions) {
-      LoadedFunction &function = functions.emplace_back();
+      LibraryFunction &function = functions.emplace_back();
       function.signature = signature;
       // Objects that were linked together may agree in their other names.
       auto &names = function.signature.names;
@@ -177,74 +172,41 @@ LoadedFunction::loadAll(StringRef path, MLIRContext *context) {
   return functions;
 }
 
-/// `owner` keeps the tensor in `slot`, if that holds one.
-static llvm::Expected<Array> readLibraryResult(Type type, const int64_t &slot,
-                                               std::shared_ptr<void> owner) {
-  const auto *data = reinterpret_cast<const char *>(&slot);
-  ArrayRef<int64_t> shape;
-  if (isa<BaseMemRefType>(type)) {
-    const Tensor &tensor = llvm::bit_cast<ManagedTensor *>(slot)->tensor;
-    data = tensor.data;
-    shape = ArrayRef(tensor.shape, tensor.rank);
-    if (tensor.deviceType == tir_runtime::kCudaDevice)
-      return Array::adoptOnDevice(getElementTypeOrSelf(type), shape,
-                                  tensor.data, std::move(owner));
-  }
-  llvm::Expected<Array> array =
-      Array::createZeros(getElementTypeOrSelf(type), shape);
-  if (array)
-    std::copy_n(data, array->getNumBytes(), array->getData());
-  return array;
-}
-
-llvm::Expected<std::vector<Array>>
-LoadedFunction::call(ArrayRef<ArrayView> arguments) const {
-  SmallVector<int64_t, 16> slots, outputs(signature.results.size());
-  SmallVector<Tensor, 8> tensors;
+llvm::Error LibraryFunction::enter(ArrayRef<tir_runtime::Parameter> arguments,
+                                   const int64_t *slots,
+                                   ArrayRef<void *> outputs) const {
+  SmallVector<int64_t, 16> values;
+  SmallVector<tir_runtime::Tensor, 8> tensors;
   tensors.reserve(arguments.size());
   const tir_runtime::cuda::Queue &queue = tir_runtime::cuda::getQueue();
   if (setStream)
     setStream(queue.stream);
-  for (auto [parameter, array] :
-       llvm::zip_equal(signature.arguments, arguments)) {
-    Type element = getElementTypeOrSelf(parameter.type);
-    int64_t bytes = *getStorageBytes(element);
-    if (element == parameter.type) {
-      std::memcpy(&slots.emplace_back(), array.data, bytes);
+  for (const tir_runtime::Parameter &parameter : arguments) {
+    const int64_t *own = slots;
+    int64_t rank = parameter.rank;
+    slots += tir_runtime::countSlots(rank);
+    if (rank == tir_runtime::kScalar) {
+      values.push_back(*own);
       continue;
     }
+    if (rank == tir_runtime::kUnranked) {
+      rank = own[0];
+      own = llvm::bit_cast<const int64_t *>(own[1]);
+    }
     tensors.push_back(
-        {static_cast<char *>(array.data),
+        {llvm::bit_cast<char *>(own[1]),
          setStream ? tir_runtime::kCudaDevice : tir_runtime::kCpuDevice,
-         setStream ? queue.device : 0, static_cast<int32_t>(array.shape.size()),
-         getTypeCode(element), static_cast<uint8_t>(bytes * 8),
-         /*lanes=*/1, array.shape.data(), /*strides=*/nullptr,
-         /*byteOffset=*/0});
-    slots.push_back(llvm::bit_cast<int64_t>(&tensors.back()));
+         setStream ? queue.device : 0, static_cast<int32_t>(rank),
+         static_cast<uint8_t>(parameter.code),
+         static_cast<uint8_t>(parameter.bits), /*lanes=*/1, /*shape=*/own + 3,
+         /*strides=*/nullptr, /*byteOffset=*/0});
+    values.push_back(llvm::bit_cast<int64_t>(&tensors.back()));
   }
-  for (int64_t &output : outputs)
-    slots.push_back(llvm::bit_cast<int64_t>(&output));
-  if (adapter(address, slots.data()) != 0) {
-    StringRef message = getLastError();
-    message.consume_front(signature.symbol + ": ");
-    return llvm::createStringError(message);
-  }
-
-  SmallVector<std::shared_ptr<void>> owners(outputs.size());
-  for (auto [type, output, own] :
-       llvm::zip_equal(signature.results, outputs, owners))
-    if (isa<BaseMemRefType>(type))
-      own.reset(llvm::bit_cast<ManagedTensor *>(output),
-                [library = owner](ManagedTensor *managed) {
-                  managed->deleter(managed);
-                });
-  std::vector<Array> results;
-  for (auto [type, output, own] :
-       llvm::zip_equal(signature.results, outputs, owners)) {
-    llvm::Expected<Array> array = readLibraryResult(type, output, own);
-    if (!array)
-      return llvm::createStringError("error: " + toString(array.takeError()));
-    results.push_back(std::move(*array));
-  }
-  return results;
+  for (void *output : outputs)
+    values.push_back(llvm::bit_cast<int64_t>(output));
+  if (adapter(address, values.data()) == 0)
+    return llvm::Error::success();
+  StringRef message = getLastError();
+  message.consume_front(signature.symbol + ": ");
+  return llvm::createStringError(message);
 }

@@ -1,9 +1,11 @@
 // What lowered code calls to allocate and to fail. --tir-lower-checks copies
 // these routines into the module, which then needs nothing but the C library.
+// Only after --tir-plan-workspace does it need Library/Workspace.h too.
 //
 // A call's context is
 //
-//   struct { i32 failed; i32 lock; Node *live; char message[1024]; }
+//   struct { i32 failed; i32 lock; Node *live; char message[1024];
+//            Workspace *workspace; }
 //
 // and each live allocation ends in a Node { Node *next; void *start; }. So the
 // start is what malloc returned, and a caller may free a result with free.
@@ -113,6 +115,57 @@ llvm.func internal @tir.free(%context: !llvm.ptr, %start: !llvm.ptr)
 ^done:
   llvm.call @tir.unlock(%context) : (!llvm.ptr) -> ()
   llvm.call @free(%start) : (!llvm.ptr) -> ()
+  llvm.return
+}
+
+llvm.mlir.global external @tirWorkspacePool() : i8
+llvm.func @tirWorkspaceAcquire(!llvm.ptr) -> !llvm.ptr
+llvm.func @tirWorkspaceRelease(!llvm.ptr, !llvm.ptr, i32)
+llvm.func @tirWorkspaceAllocate(!llvm.ptr, i64) -> !llvm.ptr
+llvm.func @tirWorkspaceFree(!llvm.ptr, !llvm.ptr)
+
+llvm.func internal @tir.workspace.acquire(%context: !llvm.ptr) {
+  %pool = llvm.mlir.addressof @tirWorkspacePool : !llvm.ptr
+  %workspace = llvm.call @tirWorkspaceAcquire(%pool) : (!llvm.ptr) -> !llvm.ptr
+  %field = llvm.getelementptr %context[1040] : (!llvm.ptr) -> !llvm.ptr, i8
+  llvm.store %workspace, %field : !llvm.ptr, !llvm.ptr
+  llvm.return
+}
+
+llvm.func internal @tir.workspace(%context: !llvm.ptr) -> !llvm.ptr {
+  %field = llvm.getelementptr %context[1040] : (!llvm.ptr) -> !llvm.ptr, i8
+  %workspace = llvm.load %field : !llvm.ptr -> !llvm.ptr
+  llvm.return %workspace : !llvm.ptr
+}
+
+llvm.func internal @tir.workspace.release(%context: !llvm.ptr) {
+  %pool = llvm.mlir.addressof @tirWorkspacePool : !llvm.ptr
+  %workspace = llvm.call @tir.workspace(%context) : (!llvm.ptr) -> !llvm.ptr
+  %status = llvm.call @tir.status(%context) : (!llvm.ptr) -> i32
+  llvm.call @tirWorkspaceRelease(%pool, %workspace, %status) : (!llvm.ptr, !llvm.ptr, i32) -> ()
+  llvm.return
+}
+
+// After a failure it gives nothing. The other iterations of a parallel loop go
+// on, and each could leave its temporaries behind.
+llvm.func internal @tir.workspace.alloc(%context: !llvm.ptr, %size: i64) -> !llvm.ptr
+    attributes {no_inline} {
+  %status = llvm.call @tir.status(%context) : (!llvm.ptr) -> i32
+  %hasFailed = llvm.trunc %status : i32 to i1
+  llvm.cond_br %hasFailed, ^refuse, ^allocate
+^refuse:
+  %null = llvm.mlir.zero : !llvm.ptr
+  llvm.return %null : !llvm.ptr
+^allocate:
+  %workspace = llvm.call @tir.workspace(%context) : (!llvm.ptr) -> !llvm.ptr
+  %start = llvm.call @tirWorkspaceAllocate(%workspace, %size) : (!llvm.ptr, i64) -> !llvm.ptr
+  llvm.return %start : !llvm.ptr
+}
+
+llvm.func internal @tir.workspace.free(%context: !llvm.ptr, %start: !llvm.ptr)
+    attributes {no_inline} {
+  %workspace = llvm.call @tir.workspace(%context) : (!llvm.ptr) -> !llvm.ptr
+  llvm.call @tirWorkspaceFree(%workspace, %start) : (!llvm.ptr, !llvm.ptr) -> ()
   llvm.return
 }
 

@@ -5,14 +5,14 @@
 //===----------------------------------------------------------------------===//
 
 #include "DeviceArray.h"
-#include "Settings.h"
+#include "Options.h"
 
 #include "Codegen/Common/Checks/Checks.h"
 #include "Dialect/Tir/IR/ElementTypes.h"
 #include "Dialect/Tir/IR/Signedness.h"
+#include "Driver/Entries.h"
 #include "Execution/Arguments.h"
 #include "Execution/Executable.h"
-#include "Execution/Program.h"
 #include "Schedule/Fusion/Fusion.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
@@ -44,13 +44,13 @@ struct CompiledCandidate {
 /// A function, its arguments, and what its default schedule makes of them.
 class Bench {
 public:
-  Bench(const nb::bytes &contents, std::string name, const Settings &settings,
+  Bench(const nb::bytes &contents, std::string name, const Options &options,
         unsigned threads)
-      : name(std::move(name)), options(getOptions(settings)), threads(threads),
+      : name(std::move(name)), options(options), threads(threads),
         module(workspace.open(contents)), entry(findEntry(*module, this->name)),
         written(getWrittenArguments(entry)) {
     // What is proved before any schedule needs no check after one.
-    options.checkUnproved =
+    this->options.checkUnproved =
         !proveAccesses(*OwningOpRef(module->clone()), /*checksExtents=*/true);
   }
 
@@ -95,7 +95,10 @@ public:
     // Fusion is the same for all targets.
     CompileOptions own = options;
     own.target = Target::Cpu;
-    own.autoSchedule = own.profile = own.checkUnproved = own.checksFirst = true;
+    own.autoSchedule = true;
+    own.profile = true;
+    own.checkUnproved = true;
+    own.checkExtents = true;
     // That is how a frozen graph runs.
     OwningOpRef<ModuleOp> marked = module->clone();
     func::FuncOp function = findEntry(*marked, name);
@@ -157,7 +160,7 @@ private:
   Executable compile(Workspace &own, func::FuncOp function,
                      const CompileOptions &chosen) const {
     FailureOr<std::vector<Executable>> all =
-        Executable::compileAll(function, chosen);
+        Executable::compile(function, chosen);
     own.require(all);
     all->front().setThreads(threads);
     return all->front();
@@ -240,9 +243,9 @@ describeEntries(const nb::bytes &contents) {
 void python::bindBench(nb::module_ &module) {
   nb::class_<CompiledCandidate> candidate(module, "CompiledCandidate");
   nb::class_<Bench>(module, "Bench")
-      .def(nb::init<const nb::bytes &, std::string, const Settings &,
-                    unsigned>(),
-           "module"_a, "entry"_a, "settings"_a, "threads"_a)
+      .def(
+          nb::init<const nb::bytes &, std::string, const Options &, unsigned>(),
+          "module"_a, "entry"_a, "options"_a, "threads"_a)
       .def("use_inputs", &Bench::useInputs, "inputs"_a)
       .def("use_sizes", &Bench::useSizes, "sizes"_a)
       .def("survey", &Bench::survey)

@@ -10,6 +10,8 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   watchThreads();
   bindTables(module);
+  bindOptions(module);
+  bindCompiling(module);
   bindModules(module);
   bindSchedule(module);
   bindTuning(module);

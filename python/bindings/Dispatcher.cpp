@@ -29,7 +29,7 @@ public:
             words.size_in_bytes()};
   }
 
-  SmallVector<char *, 8> addresses;
+  SmallVector<const BorrowedArray *, 8> arrays;
   /// The arrays that require grad.
   SmallVector<nb::handle, 8> sources;
   /// The objects that it names by their addresses.
@@ -77,7 +77,7 @@ private:
       return false;
     ++used;
     arrayType = Py_TYPE(object.ptr());
-    addresses.push_back(array.data);
+    arrays.push_back(&array);
     if (array.requiresGrad)
       sources.push_back(array.torchTensor);
     array.appendForm(words);
@@ -155,7 +155,7 @@ public:
                        : entries.end();
       if (found != entries.end())
         return std::shared_ptr(found->second.plan)
-            ->run(key->addresses, key->sources, state);
+            ->run(key->arrays, key->sources, state);
     }
     if (!miss)
       throw nb::value_error("the function is gone");
@@ -166,7 +166,7 @@ public:
            const nb::dict &named) {
     constexpr size_t kMaxEntries = 1024;
     Key key(positional, named);
-    if (!key.isWhole || key.addresses.size() != plan->countInputs())
+    if (!key.isWhole || key.arrays.size() != plan->countInputs())
       return;
     Entry entry = {std::move(plan), {}};
     for (nb::handle object : key.named)

@@ -1,17 +1,13 @@
 //===- Function.cpp - Compiling functions, and calling them ---------------===//
 
 #include "DeviceArray.h"
-#include "Settings.h"
+#include "Options.h"
 #include "Threads.h"
 #include "Torch.h"
 
 #include "Execution/Executable.h"
-#include "Execution/LoadedLibrary.h"
-#include "Support/Files.h"
 
 #include "mlir/IR/TypeUtilities.h"
-
-#include <chrono>
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -79,15 +75,14 @@ private:
 
 class Function {
 public:
-  /// `code` is an `Executable` or a `LoadedFunction`.
-  template <typename Code>
-  Function(std::shared_ptr<Workspace> workspace, const Signature &signature,
-           const Code &code)
-      : workspace(std::move(workspace)),
-        invoke([code](ArrayRef<ArrayView> views) { return code.call(views); }),
-        name(signature.names.back()), names(signature.names),
-        parameters(signature.arguments.begin(), signature.arguments.end()),
-        isOnDevice(code.isOnDevice()) {}
+  Function(std::shared_ptr<Workspace> workspace, const Executable &executable)
+      : workspace(std::move(workspace)), executable(executable),
+        parameters(executable.getSignature().arguments.begin(),
+                   executable.getSignature().arguments.end()) {}
+
+  const std::string &getName() const {
+    return executable.getSignature().names.back();
+  }
 
   nb::object call(const nb::args &given) const;
   /// The seconds that `count` calls take in all.
@@ -95,11 +90,8 @@ public:
 
   /// Holds the types that the others refer to.
   std::shared_ptr<Workspace> workspace;
-  std::function<llvm::Expected<std::vector<Array>>(ArrayRef<ArrayView>)> invoke;
-  std::string name;
-  std::vector<std::string> names;
+  Executable executable;
   std::vector<Parameter> parameters;
-  bool isOnDevice;
   /// What `__reduce__` returns.
   nb::object reduction = nb::none();
 
@@ -265,7 +257,7 @@ void Function::checkCount(const nb::args &given) const {
     list += (list.empty() ? "" : ", ") + parameter.name;
   PyErr_SetObject(
       PyExc_TypeError,
-      toPython((name + "(" + list + ") takes " + Twine(parameters.size()) +
+      toPython((getName() + "(" + list + ") takes " + Twine(parameters.size()) +
                 " argument(s), and got " + Twine(given.size()))
                    .str())
           .ptr());
@@ -274,10 +266,10 @@ void Function::checkCount(const nb::args &given) const {
 
 nb::object Function::call(const nb::args &given) const {
   checkCount(given);
-  Arguments arguments(parameters, given, isOnDevice);
+  Arguments arguments(parameters, given, executable.isOnDevice());
   llvm::Expected<std::vector<Array>> results = [&] {
     Unlocked unlocked;
-    return invoke(arguments.views);
+    return executable.call(arguments.views);
   }();
   if (!results)
     raiseFailure(results.takeError());
@@ -300,123 +292,53 @@ nb::object Function::call(const nb::args &given) const {
 
 double Function::time(size_t count, const nb::args &given) const {
   checkCount(given);
-  Arguments arguments(parameters, given, isOnDevice);
+  Arguments arguments(parameters, given, executable.isOnDevice());
   llvm::Expected<double> seconds = [&]() -> llvm::Expected<double> {
     Unlocked unlocked;
     auto repeat = [&]() -> llvm::Error {
       for (size_t i = 0; i < count; ++i)
-        if (auto results = invoke(arguments.views); !results)
+        if (auto results = executable.call(arguments.views); !results)
           return results.takeError();
       return llvm::Error::success();
     };
-    if (isOnDevice)
-      return timeOnDevice(repeat);
-    auto start = std::chrono::steady_clock::now();
-    if (llvm::Error error = repeat())
-      return error;
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() -
-                                         start)
-        .count();
+    return executable.measure(repeat);
   }();
   if (!seconds)
     raiseFailure(seconds.takeError());
   return *seconds;
 }
 
-SmallVector<func::FuncOp> python::getEntries(ModuleOp module) {
-  SmallVector<func::FuncOp> entries;
-  for (auto function : module.getOps<func::FuncOp>())
-    if (!function.isExternal() &&
-        llvm::all_of(function.getArgumentTypes(), isEntryPointType) &&
-        llvm::all_of(function.getResultTypes(), isEntryPointType))
-      entries.push_back(function);
-  if (llvm::any_of(entries, std::mem_fn(&func::FuncOp::isPublic)))
-    llvm::erase_if(entries, std::mem_fn(&func::FuncOp::isPrivate));
-  if (entries.empty())
-    throw nb::value_error("the module has no function that Python can call");
-  for (func::FuncOp entry : entries)
-    entry.setPublic();
-  return entries;
+static std::vector<Function> wrap(const std::shared_ptr<Workspace> &workspace,
+                                  ArrayRef<Executable> executables) {
+  std::vector<Function> functions;
+  for (const Executable &executable : executables)
+    functions.emplace_back(workspace, executable);
+  return functions;
 }
 
 static std::vector<Function> compile(const nb::bytes &contents,
-                                     const Settings &settings) {
+                                     const Options &options) {
   std::shared_ptr<OpenModule> own = OpenModule::of(contents);
-  const std::shared_ptr<Workspace> &workspace = own->workspace;
   SmallVector<func::FuncOp> entries = getEntries(*own->module);
-  CompileOptions options = getOptions(settings);
   // A bad file raises what it does in other calls.
   if (!options.tuningDatabase.empty())
     readDatabase(options.tuningDatabase);
   FailureOr<std::vector<Executable>> executables =
       runJob([own, entries, options](Progress) {
-        return Executable::compileAll(entries, options);
+        return Executable::compile(entries, options);
       });
-  workspace->require(executables);
+  own->workspace->require(executables);
   if (options.target != Target::Cpu || !options.tuningDatabase.empty())
-    workspace->warn();
-  std::vector<Function> functions;
-  for (auto [entry, executable] : llvm::zip_equal(entries, *executables))
-    functions.emplace_back(workspace, Signature::of(entry), executable);
-  return functions;
-}
-
-static nb::str getSource(const nb::bytes &contents, const Settings &settings,
-                         const std::string &format) {
-  std::shared_ptr<OpenModule> own = OpenModule::of(contents);
-  SmallVector<func::FuncOp> entries = getEntries(*own->module);
-  CompileOptions options = getOptions(settings);
-  if (format == "ptx") {
-    FailureOr<std::string> ptx = runJob([own, entries, options](Progress) {
-      return compileKernels(entries, options, /*assembles=*/false);
-    });
-    own->workspace->require(ptx);
-    return toPython(*ptx);
-  }
-  CodeFormat kind = format == "asm" ? CodeFormat::Assembly : CodeFormat::LLVMIR;
-  std::unique_ptr<llvm::MemoryBuffer> code =
-      runJob([own, entries, options, kind](Progress) {
-        return compileCode(entries, options, kind);
-      });
-  own->workspace->require(success(code != nullptr));
-  return toPython(code->getBuffer());
-}
-
-static void
-exportLibrary(const nb::bytes &contents, const Settings &settings,
-              const nb::bytes &path, const nb::bytes &header,
-              const std::optional<std::string> &prefix,
-              const std::map<std::string, std::vector<std::string>> &names) {
-  std::shared_ptr<OpenModule> own = OpenModule::of(contents);
-  Workspace &workspace = *own->workspace;
-  SmallVector<func::FuncOp> entries = getEntries(*own->module);
-  LibraryOptions options = {getDefaultFormat(toPath(path)),
-                            prefix.value_or(getDefaultPrefix(toPath(path))),
-                            names};
-  CompileOptions compileOptions = getOptions(settings);
-  for (const nb::bytes &output : {path, header})
-    if (llvm::Error error =
-            checkKeeps(compileOptions.tuningDatabase, toPath(output)))
-      raiseAbout("", std::move(error));
-  std::optional<Library> library =
-      runJob([own, entries, compileOptions, options](Progress) {
-        return compileLibrary(entries, compileOptions, options);
-      });
-  workspace.require(success(library.has_value()));
-  if (llvm::Error error = library->write(toPath(path), toPath(header)))
-    raiseAbout("", std::move(error));
-  workspace.warn();
+    own->workspace->warn();
+  return wrap(own->workspace, *executables);
 }
 
 static std::vector<Function> loadLibrary(const nb::bytes &path) {
   auto workspace = std::make_shared<Workspace>();
-  auto loaded = LoadedFunction::loadAll(toPath(path), &workspace->context);
+  auto loaded = Executable::loadLibrary(toPath(path), &workspace->context);
   if (!loaded)
     raiseAbout("cannot load '" + toPath(path) + "': ", loaded.takeError());
-  std::vector<Function> functions;
-  for (const LoadedFunction &function : *loaded)
-    functions.emplace_back(workspace, function.signature, function);
-  return functions;
+  return wrap(workspace, *loaded);
 }
 
 void python::bindFunctions(nb::module_ &module) {
@@ -431,13 +353,13 @@ void python::bindFunctions(nb::module_ &module) {
            nb::sig("def __call__(self, *args: object) -> typing.Any"))
       .def("_time", &Function::time,
            nb::sig("def _time(self, count: int, /, *args: object) -> float"))
-      .def_prop_ro("name",
-                   [](const Function &self) { return toPython(self.name); })
+      .def_prop_ro(
+          "name", [](const Function &self) { return toPython(self.getName()); })
       .def_prop_ro("_names",
                    [](const Function &self) {
                      std::vector<nb::str> names;
-                     names.reserve(self.names.size());
-                     for (const std::string &name : self.names)
+                     for (const std::string &name :
+                          self.executable.getSignature().names)
                        names.push_back(toPython(name));
                      return names;
                    })
@@ -446,11 +368,8 @@ void python::bindFunctions(nb::module_ &module) {
           "__reduce__", [](const Function &self) { return self.reduction; },
           nb::sig("def __reduce__(self) -> typing.Any"))
       .def("__repr__", [](const Function &self) {
-        return toPython("<tir_mlir function " + self.name + ">");
+        return toPython("<tir_mlir function " + self.getName() + ">");
       });
-  module.def("compile", compile, "module"_a, "settings"_a);
-  module.def("export_library", exportLibrary, "module"_a, "settings"_a,
-             "path"_a, "header"_a, "prefix"_a.none(), "names"_a);
+  module.def("compile", compile, "module"_a, "options"_a);
   module.def("load_library", loadLibrary, "path"_a);
-  module.def("get_source", getSource, "module"_a, "settings"_a, "format"_a);
 }

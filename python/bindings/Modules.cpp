@@ -2,7 +2,7 @@
 
 #include "Threads.h"
 
-#include "Execution/Program.h"
+#include "Driver/Compile.h"
 #include "Export/TVMScript/TVMScript.h"
 #include "Support/Bytecode.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"

@@ -5,30 +5,14 @@
 
 #include "Watch.h"
 
-#include "Execution/LoadedCode.h"
+#include "Execution/Executable.h"
 
 #include <deque>
 
 namespace mlir::tir::python {
 
-/// The compiled `main` of a graph. It takes numbers and inputs, weights,
-/// outputs, and perhaps a workspace.
-struct GraphCode {
-  using Memory = std::unique_ptr<void, decltype(&std::free)>;
-
-  GraphCode() = default;
-  GraphCode(const GraphCode &) = delete;
-  GraphCode &operator=(const GraphCode &) = delete;
-
-  std::shared_ptr<LoadedCode> code;
-  EntryPoint entry = nullptr;
-  /// Negative if it takes no workspace.
-  int64_t workspaceBytes = -1;
-  /// Those that no call is using. The GIL guards them.
-  std::vector<Memory> workspaces;
-};
-
-/// All of a call but the addresses of its arrays.
+/// All of a call but the addresses of its arrays. The function takes numbers
+/// and inputs, weights, and outputs.
 class Plan {
 public:
   /// A number; or the shape in which the code takes an input, with how many
@@ -41,21 +25,24 @@ public:
   /// A shape, and what makes an array of it.
   using Output = std::pair<std::vector<int64_t>, nb::object>;
 
-  /// `finish` makes the result from the outputs; with None, the result is the
-  /// only one. `fail` makes the exception for a diagnostic.
-  Plan(std::shared_ptr<GraphCode> graph, const std::vector<Parameter> &inputs,
-       const std::vector<Weight> &weights, const std::vector<Output> &outputs,
-       nb::object finish, nb::object fail);
+  /// `written` has the names of the arrays that the function updates in place,
+  /// by their positions among the arrays of `inputs`. `finish` makes the result
+  /// from the outputs; with None, the result is the only one. `fail` makes the
+  /// exception for a diagnostic.
+  Plan(std::shared_ptr<LoadedObject> code, const std::string &function,
+       const std::vector<Parameter> &inputs, const std::vector<Weight> &weights,
+       const std::vector<Output> &outputs, nb::object finish, nb::object fail,
+       std::map<size_t, std::string> written);
   Plan(const Plan &) = delete;
   Plan &operator=(const Plan &) = delete;
 
   size_t countInputs() const { return inputs.size(); }
 
-  /// It trusts that the arrays at `addresses` are like those that it was made
-  /// for. For a GPU, this thread must be set to their device.
-  /// `sources` are those of them that require grad. `watch` may be null.
-  nb::object run(ArrayRef<char *> addresses, ArrayRef<nb::handle> sources,
-                 const Watch *watch) const;
+  /// It trusts that `arrays` are like those that it was made for. For a GPU,
+  /// this thread must be set to their device. `sources` are the tensors that
+  /// they come from and that require grad. `watch` may be null.
+  nb::object run(ArrayRef<const BorrowedArray *> arrays,
+                 ArrayRef<nb::handle> sources, const Watch *watch) const;
 
 private:
   struct Input {
@@ -63,13 +50,16 @@ private:
     int64_t offset;
   };
 
-  std::shared_ptr<GraphCode> graph;
+  void announceWrites(ArrayRef<const BorrowedArray *> arrays,
+                      ArrayRef<nb::handle> sources, const Watch *watch) const;
+
+  Executable executable;
   SmallVector<int64_t, 0> slots;
   std::vector<Input> inputs;
   std::deque<BorrowedArray> copies;
   std::vector<std::pair<size_t, nb::object>> outputs;
-  size_t workspaceSlot = 0;
   nb::object finish, fail;
+  std::map<size_t, std::string> written;
 };
 
 } // namespace mlir::tir::python

@@ -1,7 +1,7 @@
 //===- Tuning.cpp - The rules and the tuning database, for Python ---------===//
 
+#include "Options.h"
 #include "OwnedSchedule.h"
-#include "Settings.h"
 #include "Threads.h"
 
 #include "Execution/Device.h"
@@ -36,10 +36,9 @@ static Machine toMachine(const Traits &traits) {
   return cpu;
 }
 
-/// What `settings` leave open of the machine is as the module says.
+/// What `options` leave open of the machine is as the module says.
 static CompileOptions getOptionsFor(const nb::bytes &contents,
-                                    const Settings &settings) {
-  CompileOptions options = getOptions(settings);
+                                    CompileOptions options) {
   Workspace workspace;
   OwningOpRef<ModuleOp> owned = workspace.open(contents);
   ModuleOp module = *owned;
@@ -64,24 +63,23 @@ static Machine getMachine(const CompileOptions &options) {
     return accept(Cpu::get(options.cpu, options.triple));
   return accept(Gpu::get(
       isForOwnGpu(options) ? expectedToOptional(findChipOfDevice()).value_or("")
-                           : options.chip));
+                           : options.chip.getValue()));
 }
 
 /// The CPU and the chip of code for `contents`, for a search, whose kernels are
 /// cut out of it. Empty stands for those of the machine that runs it.
 static std::pair<std::string, std::string>
-nameMachine(const nb::bytes &contents, const Settings &settings) {
-  CompileOptions options = getOptionsFor(contents, settings);
+nameMachine(const nb::bytes &contents, const Options &given) {
+  CompileOptions options = getOptionsFor(contents, given);
   if (options.cpu.empty() && !options.triple.empty())
     options.cpu = accept(Cpu::get("", options.triple)).name;
-  return {options.cpu, options.chip};
+  return {options.cpu.getValue(), options.chip.getValue()};
 }
 
-/// The machine that `settings` stand for, and what times from this process are
+/// The machine that `options` stand for, and what times from this process are
 /// filed under. The hardware is empty if code for that cannot run here.
-static std::pair<Traits, PlainSetting> findMachine(const Settings &settings,
+static std::pair<Traits, PlainSetting> findMachine(const Options &options,
                                                    int64_t threads) {
-  CompileOptions options = getOptions(settings);
   Machine machine = getMachine(options);
   Traits traits;
   bool runsHere = true;
@@ -123,9 +121,9 @@ static void scheduleWith(OwnedSchedule &self, const Machine &machine,
 }
 
 /// With the results that compiling would take.
-static void scheduleForTarget(OwnedSchedule &self, const Settings &settings) {
+static void scheduleForTarget(OwnedSchedule &self, const Options &given) {
   CompileOptions options =
-      getOptionsFor(self.workspace->save(*self.module), settings);
+      getOptionsFor(self.workspace->save(*self.module), given);
   Machine machine = getMachine(options);
   std::string hardware =
       isForOwnGpu(options) ? describeHardware(options.target) : "";
@@ -236,9 +234,9 @@ static void bindRecord(nb::module_ &module) {
 
 void python::bindTuning(nb::module_ &module) {
   bindRecord(module);
-  module.def("find_machine", findMachine, "settings"_a, "threads"_a);
-  module.def("name_machine", nameMachine, "module"_a, "settings"_a);
-  module.def("auto_schedule", scheduleForTarget, "schedule"_a, "settings"_a);
+  module.def("find_machine", findMachine, "options"_a, "threads"_a);
+  module.def("name_machine", nameMachine, "module"_a, "options"_a);
+  module.def("auto_schedule", scheduleForTarget, "schedule"_a, "options"_a);
   module.def("schedule_module", scheduleModule, "schedule"_a, "machine"_a,
              "database"_a, "setting"_a);
   module.def("schedule_kernel", scheduleKernel, "schedule"_a, "kernel"_a,

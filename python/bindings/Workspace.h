@@ -77,6 +77,8 @@ nb::object toPython(Attribute attribute);
 nb::dict describeOp(Operation *op);
 
 void bindTables(nb::module_ &module);
+void bindOptions(nb::module_ &module);
+void bindCompiling(nb::module_ &module);
 void bindModules(nb::module_ &module);
 void bindSchedule(nb::module_ &module);
 void bindTuning(nb::module_ &module);

@@ -23,5 +23,5 @@ def auto_schedule(
     The trace of the result shows each step, and can be edited and replayed on `mod`.
     """
     sch = Schedule(mod)
-    _core.auto_schedule(sch._core, Target._choose(target, database)._get_settings())
+    _core.auto_schedule(sch._core, Target._choose(target, database)._get_options())
     return sch

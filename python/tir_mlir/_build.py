@@ -25,8 +25,8 @@ def build(
     function goes by "main", by its own name, and by `name`. What `tune` has found for `mod` is
     taken from `database`.
     """
-    settings = Target._choose(target, database)._get_settings(bool(sanitize))
-    recipe = _as_module(mod)._bytecode, settings
+    options = Target._choose(target, database)._get_options(sanitize=bool(sanitize))
+    recipe = _as_module(mod)._bytecode, options
     built = Module(_core.compile(*recipe), recipe)
     if isinstance(mod, PrimFunc):
         symbol = name or str(mod.attrs.get("global_symbol", mod._function))

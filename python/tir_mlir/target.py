@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from contextvars import ContextVar
 from typing import Self
 
-from ._settings import Settings, encode_path
+from ._compiler import encode_path
+from ._core import CompileOptions
 
 __all__ = ["Target"]
 
@@ -78,8 +79,14 @@ class Target:
     ) -> "Target":
         return Target(given or Target.current() or "llvm", database=database)
 
-    def _get_settings(self, sanitize: bool = False) -> Settings:
-        return Settings(self.kind, self.mcpu, self.arch, sanitize, self._database)
+    def _get_options(self, **more: object) -> CompileOptions:
+        own = {
+            "target": self.kind,
+            "cpu": self.mcpu,
+            "chip": self.arch,
+            "tuning_db": self._database,
+        }
+        return CompileOptions(**(own | {"workspace": True} | more))
 
     def __enter__(self) -> Self:
         _entered.set((*_entered.get(), self))

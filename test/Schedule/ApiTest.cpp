@@ -53,15 +53,18 @@ static void testHandles(ModuleOp original) {
 
 /// Calls a function that allocates, and may then fail, again and again.
 static void testLeaks(ModuleOp module, StringRef name) {
-  std::optional<Program> program = Program::prepare(module.clone(), name, {});
-  std::unique_ptr<Executable> executable = Executable::compile(*program, {});
-  executable->setThreads(2);
-  FailureOr<std::vector<Array>> arguments = makeArguments(program->entry, {});
+  OwningOpRef<ModuleOp> prepared = module.clone();
+  if (failed(prepareModule(*prepared, {})))
+    return;
+  auto entry = prepared->lookupSymbol<func::FuncOp>(name);
+  Executable executable = Executable::compile(entry, {})->front();
+  executable.setThreads(2);
+  FailureOr<std::vector<Array>> arguments = makeArguments(entry, {});
   auto getLiveBytes = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
-  llvm::outs() << toString(executable->call(*arguments).takeError()) << '\n';
+  llvm::outs() << toString(executable.call(*arguments).takeError()) << '\n';
   size_t before = getLiveBytes();
   for (int call = 0; call < 100; ++call)
-    llvm::consumeError(executable->call(*arguments).takeError());
+    llvm::consumeError(executable.call(*arguments).takeError());
   llvm::outs() << "MiB leaked: "
                << (std::max(getLiveBytes(), before) - before) / (1 << 20)
                << '\n';

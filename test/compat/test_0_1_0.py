@@ -130,14 +130,23 @@ def test_a_python_program():
     assert "speed-up" in output(sys.executable, OLD / "client.py")
 
 
-def test_nothing_public_is_gone():
+def test_what_is_no_longer_public_has_an_upgrade_step():
     old = json.loads((OLD / "surface.json").read_text())
     new = runpy.run_path(str(ROOT / "tools/docs/surface.py"))["list_all"]()
-    for kind in ("ops", "passes", "tools", "headers", "symbols"):
-        assert not set(old[kind]) - set(new[kind])
+    gone = {kind: set(old[kind]) - set(new[kind]) for kind in old if kind != "python"}
+    rows = re.findall(r"(?m)^\|.*", (ROOT / "CHANGELOG.md").read_text())
+    named = {name.removeprefix("--") for name in re.findall(r"`([^`]+)`", "\n".join(rows))}
+    assert not (gone["ops"] | gone["passes"] | gone["tools"]) - named
+    for header in map(Path, gone["headers"]):
+        assert {str(header), header.name, header.suffix} & named, header
+    # The two C functions of a pass go with it, or are renamed together.
+    passes = {name.removeprefix("tir-").replace("-", "") for name in gone["passes"]}
+    for symbol in gone["symbols"]:
+        own = re.sub("mlir(Create|Register)Tir(Shape|Conversion)?(Convert)?|Pass$", "", symbol)
+        assert own.lower() in passes or symbol.replace("Register", "Create") in named, symbol
     for kind in ("passes", "tools"):
         for name, flags in old[kind].items():
-            assert not set(flags) - set(new[kind][name]), name
+            assert name in gone[kind] or not set(flags) - set(new[kind][name]), name
 
 
 def test_python_takes_the_same_calls():

@@ -14,12 +14,12 @@ def compilations(monkeypatch, tmp_path):
     """The programs that graphs and operators compile during the test, as text."""
     from tir_mlir import _core
 
-    texts, compile_graph = [], _core.compile_graph
+    texts, compile_object = [], _core.compile_object
 
     def record(text, *more):
         texts.append(text.decode())
-        return compile_graph(text, *more)
+        return compile_object(text, *more)
 
     monkeypatch.setenv("TIR_MLIR_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setattr(_core, "compile_graph", record)
+    monkeypatch.setattr(_core, "compile_object", record)
     return texts

@@ -191,11 +191,11 @@ def test_ctrl_c_does_not_wait_for_the_compiler(work, tmp_path, monkeypatch):
 def test_ctrl_c_stops_the_default_rules():
     python("""
         module = tvm.graph(lambda x: layers(x, 40)).module(np.ones((4, 9), "f"))
-        sch, settings = tvm.tir.Schedule(module), tvm.target.Target("llvm")._get_settings()
+        sch, options = tvm.tir.Schedule(module), tvm.target.Target("llvm")._get_options()
         signal.signal(signal.SIGVTALRM, signal.default_int_handler)
         signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
         try:
-            tvm._core.auto_schedule(sch._core, settings)
+            tvm._core.auto_schedule(sch._core, options)
             sys.exit("it was not interrupted")
         except KeyboardInterrupt:
             assert len(sch.trace.insts) < len(tvm.auto_schedule(module).trace.insts)

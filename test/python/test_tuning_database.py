@@ -16,8 +16,8 @@ import tir_mlir as tvm
 from tir_mlir import _core, ops
 from tir_mlir._tune.spaces import RuleSpace
 
-SETTINGS = tvm.target.Target("llvm")._get_settings()
-TRAITS, (TARGET, HARDWARE, THREADS) = _core.find_machine(SETTINGS, 0)
+OPTIONS = tvm.target.Target("llvm")._get_options()
+TRAITS, (TARGET, HARDWARE, THREADS) = _core.find_machine(OPTIONS, 0)
 SQUARE = matmul(16, 16, 16)
 
 
@@ -156,7 +156,7 @@ def with_attribute(attribute):
 def test_a_module_names_its_machine(attribute, plain, named, other, database):
     mod = with_attribute(attribute)
     targets = [
-        _core.find_machine(tvm.target.Target(x)._get_settings(), 0)[1][0] for x in (named, other)
+        _core.find_machine(tvm.target.Target(x)._get_options(), 0)[1][0] for x in (named, other)
     ]
     database.write_text(
         "".join(make_line(mod, marked(x), target=x, hardware="far") for x in targets)
@@ -263,7 +263,7 @@ def test_any_knobs_replay_and_keep_the_result(target, seed, database):
         return ops.amax(ops.max_pool2d(ops.relu(y), 2), -1), ops.matmul(y, ops.transpose(y, 2, 3))
 
     x, w = (array // 4 for array in integers((1, 12, 10, 18), (20, 12, 3, 3)))
-    traits, setting = _core.find_machine(tvm.target.Target(target)._get_settings(), 0)
+    traits, setting = _core.find_machine(tvm.target.Target(target)._get_options(), 0)
     generator = random.Random(seed)
     for key, space in get_spaces(tvm.graph(layers).module(x, w), traits).items():
         values = {}

@@ -29,47 +29,76 @@ LogicalResult tir::complain(const Twine &message) {
   return failure();
 }
 
+CompileFlags::CompileFlags() {
+  options.workspace = true;
+  for (cl::Option *option : std::initializer_list<cl::Option *>{
+           &options.target, &options.cpu, &options.chip, &options.schedule,
+           &options.autoSchedule, &options.tuningDatabase, &options.viaLinalg,
+           &options.shapeChecks, &options.shapeRemarks, &options.sanitize,
+           &options.trustAccesses})
+    offer(*option);
+}
+
+void CompileFlags::offer(cl::Option &option) {
+  option.removeArgument();
+  option.Subs.clear();
+  option.addCategory(group);
+  option.addArgument();
+}
+
 void CompileFlags::parse(int argc, char **argv, StringRef overview) {
   setVersionPrinter();
   cl::HideUnrelatedOptions(group);
   cl::ParseCommandLineOptions(argc, argv, overview);
 }
 
-LogicalResult CompileFlags::checkTarget(StringRef triple) const {
-  if (llvm::Error error = Cpu::get(cpu, triple).takeError())
+LogicalResult CompileFlags::checkTarget() const {
+  if (llvm::Error error = Cpu::get(options.cpu, options.triple).takeError())
     return complain(toString(std::move(error)));
-  if (llvm::Error error = Gpu::get(chip).takeError())
+  if (llvm::Error error = Gpu::get(options.chip).takeError())
     return complain(toString(std::move(error)));
-  if (!chip.empty() && target == Target::Cpu)
+  if (!options.chip.empty() && options.target == Target::Cpu)
     return complain("--chip needs --target cuda or cuda-emu");
   return success();
 }
 
-LogicalResult CompileFlags::checkOutput(StringRef path) const {
-  for (StringRef input :
-       {StringRef(file), StringRef(schedule), StringRef(tuningDatabase)})
+static LogicalResult checkKeepsInputs(const CompileFlags &flags,
+                                      StringRef path) {
+  const CompileOptions &options = flags.options;
+  for (StringRef input : {StringRef(flags.file), StringRef(options.schedule),
+                          StringRef(options.tuningDatabase)})
     if (llvm::Error error = checkKeeps(input, path))
       return complain(toString(std::move(error)));
   return success();
 }
 
-void CompileFlags::fill(PrepareOptions &options) const {
-  options.shapeChecks = shapeChecks.getValue();
-  options.shapeRemarks = shapeRemarks.getValue();
+LogicalResult CompileFlags::checkOutput(StringRef path) const {
+  if (llvm::Error error = checkApart(path, reproducer))
+    return complain(toString(std::move(error)));
+  if (path == "-" && reproducer == "-")
+    return complain("the reproducer and another output would both go to '-'");
+  return checkKeepsInputs(*this, path);
 }
 
-CompileOptions CompileFlags::getOptions() const {
-  CompileOptions options;
-  options.schedule = schedule;
-  options.cpu = cpu;
-  options.target = target;
-  options.chip = chip;
-  options.sanitize = sanitize;
-  options.checkUnproved = !trustAccesses;
-  options.autoSchedule = autoSchedule;
-  options.tuningDatabase = tuningDatabase;
-  options.viaLinalg = viaLinalg;
-  return options;
+SmallVector<func::FuncOp>
+CompileFlags::prepare(ModuleOp module, ArrayRef<std::string> entries,
+                      const CompileOptions &chosen) const {
+  auto print = [&](raw_ostream &stream) {
+    stream << printCompile(module, chosen, entries);
+  };
+  if (failed(checkKeepsInputs(*this, reproducer)))
+    return {};
+  // At once, since it is most wanted when a pass fails.
+  if (!reproducer.empty())
+    if (llvm::Error error = writeFiles({{reproducer, print}})) {
+      (void)complain(toString(std::move(error)));
+      return {};
+    }
+  if (failed(prepareModule(module, chosen, entries)))
+    return {};
+  return llvm::map_to_vector(entries, [&](StringRef name) {
+    return module.lookupSymbol<func::FuncOp>(name);
+  });
 }
 
 LogicalResult CompileFlags::withModule(

@@ -19,6 +19,27 @@ ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("TIR_BIN_DIR", ROOT / "build" / "bin"))
 GENERATED = BIN.parent / "include" / "tir"
 TOOLS = ["tir-compile", "tir-run", "tir-translate", "tir-tune"]
+# By their folders. The other installed headers are not public.
+HEADERS = {
+    "tir": ["InitAll"],
+    "tir-c": ["Dialects", "Passes"],
+    "tir/AutoSchedule": ["AutoSchedule"],
+    "tir/Codegen": ["Passes"],
+    "tir/Conversion": ["EntryPoint", "Passes"],
+    "tir/Dialect/Shape/Transforms": ["Passes"],
+    "tir/Dialect/Tir/Analysis": ["Refusal"],
+    "tir/Dialect/Tir/IR": ["Attributes", "IndexExpr", "Tir"],
+    "tir/Dialect/Tir/TransformOps": ["Script", "TirTransformOps"],
+    "tir/Dialect/Tir/Transforms": ["Passes"],
+    "tir/Pipelines": ["Pipelines"],
+    "tir/Schedule": ["Primitives", "Schedule", "Trace"],
+    "tir/Target": ["Cpu", "Gpu", "Object"],
+}
+# Of the pipelines. The tools and Python set these by themselves.
+INNER_OPTIONS = {
+    *("check-extents", "check-overlaps", "drop-schedules", "entry-points-only", "profile"),
+    *("strip-paths", "tuning-hardware", "tuning-threads", "workspace"),
+}
 # Classes that users get, and do not call. So are those whose first parameter is private.
 MADE_BY_US = {"Handle", "Instruction", "IterVar", "PrimExpr", "Tensor"}
 PAGE = """\
@@ -52,22 +73,23 @@ keys that [`annotate`](primitives/annotate.md) lists.
 
 {passes}
 
-The other [passes](passes.md) say "Not public". They are steps that only the pipelines need.
+The other [passes](passes.md) say "Not public". They are steps that only the pipelines need, and
+may change or go. So may the options of a pipeline that are not listed here.
 
 ## Tools
 
 {tools}
 
 `tir-opt` and `tir-lsp-server` have upstream's flags. The exit status, the keys of `--json`, and the
-variables `TIR_MLIR_CACHE_DIR` and `TIR_MLIR_CACHE_BYTES` are public too.
+variables `TIR_MLIR_CACHE_DIR`, `TIR_MLIR_CACHE_BYTES` and `TIR_MLIR_DUMP_DIR` are public too.
 
 ## C++ and CMake
 
 {headers}
 
 Public in [those](../embedding.md#the-headers) is all that they declare in `mlir::tir`, except what
-is in a namespace `detail` or `impl`, or is marked "Not public". The promise is of source, so
-rebuild after an upgrade.
+is in a namespace `detail` or `impl`, is marked "Not public", or is for a pass or an option that is
+not public. The promise is of source, so rebuild after an upgrade.
 
 The CMake package has `TirMlir::TirMlir`, `TirMlir::CAPI`, `TirMlir::Plugin`, a target for each tool
 but `tir-tune`, such as `TirMlir::tir-compile`, and `TirMlir_INCLUDE_DIRS`. The files
@@ -104,7 +126,7 @@ def list_passes() -> dict[str, list[str]]:
     """With their options."""
     pattern = r"(?m)^ {6}--((?:tir|linalg-to-tir)[\w-]*) +- +(.*)\n((?:(?: {7}| +=).*\n)*)"
     return {
-        name: re.findall(r"(?m)^ {8}--([\w-]+)", options)
+        name: [x for x in re.findall(r"(?m)^ {8}--([\w-]+)", options) if x not in INNER_OPTIONS]
         for name, summary, options in re.findall(pattern, ask_help("tir-opt"))
         if not summary.startswith("Not public")
     }
@@ -116,8 +138,8 @@ def list_flags(tool: str) -> list[str]:
 
 
 def list_headers() -> list[str]:
-    paths = (path for path in (ROOT / "include").rglob("*") if path.suffix in (".h", ".td"))
-    return sorted(str(path.relative_to(ROOT / "include")) for path in paths)
+    paths = (f"{folder}/{name}.h" for folder, names in HEADERS.items() for name in names)
+    return sorted(name for name in paths if (ROOT / "include" / name).exists())
 
 
 def list_symbols(passes: Iterable[str]) -> list[str]:
@@ -127,7 +149,7 @@ def list_symbols(passes: Iterable[str]) -> list[str]:
         declared = re.findall(r"\b(mlir\w+)\(", path.read_text())
         definitions = ROOT / "include/tir" / path.parent.relative_to(GENERATED) / "Passes.td"
         for name, flag in re.findall(r'def (\w+)\s*: \w+<"([\w-]+)"', definitions.read_text()):
-            pattern = rf"mlir(Create|Register)Tir(Shape|Conversion)?{name}"
+            pattern = rf"mlir(Create|Register)Tir(Shape|Conversion|Codegen|Graph)?{name}"
             symbols |= {each for each in declared if flag in passes and re.fullmatch(pattern, each)}
     return sorted(symbols)
 

@@ -3,7 +3,8 @@
 #include "../common/CompileFlags.h"
 #include "../common/Crash.h"
 
-#include "Execution/Program.h"
+#include "Driver/Entries.h"
+#include "Export/Library/Library.h"
 #include "Support/Files.h"
 
 #include "llvm/Support/Path.h"
@@ -16,6 +17,8 @@ namespace {
 enum class Emit : uint8_t { Shared, Object, LLVMIR, Assembly, Ptx, Cubin };
 
 struct Flags : CompileFlags {
+  Flags() { offer(options.triple); }
+
   cl::opt<std::string> output{"o", cl::Required, cl::cat(group),
                               cl::value_desc("file"),
                               cl::desc("Where to write the code")};
@@ -38,9 +41,6 @@ struct Flags : CompileFlags {
   cl::opt<std::string> entry{
       "entry", cl::cat(group), cl::value_desc("name"),
       cl::desc("The one function to export (default: all public ones)")};
-  cl::opt<std::string> triple{
-      "triple", cl::cat(group), cl::value_desc("triple"),
-      cl::desc("The system to compile for (default: that of the CPU)")};
 };
 
 } // namespace
@@ -74,22 +74,23 @@ static LogicalResult checkFlags(const Flags &flags) {
   if (failed(flags.checkOutput(flags.output)) ||
       failed(flags.checkOutput(flags.header)))
     return failure();
-  if (getKernelFormat(flags) && flags.target != Target::Cuda)
+  if (getKernelFormat(flags) && flags.options.target != Target::Cuda)
     return complain("PTX and cubins need --target cuda");
   if (getKernelFormat(flags) && !flags.header.empty())
     return complain("PTX and cubins hold only kernels, and so have no header");
-  return flags.checkTarget(flags.triple);
+  return flags.checkTarget();
 }
 
 static LogicalResult compile(const Flags &flags, OwningOpRef<ModuleOp> module) {
-  PrepareOptions preparation;
-  flags.fill(preparation);
+  FailureOr<SmallVector<std::string>> entries =
+      selectEntries(*module, flags.entry);
+  if (failed(entries))
+    return failure();
+  CompileOptions options = getOptionsForExport(flags.options);
   SmallVector<func::FuncOp> functions =
-      prepareExports(*module, flags.entry, preparation);
+      flags.prepare(*module, *entries, options);
   if (functions.empty())
     return failure();
-  CompileOptions options = flags.getOptions();
-  options.triple = flags.triple;
   LibraryOptions libraryOptions = {getFormat(flags), flags.prefix, {}};
   if (flags.prefix.getNumOccurrences() == 0)
     libraryOptions.prefix =
@@ -98,7 +99,7 @@ static LogicalResult compile(const Flags &flags, OwningOpRef<ModuleOp> module) {
   if (std::optional<Emit> format = getKernelFormat(flags); !format)
     library = compileLibrary(functions, options, libraryOptions);
   else if (FailureOr<std::string> code =
-               compileKernels(functions, options, format == Emit::Cubin);
+               compileKernels(*module, options, format == Emit::Cubin);
            succeeded(code))
     library = {llvm::MemoryBuffer::getMemBufferCopy(*code), /*header=*/""};
   if (!library)

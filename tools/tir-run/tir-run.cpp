@@ -4,6 +4,7 @@
 #include "../common/Crash.h"
 #include "Report.h"
 
+#include "Driver/Entries.h"
 #include "Execution/Arguments.h"
 #include "Execution/Npy.h"
 #include "Runtime/Library/Threads.h"
@@ -26,6 +27,11 @@ static constexpr const char *kWhileRunning =
 namespace {
 
 struct Flags : CompileFlags {
+  Flags() {
+    options.profile.setDescription("Time the call, and each kernel in it");
+    offer(options.profile);
+  }
+
   cl::opt<std::string> entry{
       "entry", cl::cat(group), cl::value_desc("name"),
       cl::desc(
@@ -43,9 +49,14 @@ struct Flags : CompileFlags {
       "check", cl::cat(group),
       cl::desc("Also run the plain, unscheduled loops, and compare")};
   cl::opt<bool> bench{"bench", cl::cat(group), cl::desc("Time the call")};
-  cl::opt<bool> profile{"profile", cl::cat(group),
-                        cl::desc("Time the call, and each kernel in it")};
   cl::opt<bool> json{"json", cl::cat(group), cl::desc("Print one JSON object")};
+};
+
+/// The function to run, in a prepared module.
+struct Program {
+  func::FuncOp entry;
+  /// The positions of the arguments that a call may write.
+  SmallVector<unsigned> written;
 };
 
 /// The arguments and results of one call.
@@ -96,8 +107,9 @@ static std::vector<Output> getOutputs(const Program &program, const Run &run) {
   for (auto [position, result] : llvm::enumerate(run.results))
     outputs.push_back({"result " + std::to_string(position), &result});
   for (unsigned position : program.written)
-    outputs.push_back({getBufferName(program.getArgument(position)),
-                       &run.arguments[position]});
+    outputs.push_back(
+        {getBufferName(program.entry->getRegion(0).getArgument(position)),
+         &run.arguments[position]});
   return outputs;
 }
 
@@ -105,11 +117,12 @@ static FailureOr<Run> runPlainLoops(const Program &program,
                                     ArrayRef<Array> arguments) {
   exitOnCrash(kWhileCompiling);
   CompileOptions options;
-  options.sanitize = options.plainLoops = true;
-  std::unique_ptr<Executable> plain = Executable::compile(program, options);
-  if (!plain)
+  options.dropSchedules = true;
+  options.sanitize = true;
+  auto plain = Executable::compile(program.entry, options);
+  if (failed(plain))
     return failure();
-  return runOnCopies(*plain, arguments);
+  return runOnCopies(plain->front(), arguments);
 }
 
 /// The greatest difference between the outputs, which must match.
@@ -135,7 +148,7 @@ static FailureOr<double> compareOutputs(ArrayRef<Output> outputs,
   return greatest;
 }
 
-static LogicalResult checkOutputFlags(const Flags &flags,
+static LogicalResult checkOutputCount(const Flags &flags,
                                       const Program &program) {
   func::FuncOp function = program.entry;
   size_t count = function.getNumResults() + program.written.size();
@@ -143,9 +156,19 @@ static LogicalResult checkOutputFlags(const Flags &flags,
     return emitError(function.getLoc())
            << "there are " << flags.outputs.size() << " output files, but @"
            << function.getName() << " has " << count << " output(s)";
+  return success();
+}
+
+static LogicalResult checkOutputFiles(const Flags &flags) {
+  if (flags.reproducer == "-")
+    return complain(
+        "--reproducer - leaves no room for a report on standard output");
+  for (const std::string &input : flags.inputs)
+    if (llvm::Error error = checkKeeps(input, flags.reproducer))
+      return complain(toString(std::move(error)));
   for (const std::string &path : flags.outputs) {
     if (path == "-" &&
-        (flags.json || flags.check || flags.bench || flags.profile))
+        (flags.json || flags.check || flags.bench || flags.options.profile))
       return complain(
           "--output - leaves no room for a report on standard output");
     if (failed(flags.checkOutput(path)))
@@ -197,31 +220,32 @@ static LogicalResult checkArguments(const Program &program,
 static LogicalResult run(const Flags &flags, OwningOpRef<ModuleOp> module,
                          unsigned threads) {
   auto start = std::chrono::steady_clock::now();
-  PrepareOptions preparation;
-  flags.fill(preparation);
-  std::optional<Program> prepared =
-      Program::prepare(std::move(module), flags.entry, preparation);
-  if (!prepared || failed(checkOutputFlags(flags, *prepared)))
+  FailureOr<std::string> entry = selectEntry(*module, flags.entry);
+  if (failed(entry))
     return failure();
-  const Program &program = *prepared;
-  func::FuncOp function = program.entry;
+  CompileOptions options = getOptionsForProcess(flags.options, *module);
+  options.tuningThreads = threads;
+  SmallVector<func::FuncOp> functions = flags.prepare(*module, *entry, options);
+  if (functions.empty())
+    return failure();
+  func::FuncOp function = functions.front();
+  Program program = {function, getWrittenArguments(function)};
+  if (failed(checkOutputCount(flags, program)))
+    return failure();
   Report report;
   report.entry = function.getName();
   report.threads = threads;
 
-  CompileOptions options = flags.getOptions();
-  options.profile = flags.profile;
-  options.threads = threads;
-  std::unique_ptr<Executable> executable =
-      Executable::compile(program, options);
-  if (!executable)
+  auto compiled = Executable::compile(function, options);
+  if (failed(compiled))
     return failure();
+  const Executable &executable = compiled->front();
   report.compileSeconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
           .count();
-  if (!flags.tuningDatabase.empty())
-    report.tunedKernels = executable->countTunedKernels();
-  executable->setThreads(threads);
+  if (!options.tuningDatabase.empty())
+    report.tunedKernels = executable.countTunedKernels();
+  executable.setThreads(threads);
 
   FailureOr<std::vector<Array>> arguments =
       makeArguments(function, flags.inputs);
@@ -232,7 +256,7 @@ static LogicalResult run(const Flags &flags, OwningOpRef<ModuleOp> module,
       flags.check ? runPlainLoops(program, *arguments) : Run();
   if (failed(plain))
     return failure();
-  FailureOr<Run> actual = runOnCopies(*executable, *arguments);
+  FailureOr<Run> actual = runOnCopies(executable, *arguments);
   if (failed(actual))
     return failure();
   report.outputs = getOutputs(program, *actual);
@@ -244,33 +268,33 @@ static LogicalResult run(const Flags &flags, OwningOpRef<ModuleOp> module,
     if (!report.difference)
       return failure();
   }
-  bool profilesGpu = flags.profile && flags.target != Target::Cpu;
-  if (flags.bench || (flags.profile && flags.target != Target::CudaEmu)) {
-    std::vector<KernelTime> kernels = executable->profile([&] {
+  bool profilesGpu = options.profile && options.target != Target::Cpu;
+  if (flags.bench || (options.profile && options.target != Target::CudaEmu)) {
+    std::vector<KernelTime> kernels = executable.profile([&] {
       llvm::Expected<Timing> timing =
-          benchmark(*executable, *arguments, program.written, kBenchSeconds);
+          benchmark(executable, *arguments, program.written, kBenchSeconds);
       report.isBenchmark = timing || succeeded(relay(timing.takeError()));
       if (report.isBenchmark)
         report.timing = *timing;
     });
     if (!report.isBenchmark)
       return failure();
-    if (flags.profile && !profilesGpu)
+    if (options.profile && !profilesGpu)
       report.setKernels(std::move(kernels));
   }
   if (profilesGpu) {
     // A call of its own, since each launch is waited for.
     FailureOr<Run> profiled;
-    report.gpuKernels = executable->profileGpu(
-        [&] { profiled = runOnCopies(*executable, *arguments); });
+    report.gpuKernels = executable.profileGpu(
+        [&] { profiled = runOnCopies(executable, *arguments); });
     if (failed(profiled))
       return failure();
   }
   return finish(flags, report);
 }
 
-/// Makes `malloc` keep what is freed, so that a temporary gets the pages of a
-/// dead one, and each call those of the last.
+/// Makes `malloc` keep what is freed, so that the results of a call get the
+/// pages of the last one's.
 static void keepFreedMemory() {
 #ifdef __GLIBC__
   mallopt(M_MMAP_MAX, 0);
@@ -287,9 +311,9 @@ int main(int argc, char **argv) {
   FailureOr<unsigned> threads = getThreads(flags);
   if (failed(threads))
     return EXIT_FAILURE;
-  if (failed(flags.checkTarget()))
+  if (failed(flags.checkTarget()) || failed(checkOutputFiles(flags)))
     return EXIT_FAILURE;
-  if (flags.target == Target::Cuda)
+  if (flags.options.target == Target::Cuda)
     if (llvm::Error error = findChipOfDevice().takeError())
       return failed(relay(std::move(error)));
 

@@ -2,8 +2,8 @@
 
 #include "../common/Version.h"
 
+#include "Driver/Compile.h"
 #include "Execution/IntrinsicRunner.h"
-#include "Execution/Program.h"
 #include "Export/TVMScript/TVMScript.h"
 #include "Support/Files.h"
 #include "Support/Source.h"

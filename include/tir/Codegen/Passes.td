@@ -22,7 +22,7 @@ def ProveAccessesPass : Tir_Pass<"tir-prove-accesses"> {
 }
 
 def HoistConstantsPass : Tir_Pass<"tir-hoist-constants"> {
-  let summary = "Run the kernels on constants only in the first call";
+  let summary = "Not public: run the kernels on constants only in the first call";
   let description = [{
     Their results become globals. So do the panels that a kernel packs from a
     constant. Calls from other threads wait until the first has made them.
@@ -45,7 +45,7 @@ def PlaceBuffersPass : Tir_Pass<"tir-place-buffers"> {
 }
 
 def LowerBlocksPass : Tir_Pass<"tir-lower-blocks"> {
-  let summary = "Replace blocks by their bodies";
+  let summary = "Not public: replace blocks by their bodies";
   let description = [{
     Iterators become their bindings, and predicates and `init`s become `tir.if`.
     Index arithmetic is folded into the ops that use it, `cf.assert` becomes
@@ -54,7 +54,7 @@ def LowerBlocksPass : Tir_Pass<"tir-lower-blocks"> {
 }
 
 def CheckAccessesPass : Tir_Pass<"tir-check-accesses"> {
-  let summary = "Check the subscripts of every load and store at run time";
+  let summary = "Not public: check the subscripts of every load and store at run time";
   let description = [{
     So are integer divisors, the accesses of the affine and vector dialects, and
     memref's views, casts, copies and atomics. Any other op that touches a
@@ -71,12 +71,12 @@ def CheckAccessesPass : Tir_Pass<"tir-check-accesses"> {
     Option<"onlyUnproved", "only-unproved", "bool", "false",
            "Check only the accesses that are not proved to be in bounds">,
     Option<"afterProofs", "after-proofs", "bool", "false",
-           "Not public: believe the marks, since --tir-prove-accesses has run">
+           "Believe the marks, since --tir-prove-accesses has run">
   ];
 }
 
 def PoisonBuffersPass : Tir_Pass<"tir-poison-buffers"> {
-  let summary = "Fill temporaries with values that show when they are read";
+  let summary = "Not public: fill temporaries with values that show when they are read";
   let description = [{
     Floats get NaN, and integers get 0xA5 in every byte.
   }];
@@ -84,7 +84,7 @@ def PoisonBuffersPass : Tir_Pass<"tir-poison-buffers"> {
     Option<"onlyUnproved", "only-unproved", "bool", "false",
            "Leave out a temporary that is proved to be written before it is read">,
     Option<"afterProofs", "after-proofs", "bool", "false",
-           "Not public: believe the marks, since --tir-prove-accesses has run">
+           "Believe the marks, since --tir-prove-accesses has run">
   ];
 }
 
@@ -98,7 +98,7 @@ def CompactBuffersPass : Tir_Pass<"tir-compact-buffers"> {
 }
 
 def LowerIntrinsicsPass : Tir_Pass<"tir-lower-intrinsics"> {
-  let summary = "Replace tensorized loops by their intrinsics";
+  let summary = "Not public: replace tensorized loops by their intrinsics";
   let description = [{
     Until here a tensorized loop is its description, which the analyses
     understand. A loop that does not match the description stays as it is, with
@@ -112,7 +112,7 @@ def LowerIntrinsicsPass : Tir_Pass<"tir-lower-intrinsics"> {
 }
 
 def PartitionLoopsPass : Tir_Pass<"tir-partition-loops"> {
-  let summary = "Take guards out of hot loops";
+  let summary = "Not public: take guards out of hot loops";
   let description = [{
     Whole tiles get a copy of the code with no guards, and guards on a serial
     loop become its bounds. A last tile whose size is known gets shorter loops;
@@ -131,11 +131,11 @@ def StageTransposesPass : Tir_Pass<"tir-stage-transposes"> {
 }
 
 def UnrollPass : Tir_Pass<"tir-unroll"> {
-  let summary = "Replace unrolled loops by copies of their bodies";
+  let summary = "Not public: replace unrolled loops by copies of their bodies";
 }
 
 def VectorizePass : Tir_Pass<"tir-vectorize"> {
-  let summary = "Replace vectorized loops by vector ops";
+  let summary = "Not public: replace vectorized loops by vector ops";
   let description = [{
     Consecutive elements are loaded and stored as vectors, and others are
     gathered and scattered. Branches that differ between lanes become masks. A
@@ -148,7 +148,7 @@ def VectorizePass : Tir_Pass<"tir-vectorize"> {
 }
 
 def AllocateBuffersPass : Tir_Pass<"tir-allocate-buffers"> {
-  let summary = "Put temporaries on the stack or the heap";
+  let summary = "Not public: put temporaries on the stack or the heap";
   let description = [{
     A temporary of at most 32 KiB goes on the stack, up to 256 KiB for a
     function. Others are on the heap from their first use to their last.
@@ -192,7 +192,7 @@ def GuardOverlapsPass : Pass<"tir-guard-overlaps", "::mlir::ModuleOp"> {
 }
 
 def AddEntryPointsPass : Pass<"tir-add-entry-points", "::mlir::ModuleOp"> {
-  let summary = "Give public functions a checked entry point";
+  let summary = "Not public: give public functions a checked entry point";
   let description = [{
     The entry point fails if a buffer that the function writes overlaps another
     argument, and calls the function otherwise. Only functions on scalars and on
@@ -210,22 +210,18 @@ def AddEntryPointsPass : Pass<"tir-add-entry-points", "::mlir::ModuleOp"> {
 }
 
 def PlanWorkspacePass : Pass<"tir-plan-workspace", "::mlir::ModuleOp"> {
-  let summary =
-      "Not public: put the temporaries of a call in one buffer of the caller's";
+  let summary = "Not public: take the temporaries of a call from its workspace";
   let description = [{
-    Each checked entry point gets a last argument, a buffer of bytes that is
-    aligned to 64. The module's `tir.workspace_bytes` is its size. It takes the
-    place of the heap for the temporaries of static size that stand outside all
-    loops and branches, in the function and in its kernels. Those whose lives do
-    not meet share memory. It runs after `--tir-allocate-buffers`.
+    A buffer that is allocated and freed in one block cannot outlive the call. It
+    comes from the call's workspace and not from the heap, whatever its size and
+    wherever it stands. The runtime places it there, so buffers whose lives do
+    not meet share memory. This runs just before memrefs are lowered to LLVM.
   }];
-  let dependentDialects = [
-    "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect"
-  ];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }
 
 def ConvertToGPUPass : Pass<"tir-to-gpu", "::mlir::ModuleOp"> {
-  let summary = "Lower tir to gpu.launch, and the rest to scf";
+  let summary = "Not public: lower tir to gpu.launch, and the rest to scf";
   let description = [{
     Each outermost bound loop becomes a kernel, with the barriers that its
     dependences need. So does a parallel loop, with a block for each iteration,
@@ -378,7 +374,7 @@ def StripPathsPass : Pass<"tir-strip-paths", "::mlir::ModuleOp"> {
 }
 
 def LowerChecksPass : Pass<"tir-lower-checks", "::mlir::ModuleOp"> {
-  let summary = "Lower tir.check, in a module that is otherwise LLVM";
+  let summary = "Not public: lower tir.check, in a module that is otherwise LLVM";
   let description = [{
     A function that can fail or allocates gets a context argument, which holds
     the status, the message and a list of live allocations. A failure returns

@@ -31,12 +31,6 @@ inline std::string getEntryPointName(StringRef function) {
 /// the module.
 inline constexpr StringLiteral kUnloadFunction = "_tir_unload";
 
-/// Not public. On a module, after --tir-plan-workspace: the size of the last
-/// argument.
-inline constexpr StringLiteral kWorkspaceAttr = "tir.workspace_bytes";
-/// Not public.
-inline constexpr int64_t kWorkspaceAlignment = 64;
-
 /// Whether an entry point can take or return `type`.
 bool isEntryPointType(Type type);
 

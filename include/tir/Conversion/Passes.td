@@ -6,7 +6,7 @@
 include "mlir/Pass/PassBase.td"
 
 def BufferizePass : Pass<"tir-bufferize", "::mlir::ModuleOp"> {
-  let summary = "Turn tensors into buffers, and free those buffers";
+  let summary = "Not public: turn tensors into buffers, and free those buffers";
   let description = [{
     Runs upstream's one-shot bufferization and ownership-based deallocation.
     Signatures get memrefs with no layout. A public function never writes a
@@ -48,7 +48,7 @@ def ConvertTirToLinalgPass : Pass<"tir-to-linalg", "::mlir::ModuleOp"> {
 }
 
 def ApproximateMathPass : Pass<"tir-approximate-math", "::mlir::ModuleOp"> {
-  let summary = "Compute common math functions without calls";
+  let summary = "Not public: compute common math functions without calls";
   let description = [{
     This is for `f32`: exp, log, tanh and erf in vectors and anywhere in a
     kernel; sin, cos, tan and remainders in vectors. The
@@ -60,7 +60,7 @@ def ApproximateMathPass : Pass<"tir-approximate-math", "::mlir::ModuleOp"> {
 }
 
 def ConvertToSCFPass : Pass<"tir-to-scf", "::mlir::ModuleOp"> {
-  let summary = "Lower tir to scf, memref and arith";
+  let summary = "Not public: lower tir to scf, memref and arith";
   let description = [{
     Only `tir.check` is left. An outermost parallel loop becomes `scf.parallel`,
     and any other loop `scf.for`.

@@ -17,7 +17,6 @@ tir_add_library(TirCodegenCommon
   LowerIntrinsics.cpp
   Overlaps.cpp
   PlaceBuffers.cpp
-  PlanWorkspace.cpp
   SaturateCasts.cpp
   SplitAtGuards.cpp
   StackBuffers.cpp

@@ -7,6 +7,7 @@ tir_add_library(TirCodegenLLVM
   LowerChecks.cpp
   Messages.cpp
   Object.cpp
+  PlanWorkspace.cpp
   StripPaths.cpp
   Support.cpp
   WideCalls.cpp

@@ -21,6 +21,23 @@ namespace mlir::tir {
 using namespace mlir;
 using namespace mlir::tir;
 
+/// The functions that allocate and free, each with the routine that takes its
+/// place.
+static constexpr std::pair<StringLiteral, StringLiteral> kAllocators[] = {
+    {kAllocFunction, "tir.alloc"},
+    {kFreeFunction, "tir.free"},
+    {kWorkspaceAllocFunction, "tir.workspace.alloc"},
+    {kWorkspaceFreeFunction, "tir.workspace.free"}};
+
+/// The routine for `op`, if that is a call of one of those; or else nothing.
+static StringRef findAllocator(Operation *op) {
+  if (auto call = dyn_cast<LLVM::CallOp>(op))
+    for (auto [function, routine] : kAllocators)
+      if (call.getCallee() == function)
+        return routine;
+  return "";
+}
+
 namespace {
 
 /// Rewrites the body of a function that has been given a context.
@@ -47,9 +64,7 @@ public:
 
   void trackAllocation(LLVM::CallOp call) {
     builder.setInsertionPoint(call);
-    Value result = support.call(builder, call.getLoc(),
-                                call.getCallee() == kAllocFunction ? "tir.alloc"
-                                                                   : "tir.free",
+    Value result = support.call(builder, call.getLoc(), findAllocator(call),
                                 {context, call.getArgOperands().front()});
     if (result)
       call.getResult().replaceAllUsesWith(result);
@@ -154,12 +169,6 @@ static LogicalResult checkLowered(ModuleOp module) {
   return error;
 }
 
-static bool isAllocationCall(Operation *op) {
-  auto call = dyn_cast<LLVM::CallOp>(op);
-  return call && (call.getCallee() == kAllocFunction ||
-                  call.getCallee() == kFreeFunction);
-}
-
 /// Upstream returns the descriptor of an unranked memref in memory from
 /// `malloc`, which it neither checks nor gets by the generic functions.
 static void trackDescriptors(LLVM::MemcpyOp copy) {
@@ -179,14 +188,25 @@ static void trackDescriptors(LLVM::MemcpyOp copy) {
       "there is no memory for the shape of a result", ValueRange());
 }
 
-/// The functions that check, allocate or are entry points, and their callers.
-static SetVector<LLVM::LLVMFuncOp> findContextUsers(ModuleOp module) {
+static bool needsContext(Operation *op) {
+  return isa<CheckOp>(op) || !findAllocator(op).empty() ||
+         op->hasAttr(kEntryPointMark);
+}
+
+static bool needsWorkspace(Operation *op) {
+  auto call = dyn_cast<LLVM::CallOp>(op);
+  return call && call.getCallee() == kWorkspaceAllocFunction;
+}
+
+/// The functions that are or hold an op which `matches`, and their callers.
+static SetVector<LLVM::LLVMFuncOp>
+findFunctionsReaching(ModuleOp module,
+                      function_ref<bool(Operation *)> matches) {
   SetVector<LLVM::LLVMFuncOp> users;
   llvm::StringMap<SmallVector<LLVM::LLVMFuncOp>> callers;
   for (auto function : module.getOps<LLVM::LLVMFuncOp>()) {
     function.walk([&](Operation *op) {
-      if (isa<CheckOp>(op) || isAllocationCall(op) ||
-          (op->hasAttr(kEntryPointMark) && !function.isExternal()))
+      if (matches(op) && !function.isExternal())
         users.insert(function);
       else if (auto call = dyn_cast<LLVM::CallOp>(op); call && call.getCallee())
         callers[*call.getCallee()].push_back(function);
@@ -228,7 +248,8 @@ struct LowerChecks : tir::impl::LowerChecksPassBase<LowerChecks> {
     module.walk(trackDescriptors);
     Support support(module);
     llvm::MapVector<Operation *, LLVM::LLVMFuncOp> bodies;
-    for (LLVM::LLVMFuncOp function : findContextUsers(module))
+    auto workspaceUsers = findFunctionsReaching(module, needsWorkspace);
+    for (auto function : findFunctionsReaching(module, needsContext))
       bodies[function] = moveBodyOut(support, function);
 
     for (auto [outer, inner] : bodies) {
@@ -240,7 +261,7 @@ struct LowerChecks : tir::impl::LowerChecksPassBase<LowerChecks> {
         auto call = dyn_cast<LLVM::CallOp>(op);
         if (auto check = dyn_cast<CheckOp>(op))
           lowering.lowerCheck(check);
-        else if (isAllocationCall(op))
+        else if (!findAllocator(op).empty())
           lowering.trackAllocation(call);
         else if (call && call.getCallee())
           if (auto callee =
@@ -251,11 +272,13 @@ struct LowerChecks : tir::impl::LowerChecksPassBase<LowerChecks> {
 
       auto function = cast<LLVM::LLVMFuncOp>(outer);
       if (function->removeAttr(kEntryPointMark))
-        buildEntryPoint(support, function, inner);
+        buildEntryPoint(support, function, inner,
+                        workspaceUsers.contains(function));
       else
-        buildExitingWrapper(support, function, inner);
+        buildExitingWrapper(support, function, inner,
+                            workspaceUsers.contains(function));
     }
-    for (StringRef name : {kAllocFunction, kFreeFunction})
+    for (StringRef name : llvm::make_first_range(kAllocators))
       if (Operation *unused = support.symbols.lookup(name))
         support.symbols.erase(unused);
     if (support.hasClash)

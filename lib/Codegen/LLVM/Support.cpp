@@ -14,7 +14,7 @@ static constexpr StringLiteral kText =
     ;
 
 /// The layout that Support.mlir describes.
-static constexpr unsigned kContextBytes = 16 + kMessageBytes;
+static constexpr unsigned kContextBytes = 16 + kMessageBytes + 8;
 
 Support::Support(ModuleOp module)
     : symbols(module), routines(parseSourceString<ModuleOp>(

@@ -12,6 +12,10 @@
 
 namespace mlir::tir {
 
+/// What --tir-plan-workspace calls in place of `malloc` and `free`.
+inline constexpr StringLiteral kWorkspaceAllocFunction = "tir.temporary.alloc";
+inline constexpr StringLiteral kWorkspaceFreeFunction = "tir.temporary.free";
+
 /// Calls support routines from a module, and copies in those that it calls.
 class Support {
 public:
@@ -47,11 +51,11 @@ SmallVector<Value> formatMessage(Support &support, OpBuilder &builder,
 /// Gives `function`, whose body has moved to `inner`, a body that calls `inner`
 /// and exits if that fails.
 void buildExitingWrapper(Support &support, LLVM::LLVMFuncOp function,
-                         LLVM::LLVMFuncOp inner);
+                         LLVM::LLVMFuncOp inner, bool needsWorkspace);
 
 /// Makes `function`, whose body has moved to `inner`, an EntryPoint.
 void buildEntryPoint(Support &support, LLVM::LLVMFuncOp function,
-                     LLVM::LLVMFuncOp inner);
+                     LLVM::LLVMFuncOp inner, bool needsWorkspace);
 
 } // namespace mlir::tir
 

@@ -17,14 +17,19 @@ struct GuardedCall {
 
 static GuardedCall callGuarded(Support &support, OpBuilder &builder,
                                LLVM::LLVMFuncOp inner,
-                               SmallVector<Value> arguments) {
+                               SmallVector<Value> arguments,
+                               bool needsWorkspace) {
   Location loc = inner.getLoc();
   Region *body = builder.getBlock()->getParent();
   GuardedCall call = {support.createContext(builder, loc), nullptr,
                       &body->emplaceBlock(), &body->emplaceBlock()};
   arguments.push_back(call.context);
+  if (needsWorkspace)
+    support.call(builder, loc, "tir.workspace.acquire", call.context);
   call.result =
       LLVM::CallOp::create(builder, loc, inner, arguments).getResult();
+  if (needsWorkspace)
+    support.call(builder, loc, "tir.workspace.release", call.context);
   LLVM::CondBrOp::create(builder, loc,
                          support.hasFailed(builder, loc, call.context),
                          call.onFailure, call.onSuccess);
@@ -32,12 +37,13 @@ static GuardedCall callGuarded(Support &support, OpBuilder &builder,
 }
 
 void tir::buildExitingWrapper(Support &support, LLVM::LLVMFuncOp function,
-                              LLVM::LLVMFuncOp inner) {
+                              LLVM::LLVMFuncOp inner, bool needsWorkspace) {
   Location loc = function.getLoc();
   OpBuilder builder(function);
   builder.setInsertionPointToStart(function.addEntryBlock(builder));
-  GuardedCall call = callGuarded(support, builder, inner,
-                                 SmallVector<Value>(function.getArguments()));
+  GuardedCall call =
+      callGuarded(support, builder, inner,
+                  SmallVector<Value>(function.getArguments()), needsWorkspace);
   builder.setInsertionPointToStart(call.onSuccess);
   LLVM::ReturnOp::create(builder, loc, call.result);
   builder.setInsertionPointToStart(call.onFailure);
@@ -63,7 +69,7 @@ static void flatten(OpBuilder &builder, Value value,
 }
 
 void tir::buildEntryPoint(Support &support, LLVM::LLVMFuncOp function,
-                          LLVM::LLVMFuncOp inner) {
+                          LLVM::LLVMFuncOp inner, bool needsWorkspace) {
   Location loc = function.getLoc();
   OpBuilder builder(function);
   Type pointer = builder.getType<LLVM::LLVMPointerType>();
@@ -88,7 +94,8 @@ void tir::buildEntryPoint(Support &support, LLVM::LLVMFuncOp function,
   SmallVector<Value> arguments, results;
   for (Type type : parameters)
     arguments.push_back(LLVM::LoadOp::create(builder, loc, type, takeSlot()));
-  GuardedCall call = callGuarded(support, builder, inner, arguments);
+  GuardedCall call =
+      callGuarded(support, builder, inner, arguments, needsWorkspace);
 
   builder.setInsertionPointToStart(call.onSuccess);
   if (call.result)

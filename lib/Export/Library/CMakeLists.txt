@@ -5,7 +5,7 @@ tir_add_library(TirLibrary
   Library.cpp
   Link.cpp
   Runtimes.cpp
-  LINK TirCodegenGpu ${CMAKE_DL_LIBS}
+  LINK TirDriver ${CMAKE_DL_LIBS}
 )
 add_dependencies(TirLibrary TirRuntimeBitcode)
 

@@ -169,10 +169,6 @@ llvm::Expected<Interface> Interface::fromJson(StringRef text,
   return interface;
 }
 
-tir_runtime::TypeCode tir::getTypeCode(Type type) {
-  return static_cast<tir_runtime::TypeCode>(getElementRow(type).code);
-}
-
 llvm::FunctionType *tir::getCType(const Signature &signature,
                                   llvm::LLVMContext &context) {
   llvm::Type *pointer = llvm::PointerType::get(context, 0);

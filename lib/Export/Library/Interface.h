@@ -40,9 +40,6 @@ std::string toIdentifier(StringRef name);
 
 std::string getResultName(const Signature &signature, size_t position);
 
-/// DLPack's code for the element type `type`.
-tir_runtime::TypeCode getTypeCode(Type type);
-
 /// The type of the C function for `signature`.
 llvm::FunctionType *getCType(const Signature &signature,
                              llvm::LLVMContext &context);

@@ -5,6 +5,7 @@
 #include "Interface.h"
 
 #include "Codegen/LLVM/Emit.h"
+#include "Driver/Compile.h"
 #include "Support/Files.h"
 #include "tir/Conversion/EntryPoint.h"
 
@@ -50,16 +51,15 @@ static LogicalResult checkImports(llvm::MemoryBufferRef object,
   return success();
 }
 
-SmallVector<std::string>
-tir::getEntryPointNames(ArrayRef<func::FuncOp> functions) {
-  return llvm::map_to_vector(functions, [](func::FuncOp function) {
-    return getEntryPointName(function.getName());
-  });
-}
-
-std::optional<Library> tir::generateLibrary(ArrayRef<func::FuncOp> functions,
-                                            ModuleOp lowered,
-                                            const LibraryOptions &options) {
+std::optional<Library> tir::compileLibrary(ArrayRef<func::FuncOp> functions,
+                                           const CompileOptions &compileOptions,
+                                           const LibraryOptions &options) {
+  OwningOpRef<ModuleOp> owned =
+      lowerModule(functions[0]->getParentOfType<ModuleOp>(),
+                  getOptionsForExport(compileOptions));
+  if (!owned)
+    return std::nullopt;
+  ModuleOp lowered = *owned;
   Location loc = UnknownLoc::get(lowered.getContext());
   auto fail = [&](llvm::Error error) {
     emitError(loc, toString(std::move(error)));

@@ -11,6 +11,8 @@
 
 namespace mlir::tir {
 
+struct CompileOptions;
+
 /// How a function is called from outside.
 struct Signature {
   struct Argument {
@@ -56,13 +58,11 @@ struct Library {
   std::string header;
 };
 
-SmallVector<std::string> getEntryPointNames(ArrayRef<func::FuncOp> functions);
-
-/// A library of `functions`, from their module as it is once `lowered`. Reports
-/// errors to the context.
-std::optional<Library> generateLibrary(ArrayRef<func::FuncOp> functions,
-                                       ModuleOp lowered,
-                                       const LibraryOptions &options);
+/// A library of `functions`, which are of one prepared module. It checks at the
+/// start what it can of its accesses. Reports errors to the context.
+std::optional<Library> compileLibrary(ArrayRef<func::FuncOp> functions,
+                                      const CompileOptions &compileOptions,
+                                      const LibraryOptions &options);
 
 } // namespace mlir::tir
 

@@ -94,9 +94,12 @@ static bool enter(const Function &function, void *const *values, Message &why) {
     }
     next += countSlots(parameter.rank);
   }
-  return function.device->enter(function.entry, slots, why.text) == 0 &&
-         deliverResults(function, values, values + function.numArguments, next,
-                        why);
+  if (function.device->enter(function.entry, slots, why.text) != 0)
+    return false;
+  if (deliverResults(function, slots, values + function.numArguments, why.text))
+    return true;
+  freeKeptMemory();
+  return false;
 }
 
 int32_t call(const Function &function, void *const *values) {

@@ -4,7 +4,6 @@
 
 namespace tir_runtime {
 
-extern const Device kGpu asm("tir.gpu");
 const Device kGpu = {
     kCudaDevice,
     cuda::getQueue,

@@ -1,11 +1,16 @@
 //===- Memory.cpp - Keeping large blocks between calls --------------------===//
 
 // malloc gives large blocks back to the system, and each call would then fault
-// their pages in again.
+// their pages in again. Temporaries have their workspace. This is for results.
 
 #include "Runtime.h"
+#include "Workspace.h"
 
 namespace tir_runtime {
+
+extern "C" {
+WorkspacePool tirWorkspacePool;
+}
 
 static constexpr size_t kLeastKept = size_t(16) << 10, kMostKept = size_t(128)
                                                                    << 20;
@@ -40,7 +45,10 @@ static void freeBelow(size_t size) {
   unlock();
 }
 
-[[gnu::destructor]] static void freeAll() { freeBelow(SIZE_MAX); }
+[[gnu::destructor]] void freeKeptMemory() {
+  freeBelow(SIZE_MAX);
+  tirWorkspacePool.clear();
+}
 
 static void *takeKept(size_t size) {
   if (!tryLock())
@@ -65,7 +73,7 @@ void *allocate(size_t size) {
   freeBelow(size);
   if (void *start = malloc(size))
     return start;
-  freeAll();
+  freeKeptMemory();
   return malloc(size);
 }
 

@@ -90,16 +90,25 @@ static ManagedTensor *wrap(const Device &device, const Parameter &parameter,
   return nullptr;
 }
 
+/// The buffer in `slots`, for a parameter of `rank`.
+static UnrankedDescriptor readBuffer(int64_t rank, int64_t *slots) {
+  return rank == kUnranked
+             ? *reinterpret_cast<UnrankedDescriptor *>(slots)
+             : UnrankedDescriptor{rank, reinterpret_cast<Descriptor *>(slots)};
+}
+
 /// Whether the call allocated `block`, which is not a global or an argument.
-static bool isFresh(const Function &function, void *const *arguments,
+static bool isFresh(const Function &function, int64_t *slots,
                     const char *block) {
   // Upstream marks a global with this address.
   constexpr uintptr_t kGlobal = 0xdeadbeef;
-  for (int64_t i = 0; i < function.numArguments; ++i)
-    if (const auto *tensor = static_cast<Tensor *>(arguments[i]);
-        function.parameters[i].rank != kScalar &&
-        tensor->data + tensor->byteOffset == block)
+  for (int64_t i = 0; i < function.numArguments; ++i) {
+    int64_t rank = function.parameters[i].rank;
+    if (rank != kScalar &&
+        readBuffer(rank, slots).descriptor->allocated == block)
       return false;
+    slots += countSlots(rank);
+  }
   return reinterpret_cast<uintptr_t>(block) != kGlobal;
 }
 
@@ -114,8 +123,12 @@ struct Result {
 };
 } // namespace
 
-bool deliverResults(const Function &function, void *const *arguments,
-                    void *const *outputs, int64_t *slots, Message &why) {
+bool deliverResults(const Function &function, int64_t *slots,
+                    void *const *outputs, char *message) {
+  int64_t *arguments = slots;
+  for (int64_t i = 0; i < function.numArguments; ++i)
+    slots += countSlots(function.parameters[i].rank);
+  Message why;
   const Device &device = *function.device;
   const Parameter *parameters = function.parameters + function.numArguments;
   auto *results = static_cast<Result *>(
@@ -127,11 +140,7 @@ bool deliverResults(const Function &function, void *const *arguments,
     slots += countSlots(rank);
     if (rank == kScalar)
       continue;
-    auto [ownRank, source] =
-        rank == kUnranked
-            ? *reinterpret_cast<UnrankedDescriptor *>(result.slots)
-            : UnrankedDescriptor{rank,
-                                 reinterpret_cast<Descriptor *>(result.slots)};
+    auto [ownRank, source] = readBuffer(rank, result.slots);
     bool isFirst = isFresh(function, arguments, source->allocated);
     for (int64_t earlier = 0; earlier < i; ++earlier)
       isFirst &= results[earlier].block != source->allocated;
@@ -142,7 +151,7 @@ bool deliverResults(const Function &function, void *const *arguments,
     result.isAdopted = adopts && result.tensor;
     isComplete &= result.tensor != nullptr;
     if (rank == kUnranked)
-      release(source);
+      free(source);
   }
 
   for (int64_t i = 0; i < function.numResults; ++i) {
@@ -159,6 +168,8 @@ bool deliverResults(const Function &function, void *const *arguments,
       __builtin_memcpy(outputs[i], result.slots,
                        countElementBytes(parameters[i].bits));
   }
+  if (!isComplete)
+    __builtin_memcpy(message, why.text, kMessageBytes);
   return isComplete;
 }
 

@@ -3,10 +3,8 @@
 #ifndef TIR_LIB_RUNTIME_LIBRARY_RUNTIME_H
 #define TIR_LIB_RUNTIME_LIBRARY_RUNTIME_H
 
-#include "../Cuda/Cuda.h"
-#include "DLPack.h"
+#include "Results.h"
 #include "System.h"
-#include "Tables.h"
 
 namespace tir_runtime {
 
@@ -25,21 +23,6 @@ struct UnrankedDescriptor {
 
 inline constexpr int64_t kMaxRank = 64;
 
-inline int64_t countSlots(int64_t rank) {
-  return rank == kScalar ? 1 : rank == kUnranked ? 2 : 3 + 2 * rank;
-}
-
-/// Where the buffers of a library are.
-struct Device {
-  int32_t type;
-  cuda::Queue &(*getQueue)();
-  int32_t (*enter)(int32_t (*entry)(int64_t *, char *), int64_t *slots,
-                   char *message);
-  void *(*allocate)(size_t bytes);
-  void (*release)(void *block, const cuda::Queue &queue);
-  cuda::Problem (*copy)(void *to, const void *from, size_t bytes);
-};
-
 extern const Device kHost asm("tir.host");
 
 /// Returns false, and says why, unless `tensor` fits `parameter`.
@@ -50,15 +33,15 @@ bool checkTensor(const Parameter &parameter, const Tensor *tensor,
 bool isDense(int64_t rank, const int64_t *shape, const int64_t *strides);
 void setDenseStrides(int64_t rank, const int64_t *shape, int64_t *strides);
 
-/// Hands the results in `slots` over to `outputs`, or on a failure frees them.
-bool deliverResults(const Function &function, void *const *arguments,
-                    void *const *outputs, int64_t *slots, Message &why);
-
 cuda::Problem copyElements(const Device &device, int64_t elementBytes,
                            int64_t rank, Descriptor &from, Descriptor &to);
 
 /// Returns false, and says why, unless the CPU has all of `features`.
 bool checkCpu(const Feature *features, Message &why);
+
+/// Gives back what is kept for later calls: on unloading, or if memory is
+/// short.
+void freeKeptMemory();
 
 // The compiler calls these by name.
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, overload
 
 from .. import _core
-from .._settings import encode_path
+from .._compiler import encode_path
 from ..ir._module import IRModule
 from ..target import Target, _entered
 from .calls import Call
@@ -70,9 +70,9 @@ class Prepared(_core.Dispatcher):
 
     @property
     def workspace_bytes(self) -> int:
-        """The memory that holds the values between its kernels, on the CPU."""
+        """The memory that holds the temporaries of a calling thread, on the CPU."""
         assert self._version.code
-        return max(self._version.code.workspace_bytes, 0)
+        return self._version.code.workspace_bytes
 
 
 _METHODS = "_tir_mlir_graphs"
@@ -178,6 +178,10 @@ class Graph:
         """
         target = self._target or Target.current()
         return get_module(self._specializer.capture(target, examples, named).text)
+
+    def get_source(self, fmt: str, /, *examples: Any, **named: Any) -> str:
+        """The code that a call with these arguments runs, as `Module.get_source` gives it."""
+        return self._specializer.get_source(fmt, self._target or Target.current(), examples, named)
 
     def __get__(self, instance: object, owner: type | None = None) -> Graph:
         """As a method, it is a graph for each object, which closes over that."""

@@ -7,10 +7,10 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .. import _core, te
+from .. import _compiler, _core, te
+from .._core import CompileOptions
 from .._front.expr import walk
 from .._locks import Lock
-from .._settings import Settings
 from .._source import Location
 from ..runtime._autograd import requires_grad
 from ..target import Target
@@ -52,7 +52,7 @@ class Blame:
 
 @dataclass
 class _Family:
-    settings: Settings
+    options: CompileOptions
     versions: list[Version] = field(default_factory=list)
     # The slots in the first call, and those that have differed since.
     first: list[Any] | None = None
@@ -122,7 +122,7 @@ class Specializer:
         # The oldest first.
         self._versions: dict[Version, _Family] = {}
         # The code of versions that went out of date. A new capture mostly gives the same program.
-        self._spare: dict[tuple[str, Settings], _core.GraphCode] = {}
+        self._spare: dict[tuple[str, CompileOptions], _core.Code] = {}
         self._dispatchers: dict[str, _core.Dispatcher] = {}
         self._lock = Lock()
         self._fixed_at: Location | None = None
@@ -149,7 +149,7 @@ class Specializer:
         for version, family in self._versions.items():
             family.captures = 0
             if version.code:
-                self._spare[version.program.text, family.settings] = version.code
+                self._spare[version.program.text, family.options] = version.code
         self._spare = dict(list(self._spare.items())[-_FEW_VERSIONS:])
         self._drop(list(self._versions))
 
@@ -179,9 +179,17 @@ class Specializer:
                 place = first.description.get_place()
                 raise ValueError(f"{first.name} is on {place}, and the target is {target.kind}")
         device = first.description.device if first else 0 if target.kind == "cuda" else arrays.CPU
-        settings = target._get_settings(self.sanitize)
-        settings = settings._replace(database=self.database or settings.database)
-        return call, device, self._families.setdefault((call.family, settings), _Family(settings))
+        options = target._get_options(
+            sanitize=self.sanitize,
+            tuning_db=self.database or target._database,
+            auto_schedule=True,
+            check_extents=True,
+            # All that a call writes is newly allocated.
+            check_overlaps=False,
+            # An operator has many versions, and each would keep its own workspace.
+            workspace=self.is_graph,
+        )
+        return call, device, self._families.setdefault((call.family, options), _Family(options))
 
     def _miss(self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if any(isinstance(leaf, te.Tensor) for _, leaf in trees.iterate((args, kwargs))):
@@ -222,11 +230,17 @@ class Specializer:
     def _compile(self, version: Version, family: _Family) -> None:
         if version.code:
             return
-        settings = family.settings
-        version.code = self._spare.pop((version.program.text, settings), None)
-        # An operator has many versions, and each would keep its own workspace.
-        version.compile(self.name, settings, self.is_graph and settings.kind == "llvm")
+        version.code = self._spare.pop((version.program.text, family.options), None)
+        version.compile(self.name, family.options)
         self._trim()
+
+    def get_source(
+        self, fmt: str, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> str:
+        call, device, family = self._open(target, args, kwargs)
+        with self._lock:
+            text = self._find(call, device, family).program.text
+        return _compiler.get_source(text.encode(), family.options, fmt, is_prepared=False)
 
     def capture(
         self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]

@@ -2,22 +2,19 @@
 
 import contextlib
 import functools
-import struct
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .. import _core, _display
+from .._core import CompileOptions
 from .._front import dtypes
-from .._settings import Settings
 from ..error import CheckError, DiagnosticError
 from . import arrays, cache, trees
 from .calls import Call
 from .layouts import Layout
 from .symbols import LEAST_SIZE, evaluate
 from .trace import Places, Program, Result, Weight
-
-_WORKSPACE_BYTES = struct.Struct("<q")
 
 
 class Free(NamedTuple):
@@ -70,7 +67,7 @@ class Version:
     # For each input; or None, if all are dense.
     layouts: Sequence[Layout] | None
     program: Program
-    code: _core.GraphCode | None = None
+    code: _core.Code | None = None
 
     @property
     def is_static(self) -> bool:
@@ -80,7 +77,7 @@ class Version:
     def held_bytes(self) -> int:
         """About how much memory goes with it: copies of weights, or packed ones, and workspace."""
         copies = sum(x.copy.size * x.copy.dtype.itemsize for x in self.program.weights if x.copy)
-        return copies + (max(self.code.workspace_bytes, 0) if self.code else 0)
+        return copies + (self.code.workspace_bytes if self.code else 0)
 
     def serves(self, call: Call) -> bool:
         for slot, (part, value) in enumerate(zip(self.pattern, call.values, strict=True)):
@@ -91,25 +88,21 @@ class Version:
                 return False
         return all(evaluate(guard, call.values) for guard in self.program.guards)
 
-    def compile(self, name: str, settings: Settings, plans_workspace: bool) -> None:
+    def compile(self, name: str, options: CompileOptions) -> None:
         """Or load from the cache. The code does not depend on the elements of the weights."""
         if self.code:
             return
         text = self.program.text
-        key = cache.make_key(text, settings, _core.describe_machine(settings), plans_workspace)
+        key = cache.make_key(text, options, _core.describe_machine(options))
         stored = cache.load(key)
         if stored is None:
             try:
                 with _show_progress(name) as advance:
-                    code, size = _core.compile_graph(
-                        text.encode(), settings, plans_workspace, advance
-                    )
+                    stored = _core.compile_object(text.encode(), options, advance)
             except DiagnosticError as error:
                 raise DiagnosticError(self.program.places.translate(str(error))) from None
-            stored = _WORKSPACE_BYTES.pack(size) + code
             cache.store(key, stored)
-        (size,) = _WORKSPACE_BYTES.unpack_from(stored)
-        self.code = _core.load_graph(stored[_WORKSPACE_BYTES.size :], size)
+        self.code = _core.load_object(stored)
 
     def plan(self, call: Call) -> _core.Plan:
         assert self.code
@@ -133,6 +126,5 @@ class Version:
         elif type(results) in (tuple, list) and not kind.convert:
             is_flat = list(results) == [Result(position) for position in range(len(outputs))]
             finish = type(results) if is_flat else finish
-        return _core.Plan(
-            self.code, inputs, weights, outputs, finish, functools.partial(_fail, program.places)
-        )
+        fail = functools.partial(_fail, program.places)
+        return _core.Plan(self.code, "main", inputs, weights, outputs, finish, fail)

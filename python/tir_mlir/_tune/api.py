@@ -11,7 +11,8 @@ from concurrent.futures import Executor
 from typing import Any, cast
 
 from .. import _core
-from .._settings import Settings, encode_path
+from .._compiler import encode_path
+from .._core import CompileOptions
 from ..ir._function import PrimFunc
 from ..ir._module import IRModule, _as_module
 from ..target import Target
@@ -41,9 +42,9 @@ def _check_number(name: str, value: Any, kind: type, least: float, most: float =
         raise ValueError(f"{name} must be from {least:g} to {most:g}, and is {value}")
 
 
-def _get_settings(mod: IRModule, target: Target) -> Settings:
-    mcpu, arch = _core.name_machine(mod._bytecode, settings := target._get_settings())
-    return settings._replace(mcpu=mcpu, arch=arch, database=b"")
+def _get_options(mod: IRModule, target: Target) -> CompileOptions:
+    mcpu, arch = _core.name_machine(mod._bytecode, options := target._get_options())
+    return options.replace(cpu=mcpu, chip=arch, tuning_db=b"")
 
 
 def search(
@@ -75,12 +76,12 @@ def search(
         raise ValueError("the emulator's times say nothing of a GPU's: tune for cuda")
     if plot is not None:
         report.check_plot(plot, [os.fsdecode(database)])
-    settings = _get_settings(mod, target)
+    options = _get_options(mod, target)
     # This refuses an unknown CPU or chip.
-    usual_threads = _core.find_machine(settings, 0)[1][2]
+    usual_threads = _core.find_machine(options, 0)[1][2]
     # The variable says nothing of other machines, and a local cluster of Dask's sets it to 1 here.
     threads = threads or (usual_threads if "OMP_NUM_THREADS" in os.environ and not executor else 0)
-    workloads = make_workloads(mod._bytecode, entry, inputs, settings, int(threads), bool(space))
+    workloads = make_workloads(mod._bytecode, entry, inputs, options, int(threads), bool(space))
     most = trials if trials is not None else math.inf if seconds else DEFAULT_TRIALS
     budget = Budget(most, seconds or math.inf, timeout)
 
@@ -102,7 +103,7 @@ def _apply_results(
     """For this machine; or if the search ran on none like it, for its first worker."""
     assert tuner.first
     traits, setting = tuner.first.traits, tuner.first.setting
-    own_traits, (*own, _) = _core.find_machine(_get_settings(mod, target), 0)
+    own_traits, (*own, _) = _core.find_machine(_get_options(mod, target), 0)
     alike = [each for task in tuner.tasks for each in task.results if list(each[:2]) == own]
     if alike and setting not in alike:
         traits, setting = own_traits, alike[0]

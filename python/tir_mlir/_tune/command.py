@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .. import __version__
-from .._settings import encode_path
+from .._compiler import encode_path
 from ..error import DiagnosticError, TVMError
 from ..ir._module import IRModule
 from ..target import Target

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .._settings import Settings
+from .._core import CompileOptions
 
 # What the rules read of a machine, as `_core.find_machine` gives it.
 Traits = str | tuple[str, int, int, int, int, int]
@@ -27,7 +27,7 @@ class Workload:
 
     module: bytes
     entry: str
-    settings: Settings
+    options: CompileOptions
     # 0 for all the cores of the worker.
     threads: int
     # A shape and the elements, for each of the first arguments.

@@ -47,7 +47,7 @@ def _limit(seconds: float) -> Iterator[None]:
 
 
 def _open(workload: Workload, threads: int) -> _core.Bench:
-    bench = _core.Bench(workload.module, workload.entry, workload.settings, threads)
+    bench = _core.Bench(workload.module, workload.entry, workload.options, threads)
     if workload.sizes is None:
         bench.use_inputs(workload.inputs)
     else:
@@ -156,7 +156,7 @@ def serve(descriptor: int) -> None:
     while connection.poll(_IDLE_SECONDS):
         job: Job = connection.recv()
         os.sched_setaffinity(0, _CORES)
-        traits, setting = _core.find_machine(job.workload.settings, job.workload.threads)
+        traits, setting = _core.find_machine(job.workload.options, job.workload.threads)
         outcome = Outcome(traits, Setting(*setting))
         connection.send(outcome)
         try:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .._core import CompileOptions
 from .._front import dtypes
-from .._settings import Settings
 from ..runtime._exchange import to_numpy
 from .jobs import Workload
 
@@ -38,14 +38,14 @@ def make_workloads(
     module: bytes,
     entry: str | None,
     inputs: Sequence[Any],
-    settings: Settings,
+    options: CompileOptions,
     threads: int,
     needs_one: bool,
 ) -> list[Workload]:
     """One for `entry`; or with none, for each function that can be called."""
     entries = _core.describe_entries(module)
     if entry is None and not (needs_one or inputs):
-        return [Workload(module, name, settings, threads) for name in entries]
+        return [Workload(module, name, options, threads) for name in entries]
     name = entry or (next(iter(entries)) if len(entries) == 1 else "main")
     if name not in entries:
         problem = f"no public function is named {entry!r}" if entry else "choose the entry"
@@ -54,7 +54,7 @@ def make_workloads(
     if len(inputs) > len(parameters):
         raise ValueError(f"there are {len(inputs)} inputs, but {name} takes {len(parameters)}")
     packed = tuple(_pack(given, *each) for given, each in zip(inputs, parameters, strict=False))
-    return [Workload(module, name, settings, threads, packed)]
+    return [Workload(module, name, options, threads, packed)]
 
 
 def describe_buffers(workload: Workload) -> str:

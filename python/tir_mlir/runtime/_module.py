@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .. import _core
+from .. import _compiler, _core
+from .._core import CompileOptions
 from .._core import Function as Function
-from .._settings import Settings
 from ._device import Device, check_device
 
 # The bytecode, and how to compile it.
-_Recipe = tuple[bytes, Settings]
+_Recipe = tuple[bytes, CompileOptions]
 _Path = str | os.PathLike[str]
 
 
@@ -146,13 +146,12 @@ class Module:
         return self
 
     def get_source(self, fmt: str = "") -> str:
-        """The optimized LLVM IR, for "asm" the assembly, or for "ptx" the GPU kernels."""
-        bytecode, settings = self._get_recipe()
-        known = ["ll", "asm"] + ([] if settings.kind == "llvm" else ["ptx"])
-        name = {"": "ll", "llvm": "ll", "s": "asm"}.get(fmt, fmt)
-        if name not in known:
-            raise ValueError(f"the format {fmt!r} is not supported; there are: {', '.join(known)}")
-        return _core.get_source(bytecode, settings, name)
+        """The optimized LLVM IR, for "asm" the assembly, or for "ptx" the GPU kernels.
+
+        "mlir" gives the LLVM dialect. "reproducer" gives the module together with its passes, from
+        which `tir-opt --run-reproducer` makes that.
+        """
+        return _compiler.get_source(*self._get_recipe(), fmt, is_prepared=True)
 
     inspect_source = get_source
 

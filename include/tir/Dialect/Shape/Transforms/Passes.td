@@ -61,7 +61,7 @@ def LowerShapePass : Shape_Pass<"tir-lower-shape"> {
 }
 
 def CheckOperandSizesPass : Shape_Pass<"tir-check-operand-sizes"> {
-  let summary = "Check the dynamic sizes that upstream's ops take on trust";
+  let summary = "Not public: check the dynamic sizes that upstream's ops take on trust";
   let description = [{
     Adds a `tir.check` that the operands of a structured `linalg` op agree on
     the extent of each loop and hold all that it touches, that those of an
@@ -72,7 +72,7 @@ def CheckOperandSizesPass : Shape_Pass<"tir-check-operand-sizes"> {
 }
 
 def SimplifyChecksPass : Shape_Pass<"tir-simplify-checks"> {
-  let summary = "Drop checks that must pass, and give equal sizes one value";
+  let summary = "Not public: drop checks that must pass, and give equal sizes one value";
   let description = [{
     Removes each `tir.check`, `tir.assume` and `cf.assert` that follows from
     those before it. After one that makes two sizes equal, uses of the later

@@ -9,6 +9,24 @@ class Tir_Pass<string name> : Pass<name, "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::tir::TirDialect"];
 }
 
+def ExportFunctionsPass : Tir_Pass<"tir-export-functions"> {
+  let summary = "Not public: give the functions that a host calls plain signatures";
+  let description = [{
+    A public function on shapes, sizes or witnesses gets a wrapper on arrays and
+    scalars, which takes over its name. The tools and Python run this before
+    `--tir-prepare-pipeline`.
+  }];
+  let options = [
+    ListOption<"names", "names", "std::string", "Private functions to make public">
+  ];
+  let dependentDialects = ["::mlir::func::FuncDialect", "::mlir::tir::TirDialect"];
+}
+
+def DropSchedulesPass : Tir_Pass<"tir-drop-schedules"> {
+  let summary = "Not public: remove the module's script, and make every loop serial";
+  let description = "This is what `tir-run --check` compares with.";
+}
+
 def SetTargetPass : Tir_Pass<"tir-set-target"> {
   let summary = "Name the CPU, and the GPU, that the module is compiled for";
   let description = [{

@@ -1,11 +1,10 @@
-//===- LoadedCode.cpp - An object file, linked into this process ----------===//
+//===- LoadedObject.cpp - An object file in this process ------------------===//
 
-#include "LoadedCode.h"
+#include "LoadedObject.h"
 
 #include "Codegen/LLVM/Emit.h"
 #include "Device.h"
 #include "Export/Library/Interface.h"
-#include "Runtime/Cuda/Cuda.h"
 #include "Runtime/Library/Threads.h"
 #include "tir/Export/Paths.h"
 
@@ -36,20 +35,21 @@ static void *findSymbol(const char *name) {
   return nullptr;
 }
 
-LoadedCode::LoadedCode() = default;
+LoadedObject::LoadedObject() = default;
 
-LoadedCode::~LoadedCode() {
+LoadedObject::~LoadedObject() {
   if (unload)
     unload();
+  workspaces.clear();
 }
 
-llvm::Expected<std::shared_ptr<LoadedCode>>
-LoadedCode::load(std::unique_ptr<llvm::MemoryBuffer> object,
-                 const llvm::StringMap<void *> &hooks) {
+llvm::Expected<std::shared_ptr<LoadedObject>>
+LoadedObject::load(std::unique_ptr<llvm::MemoryBuffer> object,
+                   const llvm::StringMap<void *> &hooks) {
   if (auto file = llvm::object::ObjectFile::createObjectFile(*object); !file)
     return file.takeError();
   getTarget(llvm::Triple(llvm::sys::getProcessTriple()));
-  auto code = std::make_shared<LoadedCode>();
+  auto code = std::make_shared<LoadedObject>();
   if (llvm::Error error =
           llvm::orc::LLJITBuilder()
               .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
@@ -58,16 +58,26 @@ LoadedCode::load(std::unique_ptr<llvm::MemoryBuffer> object,
     return error;
   llvm::orc::LLJIT &jit = *code->jit;
 
+  llvm::StringMap<void *> own = hooks;
+  own["tirWorkspacePool"] = &code->workspaces;
+#define TIR_SYMBOL(name)                                                       \
+  own[#name] = reinterpret_cast<void *>(tir_runtime::name)
+  TIR_SYMBOL(tirWorkspaceAcquire);
+  TIR_SYMBOL(tirWorkspaceRelease);
+  TIR_SYMBOL(tirWorkspaceAllocate);
+  TIR_SYMBOL(tirWorkspaceFree);
+#undef TIR_SYMBOL
   llvm::orc::SymbolMap imports;
   for (const std::string &name : getImports(*object)) {
     void *address =
-        hooks.contains(name) ? hooks.lookup(name) : findSymbol(name.c_str());
+        own.contains(name) ? own.lookup(name) : findSymbol(name.c_str());
     if (!address)
       return llvm::createStringError("the program needs '" + name +
                                      "', which it does not define");
     imports[jit.mangleAndIntern(name)] = {
         llvm::orc::ExecutorAddr::fromPtr(address),
         llvm::JITSymbolFlags::Exported};
+    code->onDevice |= name == "tirCudaUnload";
     if (name == "__kmpc_fork_call")
       code->setOpenMPThreads =
           reinterpret_cast<void (*)(int)>(findSymbol("omp_set_num_threads"));
@@ -82,32 +92,14 @@ LoadedCode::load(std::unique_ptr<llvm::MemoryBuffer> object,
   return code;
 }
 
-llvm::Expected<EntryPoint> LoadedCode::find(StringRef name) const {
+llvm::Expected<EntryPoint> LoadedObject::find(StringRef name) const {
   auto address = jit->lookup(getEntryPointName(name));
   if (!address)
     return address.takeError();
   return address->toPtr<EntryPoint>();
 }
 
-llvm::Error LoadedCode::call(EntryPoint entry, int64_t *slots) const {
-  char message[kMessageBytes];
-  int32_t status = isOnDevice()
-                       ? tir_runtime::cuda::enter(entry, slots, message)
-                       : entry(slots, message);
-  return toError(status == 0 ? nullptr : message);
-}
-
-void LoadedCode::setThreads(unsigned count) const {
+void LoadedObject::setThreads(unsigned count) const {
   if (setOpenMPThreads)
     setOpenMPThreads(static_cast<int>(count));
-}
-
-void tir::appendSlots(const ArrayView &array, SmallVectorImpl<int64_t> &slots) {
-  auto address = llvm::bit_cast<int64_t>(array.data);
-  slots.append({address, address, 0});
-  llvm::append_range(slots, array.shape);
-  size_t strides = slots.size();
-  slots.append(array.shape.size(), 1);
-  for (size_t dim = array.shape.size(); dim-- > 1;)
-    slots[strides + dim - 1] = slots[strides + dim] * array.shape[dim];
 }

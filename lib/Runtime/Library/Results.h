@@ -1,0 +1,39 @@
+//===- Results.h - Handing results over to the caller -----------*- C++ -*-===//
+
+#ifndef TIR_LIB_RUNTIME_LIBRARY_RESULTS_H
+#define TIR_LIB_RUNTIME_LIBRARY_RESULTS_H
+
+// The JIT uses this too, so it must not include System.h.
+
+#include "../Cuda/Cuda.h"
+#include "DLPack.h"
+#include "Tables.h"
+
+namespace tir_runtime {
+
+inline int64_t countSlots(int64_t rank) {
+  return rank == kScalar ? 1 : rank == kUnranked ? 2 : 3 + 2 * rank;
+}
+
+/// Where the buffers of some code are.
+struct Device {
+  int32_t type;
+  cuda::Queue &(*getQueue)();
+  int32_t (*enter)(int32_t (*entry)(int64_t *, char *), int64_t *slots,
+                   char *message);
+  void *(*allocate)(size_t bytes);
+  void (*release)(void *block, const cuda::Queue &queue);
+  cuda::Problem (*copy)(void *to, const void *from, size_t bytes);
+};
+
+extern const Device kGpu asm("tir.gpu");
+
+/// After a call on `slots`, stores each result at its place in `outputs`: a
+/// scalar, or the address of a `ManagedTensor`. On a failure it frees them,
+/// writes why to `message`, and returns false.
+bool deliverResults(const Function &function, int64_t *slots,
+                    void *const *outputs, char *message);
+
+} // namespace tir_runtime
+
+#endif // TIR_LIB_RUNTIME_LIBRARY_RESULTS_H

@@ -1,0 +1,234 @@
+//===- Workspace.cpp - Memory for the temporaries of a call ---------------===//
+
+// Each temporary goes in the first gap between the live ones that holds it. If
+// that lies past the end of the memory, the heap stands in for it this once,
+// and the memory grows as soon as nothing lives there. A second call at the
+// same sizes finds the same gaps, and so allocates nothing.
+
+#include "Workspace.h"
+
+#include "System.h"
+
+namespace tir_runtime {
+
+static size_t alignUp(size_t value) {
+  return (value + kWorkspaceAlignment - 1) & ~(kWorkspaceAlignment - 1);
+}
+
+namespace {
+/// Aligned memory from the heap.
+struct HeapBlock {
+  bool allocate(size_t bytes) {
+    base = static_cast<char *>(malloc(bytes + kWorkspaceAlignment));
+    return base != nullptr;
+  }
+  char *getStart() const {
+    auto address = reinterpret_cast<uintptr_t>(base);
+    return base + (alignUp(address) - address);
+  }
+
+  char *base;
+};
+
+struct Temporary {
+  size_t offset, end;
+  char *start;
+  /// Null unless it did not fit.
+  HeapBlock overflow;
+};
+
+/// The temporaries of one thread. It starts as zeros.
+class Arena {
+public:
+  void *allocate(size_t bytes) {
+    if (count == room && !growList())
+      return nullptr;
+    size_t size = alignUp(bytes ? bytes : 1), offset = 0, place = 0;
+    for (; place < count && live[place].offset - offset < size; ++place)
+      offset = live[place].end;
+    Temporary made = {offset, offset + size, nullptr, {nullptr}};
+    size_t needed = made.end > peak ? made.end : peak;
+    if (count == 0)
+      reserve(needed);
+    if (made.end <= capacity)
+      made.start = memory.getStart() + offset;
+    else if (made.overflow.allocate(size))
+      made.start = made.overflow.getStart();
+    else
+      return nullptr;
+    peak = needed;
+    for (size_t i = count++; i > place; --i)
+      live[i] = live[i - 1];
+    live[place] = made;
+    return made.start;
+  }
+
+  void release(const void *start) {
+    size_t place = count - 1;
+    while (live[place].start != start)
+      --place;
+    if (live[place].overflow.base)
+      free(live[place].overflow.base);
+    for (--count; place < count; ++place)
+      live[place] = live[place + 1];
+  }
+
+  /// Makes room for another call like the one that has ended.
+  void grow() { reserve(peak); }
+
+  void destroy() {
+    while (count > 0)
+      release(live[count - 1].start);
+    free(memory.base);
+    free(live);
+  }
+
+  size_t getPeak() const { return peak; }
+
+private:
+  void reserve(size_t bytes) {
+    if (bytes <= capacity)
+      return;
+    free(memory.base);
+    // With room to spare, since sizes may creep up from call to call.
+    size_t ample = capacity + capacity / 2;
+    if (ample > bytes && memory.allocate(ample))
+      capacity = ample;
+    else
+      capacity = memory.allocate(bytes) ? bytes : 0;
+  }
+
+  bool growList() {
+    size_t more = 2 * room + 8;
+    auto *longer = static_cast<Temporary *>(malloc(more * sizeof(Temporary)));
+    if (!longer)
+      return false;
+    for (size_t i = 0; i < count; ++i)
+      longer[i] = live[i];
+    free(live);
+    live = longer;
+    room = more;
+    return true;
+  }
+
+  HeapBlock memory;
+  size_t capacity, peak;
+  /// In the order of their offsets.
+  Temporary *live;
+  size_t count, room;
+};
+} // namespace
+
+/// A list of arenas, one for each thread. That of the caller is the first. So
+/// threads never wait for each other, and meet the same memory in each call.
+struct Workspace {
+  Workspace *next;
+  /// Null if any thread may take this arena.
+  void *thread;
+  /// Keeps what all threads read off the cache lines that one writes.
+  char gap[kWorkspaceAlignment];
+  Arena arena;
+  char lastGap[kWorkspaceAlignment];
+};
+
+static Workspace *createWorkspace() {
+  auto *workspace = static_cast<Workspace *>(malloc(sizeof(Workspace)));
+  if (workspace)
+    *workspace = {};
+  return workspace;
+}
+
+static void destroy(Workspace *workspace) {
+  while (Workspace *part = workspace) {
+    workspace = part->next;
+    part->arena.destroy();
+    free(part);
+  }
+}
+
+template <typename T>
+static T *load(T *const &place) {
+  return __atomic_load_n(&place, __ATOMIC_ACQUIRE);
+}
+
+/// Stores `value` if `place` is null, and returns whether it was.
+template <typename T>
+static bool fill(T *&place, T *value) {
+  T *none = nullptr;
+  return !load(place) &&
+         __atomic_compare_exchange_n(&place, &none, value, /*weak=*/false,
+                                     __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+}
+
+static Workspace *take(Workspace *&place) {
+  return load(place) ? __atomic_exchange_n(&place, nullptr, __ATOMIC_ACQUIRE)
+                     : nullptr;
+}
+
+/// That of this thread, or null if there is no memory for one.
+static Arena *findArena(Workspace *workspace) {
+  void *self = __builtin_thread_pointer();
+  for (Workspace *part = workspace; part; part = load(part->next))
+    if (load(part->thread) == self)
+      return &part->arena;
+  for (Workspace *part = workspace; part; part = load(part->next)) {
+    if (fill(part->thread, self))
+      return &part->arena;
+    if (load(part->next))
+      continue;
+    if (Workspace *added = createWorkspace(); added && !fill(part->next, added))
+      free(added);
+  }
+  return nullptr;
+}
+
+void WorkspacePool::clear() {
+  for (Workspace *&place : idle)
+    destroy(take(place));
+}
+
+size_t WorkspacePool::getPeakBytes() const {
+  return __atomic_load_n(&peakBytes, __ATOMIC_RELAXED);
+}
+
+Workspace *tirWorkspaceAcquire(WorkspacePool *pool) {
+  Workspace *workspace = nullptr;
+  for (Workspace *&place : pool->idle) {
+    workspace = take(place);
+    if (workspace)
+      break;
+  }
+  workspace = workspace ? workspace : createWorkspace();
+  void *self = __builtin_thread_pointer();
+  if (!workspace || workspace->thread == self)
+    return workspace;
+  // Another caller has other threads for its parallel loops.
+  for (Workspace *part = workspace; part; part = part->next)
+    part->thread = part == workspace ? self : nullptr;
+  return workspace;
+}
+
+void tirWorkspaceRelease(WorkspacePool *pool, Workspace *workspace,
+                         int32_t hasFailed) {
+  if (!workspace || hasFailed)
+    return destroy(workspace);
+  for (Workspace *part = workspace; part; part = part->next)
+    part->arena.grow();
+  if (size_t peak = workspace->arena.getPeak(); peak > pool->getPeakBytes())
+    __atomic_store_n(&pool->peakBytes, peak, __ATOMIC_RELAXED);
+  for (Workspace *&place : pool->idle)
+    if (fill(place, workspace))
+      return;
+  destroy(workspace);
+}
+
+void *tirWorkspaceAllocate(Workspace *workspace, size_t bytes) {
+  Arena *arena = findArena(workspace);
+  return arena ? arena->allocate(bytes) : nullptr;
+}
+
+void tirWorkspaceFree(Workspace *workspace, void *start) {
+  findArena(workspace)->release(start);
+}
+
+} // namespace tir_runtime

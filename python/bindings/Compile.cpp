@@ -1,0 +1,188 @@
+//===- Compile.cpp - Compiling to anything but a function -----------------===//
+
+#include "DeviceArray.h"
+#include "Options.h"
+#include "Threads.h"
+
+#include "Driver/Reproducer.h"
+#include "Execution/Executable.h"
+#include "Support/Files.h"
+
+#include "llvm/Config/llvm-config.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <nanobind/stl/shared_ptr.h>
+
+using namespace mlir;
+using namespace mlir::tir;
+using namespace mlir::tir::python;
+using namespace nb::literals;
+
+/// The functions of `module` that a host can call; or with `onlyPublic`, the
+/// public ones of those.
+static SmallVector<func::FuncOp> findCallable(ModuleOp module,
+                                              bool onlyPublic) {
+  SmallVector<func::FuncOp> functions;
+  for (auto function : module.getOps<func::FuncOp>())
+    if (!function.isExternal() && (function.isPublic() || !onlyPublic) &&
+        llvm::all_of(function.getArgumentTypes(), isEntryPointType) &&
+        llvm::all_of(function.getResultTypes(), isEntryPointType))
+      functions.push_back(function);
+  return functions;
+}
+
+SmallVector<func::FuncOp> python::getEntries(ModuleOp module) {
+  auto entries = findCallable(module, /*onlyPublic=*/true);
+  if (!entries.empty())
+    return entries;
+  entries = findCallable(module, /*onlyPublic=*/false);
+  auto getName = [](func::FuncOp entry) { return entry.getName().str(); };
+  if (entries.empty() ||
+      failed(exportFunctions(module, llvm::map_to_vector(entries, getName))))
+    throw nb::value_error("the module has no function that Python can call");
+  return entries;
+}
+
+/// Prepares the module of a graph, and returns its public functions. Returns
+/// none after an error.
+static SmallVector<func::FuncOp> prepareGraph(ModuleOp module,
+                                              const CompileOptions &options) {
+  if (failed(prepareModule(module, options)))
+    return {};
+  auto entries = findCallable(module, /*onlyPublic=*/true);
+  if (entries.empty())
+    emitError(module.getLoc(), "there is no function that Python can call");
+  return entries;
+}
+
+/// An object file with the entry points of a module that is not prepared yet.
+static nb::bytes compileObject(const nb::bytes &contents,
+                               const Options &options,
+                               const nb::callable &advance) {
+  std::shared_ptr<OpenModule> own = OpenModule::of(contents);
+  auto compile = [own, options](Progress progress) {
+    auto entries = prepareGraph(*own->module, options);
+    return entries.empty() ? std::nullopt
+                           : compileForProcess(entries, options, progress);
+  };
+  std::optional<ProcessCode> code = runJob(std::move(compile), advance);
+  own->workspace->require(success(code.has_value()));
+  if (options.target != Target::Cpu || !options.tuningDatabase.empty())
+    own->workspace->warn();
+  return nb::bytes(code->object->getBufferStart(),
+                   code->object->getBufferSize());
+}
+
+static std::shared_ptr<LoadedObject> loadObject(const nb::bytes &object) {
+  return require(LoadedObject::load(llvm::MemoryBuffer::getMemBufferCopy(
+      StringRef(object.c_str(), object.size()))));
+}
+
+/// `entries` are of `prepared`.
+static FailureOr<std::string> printCode(ModuleOp prepared,
+                                        ArrayRef<func::FuncOp> entries,
+                                        const CompileOptions &options,
+                                        StringRef format) {
+  if (format == "ptx")
+    return compileKernels(prepared, options, /*assembles=*/false);
+  OwningOpRef<ModuleOp> lowered =
+      lowerModule(prepared, getOptionsForProcess(options, prepared));
+  if (!lowered)
+    return failure();
+  if (format == "mlir")
+    return printModule(*lowered);
+  std::unique_ptr<llvm::MemoryBuffer> code = emitEntryPoints(
+      *lowered, entries,
+      format == "asm" ? CodeFormat::Assembly : CodeFormat::LLVMIR);
+  if (!code)
+    return failure();
+  return code->getBuffer().str();
+}
+
+static nb::str getSource(const nb::bytes &contents, const Options &options,
+                         const std::string &format, bool isPrepared) {
+  std::shared_ptr<OpenModule> own = OpenModule::of(contents);
+  SmallVector<func::FuncOp> entries;
+  if (isPrepared)
+    entries = getEntries(*own->module);
+  auto print = [own, options, format, isPrepared,
+                entries](Progress) mutable -> FailureOr<std::string> {
+    ModuleOp module = *own->module;
+    if (format == "reproducer") {
+      CompileOptions chosen = getOptionsForProcess(options, module);
+      return isPrepared ? printLowering(module, chosen)
+                        : printCompile(module, chosen);
+    }
+    if (!isPrepared)
+      entries = prepareGraph(module, options);
+    if (entries.empty())
+      return failure();
+    return printCode(module, entries, options, format);
+  };
+  FailureOr<std::string> text = runJob(std::move(print));
+  own->workspace->require(text);
+  return toPython(*text);
+}
+
+static void
+exportLibrary(const nb::bytes &contents, const Options &compileOptions,
+              const nb::bytes &path, const nb::bytes &header,
+              const std::optional<std::string> &prefix,
+              const std::map<std::string, std::vector<std::string>> &names) {
+  std::shared_ptr<OpenModule> own = OpenModule::of(contents);
+  Workspace &workspace = *own->workspace;
+  SmallVector<func::FuncOp> entries = getEntries(*own->module);
+  LibraryOptions options = {getDefaultFormat(toPath(path)),
+                            prefix.value_or(getDefaultPrefix(toPath(path))),
+                            names};
+  for (const nb::bytes &output : {path, header})
+    if (llvm::Error error =
+            checkKeeps(compileOptions.tuningDatabase, toPath(output)))
+      raiseAbout("", std::move(error));
+  std::optional<Library> library =
+      runJob([own, entries, compileOptions, options](Progress) {
+        return compileLibrary(entries, compileOptions, options);
+      });
+  workspace.require(success(library.has_value()));
+  if (llvm::Error error = library->write(toPath(path), toPath(header)))
+    raiseAbout("", std::move(error));
+  workspace.warn();
+}
+
+/// All that the code for `options` depends on: of this machine, of LLVM and of
+/// the tuning database.
+static std::string describeMachine(const Options &options) {
+  std::string text = LLVM_VERSION_STRING;
+  for (StringRef name : {StringRef(options.cpu), StringRef(Cpu::kNative)})
+    if (std::optional<Cpu> cpu = expectedToOptional(Cpu::get(name)))
+      text +=
+          llvm::formatv(" {0} {1} {2} {3} {4} {5}", cpu->triple, cpu->name,
+                        cpu->features, cpu->cores, cpu->l1Bytes, cpu->l2Bytes);
+  if (isForOwnGpu(options))
+    text += " " + expectedToOptional(findChipOfDevice()).value_or("");
+  if (options.tuningDatabase.empty())
+    return text;
+  Database database = readDatabase(options.tuningDatabase);
+  // Which of these are used follows from the rest.
+  text += llvm::formatv(" {0} {1}", describeHardware(options.target),
+                        getDefaultThreads());
+  for (const Record &record : database.records)
+    if (record.isResult)
+      text += llvm::formatv(" {0} {1} {2} {3} {4}", record.kernel,
+                            record.setting.target, record.setting.hardware,
+                            record.setting.threads, record.trace);
+  return text;
+}
+
+void python::bindCompiling(nb::module_ &module) {
+  nb::class_<LoadedObject>(module, "Code")
+      .def_prop_ro("workspace_bytes", &LoadedObject::getWorkspaceBytes);
+  module.def("compile_object", compileObject, "module"_a, "options"_a,
+             "advance"_a);
+  module.def("load_object", loadObject, "object"_a);
+  module.def("export_library", exportLibrary, "module"_a, "options"_a, "path"_a,
+             "header"_a, "prefix"_a.none(), "names"_a);
+  module.def("get_source", getSource, "module"_a, "options"_a, "format"_a,
+             "is_prepared"_a);
+  module.def("describe_machine", describeMachine, "options"_a);
+}
