@@ -4,6 +4,7 @@
 #include "Options.h"
 #include "Threads.h"
 
+#include "Dialect/Tir/Utils/Remarks.h"
 #include "Driver/Reproducer.h"
 #include "Execution/Executable.h"
 #include "Support/Files.h"
@@ -71,6 +72,48 @@ static nb::bytes compileObject(const nb::bytes &contents,
     own->workspace->warn();
   return nb::bytes(code->object->getBufferStart(),
                    code->object->getBufferSize());
+}
+
+/// The file and the line.
+static nb::tuple toPlace(Location loc) {
+  auto place = loc->findInstanceOf<FileLineColLoc>();
+  return nb::make_tuple(toPython(place ? place.getFilename().getValue() : ""),
+                        place ? place.getLine() : 0);
+}
+
+/// What the passes of `compileObject` say, with a warning as one more thing
+/// that is missed. Each has the fields of `Remark` in `_graph/explain.py`.
+static nb::list findRemarks(const nb::bytes &contents, const Options &options) {
+  std::shared_ptr<OpenModule> own = OpenModule::of(contents);
+  auto remarks = std::make_shared<std::vector<Remark>>();
+  bool isLowered = runJob([own, options, remarks](Progress) {
+    MLIRContext &context = own->workspace->context;
+    listenToRemarks(
+        context, [remarks](const Remark &said) { remarks->push_back(said); });
+    ScopedDiagnosticHandler warnings(&context, [&](Diagnostic &said) {
+      if (said.getSeverity() != DiagnosticSeverity::Warning)
+        return failure();
+      remarks->push_back(
+          {true, "", "", "", {said.getLocation(), said.str()}, {}, {}});
+      return success();
+    });
+    ModuleOp module = *own->module;
+    return succeeded(prepareModule(module, options)) &&
+           lowerModule(module, getOptionsForProcess(options, module));
+  });
+  own->workspace->require(success(isLowered));
+  nb::list all;
+  for (const Remark &remark : *remarks) {
+    nb::list messages, sources;
+    for (const Note &note :
+         llvm::concat<const Note>(ArrayRef(remark.message), remark.notes))
+      messages.append(nb::make_tuple(toPython(note.text), toPlace(note.loc)));
+    for (Location source : remark.sources)
+      sources.append(toPlace(source));
+    all.append(nb::make_tuple(remark.isMissed, toPython(remark.function),
+                              messages, sources));
+  }
+  return all;
 }
 
 static std::shared_ptr<LoadedObject> loadObject(const nb::bytes &object) {
@@ -179,6 +222,7 @@ void python::bindCompiling(nb::module_ &module) {
       .def_prop_ro("workspace_bytes", &LoadedObject::getWorkspaceBytes);
   module.def("compile_object", compileObject, "module"_a, "options"_a,
              "advance"_a);
+  module.def("find_remarks", findRemarks, "module"_a, "options"_a);
   module.def("load_object", loadObject, "object"_a);
   module.def("export_library", exportLibrary, "module"_a, "options"_a, "path"_a,
              "header"_a, "prefix"_a.none(), "names"_a);

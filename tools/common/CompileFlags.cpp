@@ -3,6 +3,7 @@
 #include "CompileFlags.h"
 #include "Version.h"
 
+#include "Dialect/Tir/Utils/Remarks.h"
 #include "Execution/IntrinsicRunner.h"
 #include "Support/Files.h"
 #include "Support/Source.h"
@@ -116,6 +117,8 @@ LogicalResult CompileFlags::withModule(
                    diagnostic.getSeverity() == DiagnosticSeverity::Error &&
                    failed(complain(diagnostic.str())));
   });
+  if (remarks)
+    showRemarks(context);
   OwningOpRef<ModuleOp> module = loadModule(file, sources, &context);
   return module ? work(std::move(module)) : failure();
 }

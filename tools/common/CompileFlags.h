@@ -34,6 +34,9 @@ struct CompileFlags {
   cl::OptionCategory group{"Options"};
   cl::opt<std::string> file{cl::Positional, cl::Required, cl::cat(group),
                             cl::desc("<file.mlir>")};
+  cl::opt<bool> remarks{
+      "remarks", cl::cat(group),
+      cl::desc("Say which rule each kernel has, and why anything is slow")};
   cl::opt<std::string> reproducer{
       "reproducer", cl::cat(group), cl::value_desc("file.mlir"),
       cl::desc("Write the input and its passes, for tir-opt --run-reproducer")};

@@ -183,6 +183,10 @@ class Graph:
         """The code that a call with these arguments runs, as `Module.get_source` gives it."""
         return self._specializer.get_source(fmt, self._target or Target.current(), examples, named)
 
+    def explain(self, *examples: Any, **named: Any) -> str:
+        """The kernels of a call with these arguments, what each holds, and why anything is slow."""
+        return self._specializer.explain(self._target or Target.current(), examples, named)
+
     def __get__(self, instance: object, owner: type | None = None) -> Graph:
         """As a method, it is a graph for each object, which closes over that."""
         if instance is None:

@@ -16,6 +16,7 @@ from ..runtime._autograd import requires_grad
 from ..target import Target
 from . import arrays, trees, updates
 from .calls import Call, Input
+from .explain import explain
 from .frozen import Frozen
 from .layouts import Layout
 from .live import Live
@@ -241,6 +242,12 @@ class Specializer:
         with self._lock:
             text = self._find(call, device, family).program.text
         return _compiler.get_source(text.encode(), family.options, fmt, is_prepared=False)
+
+    def explain(self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
+        call, device, family = self._open(target, args, kwargs)
+        with self._lock:
+            program = self._find(call, device, family).program
+        return explain(self.name, program, family.options)
 
     def capture(
         self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]

@@ -45,6 +45,12 @@ class Places:
 
     calls: list[tuple[str, Location | None]]
 
+    def find(self, file: str, line: int) -> tuple[str, Location | None]:
+        """The operator, if any, and the user's line for a place in the IR."""
+        if file == _FILE:
+            return self.calls[line - 1]
+        return "", Location(file, line) if file else None
+
     def translate(self, text: str) -> str:
         caller = Location.of_caller()
 
