@@ -4,6 +4,7 @@ tir_add_library(TirDriver
   InitAll.cpp
   Passes/ApplySchedule.cpp
   Passes/AutoSchedulePass.cpp
+  Passes/DropMarks.cpp
   Passes/DropSchedules.cpp
   Passes/ExportFunctions.cpp
   Passes/SetTarget.cpp

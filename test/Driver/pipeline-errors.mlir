@@ -18,3 +18,13 @@ func.func @snprintf(%ok: i1) {
 // expected-error @below {{unknown CPU 'z80'}}
 module attributes {tir.cpu = "z80"} {
 }
+
+// -----
+
+func.func @f() {
+  return
+}
+// expected-error @below {{this name is reserved for the entry point of @f}}
+func.func @_tir_call_f(%x: i32) {
+  return
+}

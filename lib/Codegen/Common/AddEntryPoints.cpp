@@ -119,8 +119,15 @@ struct AddEntryPoints : tir::impl::AddEntryPointsPassBase<AddEntryPoints> {
         continue;
       if (aliasing.hasDistinctArguments(function))
         markDistinctArguments(function);
-      if (function.isPublic() &&
-          !symbols.lookup(getEntryPointName(function.getName())) &&
+      Operation *entry = symbols.lookup(getEntryPointName(function.getName()));
+      // A caller would take it for one, and pass it slots.
+      if (entry && !entry->hasAttr(kEntryPointMark)) {
+        emitError(entry->getLoc())
+            << "this name is reserved for the entry point of @"
+            << function.getName();
+        return signalPassFailure();
+      }
+      if (function.isPublic() && !entry &&
           llvm::all_of(function.getArgumentTypes(), isEntryPointType) &&
           llvm::all_of(function.getResultTypes(), isEntryPointType))
         exported.push_back(function);

@@ -63,7 +63,8 @@ static constexpr AttributeDeclaration kDeclarations[] = {
      "Its signless integers are unsigned to callers and in TVMScript. What the "
      "ops compute does not depend on it."},
     {"tir.read_only", kUnit, "argument", kInput,
-     "It is never written, as when it was a tensor. A write is an error."},
+     "It is never written, as when it was a tensor. It is dropped from an "
+     "argument that may be."},
     {"tir.constant", kUnit, "argument", kInput,
      "The caller promises the same elements in every call, so work on them may "
      "be done once. That is not checked. On a kernel it is only a hint."},
@@ -84,7 +85,7 @@ static constexpr AttributeDeclaration kDeclarations[] = {
      "It is left to fusion and the default rules."},
     {"tir.kernel", kString, "function", kInput,
      "Fusion made it, and this is a hash of its structure. It is dropped from "
-     "a function that can reach memory other than its arguments."},
+     "a function that could keep a buffer after the call."},
     {"tir.mma", kString, "function", kInput,
      "The built-in intrinsic for tensor cores that it implements. It counts "
      "only if the description matches."},
@@ -104,8 +105,8 @@ static constexpr AttributeDeclaration kDeclarations[] = {
     {"tir.alignments", kIntegerQuadruples, "tir.alloc_buffer", kPass,
      "What `storage_align` asked of the buffer."},
     {"tir.spare_lanes", kUnit, "tir.store", kPass,
-     "The lanes that a mask would switch off may be written too, since their "
-     "elements exist and hold nothing."},
+     "The lanes that its mask switches off stand for elements that nothing "
+     "writes, so it may write them too."},
     {"tir.exact", kUnit, "op", kPass,
      "The math op is the slow path of an approximation, and stays a call."},
     {"tir.scaled", kUnit, "op", kPass,
@@ -122,10 +123,12 @@ static constexpr AttributeDeclaration kDeclarations[] = {
     {"tir.relay", kUnit, "tir.check", kPass,
      "Its one value is the address of a whole diagnostic."},
     {"tir.warp_tile", kString, "tir.for", kPass,
-     "The nest is a tile for the tensor cores, with these layouts."},
+     "The loop is a lane's share of a tile for the tensor cores, with these "
+     "layouts."},
     {"tir.join", kUnit, "gpu.barrier", kPass,
-     "Threads join their partial results here. It orders nothing else."},
-    {"tir.async", kUnit, "op", kPass, "The store may be an asynchronous copy."},
+     "It holds the place where threads join their partial results."},
+    {"tir.async", kUnit, "op", kPass,
+     "The store need not have ended before the next wait for copies."},
     {"tir.unaligned", kUnit, "gpu.launch", kPass,
      "It stands in for another launch when buffers are not aligned."},
     {"tir.failure", kUnit, "nvvm.exit", kPass,

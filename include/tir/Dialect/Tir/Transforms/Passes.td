@@ -27,6 +27,16 @@ def DropSchedulesPass : Tir_Pass<"tir-drop-schedules"> {
   let description = "This is what `tir-run --check` compares with.";
 }
 
+def DropMarksPass : Tir_Pass<"tir-drop-marks"> {
+  let summary = "Remove what the input claims to have proved";
+  let description = [{
+    Removes each [attribute](attributes.md) that one pass leaves for another,
+    and the entry points of an earlier lowering. `tir.read_only` stays only on
+    an argument that is never written, and `tir.kernel` only on a function that
+    cannot keep a buffer. The pipelines start with this pass.
+  }];
+}
+
 def SetTargetPass : Tir_Pass<"tir-set-target"> {
   let summary = "Name the CPU, and the GPU, that the module is compiled for";
   let description = [{
