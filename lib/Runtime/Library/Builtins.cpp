@@ -19,6 +19,8 @@ void copyStrided(int64_t elementBytes, UnrankedDescriptor *from,
 [[gnu::used]] float extendHalf(_Float16 half) asm("__extendhfsf2");
 [[gnu::used]] _Float16 roundDouble(double value) asm("__truncdfhf2");
 [[gnu::used]] _Float16 roundFloat(float value) asm("__truncsfhf2");
+// It returns a bfloat16, which goes in the same register.
+[[gnu::used]] _Float16 roundToBfloat(float value) asm("__truncsfbf2");
 
 float extendHalf(_Float16 half) {
   uint32_t bits = __builtin_bit_cast(uint16_t, half);
@@ -51,6 +53,16 @@ _Float16 roundDouble(double value) {
 }
 
 _Float16 roundFloat(float value) { return roundDouble(value); }
+
+_Float16 roundToBfloat(float value) {
+  auto bits = __builtin_bit_cast(uint32_t, value);
+  // A NaN must not lose all bits of its fraction, nor carry into its sign.
+  if (__builtin_isnan(value))
+    bits |= (bits & 0x7f0000) == 0 ? 0x400000 : 0;
+  else
+    bits += 0x7fff + (bits >> 16 & 1);
+  return __builtin_bit_cast(_Float16, static_cast<uint16_t>(bits >> 16));
+}
 #endif
 
 } // namespace tir_runtime
