@@ -3,6 +3,7 @@ tir_add_library(TirConversion
   LinalgToTir/EqualSizes.cpp
   LinalgToTir/LinalgToTir.cpp
   LinalgToTir/WidenSums.cpp
+  MakeSignless.cpp
   MathToArith/ApproximateMath.cpp
   TensorToMemRef/Bufferize.cpp
   TensorToMemRef/DataMovement.cpp

@@ -28,6 +28,7 @@ ToNVVMOptions::ToNVVMOptions() {
 
 void tir::buildPreparePipeline(OpPassManager &pm,
                                const PrepareOptions &options) {
+  pm.addPass(createDropMarksPass());
   // Shapes go first: most other passes would run their folders, which crash on
   // some programs and fold others wrongly.
   bool assumes = options.shapeChecks == ShapeChecks::Assume;
@@ -38,6 +39,8 @@ void tir::buildPreparePipeline(OpPassManager &pm,
     pm.addPass(createProveShapeConstraintsPass(
         {options.shapeChecks == ShapeChecks::Prove, options.shapeRemarks}));
   pm.addPass(createLowerShapePass());
+  // After shapes, which read a `ui8` extent as unsigned.
+  pm.addPass(createMakeSignlessPass());
   if (!assumes)
     pm.addPass(createCheckOperandSizesPass());
   pm.addPass(createSimplifyChecksPass());

@@ -88,7 +88,7 @@ static bool keepsWholeNumbers(Operation *op) {
   return isa<LoadOp, scf::IfOp, arith::AddFOp, arith::SubFOp, arith::MulFOp,
              arith::NegFOp, arith::MaximumFOp, arith::MinimumFOp,
              arith::SelectOp, arith::ExtFOp, arith::TruncFOp, arith::SIToFPOp,
-             math::AbsFOp>(op);
+             arith::UIToFPOp, math::AbsFOp>(op);
 }
 
 Tolerance::Tolerance(func::FuncOp description) {

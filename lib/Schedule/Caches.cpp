@@ -9,6 +9,7 @@
 
 #include "Dialect/Tir/Analysis/Coverage.h"
 #include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/IR/Signedness.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -101,6 +102,7 @@ public:
         point, first->getLoc(),
         MemRefType::get(type.getShape(), type.getElementType()), name, scope,
         sizes);
+    copyUnsignedMark(buffer, cache.getDefiningOp());
   }
 
   /// Copies the tile of `accesses` into the cache, ahead of them.

@@ -67,6 +67,8 @@ struct Choice {
 
   Value condition, old, term;
   bool takesTermIfTrue;
+  /// The order that integers are compared in.
+  bool isUnsigned = false;
 };
 
 /// A term against the old results: -1, 0 or 1 as its value, and its index, is
@@ -110,8 +112,6 @@ struct Situation {
 
   std::optional<bool> compare(Operation *op) const {
     auto integers = dyn_cast<arith::CmpIOp>(op);
-    if (integers && stringifyEnum(integers.getPredicate()).starts_with("u"))
-      return std::nullopt;
     for (auto [choice, order] :
          {std::pair(&value, valueOrder), std::pair(&index, indexOrder)})
       for (unsigned side : {0, 1}) {
@@ -119,9 +119,12 @@ struct Situation {
             !areSame(op->getOperand(1 - side), choice->old))
           continue;
         int64_t lead = side == 0 ? order : -order;
+        if (integers && stringifyEnum(integers.getPredicate())
+                            .starts_with(choice->isUnsigned ? "s" : "u"))
+          return std::nullopt;
         if (integers)
           return arith::applyCmpPredicate(integers.getPredicate(),
-                                          APInt(8, lead, true), APInt(8, 0));
+                                          APInt(8, lead + 1), APInt(8, 1));
         return arith::applyCmpPredicate(
             cast<arith::CmpFOp>(op).getPredicate(),
             order == kUnordered ? APFloat::getNaN(APFloat::IEEEdouble())
@@ -227,7 +230,13 @@ Outcome<Combiner> Combiner::of(BlockOp block) {
         readsAny(value->term, combiner.stores, body) ||
         readsAny(index->term, combiner.stores, body))
       continue;
-    if (auto found = classify(*value, *index)) {
+    auto found = classify(*value, *index);
+    if (!found) {
+      value->isUnsigned = true;
+      found = classify(*value, *index);
+    }
+    if (found) {
+      combiner.comparesUnsigned = value->isUnsigned;
       std::tie(combiner.selectsGreatest, combiner.tie) = *found;
       combiner.isSelection = true;
       combiner.best = value->old;
@@ -304,7 +313,8 @@ SmallVector<Value> Combiner::join(Edit &edit, Operation *point, ValueRange old,
       return edit.create<arith::CmpFOp>(
           point, loc, *arith::symbolizeCmpFPredicate(("o" + relation).str()),
           lhs, rhs);
-    std::string name = relation == "eq" ? "eq" : ("s" + relation).str();
+    StringRef sign = position == 0 && comparesUnsigned ? "u" : "s";
+    std::string name = relation == "eq" ? "eq" : (sign + relation).str();
     return edit.create<arith::CmpIOp>(
         point, loc, *arith::symbolizeCmpIPredicate(name), lhs, rhs);
   };

@@ -43,7 +43,7 @@ public:
 
 private:
   SmallVector<arith::AtomicRMWKind, 2> kinds;
-  bool selectsGreatest = false;
+  bool selectsGreatest = false, comparesUnsigned = false;
 };
 
 /// Whether the sum that `update` adds to starts from a constant other than -0,

@@ -267,7 +267,7 @@ Outcome<> tir::transformLayout(RewriterBase &rewriter, BlockOp block,
   auto alloc = old->getDefiningOp<AllocBufferOp>();
   if (alloc)
     buffer = createBuffer(edit, alloc, alloc.getBufferName(), map.getShape(),
-                          getElementTypeOrSelf(*old), alloc.getScope());
+                          *old, alloc.getScope());
   else if (Outcome<> done =
                reshapeParameter(edit, block, buffer, map.getShape());
            done.isRefused())

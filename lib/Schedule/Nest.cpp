@@ -5,6 +5,7 @@
 #include "Dialect/Tir/Analysis/Claims.h"
 #include "Dialect/Tir/Analysis/IndexValues.h"
 #include "Dialect/Tir/Analysis/Solver.h"
+#include "Dialect/Tir/IR/Signedness.h"
 
 #include "llvm/ADT/StringSet.h"
 
@@ -96,8 +97,9 @@ void tir::eraseWithLoops(Edit &edit, Operation *op) {
 }
 
 AllocBufferOp tir::createBuffer(Edit &edit, Operation *point, const Twine &name,
-                                ArrayRef<IndexExpr> shape, Type element,
+                                ArrayRef<IndexExpr> shape, Value like,
                                 Scope scope) {
+  Type element = getElementTypeOrSelf(like);
   SmallVector<int64_t> sizes;
   SmallVector<Value> dynamicSizes;
   int64_t bytes = getStorageBytes(element).value_or(1);
@@ -121,9 +123,11 @@ AllocBufferOp tir::createBuffer(Edit &edit, Operation *point, const Twine &name,
           edit.create<arith::ConstantIndexOp>(point, point->getLoc(), 0));
     dynamicSizes.push_back(value);
   }
-  return edit.create<AllocBufferOp>(point, point->getLoc(),
-                                    MemRefType::get(sizes, element), name.str(),
-                                    scope, dynamicSizes);
+  auto alloc = edit.create<AllocBufferOp>(point, point->getLoc(),
+                                          MemRefType::get(sizes, element),
+                                          name.str(), scope, dynamicSizes);
+  copyUnsignedMark(like, alloc);
+  return alloc;
 }
 
 BlockOp tir::createSweep(Edit &edit, Operation *point, const Twine &name,

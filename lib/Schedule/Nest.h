@@ -42,9 +42,10 @@ void eraseWithLoops(Edit &edit, Operation *op);
 /// Erases what `values` come from, if nothing uses that and it only reads.
 void eraseUnused(Edit &edit, ValueRange values);
 
-/// A temporary, just before `point`.
+/// A temporary for elements like those of the buffer `like`, just before
+/// `point`.
 AllocBufferOp createBuffer(Edit &edit, Operation *point, const Twine &name,
-                           ArrayRef<IndexExpr> shape, Type element,
+                           ArrayRef<IndexExpr> shape, Value like,
                            Scope scope = Scope::Global);
 
 /// A block of spatial iterators `v0`, `v1`, ... in new loops over `extents`,

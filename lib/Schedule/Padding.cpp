@@ -21,7 +21,7 @@ static bool vanishes(Value term, Value iterator) {
   for (SmallVector<Value> pending = {term}; !pending.empty();) {
     Operation *op = pending.pop_back_val().getDefiningOp();
     if (isa_and_nonnull<arith::MulFOp, arith::MulIOp, arith::ExtFOp,
-                        arith::ExtSIOp>(op) &&
+                        arith::ExtSIOp, arith::ExtUIOp>(op) &&
         op->hasOneUse())
       llvm::append_range(pending, op->getOperands());
     else if (!isa_and_nonnull<LoadOp>(op) ||
@@ -160,7 +160,7 @@ Outcome<> tir::padEinsum(RewriterBase &rewriter, BlockOp block,
       continue;
     std::string name = getBufferName(buffer) + "_pad";
     Type element = getElementTypeOrSelf(buffer);
-    Value stage = createBuffer(edit, top, name, pick(padded), element);
+    Value stage = createBuffer(edit, top, name, pick(padded), buffer);
     block.walk([&, buffer = buffer](Operation *op) {
       if (OpOperand *operand = getBufferOperand(op);
           operand && operand->get() == buffer)

@@ -414,7 +414,7 @@ Outcome<BlockOp> Factoring::rewrite(int64_t axis) {
     partials.push_back(createBuffer(
         edit, nest.front(), getBufferName(store.getBuffer()) + "_rf",
         getPartialElement(getShape(store.getBuffer()), loop.getExtent()),
-        store.getValue().getType()));
+        store.getBuffer()));
   BlockOp partial = buildPartial();
   buildJoin();
   if (Outcome<> done = edit.commit(); done.isRefused())

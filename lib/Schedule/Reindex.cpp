@@ -61,8 +61,7 @@ Outcome<BlockOp> tir::reindex(RewriterBase &rewriter, BlockOp block,
     return refuse(block) << "must use one element of " << name
                          << ", given by its iterators alone";
 
-  Value stage = createBuffer(edit, nest, name + "_reindex", extents,
-                             getElementTypeOrSelf(*buffer));
+  Value stage = createBuffer(edit, nest, name + "_reindex", extents, *buffer);
   BlockOp copy = createSweep(edit, isWrite ? nest->getNextNode() : nest,
                              name + "_reindex", extents);
   Operation *end = copy.getBody()->getTerminator();

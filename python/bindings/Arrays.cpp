@@ -306,13 +306,13 @@ nb::object tir::python::retypeCapsule(nb::object capsule, uint8_t code) {
   return capsule;
 }
 
-/// The row of `object`, if that is an array of a type of ml_dtypes.
-static const tir::ElementType *findRawType(nb::handle object) {
+/// The row of `object`, if that is one of NumPy's arrays.
+static const tir::ElementType *findRowByName(nb::handle object) {
   if (!PyObject_CheckBuffer(object.ptr()) || !nb::hasattr(object, "dtype"))
     return nullptr;
   nb::str name(nb::object(object.attr("dtype")));
   for (const tir::ElementType &row : tir_runtime::kElementTypes)
-    if (row.npy[0] == 'V' && StringRef(name.c_str()) == row.name)
+    if (StringRef(name.c_str()) == row.name)
       return &row;
   return nullptr;
 }
@@ -322,7 +322,7 @@ bool BorrowedArray::borrowPlain(nb::handle object) {
   if (borrowOwn(object) || borrowByExchange(object, /*mustOwn=*/true))
     return true;
   // NumPy exports the types of ml_dtypes by neither protocol.
-  if (const tir::ElementType *row = findRawType(object);
+  if (const tir::ElementType *row = findRowByName(object);
       row && borrowBuffer(object.attr("view")(
                  ("uint" + std::to_string(row->bits)).c_str()))) {
     dtype.code = row->code;

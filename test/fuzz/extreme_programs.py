@@ -102,8 +102,10 @@ class ExtremeIntegers(Program):
 class FloatMaps(Program):
     """Maps of `+ - * /`, `sqrt` and comparisons, whose every bit is fixed; and sums of zeros."""
 
+    TYPES = ("float32",) * 4 + ("float64", "float16", "bfloat16")
+
     def __init__(self, rng):
-        self.dtype = rng.choice(["float32"] * 4 + ["float64", "float16", "bfloat16"])
+        self.dtype = rng.choice(self.TYPES)
         self.is_sum = rng.random() < 0.15
         super().__init__(rng)
 
@@ -167,3 +169,43 @@ class FloatMaps(Program):
 
     def text(self):
         return re.sub(r"\bsqrt\(", "T.sqrt(", super().text()).replace("K(", f"T.{self.dtype}(")
+
+
+class UnsignedMaps(FloatMaps):
+    """Maps and reductions of unsigned integers, on values from both ends of their range."""
+
+    TYPES = ("uint8", "uint16", "uint32", "uint64")
+
+    def draw_term(self, reads, depth):
+        rng, most = self.rng, int(np.iinfo(self.dtype).max)
+        if depth == 0:
+            return rng.choice([*reads * 4, f"K({rng.choice([1, 7, most // 2 + 1, most])})"])
+        shapes = [f"({{}} {sign} {{}})" for sign in ("+", "-", "*", "&", "|", "^", "<<", ">>")]
+        shapes += [
+            "({} // ({} | K(1)))",
+            "({} % ({} | K(1)))",
+            "max({}, {})",
+            "min({}, {})",
+            "(~{})",
+        ]
+        shapes.append(f"Select({{}} {rng.choice(['<', '<=', '==', '>'])} {{}}, {{}}, {{}})")
+        parts = (self.draw_term(reads, rng.randrange(depth)) for _ in range(4))
+        return rng.choice(shapes).format(*parts)
+
+    def add_stage(self, source, role):
+        target, stage = super().add_stage(source, role), self.stages[-1]
+        stage.reads = [read.replace("K(1.7)", "K(3)") for read in stage.reads]
+        if self.is_sum:
+            stage.combine = self.rng.choice(["add", "max", "min", "product"])
+            stage.init = stage.init and "K(201)"
+        return target
+
+    def make_inputs(self):
+        rng, most = np.random.default_rng(self.data_seed), int(np.iinfo(self.dtype).max)
+        edges = np.array([0, 1, 3, 8, most // 2, most // 2 + 1, most], self.dtype)
+        arrays = {}
+        for buffer in self.arguments():
+            shape = self.shape(buffer)
+            plain = rng.integers(0, most, shape, self.dtype)
+            arrays[buffer.name] = np.where(rng.random(shape) < 0.4, rng.choice(edges, shape), plain)
+        return arrays

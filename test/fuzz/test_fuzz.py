@@ -27,7 +27,7 @@ def test_random_schedules_in_the_emulator():
         assert min(counts[move, True], counts[move, False]) >= 10, move
 
 
-@pytest.mark.parametrize("kind", ["extreme", "maps"])
+@pytest.mark.parametrize("kind", ["extreme", "maps", "unsigned"])
 @pytest.mark.parametrize(("target", "count"), [("llvm", 200), ("cuda-emu", 100)])
 def test_every_bit_is_that_of_numpy(kind, target, count):
     counts, failures = fuzz.explore(trial.get_seeds(kind, count), target=target)

@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from extreme_programs import ExtremeIntegers, FloatMaps
+from extreme_programs import ExtremeIntegers, FloatMaps, UnsignedMaps
 from random_programs import Program
 from steps import GPU_MOVES, PRIMITIVES, Drawer, get_names
 
@@ -17,7 +17,7 @@ from tir_mlir.tir import IndexMap, Schedule, ScheduleError
 
 # Each kind of program has this many seeds, in this order.
 SEEDS = 10**9
-KINDS = {"plain": Program, "extreme": ExtremeIntegers, "maps": FloatMaps}
+KINDS = {"plain": Program, "extreme": ExtremeIntegers, "maps": FloatMaps, "unsigned": UnsignedMaps}
 
 
 def get_seeds(kind, count, first=0):
@@ -146,6 +146,8 @@ def run_backwards(module):
 
 def have_same_bits(first, second):
     """But for those of a NaN."""
+    if np.issubdtype(first.dtype, np.integer):
+        return np.array_equal(first, second)
     with np.errstate(invalid="ignore"):
         first, second = (np.asarray(each, np.float64) for each in (first, second))
     return np.array_equal(first, second, equal_nan=True) and np.all(

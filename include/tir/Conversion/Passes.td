@@ -5,6 +5,24 @@
 
 include "mlir/Pass/PassBase.td"
 
+def MakeSignlessPass : Pass<"tir-make-signless", "::mlir::ModuleOp"> {
+  let summary = "Turn signed and unsigned integer types into signless ones";
+  let description = [{
+    `arith` takes only signless integers, so front ends put casts around it.
+    This makes `ui8` and `si8` an `i8` everywhere, and removes those casts. An
+    argument, a result or a temporary that was unsigned gets `tir.unsigned`.
+
+    ```mlir
+    func.func @f(%x: tensor<4xui8>)                // before
+    func.func @f(%x: tensor<4xi8> {tir.unsigned})  // after
+    ```
+
+    An op whose meaning may depend on the sign of its types, such as one of
+    TOSA's, keeps them.
+  }];
+  let dependentDialects = ["::mlir::tir::TirDialect"];
+}
+
 def BufferizePass : Pass<"tir-bufferize", "::mlir::ModuleOp"> {
   let summary = "Not public: turn tensors into buffers, and free those buffers";
   let description = [{

@@ -180,6 +180,11 @@ private:
       Value first = mayFail(both.getLhs(), loc);
       return arith::OrIOp::create(b, first, mayFail(both.getRhs(), loc));
     }
+    if (auto either = flag.getDefiningOp<arith::OrIOp>();
+        either && !varies(either.getRhs())) {
+      Value first = mayFail(either.getLhs(), loc);
+      return arith::AndIOp::create(b, first, mayFail(either.getRhs(), loc));
+    }
     auto below = flag.getDefiningOp<arith::CmpIOp>();
     if (!below || below.getPredicate() != arith::CmpIPredicate::ult ||
         varies(below.getRhs()))

@@ -134,7 +134,6 @@ static LogicalResult expandErf(math::ErfOp op, PatternRewriter &rewriter) {
   return success();
 }
 
-/// On an op that is left to libm, for the lanes that a formula cannot do.
 static constexpr StringLiteral kExactMark = "tir.exact";
 
 static bool isOpenVector(Operation *op) {

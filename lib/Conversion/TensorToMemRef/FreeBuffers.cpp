@@ -17,7 +17,6 @@ using namespace mlir::tir;
 
 using bufferization::BufferizationDialect;
 
-/// On a cast that leaves its operand as it is.
 static constexpr StringLiteral kOwnMark = "tir.own";
 
 static UnrealizedConversionCastOp addMark(OpBuilder &builder, Value buffer) {

@@ -3,6 +3,7 @@ tir_add_library(TirTVMScript
   Expressions.cpp
   Layout.cpp
   Signature.cpp
+  Signs.cpp
   Spelling.cpp
   Statements.cpp
   LINK TirSchedule

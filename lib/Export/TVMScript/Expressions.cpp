@@ -147,11 +147,11 @@ Text Expressions::printAtom(const Atom &atom, bool isWhole) {
   if (atom.getKind() == Atom::Kind::Dim)
     return refuse(op ? op : value.getParentBlock()->getParentOp());
   // The rest are computed in a type of their own.
-  bool isCast =
-      isa<arith::IndexCastOp>(op) && !op->getOperand(0).getType().isInteger(1);
+  bool isCast = isa<arith::IndexCastOp, arith::IndexCastUIOp>(op) &&
+                !op->getOperand(0).getType().isInteger(1);
   Text text = known != names.end() ? Text{known->second}
-              : isCast             ? print(op->getOperand(0))
-                                   : printDefinition(op);
+              : isCast ? print(op->getOperand(0), getOperandSign(op))
+                       : printDefinition(op, Sign::Any);
   if (!isCast && known == names.end() && !getBufferOperand(op))
     return text;
   return isWhole && !(isCast && isIndexLike(op->getOperand(0)))
@@ -289,67 +289,72 @@ Text Expressions::printElement(Operation *op) {
 // Values
 //===----------------------------------------------------------------------===//
 
-Text Expressions::printConstant(Operation *op, bool isBare) {
+Text Expressions::printConstant(Operation *op, bool isBare, Sign sign) {
   Attribute value;
   matchPattern(op, m_Constant(&value));
   Type type = op->getResultTypes()[0];
   if (auto real = dyn_cast<FloatAttr>(value))
-    return call(getDtypeName(type), {{spellFloat(real)}});
+    return call(getDtypeName(type, sign), {{spellFloat(real)}});
   auto integer = dyn_cast<IntegerAttr>(value);
   if (!integer)
     return refuse(op);
   if (type.isInteger(1))
     return call("bool", {{integer.getValue().isZero() ? "False" : "True"}});
-  Text text = number(integer.getInt());
+  Text text = sign == Sign::Unsigned && !type.isIndex()
+                  ? Text{std::to_string(integer.getValue().getZExtValue())}
+                  : number(integer.getValue().getSExtValue());
   return isBare && (type.isInteger(32) || type.isIndex())
              ? text
-             : call(getDtypeName(type), {text});
+             : call(getDtypeName(type, sign), {text});
 }
 
 /// A plain number takes its type from `other`, unless that is a constant too.
-Text Expressions::printOperand(Value value, Value other) {
+Text Expressions::printOperand(Value value, Value other, Sign sign) {
   if (isConstant(value))
-    return printConstant(value.getDefiningOp(), !isConstant(other));
-  return print(value);
+    return printConstant(value.getDefiningOp(), !isConstant(other), sign);
+  return print(value, sign);
 }
 
-Text Expressions::printStored(Value value) {
+Text Expressions::printStored(Value value, Value buffer) {
+  Sign sign = getDeclaredSign(buffer);
   if (isConstant(value))
-    return printConstant(value.getDefiningOp(), /*isBare=*/true);
+    return printConstant(value.getDefiningOp(), /*isBare=*/true, sign);
   auto cast = value.getDefiningOp<arith::IndexCastOp>();
   if (cast && !names.contains({value, 0}) && cast.getType().isInteger(32) &&
       !isConstant(cast.getIn()))
     return print(cast.getIn());
-  return print(value);
+  return print(value, sign);
 }
 
-Text Expressions::print(Value value) {
+Text Expressions::print(Value value, Sign wanted) {
   if (value.getType().isIndex())
     return printComputed(signature.normalize(IndexExpr(value)));
-  if (auto known = names.find({value, 0}); known != names.end())
-    return {known->second};
+  Sign own = signs.get(value);
   Operation *op = value.getDefiningOp();
-  return op ? printDefinition(op)
-            : refuse(value.getParentBlock()->getParentOp());
+  auto known = names.find({value, 0});
+  Text text = known != names.end() ? Text{known->second}
+              : op ? printDefinition(op, own == Sign::Any ? wanted : own)
+                   : refuse(value.getParentBlock()->getParentOp());
+  if (own == Sign::Any || wanted == Sign::Any || own == wanted || hasFailed)
+    return text;
+  return castTo(getDtypeName(value.getType(), wanted), text);
 }
 
-Text Expressions::printCast(Operation *op) {
+Text Expressions::printCast(Operation *op, Sign sign) {
   Value in = op->getOperand(0);
   Type to = op->getResultTypes()[0];
-  bool isFromFlag = in.getType().isInteger(1);
-  bool isUnsigned =
-      isa<arith::ExtUIOp, arith::UIToFPOp, arith::IndexCastUIOp>(op);
-  if (isFromFlag != isUnsigned || to.isInteger(1))
+  Sign inner = getOperandSign(op);
+  if ((in.getType().isInteger(1) && inner != Sign::Unsigned) || to.isInteger(1))
     return refuse(op);
   // An index becomes a float by way of an int64.
   if (auto cast = in.getDefiningOp<arith::IndexCastOp>();
-      cast && to.isFloat() && in.getType().isInteger(64) &&
+      cast && isa<arith::SIToFPOp>(op) && in.getType().isInteger(64) &&
       !names.contains({in, 0}))
     in = cast.getIn();
-  Text text = print(in);
+  Text text = print(in, inner);
   if (in.getType().isIndex() && signature.normalize(IndexExpr(in)).asConstant())
     text = castTo("index", text);
-  return castTo(to.isIndex() ? "index" : getDtypeName(to), text);
+  return castTo(to.isIndex() ? "index" : getDtypeName(to, sign), text);
 }
 
 Text Expressions::printComparison(Operation *op) {
@@ -360,20 +365,25 @@ Text Expressions::printComparison(Operation *op) {
                : stringifyEnum(cast<arith::CmpFOp>(op).getPredicate());
   if (predicate == "uno" && lhs == rhs)
     return call("isnan", {print(lhs)});
-  StringRef symbol = llvm::StringSwitch<StringRef>(predicate)
+  Sign sign = getOperandSign(op);
+  bool isUnsigned = sign == Sign::Unsigned && !lhs.getType().isIndex();
+  StringRef symbol = llvm::StringSwitch<StringRef>(
+                         isUnsigned ? predicate.drop_front() : predicate)
                          .Cases({"eq", "oeq"}, "==")
                          .Cases({"ne", "une"}, "!=")
-                         .Cases({"slt", "olt"}, "<")
-                         .Cases({"sle", "ole"}, "<=")
-                         .Cases({"sgt", "ogt"}, ">")
-                         .Cases({"sge", "oge"}, ">=")
+                         .Cases({"lt", "slt", "olt"}, "<")
+                         .Cases({"le", "sle", "ole"}, "<=")
+                         .Cases({"gt", "sgt", "ogt"}, ">")
+                         .Cases({"ge", "sge", "oge"}, ">=")
                          .Default("");
   bool isOrder = !symbol.contains('=') || symbol == "<=" || symbol == ">=";
   if (symbol.empty() || (isOrder && lhs.getType().isInteger(1)))
     return refuse(op, "has no TVMScript form with the predicate " + predicate);
+  if (sign == Sign::Any)
+    sign = signs.get(op->getOperands());
   if (!lhs.getType().isIndex())
-    return infix(printOperand(lhs, rhs), symbol, printOperand(rhs, lhs),
-                 P::Compare);
+    return infix(printOperand(lhs, rhs, sign), symbol,
+                 printOperand(rhs, lhs, sign), P::Compare);
   IndexExpr low(lhs), high(rhs);
   if (symbol.starts_with(">"))
     std::swap(low, high);
@@ -383,12 +393,13 @@ Text Expressions::printComparison(Operation *op) {
                                      : Condition::less(low, high));
 }
 
-Text Expressions::printLogic(Operation *op) {
+Text Expressions::printLogic(Operation *op, Sign sign) {
   Value lhs = op->getOperand(0), rhs = op->getOperand(1);
   bool isFlag = lhs.getType().isInteger(1);
   if (isFlag && isa<arith::XOrIOp>(op) && matchPattern(rhs, m_One()))
     return prefix("not ", print(lhs), P::Not);
-  Text left = printOperand(lhs, rhs), right = printOperand(rhs, lhs);
+  Text left = printOperand(lhs, rhs, sign);
+  Text right = printOperand(rhs, lhs, sign);
   if (isa<arith::XOrIOp>(op))
     return infix(left, "^", right, P::BitXor);
   bool isAnd = isa<arith::AndIOp>(op);
@@ -397,7 +408,7 @@ Text Expressions::printLogic(Operation *op) {
   return infix(left, isAnd ? "&" : "|", right, isAnd ? P::BitAnd : P::BitOr);
 }
 
-Text Expressions::printConditional(Operation *op) {
+Text Expressions::printConditional(Operation *op, Sign sign) {
   auto branch = cast<scf::IfOp>(op);
   bool hasEffects = op->walk([](Operation *inner) {
                         return isa<scf::IfOp>(inner) ||
@@ -412,8 +423,8 @@ Text Expressions::printConditional(Operation *op) {
   Value first = branch.thenYield().getOperand(0);
   Value second = branch.elseYield().getOperand(0);
   Text condition = print(branch.getCondition());
-  Text ifTrue = printOperand(first, second);
-  Text ifFalse = printOperand(second, first);
+  Text ifTrue = printOperand(first, second, sign);
+  Text ifFalse = printOperand(second, first, sign);
   if (first.getType().isInteger(1)) {
     if (ifTrue.mayFail && matchPattern(second, m_Zero()))
       return infix(condition, "and", ifTrue, P::And);
@@ -431,9 +442,10 @@ static std::optional<std::pair<StringRef, P>> getOperator(StringRef name) {
       .Cases({"arith.subi", "arith.subf"}, {{"-", P::Sum}})
       .Cases({"arith.muli", "arith.mulf"}, {{"*", P::Product}})
       .Case("arith.divf", {{"/", P::Product}})
-      .Case("arith.floordivsi", {{"//", P::Product}})
+      .Cases({"arith.floordivsi", "arith.divui"}, {{"//", P::Product}})
+      .Case("arith.remui", {{"%", P::Product}})
       .Case("arith.shli", {{"<<", P::Shift}})
-      .Case("arith.shrsi", {{">>", P::Shift}})
+      .Cases({"arith.shrsi", "arith.shrui"}, {{">>", P::Shift}})
       .Default(std::nullopt);
 }
 
@@ -448,13 +460,13 @@ static StringRef getFunction(StringRef name) {
       kSameName.contains((" " + function + " ").str()))
     return function;
   return llvm::StringSwitch<StringRef>(name)
-      .Cases({"arith.maxsi", "arith.maximumf"}, "max")
-      .Cases({"arith.minsi", "arith.minimumf"}, "min")
+      .Cases({"arith.maxsi", "arith.maxui", "arith.maximumf"}, "max")
+      .Cases({"arith.minsi", "arith.minui", "arith.minimumf"}, "min")
       .Case("arith.maxnumf", "fmax")
       .Case("arith.minnumf", "fmin")
       .Case("arith.divsi", "truncdiv")
       .Case("arith.remsi", "truncmod")
-      .Case("arith.ceildivsi", "ceildiv")
+      .Cases({"arith.ceildivsi", "arith.ceildivui"}, "ceildiv")
       .Case("arith.remf", "fmod")
       .Cases({"math.absf", "math.absi"}, "abs")
       .Case("math.powf", "pow")
@@ -465,7 +477,7 @@ static StringRef getFunction(StringRef name) {
       .Default("");
 }
 
-Text Expressions::printDefinition(Operation *op) {
+Text Expressions::printDefinition(Operation *op, Sign sign) {
   llvm::SaveAndRestore deeper(depth, depth + 1);
   work = depth == 1 ? 0 : work + 1;
   if (depth > kMaxDepth || work > kMaxWork)
@@ -474,37 +486,44 @@ Text Expressions::printDefinition(Operation *op) {
       !isElementType(op->getResultTypes()[0]))
     return refuse(op);
   if (op->hasTrait<OpTrait::ConstantLike>())
-    return printConstant(op, /*isBare=*/false);
+    return printConstant(op, /*isBare=*/false, sign);
   if (getBufferOperand(op))
     return printElement(op);
   if (isa<scf::IfOp>(op))
-    return printConditional(op);
+    return printConditional(op, sign);
   if (isa<arith::CmpIOp, arith::CmpFOp>(op))
     return printComparison(op);
   if (isa<arith::AndIOp, arith::OrIOp, arith::XOrIOp>(op))
-    return printLogic(op);
+    return printLogic(op, sign);
   if (isa<arith::ExtFOp, arith::TruncFOp, arith::ExtSIOp, arith::ExtUIOp,
           arith::TruncIOp, arith::SIToFPOp, arith::UIToFPOp, arith::FPToSIOp,
-          arith::IndexCastOp, arith::IndexCastUIOp>(op))
-    return printCast(op);
+          arith::FPToUIOp, arith::IndexCastOp, arith::IndexCastUIOp>(op))
+    return printCast(op, sign);
   if (isa<arith::BitcastOp>(op))
-    return call("reinterpret", {{quote(getDtypeName(op->getResultTypes()[0]))},
-                                print(op->getOperand(0))});
+    return call("reinterpret",
+                {{quote(getDtypeName(op->getResultTypes()[0], sign))},
+                 print(op->getOperand(0))});
   if (isa<arith::NegFOp>(op))
     return prefix("-", print(op->getOperand(0)), P::Unary);
   if (auto select = dyn_cast<arith::SelectOp>(op))
-    return call("Select",
-                {print(select.getCondition()),
-                 printOperand(select.getTrueValue(), select.getFalseValue()),
-                 printOperand(select.getFalseValue(), select.getTrueValue())});
+    return call(
+        "Select",
+        {print(select.getCondition()),
+         printOperand(select.getTrueValue(), select.getFalseValue(), sign),
+         printOperand(select.getFalseValue(), select.getTrueValue(), sign)});
   if (auto index = dyn_cast<IndexOp>(op)) {
     IndexExpr normal = signature.normalize(index.getExpr());
     return printComputed(normal.isValid() ? normal : index.getExpr());
   }
+  return printArithmetic(op, sign);
+}
 
+Text Expressions::printArithmetic(Operation *op, Sign sign) {
   StringRef name = op->getName().getStringRef(), function = getFunction(name);
   std::optional<std::pair<StringRef, P>> symbol = getOperator(name);
-  if ((function.empty() && !symbol) || op->getResultTypes()[0].isInteger(1))
+  Type type = op->getResultTypes()[0];
+  if ((function.empty() && !symbol) || type.isInteger(1) ||
+      (type.isIndex() && getOperandSign(op) == Sign::Unsigned))
     return refuse(op);
   SmallVector<Value> operands(op->getOperands());
   if (auto mod = matchFloorMod(op)) {
@@ -513,14 +532,16 @@ Text Expressions::printDefinition(Operation *op) {
   }
   SmallVector<Text> texts;
   for (auto [i, operand] : llvm::enumerate(operands))
-    texts.push_back(printOperand(operand, operands[(i + 1) % operands.size()]));
-  bool divides = isa<arith::DivSIOp, arith::RemSIOp, arith::CeilDivSIOp,
-                     arith::FloorDivSIOp>(op) ||
-                 (symbol && symbol->first == "%");
+    texts.push_back(
+        printOperand(operand, operands[(i + 1) % operands.size()], sign));
+  bool divides =
+      isa<arith::DivSIOp, arith::RemSIOp, arith::CeilDivSIOp,
+          arith::FloorDivSIOp, arith::DivUIOp, arith::CeilDivUIOp>(op) ||
+      (symbol && symbol->first == "%");
   texts.back().mayFail |= divides && !isConstant(operands.back());
   // Arithmetic that is left on indices may wrap, so it must be done as int64.
-  if (op->getResultTypes()[0].isIndex() &&
-      isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op) && !divides)
+  if (type.isIndex() && isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op) &&
+      !divides)
     return castTo("index", infix(castTo("int64", texts[0]), symbol->first,
                                  castTo("int64", texts[1]), symbol->second));
   return symbol ? infix(texts[0], symbol->first, texts[1], symbol->second)

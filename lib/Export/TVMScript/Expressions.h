@@ -4,6 +4,7 @@
 #define TIR_LIB_EXPORT_TVMSCRIPT_EXPRESSIONS_H
 
 #include "Signature.h"
+#include "Signs.h"
 
 namespace mlir::tir::tvmscript {
 
@@ -41,11 +42,14 @@ public:
     setName(Atom::variable(value), std::move(name));
   }
 
-  Text print(Value value);
-  /// What `op` computes, even if its result has a name.
-  Text printDefinition(Operation *op);
-  /// `value` where it is stored, which casts it.
-  Text printStored(Value value);
+  /// An integer is printed with the sign `wanted`.
+  Text print(Value value, Sign wanted = Sign::Any);
+  /// What `op` computes, where its result gets a name.
+  Text printNamed(Operation *op) {
+    return printDefinition(op, signs.settle(op->getResult(0)));
+  }
+  /// `value` where it is stored to `buffer`, which casts it.
+  Text printStored(Value value, Value buffer);
   Text print(const IndexExpr &expr);
   Text print(ArrayRef<Condition> conditions);
   /// `A[i, j]` for a load or store.
@@ -56,12 +60,16 @@ public:
   bool hasFailed = false;
 
 private:
-  Text printOperand(Value value, Value other);
-  Text printConstant(Operation *op, bool isBare);
-  Text printCast(Operation *op);
+  /// What `op` computes, even if its result has a name. Here and below, `sign`
+  /// is the one that the result must have, and can have with no cast.
+  Text printDefinition(Operation *op, Sign sign);
+  Text printOperand(Value value, Value other, Sign sign);
+  Text printConstant(Operation *op, bool isBare, Sign sign);
+  Text printCast(Operation *op, Sign sign);
   Text printComparison(Operation *op);
-  Text printLogic(Operation *op);
-  Text printConditional(Operation *op);
+  Text printLogic(Operation *op, Sign sign);
+  Text printConditional(Operation *op, Sign sign);
+  Text printArithmetic(Operation *op, Sign sign);
   Text printSum(const IndexExpr &expr, bool isWhole = false);
   Text printComputed(const IndexExpr &expr);
   Text printAtom(const Atom &atom, bool isWhole);
@@ -70,6 +78,7 @@ private:
 
   const Signature &signature;
   bool isCanonical;
+  Signs signs;
   /// A size is at its position plus 1.
   DenseMap<std::pair<Value, unsigned>, std::string> names;
   size_t depth = 0, work = 0;

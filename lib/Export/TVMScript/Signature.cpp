@@ -3,6 +3,7 @@
 #include "Signature.h"
 
 #include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/IR/Signedness.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -12,7 +13,8 @@ using namespace mlir::tir::tvmscript;
 
 Value tvmscript::getParameter(Value value) {
   if (auto cast = value.getDefiningOp<arith::IndexCastOp>();
-      cast && cast.getType().isIndex() && !cast.getIn().getType().isInteger(1))
+      cast && cast.getType().isIndex() &&
+      !cast.getIn().getType().isInteger(1) && !isMarkedUnsigned(cast.getIn()))
     value = cast.getIn();
   auto argument = dyn_cast<BlockArgument>(value);
   return argument && isa<func::FuncOp>(argument.getOwner()->getParentOp())

@@ -2,6 +2,9 @@
 
 #include "Spelling.h"
 
+#include "Dialect/Tir/IR/ElementTypes.h"
+#include "Dialect/Tir/IR/Signedness.h"
+
 #include "mlir/IR/BuiltinTypes.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"
@@ -26,13 +29,10 @@ std::string tvmscript::quote(StringRef text) {
   return literal + '"';
 }
 
-std::string tvmscript::getDtypeName(Type type) {
-  if (type.isIndex() || type.isInteger(1))
-    return type.isIndex() ? "int64" : "bool";
-  return (type.isBF16()    ? "bfloat"
-          : type.isFloat() ? "float"
-                           : "int") +
-         std::to_string(type.getIntOrFloatBitWidth());
+std::string tvmscript::getDtypeName(Type type, Sign sign) {
+  bool isUnsigned =
+      sign == Sign::Unsigned && type.isInteger() && !type.isInteger(1);
+  return getElementRow(isUnsigned ? getUnsignedType(type) : type).name;
 }
 
 template <typename Float>

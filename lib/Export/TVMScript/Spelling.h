@@ -3,6 +3,8 @@
 #ifndef TIR_LIB_EXPORT_TVMSCRIPT_SPELLING_H
 #define TIR_LIB_EXPORT_TVMSCRIPT_SPELLING_H
 
+#include "Signs.h"
+
 #include "mlir/IR/Attributes.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "llvm/ADT/StringSet.h"
@@ -13,7 +15,7 @@ namespace mlir::tir::tvmscript {
 std::string quote(StringRef text);
 
 /// "float32" for `f32`. An index is an "int64". `type` is an element type.
-std::string getDtypeName(Type type);
+std::string getDtypeName(Type type, Sign sign);
 
 /// The shortest digits that give `value` again, or "inf" or "nan" in quotes.
 std::string spellFloat(FloatAttr value);

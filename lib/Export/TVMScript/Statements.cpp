@@ -100,8 +100,9 @@ std::string FunctionPrinter::printShape(Value buffer, bool needsDtype) {
   }
   Type element = getElementTypeOrSelf(buffer);
   return "(" + list(sizes) + (sizes.size() == 1 ? ",)" : ")") +
-         (needsDtype || !element.isF32() ? ", " + quote(getDtypeName(element))
-                                         : "");
+         (needsDtype || !element.isF32()
+              ? ", " + quote(getDtypeName(element, getDeclaredSign(buffer)))
+              : "");
 }
 
 /// Empty if `op` has no such attribute.
@@ -316,16 +317,16 @@ void FunctionPrinter::printStatement(Operation *op) {
     return line(buffers[alloc] + " = T.alloc_buffer(" + arguments + ")");
   }
   if (op->getNumResults() > 0) {
-    std::string code = expressions.printDefinition(op).code;
+    std::string code = expressions.printNamed(op).code;
     auto named = dyn_cast<NameLoc>(op->getLoc());
     return line(define(op->getResult(0), named ? named.getName().str() : "v") +
                 " = " + code);
   }
   if (isa<IfOp, scf::IfOp>(op))
     return printBranch(op, "if");
-  if (getBufferOperand(op))
+  if (OpOperand *buffer = getBufferOperand(op))
     return line(expressions.printElement(op).code + " = " +
-                expressions.printStored(op->getOperand(0)).code);
+                expressions.printStored(op->getOperand(0), buffer->get()).code);
   expressions.refuse(op);
 }
 
@@ -352,7 +353,9 @@ void FunctionPrinter::printHeader(StringRef name, bool keepsName) {
     std::string own = buffers[argument];
     auto type = dyn_cast<MemRefType>(argument.getType());
     if (!type) {
-      parameters.push_back(own + ": T." + getDtypeName(argument.getType()));
+      parameters.push_back(
+          own + ": T." +
+          getDtypeName(argument.getType(), getDeclaredSign(argument)));
     } else if (type.hasStaticShape()) {
       parameters.push_back(own + ": T.Buffer(" + printShape(argument, true) +
                            ")");

@@ -51,7 +51,7 @@ def normalize(dtype: object) -> str:
 
 def is_raw(dtype: object) -> bool:
     """Whether `dtype` names a type of ml_dtypes, which NumPy stores and exports only as bits."""
-    return isinstance(dtype, str) and dtype in TYPES and TYPES[dtype].npy.startswith("V")
+    return isinstance(dtype, str) and dtype in TYPES and dtype != "bool" and not hasattr(np, dtype)
 
 
 def to_numpy(dtype: Any) -> np.dtype[Any]:

@@ -17,11 +17,12 @@ def _pack(
 ) -> tuple[tuple[int, ...], bytes]:
     wanted = dtypes.to_numpy(dtype)
     if isinstance(given, int | float):
-        array = np.array(given).astype(wanted, casting="same_kind")
+        is_whole = isinstance(given, int) and dtypes.is_unsigned(dtype)
+        array = np.array(given, wanted if is_whole else None).astype(wanted, casting="same_kind")
     else:
         array = to_numpy(given)
-    # That is how a .npy file holds bfloat16.
-    if array.dtype == np.dtype("V2") and dtype == "bfloat16":
+    # A .npy file holds the types of ml_dtypes as raw bytes.
+    if dtypes.is_raw(dtype) and array.dtype == np.dtype(f"V{wanted.itemsize}"):
         array = array.view(wanted)
     if array.dtype.newbyteorder("=") != wanted:
         raise TypeError(f"parameter {name} needs an array of {dtype}, and got one of {array.dtype}")

@@ -88,13 +88,13 @@ def _run_reference(operator: Operator, arguments: Arguments, copy: Callable[[Any
 
     try:
         return run(copy)
-    except NotImplementedError:
+    except RuntimeError:
         torch = import_torch()
         wide = {torch.uint16, torch.uint32, torch.uint64}
         given = wide & {getattr(leaf, "dtype", None) for _, leaf in trees.iterate(arguments)}
         if len(given) != 1:
             raise
-    # PyTorch has few kernels for these. Its int64 gives the values, and its uint8 the types.
+    # PyTorch seldom takes these. Its int64 gives the values, and its uint8 the types.
     (own,) = given
     values = run(lambda x: x.to(torch.int64) if x.dtype == own else copy(x))
     types = run(lambda x: x.to(torch.uint8) if x.dtype == own else copy(x))

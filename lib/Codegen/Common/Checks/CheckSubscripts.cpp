@@ -20,6 +20,16 @@ using namespace mlir::tir;
 /// Unsigned, so that a negative index is too large. One that was 32 bits wide
 /// is compared as that, of which a register holds twice as many.
 static Value isBelow(ImplicitLocOpBuilder &b, Value index, Value size) {
+  if (auto cast = index.getDefiningOp<arith::IndexCastUIOp>();
+      cast && cast.getIn().getType().isInteger(32)) {
+    Value fits = arith::CmpIOp::create(
+        b, arith::CmpIPredicate::ult, cast.getIn(),
+        b.createOrFold<arith::IndexCastOp>(b.getI32Type(), size));
+    Value holdsAll = b.createOrFold<arith::CmpIOp>(
+        arith::CmpIPredicate::uge, size,
+        arith::ConstantIndexOp::create(b, int64_t(1) << 32));
+    return b.createOrFold<arith::OrIOp>(fits, holdsAll);
+  }
   if (auto cast = index.getDefiningOp<arith::IndexCastOp>();
       cast && cast.getIn().getType().isInteger(32)) {
     Value most = arith::ConstantIndexOp::create(b, int64_t(1) << 31);

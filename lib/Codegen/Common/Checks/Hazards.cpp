@@ -38,6 +38,9 @@ static void checkDivision(Operation *op) {
       b, Relation::ne, rhs,
       arith::ConstantOp::create(b, b.getZeroAttr(rhs.getType())));
   if (isElementType(lhs.getType())) {
+    if (isa<arith::DivUIOp, arith::RemUIOp, arith::CeilDivUIOp>(op) &&
+        lhs.getType().isInteger() && !lhs.getType().isInteger(64))
+      lhs = arith::ExtUIOp::create(b, b.getI64Type(), lhs);
     CheckOp::create(b, isDefined, "cannot divide {} by 0", lhs);
     return;
   }

@@ -56,7 +56,6 @@ func.func {9} {{
 }
 )mlir";
 
-/// On the implementation: the name of the intrinsic for the tensor cores.
 static constexpr StringLiteral kWarpAttr = "tir.mma";
 
 namespace {

@@ -25,6 +25,18 @@ static Bound divideBound(Bound lhs, int64_t rhs) {
 
 static Interval boundSum(const IndexExpr &expr, unsigned &steps);
 
+/// The bits of the unsigned integer that the index `op` was widened from, or 0.
+/// The range of a wider one than 16 bits proves nothing, and makes huge tiles.
+static unsigned getUnsignedWidth(Operation *op) {
+  if (isa_and_nonnull<arith::IndexCastOp>(op))
+    op = op->getOperand(0).getDefiningOp<arith::ExtUIOp>();
+  else if (!isa_and_nonnull<arith::IndexCastUIOp>(op))
+    return 0;
+  auto from = op ? dyn_cast<IntegerType>(op->getOperand(0).getType()) : nullptr;
+  return from && from.getWidth() > 1 && from.getWidth() <= 16 ? from.getWidth()
+                                                              : 0;
+}
+
 static Interval boundVariable(Value value, unsigned &steps) {
   ForOp loop = ForOp::getOwner(value);
   if (++steps > kMaxDefinitions)
@@ -35,6 +47,9 @@ static Interval boundVariable(Value value, unsigned &steps) {
     return {0, last ? Bound(std::max<int64_t>(*last, 0)) : std::nullopt};
   }
   Operation *op = value.getDefiningOp();
+  // So a table of 256 entries needs no check for a `ui8`.
+  if (unsigned width = value.getType().isIndex() ? getUnsignedWidth(op) : 0)
+    return {0, (int64_t(1) << width) - 1};
   if (isa_and_nonnull<arith::MinSIOp, arith::MaxSIOp>(op)) {
     Interval lhs = boundVariable(op->getOperand(0), steps);
     Interval rhs = boundVariable(op->getOperand(1), steps);

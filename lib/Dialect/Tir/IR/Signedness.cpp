@@ -21,6 +21,11 @@ bool tir::isMarkedUnsigned(Value value) {
             : getArgumentAttr(value, kUnsignedAttr) != nullptr;
 }
 
+void tir::copyUnsignedMark(Value like, Operation *alloc) {
+  if (isMarkedUnsigned(like))
+    alloc->setAttr(kUnsignedAttr, UnitAttr::get(alloc->getContext()));
+}
+
 Type tir::getUnsignedType(Type type) {
   Type element = IntegerType::get(
       type.getContext(), getElementTypeOrSelf(type).getIntOrFloatBitWidth(),

@@ -19,6 +19,9 @@ inline constexpr StringLiteral kUnsignedAttr = "tir.unsigned";
 /// Whether `value`, or the buffer that it is a view of, is marked as unsigned.
 bool isMarkedUnsigned(Value value);
 
+/// Marks the buffer that `alloc` makes as unsigned, if `like` is.
+void copyUnsignedMark(Value like, Operation *alloc);
+
 /// `type`, which is an integer or holds integers, with unsigned ones.
 Type getUnsignedType(Type type);
 
