@@ -6,7 +6,7 @@
 include "mlir/Pass/PassBase.td"
 
 def MakeSignlessPass : Pass<"tir-make-signless", "::mlir::ModuleOp"> {
-  let summary = "Turn signed and unsigned integer types into signless ones";
+  let summary = "Not public: make signed and unsigned integer types signless";
   let description = [{
     `arith` takes only signless integers, so front ends put casts around it.
     This makes `ui8` and `si8` an `i8` everywhere, and removes those casts. An

@@ -117,7 +117,7 @@ static constexpr AttributeDeclaration kDeclarations[] = {
      "The places among the LLVM arguments of the pointers that do not overlap. "
      "Upstream drops `llvm.noalias` from a memref."},
     {"tir.workspace_bytes", kCount, "module", kPass,
-     "The size of the workspace that the plan needs."},
+     "Only release 0.1.0 wrote it: the size of a workspace."},
     {"tir.profiled", kStringTriples, "module", kPass,
      "The name, the shapes and the hash of each kernel that is timed."},
     {"tir.relay", kUnit, "tir.check", kPass,

@@ -28,7 +28,7 @@ def DropSchedulesPass : Tir_Pass<"tir-drop-schedules"> {
 }
 
 def DropMarksPass : Tir_Pass<"tir-drop-marks"> {
-  let summary = "Remove what the input claims to have proved";
+  let summary = "Not public: remove what the input claims to have proved";
   let description = [{
     Removes each [attribute](attributes.md) that one pass leaves for another,
     and the entry points of an earlier lowering. `tir.read_only` stays only on
