@@ -122,7 +122,7 @@ llvm.mlir.global external @tirWorkspacePool() : i8
 llvm.func @tirWorkspaceAcquire(!llvm.ptr) -> !llvm.ptr
 llvm.func @tirWorkspaceRelease(!llvm.ptr, !llvm.ptr, i32)
 llvm.func @tirWorkspaceAllocate(!llvm.ptr, i64) -> !llvm.ptr
-llvm.func @tirWorkspaceFree(!llvm.ptr, !llvm.ptr)
+llvm.func @tirWorkspaceFree(!llvm.ptr, !llvm.ptr) -> i32
 
 llvm.func internal @tir.workspace.acquire(%context: !llvm.ptr) {
   %pool = llvm.mlir.addressof @tirWorkspacePool : !llvm.ptr
@@ -165,7 +165,13 @@ llvm.func internal @tir.workspace.alloc(%context: !llvm.ptr, %size: i64) -> !llv
 llvm.func internal @tir.workspace.free(%context: !llvm.ptr, %start: !llvm.ptr)
     attributes {no_inline} {
   %workspace = llvm.call @tir.workspace(%context) : (!llvm.ptr) -> !llvm.ptr
-  llvm.call @tirWorkspaceFree(%workspace, %start) : (!llvm.ptr, !llvm.ptr) -> ()
+  %found = llvm.call @tirWorkspaceFree(%workspace, %start) : (!llvm.ptr, !llvm.ptr) -> i32
+  %wasThere = llvm.trunc %found : i32 to i1
+  llvm.cond_br %wasThere, ^done, ^heap
+^heap:
+  llvm.call @tir.free(%context, %start) : (!llvm.ptr, !llvm.ptr) -> ()
+  llvm.br ^done
+^done:
   llvm.return
 }
 

@@ -36,6 +36,24 @@ def mirror(a: T.handle, b: T.handle):
         for j in range(n):
             B[i, j] = Row[n - 1 - j]
 """
+# Tensors cross a call and the iterations of a loop, which may also pass on the argument.
+CARRIED = """
+!t = tensor<?xf32>
+func.func private @twice(%x: !t) -> !t {
+  %y = linalg.add ins(%x, %x : !t, !t) outs(%x : !t) -> !t
+  return %y : !t
+}
+func.func @main(%x: !t, %n: index) -> !t {
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  %last = scf.for %i = %zero to %n step %one iter_args(%old = %x) -> !t {
+    %new = func.call @twice(%old) : (!t) -> !t
+    scf.yield %new : !t
+  }
+  %y = linalg.sub ins(%last, %x : !t, !t) outs(%x : !t) -> !t
+  return %y : !t
+}
+"""
 COUNTING_MALLOC = r"""
 #include "kernel.h"
 #include <stdio.h>
@@ -114,6 +132,15 @@ def test_threads_call_at_once_with_sizes_that_change(make):
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(4)))
+
+
+def test_tensors_that_cross_calls_and_iterations_are_temporaries():
+    function = tir_mlir.build(tir_mlir.IRModule.from_mlir(CARRIED))
+    # That is the result.
+    assert function.get_source("mlir").count("call @tir.alloc(") == 1
+    for size, steps in [(5, 0), (5, 1), (70_000, 4), (0, 2), (5, 3)]:
+        [x] = tuning.integers((size,))
+        np.testing.assert_array_equal(function(x, steps), x * (2**steps - 1))
 
 
 def count_resident_bytes():

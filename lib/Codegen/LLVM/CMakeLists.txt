@@ -1,6 +1,7 @@
 tir_add_library(TirCodegenLLVM
   AnnotateFunctions.cpp
   DefineValues.cpp
+  Escapes.cpp
   FlattenConstants.cpp
   LateRewrites.cpp
   LongFunctions.cpp

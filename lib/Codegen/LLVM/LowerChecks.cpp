@@ -195,7 +195,8 @@ static bool needsContext(Operation *op) {
 
 static bool needsWorkspace(Operation *op) {
   auto call = dyn_cast<LLVM::CallOp>(op);
-  return call && call.getCallee() == kWorkspaceAllocFunction;
+  return call && (call.getCallee() == kWorkspaceAllocFunction ||
+                  call.getCallee() == kWorkspaceFreeFunction);
 }
 
 /// The functions that are or hold an op which `matches`, and their callers.

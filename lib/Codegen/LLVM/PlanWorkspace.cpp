@@ -2,6 +2,7 @@
 
 #include "tir/Codegen/Passes.h"
 
+#include "Escapes.h"
 #include "Runtime/Library/Workspace.h"
 #include "Support.h"
 #include "tir/Conversion/EntryPoint.h"
@@ -18,15 +19,9 @@ namespace mlir::tir {
 using namespace mlir;
 using namespace mlir::tir;
 
-/// What frees `alloc`, if that is a temporary; or null.
-static Operation *findEnd(memref::AllocOp alloc) {
-  auto ends = llvm::filter_to_vector(alloc->getUsers(),
-                                     llvm::IsaPred<memref::DeallocOp>);
-  if (!isEntryPointType(alloc.getType()) ||
-      alloc.getAlignment().value_or(1) > tir_runtime::kWorkspaceAlignment ||
-      ends.size() != 1 || ends[0]->getBlock() != alloc->getBlock())
-    return nullptr;
-  return ends[0];
+static bool fitsWorkspace(memref::AllocOp alloc) {
+  return isEntryPointType(alloc.getType()) &&
+         alloc.getAlignment().value_or(1) <= tir_runtime::kWorkspaceAlignment;
 }
 
 namespace {
@@ -68,10 +63,15 @@ struct FreeInWorkspace : ConvertOpToLLVMPattern<memref::DeallocOp> {
 struct PlanWorkspace : tir::impl::PlanWorkspacePassBase<PlanWorkspace> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    SmallVector<Operation *> ops;
+    EscapeAnalysis escapes(module);
+    SetVector<Operation *> ops;
     module.walk([&](memref::AllocOp alloc) {
-      if (Operation *end = findEnd(alloc))
-        ops.append({alloc, end});
+      if (!fitsWorkspace(alloc))
+        return;
+      SmallVector<memref::DeallocOp> deallocs = escapes.findDeallocs(alloc);
+      if (!deallocs.empty())
+        ops.insert(alloc);
+      ops.insert_range(deallocs);
     });
     if (ops.empty())
       return;
@@ -88,7 +88,8 @@ struct PlanWorkspace : tir::impl::PlanWorkspacePassBase<PlanWorkspace> {
         failed(LLVM::lookupOrCreateFn(builder, module, kWorkspaceFreeFunction,
                                       pointer,
                                       builder.getType<LLVM::LLVMVoidType>())) ||
-        failed(applyFullConversion(ops, target, std::move(patterns))))
+        failed(applyFullConversion(ops.getArrayRef(), target,
+                                   std::move(patterns))))
       signalPassFailure();
   }
 };

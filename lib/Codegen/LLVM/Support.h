@@ -12,7 +12,8 @@
 
 namespace mlir::tir {
 
-/// What --tir-plan-workspace calls in place of `malloc` and `free`.
+/// What --tir-plan-workspace calls in place of `malloc` and `free`. The second
+/// also takes a block from the heap, since one op may free either.
 inline constexpr StringLiteral kWorkspaceAllocFunction = "tir.temporary.alloc";
 inline constexpr StringLiteral kWorkspaceFreeFunction = "tir.temporary.free";
 

@@ -63,22 +63,27 @@ public:
     return made.start;
   }
 
-  void release(const void *start) {
-    size_t place = count - 1;
-    while (live[place].start != start)
-      --place;
+  bool release(const void *start) {
+    size_t place = 0;
+    while (place < count && live[place].start != start)
+      ++place;
+    if (place == count)
+      return false;
     if (live[place].overflow.base)
       free(live[place].overflow.base);
     for (--count; place < count; ++place)
       live[place] = live[place + 1];
+    return true;
   }
 
   /// Makes room for another call like the one that has ended.
-  void grow() { reserve(peak); }
+  void grow() {
+    releaseAll();
+    reserve(peak);
+  }
 
   void destroy() {
-    while (count > 0)
-      release(live[count - 1].start);
+    releaseAll();
     free(memory.base);
     free(live);
   }
@@ -86,6 +91,11 @@ public:
   size_t getPeak() const { return peak; }
 
 private:
+  void releaseAll() {
+    for (; count > 0; --count)
+      free(live[count - 1].overflow.base);
+  }
+
   void reserve(size_t bytes) {
     if (bytes <= capacity)
       return;
@@ -165,12 +175,18 @@ static Workspace *take(Workspace *&place) {
                      : nullptr;
 }
 
-/// That of this thread, or null if there is no memory for one.
+/// That of this thread, or null if it has none yet.
 static Arena *findArena(Workspace *workspace) {
   void *self = __builtin_thread_pointer();
   for (Workspace *part = workspace; part; part = load(part->next))
     if (load(part->thread) == self)
       return &part->arena;
+  return nullptr;
+}
+
+/// Gives this thread one, unless there is no memory for that.
+static Arena *claimArena(Workspace *workspace) {
+  void *self = __builtin_thread_pointer();
   for (Workspace *part = workspace; part; part = load(part->next)) {
     if (fill(part->thread, self))
       return &part->arena;
@@ -224,11 +240,13 @@ void tirWorkspaceRelease(WorkspacePool *pool, Workspace *workspace,
 
 void *tirWorkspaceAllocate(Workspace *workspace, size_t bytes) {
   Arena *arena = findArena(workspace);
+  arena = arena ? arena : claimArena(workspace);
   return arena ? arena->allocate(bytes) : nullptr;
 }
 
-void tirWorkspaceFree(Workspace *workspace, void *start) {
-  findArena(workspace)->release(start);
+int32_t tirWorkspaceFree(Workspace *workspace, void *start) {
+  Arena *arena = findArena(workspace);
+  return arena && arena->release(start);
 }
 
 } // namespace tir_runtime

@@ -35,7 +35,8 @@ void tirWorkspaceRelease(WorkspacePool *pool, Workspace *workspace,
                          int32_t hasFailed);
 /// Any thread of the call may allocate. That thread must also free.
 void *tirWorkspaceAllocate(Workspace *workspace, size_t bytes);
-void tirWorkspaceFree(Workspace *workspace, void *start);
+/// Returns 0 if `start` is none of the live temporaries of this thread.
+int32_t tirWorkspaceFree(Workspace *workspace, void *start);
 }
 
 } // namespace tir_runtime
