@@ -15,6 +15,16 @@ func.func @boundary(%x: tensor<4xui8>, %signed: si16, %any: memref<*xui64>) -> t
   return %result : tensor<4xui8>
 }
 
+// CHECK-LABEL: func.func @halve(
+// CHECK-NOT: bitcast
+func.func @halve(%x: tensor<4xui8>) -> tensor<4xui8> {
+  %bits = tensor.bitcast %x : tensor<4xui8> to tensor<4xi8>
+  %one = arith.constant dense<1> : tensor<4xi8>
+  %half = arith.shrui %bits, %one : tensor<4xi8>
+  %result = tensor.bitcast %half : tensor<4xi8> to tensor<4xui8>
+  return %result : tensor<4xui8>
+}
+
 // CHECK-LABEL: func.func @temporary(
 // CHECK: tir.alloc_buffer "T" {tir.unsigned} : memref<4xi8>
 // CHECK: %[[X:.*]] = tir.load

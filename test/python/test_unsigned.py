@@ -259,6 +259,19 @@ def f(begin: T.uint8, end: T.uint8, Y: T.Buffer((256,), "int32")):
             fill(0, wrong, y)
 
 
+def test_a_size_is_signed():
+    A = te.placeholder((te.var("n", "uint32"),))
+    with pytest.raises(tvm.TVMError, match="n is no parameter, and a size cannot be a uint32"):
+        te.create_prim_func([A, te.compute(A.shape, lambda i: A[i])])
+
+
+def test_a_name_has_the_type_that_its_uses_need():
+    lines = ['x = T.Cast("uint32", A[v]) << 24', "Y[v] = (x ^ Y[v]) + x"]
+    parameters = 'A: T.Buffer((196,), "uint8"), Y: T.Buffer((196,), "uint32")'
+    text = parse_map(parameters, "; ".join(lines)).script()
+    assert all(line in text for line in lines)
+
+
 def test_a_division_by_zero_shows_the_unsigned_value():
     with pytest.raises(CheckError, match="cannot divide 200 by 0"):
         ops.remainder(np.array([200], "uint8"), np.array([0], "uint8"))

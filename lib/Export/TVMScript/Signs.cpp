@@ -77,13 +77,22 @@ Sign Signs::get(ValueRange values, unsigned depth) {
   return Sign::Any;
 }
 
+/// Whether `value` soon comes to an op or a buffer that is unsigned.
+static bool isUsedAsUnsigned(Value value, unsigned depth = 0) {
+  constexpr unsigned kMaxDepth = 3;
+  return llvm::any_of(value.getUsers(), [&](Operation *user) {
+    OpOperand *buffer = getBufferOperand(user);
+    Sign sign = buffer ? getDeclaredSign(buffer->get()) : getOperandSign(user);
+    if (sign != Sign::Any)
+      return sign == Sign::Unsigned;
+    return depth < kMaxDepth && user->getNumResults() == 1 &&
+           user->getResult(0).getType() == value.getType() &&
+           isUsedAsUnsigned(user->getResult(0), depth + 1);
+  });
+}
+
 Sign Signs::settle(Value value) {
   if (Sign own = get(value); own != Sign::Any)
     return own;
-  bool isUnsigned = llvm::any_of(value.getUsers(), [](Operation *user) {
-    OpOperand *buffer = getBufferOperand(user);
-    return (buffer ? getDeclaredSign(buffer->get()) : getOperandSign(user)) ==
-           Sign::Unsigned;
-  });
-  return known[value] = isUnsigned ? Sign::Unsigned : Sign::Signed;
+  return known[value] = isUsedAsUnsigned(value) ? Sign::Unsigned : Sign::Signed;
 }

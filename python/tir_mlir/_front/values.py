@@ -134,7 +134,10 @@ class Emitter:
     def look_up(self, subject: Var | Buffer) -> str:
         if id(subject) in self.values:
             return self.values[id(subject)]
-        if id(subject) in self._known or isinstance(subject, Buffer) or subject.kind != Kind.INDEX:
+        is_new = id(subject) not in self._known
+        if is_new and isinstance(subject, Var) and dtypes.is_unsigned(subject.dtype):
+            raise self.error(f"{subject!r} is no parameter, and a size cannot be a {subject.dtype}")
+        if not is_new or isinstance(subject, Buffer) or subject.kind != Kind.INDEX:
             raise self.error(f"{subject.name} is not defined at this point of the function")
         self.sizes.setdefault(id(subject), (subject, self.place))
         return f"%size{list(self.sizes).index(id(subject))}"
