@@ -24,8 +24,10 @@ def ProveAccessesPass : Tir_Pass<"tir-prove-accesses"> {
 def HoistConstantsPass : Tir_Pass<"tir-hoist-constants"> {
   let summary = "Not public: run the kernels on constants only in the first call";
   let description = [{
-    Their results become globals. So do the panels that a kernel packs from a
-    constant. Calls from other threads wait until the first has made them.
+    This is for a function that keeps its signature, and so holds its state
+    itself. Their results, and the panels that a kernel packs from a constant,
+    lie in one block on the heap. Calls from other threads wait until the first
+    has filled it. The module's function `_tir_unload` frees it.
   }];
 }
 

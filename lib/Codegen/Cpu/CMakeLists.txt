@@ -1,5 +1,6 @@
 tir_add_library(TirCodegenCpu
   AnnotateLoops.cpp
+  HeapState.cpp
   HoistConstants.cpp
   HoistThreadBuffers.cpp
   PartitionLoops.cpp

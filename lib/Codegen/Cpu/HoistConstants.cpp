@@ -3,10 +3,10 @@
 #include "tir/Codegen/Passes.h"
 
 #include "Dialect/Tir/Analysis/Claims.h"
+#include "HeapState.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -21,8 +21,14 @@ namespace mlir::tir {
 using namespace mlir;
 using namespace mlir::tir;
 
-/// Larger buffers would not be in reach of the code.
-static constexpr int64_t kMaxStaticBytes = int64_t(1) << 30;
+/// Whether `alloc` is static, and so small that a sum of sizes cannot overflow.
+static bool canBeState(AllocBufferOp alloc) {
+  constexpr double kMaxElements = 0x1p40;
+  double count = 1;
+  for (int64_t size : alloc.getType().getShape())
+    count *= static_cast<double>(size);
+  return alloc.getType().hasStaticShape() && count < kMaxElements;
+}
 
 /// Whether `op` touches only the buffers that it is given, and is proved to end
 /// well, since others may be waiting for it.
@@ -39,6 +45,41 @@ static bool canRunOnce(Operation *op) {
     return isSafe ? WalkResult::advance() : WalkResult::interrupt();
   });
   return !result.wasInterrupted();
+}
+
+/// A copy that a schedule makes for dynamic loops is skipped if they are empty.
+/// One of a constant may as well be made, and then depends on nothing else.
+static void dropGuardsOnSizes(ForOp nest) {
+  std::optional<BlockOp> only;
+  for (Operation *op = nest; !only; op = &op->getRegion(0).front().front()) {
+    if (auto block = dyn_cast<BlockOp>(op))
+      only = block;
+    else if (!isa<ForOp>(op) || !llvm::hasNItems(op->getRegion(0).front(), 2))
+      return;
+  }
+  SmallVector<Condition> guards = only->getPredicate();
+  auto isOnLoop = [](const Condition &guard) {
+    return guard.expr.anyValue(
+        [](Value value) { return ForOp::getOwner(value) != nullptr; });
+  };
+  if (llvm::all_of(guards, isOnLoop))
+    return;
+  auto isFirstCopy = [&](const Access &access) {
+    return access.isWrite
+               ? isPlainTemporary(access.buffer) &&
+                     llvm::all_of(access.buffer.getUsers(),
+                                  [&](Operation *user) {
+                                    return user == access.op ||
+                                           isa<LoadOp>(user);
+                                  })
+               : getArgumentAttr(access.buffer, kConstantAttr) != nullptr;
+  };
+  if (!llvm::all_of(collectAccesses(nest), isFirstCopy))
+    return;
+  only->setSignature(only->getIterators(),
+                     llvm::filter_to_vector(guards, isOnLoop));
+  if (!canRunOnce(nest))
+    only->setSignature(only->getIterators(), guards);
 }
 
 namespace {
@@ -63,6 +104,7 @@ private:
   /// If `nest` makes a temporary of `kernel` from its constant arguments, makes
   /// it a kernel of its own, which the callers call first.
   void splitOff(func::FuncOp kernel, ForOp nest) {
+    dropGuardsOnSizes(nest);
     SetVector<Value> captured;
     getUsedValuesDefinedAbove(nest.getRegion(), nest.getRegion(), captured);
     SmallVector<Value> inputs, numbers;
@@ -78,8 +120,7 @@ private:
         output = value.getDefiningOp<AllocBufferOp>();
     }
     if (!output || inputs.empty() || !nest.getSymbols().empty() ||
-        !output.getType().hasStaticShape() || !isPlainTemporary(output) ||
-        !canRunOnce(nest) ||
+        !canBeState(output) || !isPlainTemporary(output) || !canRunOnce(nest) ||
         llvm::any_of(collectAccessesTo(output), [&](const Access &access) {
           return access.isWrite != nest->isAncestor(access.op);
         }))
@@ -125,37 +166,30 @@ private:
     if (!kernel || !kernel->hasAttr(kKernelAttr) || kernel.isExternal() ||
         call.getNumResults() != 0)
       return false;
-    int64_t bytes = staticBytes;
     for (auto [operand, argument] :
          llvm::zip_equal(call.getOperands(), kernel.getArguments())) {
       if (!isa<MemRefType>(operand.getType()))
         return false;
       if (!mayBeWritten(argument)) {
         Value root = getRootBuffer(operand);
-        if (!(isConstantBuffer(root) || hoisted.contains(root)) ||
+        if (!(isConstantBuffer(root) || inInit.contains(root)) ||
             !isStaticView(operand))
           return false;
         continue;
       }
       auto alloc = operand.getDefiningOp<AllocBufferOp>();
-      if (!alloc || !alloc.getType().hasStaticShape() ||
+      if (!alloc || !canBeState(alloc) ||
           llvm::any_of(operand.getUses(), [&](OpOperand &use) {
             return use.getOwner() != call && mayWrite(use);
           }))
         return false;
-      bytes += alloc.getType().getNumElements() *
-               getStorageBytes(alloc.getType().getElementType()).value_or(1);
     }
-    if (bytes > kMaxStaticBytes ||
-        !llvm::all_of(llvm::make_pointer_range(kernel.getOps()), canRunOnce))
-      return false;
-    staticBytes = bytes;
-    return true;
+    return llvm::all_of(llvm::make_pointer_range(kernel.getOps()), canRunOnce);
   }
 
-  static bool isStaticView(Value buffer) {
+  bool isStaticView(Value buffer) const {
     Operation *op = buffer.getDefiningOp();
-    return !op || op->getNumOperands() == 0 ||
+    return !op || inInit.contains(buffer) || op->getNumOperands() == 0 ||
            (op->getNumOperands() == 1 && isStaticView(op->getOperand(0)));
   }
 
@@ -168,54 +202,10 @@ private:
     return mayBeWritten(callee.getArgument(use.getOperandNumber()));
   }
 
-  /// A new global, and its value at the builder's place.
-  Value createGlobal(ImplicitLocOpBuilder &b, func::FuncOp function,
-                     StringRef name, MemRefType type, Attribute initial) {
-    constexpr int64_t kAlignment = 64;
-    OpBuilder detached(b.getContext());
-    auto global = memref::GlobalOp::create(
-        detached, b.getLoc(), (function.getName() + "." + name).str(),
-        b.getStringAttr("private"), type, initial, /*constant=*/false,
-        b.getI64IntegerAttr(kAlignment));
-    return memref::GetGlobalOp::create(
-        b, type, symbols.insert(global, function->getIterator()));
-  }
-
-  /// Returns a branch at the start of `function` that only its first call
-  /// takes. Other threads wait for the end of it.
-  scf::IfOp createOnce(func::FuncOp function) {
-    enum State : uint8_t { New, Busy, Ready };
-    auto b = ImplicitLocOpBuilder::atBlockBegin(function.getLoc(),
-                                                &function.front());
-    Value state = createGlobal(
-        b, function, "state", MemRefType::get({}, b.getI32Type()),
-        DenseElementsAttr::get(RankedTensorType::get({}, b.getI32Type()), 0));
-    auto number = [&](State value) -> Value {
-      return arith::ConstantIntOp::create(b, value, 32);
-    };
-    auto raiseTo = [&](State value) -> Value {
-      return memref::AtomicRMWOp::create(b, arith::AtomicRMWKind::maxs,
-                                         number(value), state, ValueRange());
-    };
-    auto is = [&](Value value, State wanted) -> Value {
-      return arith::CmpIOp::create(b, arith::CmpIPredicate::eq, value,
-                                   number(wanted));
-    };
-    auto wait = scf::WhileOp::create(b, b.getI32Type(), ValueRange());
-    b.createBlock(&wait.getBefore());
-    Value before = raiseTo(Busy);
-    scf::ConditionOp::create(b, is(before, Busy), before);
-    b.createBlock(&wait.getAfter(), {}, b.getI32Type(), b.getLoc());
-    scf::YieldOp::create(b);
-
-    b.setInsertionPointAfter(wait);
-    auto once = scf::IfOp::create(b, is(wait.getResult(0), New));
-    b.setInsertionPointToStart(once.thenBlock());
-    raiseTo(Ready);
-    return once;
-  }
-
-  static Value copyView(OpBuilder &builder, Value buffer) {
+  /// `buffer`, or its static view, for a call at the builder's place in init.
+  Value copyView(OpBuilder &builder, Value buffer) const {
+    if (Value state = inInit.lookup(buffer))
+      return state;
     IRMapping mapping;
     Operation *op = buffer.getDefiningOp();
     if (!op)
@@ -226,38 +216,47 @@ private:
   }
 
   void hoistCalls(func::FuncOp function) {
-    Operation *end = nullptr;
-    function.walk([&](func::CallOp call) {
+    std::optional<HeapState> state;
+    SmallVector<func::CallOp> all;
+    function.walk([&](func::CallOp call) { all.push_back(call); });
+    for (func::CallOp call : all) {
       if (!isConstant(call))
-        return;
-      if (!end)
-        end = &createOnce(function).thenBlock()->front();
-      for (Value operand : call.getOperands()) {
-        auto alloc = operand.getDefiningOp<AllocBufferOp>();
+        continue;
+      if (!state)
+        state.emplace(function, symbols);
+      for (OpOperand &operand : call->getOpOperands()) {
+        auto alloc = operand.get().getDefiningOp<AllocBufferOp>();
         if (!alloc)
           continue;
-        ImplicitLocOpBuilder b(alloc.getLoc(), alloc);
-        Value global = createGlobal(b, function, alloc.getBufferName(),
-                                    alloc.getType(), b.getUnitAttr());
-        hoisted.insert(global);
-        alloc.replaceAllUsesWith(global);
+        int64_t offset = state->reserve(alloc.getType());
+        Value kept = state->getInRun(alloc.getType(), offset);
+        inInit[kept] = state->getInInit(alloc.getType(), offset);
+        alloc.replaceAllUsesWith(kept);
         alloc.erase();
       }
-      OpBuilder builder(end);
+      OpBuilder builder(state->getEndOfInit());
       for (OpOperand &operand : call->getOpOperands())
         operand.set(copyView(builder, operand.get()));
-      call->moveBefore(end);
-    });
+      call->moveBefore(state->getEndOfInit());
+    }
   }
 
   ModuleOp module;
   SymbolTable symbols;
   DenseMap<StringAttr, SmallVector<func::CallOp>> calls;
-  DenseSet<Value> hoisted;
-  int64_t staticBytes = 0;
+  /// For each buffer of a function's state, the same one as its init sees it.
+  DenseMap<Value, Value> inInit;
 };
 
 struct HoistConstants : tir::impl::HoistConstantsPassBase<HoistConstants> {
-  void runOnOperation() override { Hoisting(getOperation()).run(); }
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    registry.insert<LLVM::LLVMDialect>();
+  }
+
+  void runOnOperation() override {
+    if (HeapState::isPossibleIn(getOperation()))
+      Hoisting(getOperation()).run();
+  }
 };
 } // namespace

@@ -158,11 +158,10 @@ llvm::Error tir::addExports(llvm::Module &module, const Interface &interface,
     llvm::appendToGlobalCtors(
         module, module.getFunction("tir.drop_bad_thread_settings"),
         kDefaultPriority);
-  if (interface.isForGpu) {
+  if (interface.isForGpu)
     exporter.addAlias(interface.getStreamSymbol(), "tir.set_stream");
-    llvm::appendToGlobalDtors(module, module.getFunction(kUnloadFunction),
-                              kDefaultPriority);
-  }
+  if (llvm::Function *unload = module.getFunction(kUnloadFunction))
+    llvm::appendToGlobalDtors(module, unload, kDefaultPriority);
   exporter.addSection(kInterfaceSection, interface.toJson());
   return llvm::Error::success();
 }

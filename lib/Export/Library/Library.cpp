@@ -65,14 +65,14 @@ std::optional<Library> tir::compileLibrary(ArrayRef<func::FuncOp> functions,
     emitError(loc, toString(std::move(error)));
     return std::nullopt;
   };
-  bool isForGpu = lowered.lookupSymbol(kUnloadFunction) != nullptr;
+  bool isForGpu = lowered.lookupSymbol("tirCudaUnload") != nullptr;
   FailureOr<Interface> interface = Interface::of(functions, options, isForGpu);
   FailureOr<Cpu> cpu = Cpu::of(lowered);
   if (failed(interface) || failed(cpu))
     return std::nullopt;
   SmallVector<std::string> entryPoints = getEntryPointNames(functions);
   SmallVector<std::string> kept = entryPoints;
-  if (isForGpu)
+  if (lowered.lookupSymbol(kUnloadFunction))
     kept.emplace_back(kUnloadFunction);
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module =

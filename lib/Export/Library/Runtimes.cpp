@@ -50,7 +50,7 @@ llvm::Error tir::linkRuntimes(llvm::Module &module, const Cpu &cpu) {
     return llvm::createStringError("cannot make a library for " + triple.str());
   SmallVector<StringRef> parts = {triple.isX86() ? getBytes(kX86Runtime)
                                                  : getBytes(kAArch64Runtime)};
-  if (module.getFunction(kUnloadFunction))
+  if (module.getFunction("tirCudaUnload"))
     parts.push_back(triple.isX86() ? getBytes(kX86Cuda)
                                    : getBytes(kAArch64Cuda));
   if (module.getFunction("tirEmulatorLaunch")) {
