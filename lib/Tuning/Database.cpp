@@ -73,6 +73,7 @@ static std::optional<Record> toRecord(const json::Value &value) {
   json::Path::Root root;
   json::ObjectMapper fields(value, root);
   Record record;
+  record.generation = 1;
   std::string kind;
   if (!(fields && fields.map("kind", kind) &&
         fields.map("kernel", record.kernel) &&
@@ -81,6 +82,7 @@ static std::optional<Record> toRecord(const json::Value &value) {
         fields.map("threads", record.setting.threads) &&
         fields.map("trace", record.trace) &&
         fields.mapOptional("name", record.name) &&
+        fields.mapOptional("generation", record.generation) &&
         fields.mapOptional("sizes", record.sizes) &&
         fields.mapOptional("space", record.space) &&
         fields.mapOptional("knobs", record.knobs) &&
@@ -175,6 +177,7 @@ static std::string toLine(const Record &record) {
     out.attribute("kind", record.isResult ? "result" : "trial");
     addText("kernel", record.kernel);
     addText("name", record.name);
+    out.attribute("generation", record.generation);
     addText("target", record.setting.target);
     addText("hardware", record.setting.hardware);
     out.attribute("threads", record.setting.threads);

@@ -23,6 +23,9 @@ struct Setting {
   int64_t threads = 0;
 };
 
+/// It goes up with each release that makes other kernels of some programs.
+inline constexpr int64_t kKernelGeneration = 2;
+
 /// One measured schedule: a trial, or the result that a search ended with.
 struct Record {
   bool isResult = false;
@@ -42,6 +45,8 @@ struct Record {
   std::string error;
   /// In its file, from 1.
   unsigned line = 0;
+  /// Of the compiler that made the kernel.
+  int64_t generation = kKernelGeneration;
 };
 
 struct Database {

@@ -81,6 +81,9 @@ static StringRef getHash(func::FuncOp kernel) {
   return hash ? hash.getValue() : "";
 }
 
+/// `name`, without the numbers that tell like kernels apart.
+static StringRef getStem(StringRef name) { return name.rtrim("_0123456789"); }
+
 namespace {
 class Scheduler {
 public:
@@ -100,9 +103,13 @@ public:
           !useResult(function, hash))
         (void)schedule.fuseKernels(function.getName());
     }
-    for (func::FuncOp kernel : getOpenKernels(module))
+    for (func::FuncOp kernel : getOpenKernels(module)) {
+      if (!results.count(getHash(kernel).str()))
+        untuned.insert(getStem(kernel.getName()));
       if (Knobs defaults; !useResult(kernel, getHash(kernel).str()))
         applyRules(schedule, kernel, machine, defaults);
+    }
+    warnOfOldResults();
     if (used == 0)
       warnOfUnusedRecords();
     return used;
@@ -159,6 +166,37 @@ private:
     return !outcome.isRefused();
   }
 
+  /// A result of this generation that matches no kernel is for another program.
+  /// Of an earlier one that cannot be known: its kernel may be one of these, as
+  /// the compiler made it then. So it is reported while a kernel has no result,
+  /// unless the program has been tuned since and no such kernel has its name.
+  void warnOfOldResults() {
+    SmallVector<const Record *> namesakes, others;
+    bool isTunedAnew = false;
+    for (const auto &[hash, record] : results) {
+      bool isOld = record->generation < kKernelGeneration;
+      if (seen.contains(hash))
+        isTunedAnew |= !isOld;
+      else if (isOld && !record->trace.empty())
+        (untuned.contains(getStem(record->name)) ? namesakes : others)
+            .push_back(record);
+    }
+    if (namesakes.empty() && (others.empty() || untuned.empty() || isTunedAnew))
+      return;
+    const Record *first = *llvm::min_element(
+        namesakes.empty() ? others : namesakes,
+        [](const Record *a, const Record *b) { return a->line < b->line; });
+    InFlightDiagnostic warning =
+        emitWarning(getPlace(database, first->line, module.getContext()))
+        << "this result, for @" << first->name << ", is not used";
+    if (size_t more = namesakes.size() + others.size() - 1)
+      warning << ", nor are " << more << " more";
+    warning
+        << ": an earlier release of tir-mlir made it, and no kernel of this "
+           "program is the same now. If it was for this program, tune that "
+           "again; the file keeps its old records";
+  }
+
   void warnOfUnusedRecords() {
     auto getLikeness = [&](const Record &record) {
       return std::pair(record.setting.target == setting.target,
@@ -200,7 +238,8 @@ private:
   const Database &database;
   const Setting &setting;
   std::map<std::string, const Record *> results;
-  llvm::StringSet<> seen;
+  /// The hashes of the kernels, and the stems of those that have no result.
+  llvm::StringSet<> seen, untuned;
   unsigned used = 0;
 };
 } // namespace

@@ -94,6 +94,25 @@ def test_a_tir_function_is_taken_only_if_it_was_tuned(database):
     assert count(matmul(16, 16, 17)) == (0, 0)
 
 
+def test_results_of_an_earlier_release(database):
+    def schedule(*lines):
+        database.write_text("".join(lines))
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            text = tvm.auto_schedule(SQUARE, database=database).mod.mlir()
+        return "found" in text, "".join(str(each.message) for each in caught)
+
+    # A record with no generation is of the first.
+    same, other = make_line(SQUARE, marked("found")), matmul(8, 8, 8)
+    stale = make_line(other, marked("lost"), name="main_C")
+    assert schedule(same, stale) == (True, "")
+    assert "this result, for @main_C, is not used: an earlier release" in (schedule(stale)[1])
+    renamed = make_line(matmul(4, 4, 4), marked("lost"), name="main_product")
+    assert "tune that again" in schedule(renamed)[1]
+    assert "for @main_C, is not used, nor are 1 more" in schedule(renamed, stale)[1]
+    assert schedule(make_line(other, marked("lost"), name="main_C", generation=2)) == (False, "")
+
+
 def test_which_result_is_chosen(database):
     lines = [
         ("old", {}),
