@@ -11,6 +11,7 @@ nanobind_add_module(TirPython NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS
   bindings/Options.cpp
   bindings/Plan.cpp
   bindings/Schedule.cpp
+  bindings/State.cpp
   bindings/Tables.cpp
   bindings/Threads.cpp
   bindings/Torch.cpp

@@ -1,11 +1,14 @@
 tir_add_library(TirGraph
   BufferizeScatter.cpp
+  Constants.cpp
   Decompose.cpp
   Elementwise.cpp
   GraphOps.cpp
+  PackWeights.cpp
   Raise.cpp
   RaiseAttention.cpp
   RaiseRows.cpp
+  SplitConstants.cpp
   StageBuilder.cpp
   Tracer.cpp
   LINK TirTarget TirUtils

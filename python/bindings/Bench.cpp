@@ -13,7 +13,6 @@
 #include "Driver/Entries.h"
 #include "Execution/Arguments.h"
 #include "Execution/Executable.h"
-#include "Schedule/Fusion/Fusion.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
 
@@ -99,14 +98,7 @@ public:
     own.profile = true;
     own.checkUnproved = true;
     own.checkExtents = true;
-    // That is how a frozen graph runs.
-    OwningOpRef<ModuleOp> marked = module->clone();
-    func::FuncOp function = findEntry(*marked, name);
-    for (BlockArgument argument : function.getArguments())
-      if (isFrozenBuffer(argument))
-        function.setArgAttr(argument.getArgNumber(), kConstantAttr,
-                            UnitAttr::get(function.getContext()));
-    Executable code = compile(workspace, function, own);
+    Executable code = compile(workspace, entry, own);
     require(code.call(require(code.copyIn(arguments))));
     std::vector<Array> copies = require(code.copyIn(arguments));
     decltype(survey()) kernels;

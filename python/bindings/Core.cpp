@@ -12,6 +12,7 @@ NB_MODULE(_core, module) {
   bindTables(module);
   bindOptions(module);
   bindCompiling(module);
+  bindState(module);
   bindModules(module);
   bindSchedule(module);
   bindTuning(module);

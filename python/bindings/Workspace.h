@@ -79,6 +79,7 @@ nb::dict describeOp(Operation *op);
 void bindTables(nb::module_ &module);
 void bindOptions(nb::module_ &module);
 void bindCompiling(nb::module_ &module);
+void bindState(nb::module_ &module);
 void bindModules(nb::module_ &module);
 void bindSchedule(nb::module_ &module);
 void bindTuning(nb::module_ &module);

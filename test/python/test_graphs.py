@@ -100,9 +100,8 @@ def test_conv_batch_norm_and_relu_are_one_kernel():
         return ops.batch_norm(ops.conv2d(x, weight), mean, variance, scale, shift).relu()
 
     text = tir_mlir.auto_schedule(function.module(x)).mod.mlir()
-    # The other one folds the statistics, once.
     kernels = re.findall(r" call @.*", text)
-    assert ["7x7" in each for each in kernels] == [False, True]
+    assert ["7x7" in each for each in kernels] == [True]
     y = np.einsum("nchwij,ocij->nhwo", sliding_window_view(x, (3, 3), (2, 3)), weight)
     wanted = np.maximum((y - mean) / np.sqrt(variance + 1e-5) * scale + shift, 0)
     assert_close(function.prepare(x)(x), wanted.transpose(0, 3, 1, 2))

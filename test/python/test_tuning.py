@@ -152,7 +152,8 @@ def test_graphs_and_operators(database, compilations):
     np.testing.assert_array_equal(tvm.graph(layer, frozen=True)(x), expected)
     for _ in range(2):
         np.testing.assert_array_equal(tvm.graph(layer, frozen=True, database=database)(x), expected)
-    assert len(compilations) == 2
+    # The work on constants, and the rest with and without the database.
+    assert len(compilations) == 3
 
     # A warning shows that the record is looked at, and that the cache knows of the change.
     database.write_text(database.read_text().replace("transform.tir.vectorize", "nonsense"))

@@ -16,7 +16,6 @@ import pickle
 import sys
 import types
 import weakref
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -419,21 +418,6 @@ def test_an_updated_argument_shares_no_memory():
     assert (table == 1).all()
     captured(x, mean, variance, x[0])
     assert_close(mean, 0.9 + x.mean(0) / 10)
-
-
-def get_resident_bytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * 4096
-
-
-def test_old_versions_give_their_packed_weights_back():
-    w = np.ones((4096, 2048), "f")
-    captured, used = graph(lambda x: ops.linear(x, w) / len(x), frozen=True), []
-    with pytest.warns(UserWarning, match="compiled 8 times"):
-        for rows in range(16, 32):
-            assert_close(captured(np.ones((rows, 2048), "f")), np.full((rows, 4096), 2048 / rows))
-            used.append(get_resident_bytes())
-    assert used[7] - used[1] > 4 * w.nbytes
-    assert used[-1] - used[7] < 2 * w.nbytes
 
 
 def test_a_snapshot_goes_with_its_last_user():

@@ -27,6 +27,47 @@ def RaiseCompositesPass : Graph_Pass<"tir-raise-composites"> {
   }];
 }
 
+def PackWeightsPass : Graph_Pass<"tir-pack-weights"> {
+  let summary = "Not public: choose the one layout in which each weight is stored";
+  let description = [{
+    A weight is a tensor argument with `tir.constant`, or is computed only from
+    those. One that a contraction reads is cut along its columns into panels as
+    wide as a vector: `W[n, k]` lies at `P[n floordiv 8, k, n mod 8]`. The pass
+    adds a `linalg.pack`, and a `linalg.unpack` for each reader, which fusion
+    inlines. The layout does not depend on the number of rows.
+
+    It looks through transposes, slices and maps that widen, and packs what they
+    read. The first reader decides, unless the argument has `tir.panels`. Where
+    padding would add over an eighth, one panel has all the columns.
+  }];
+  let options = [
+    Option<"vectorBits", "vector-bits", "unsigned", "0",
+           "The width of a vector (default: that of the module's CPU)">
+  ];
+}
+
+def SplitConstantsPass : Graph_Pass<"tir-split-constants"> {
+  let summary = "Not public: move the work on constants to a function of its own";
+  let description = [{
+    This is for a caller that holds the state of a model, as a frozen graph does.
+    It changes the signature of each function that has tensor arguments with
+    `tir.constant`, and no caller in the module.
+
+    - An argument that is only packed is taken packed, and gets `tir.panels`.
+    - A new function, `@f_init` for `@f`, takes the constant arguments, and then
+      a memref for each value that it computes from them.
+    - `@f` takes those values after its last constant argument.
+
+    No value is stored that is larger than the arguments that it comes from, or
+    that only moves their elements. So a conversion to a wider type, a broadcast
+    and a transpose stay where they are read.
+  }];
+  let options = [
+    Option<"onlyMark", "only-mark", "bool", "false",
+           "Keep one function and its signature, with the kernels that @f would get">
+  ];
+}
+
 def DecomposeCompositesPass : Graph_Pass<"tir-decompose-composites"> {
   let summary = "Replace attention, softmax and norms by the linalg that is their meaning";
   let description = [{

@@ -1,7 +1,8 @@
 //===- Contraction.cpp - The rule for matmuls and convolutions ------------===//
 
 // One spatial axis gives the lanes. The operands that it indexes are packed in
-// panels, and each element of the others is broadcast. The loops come out as:
+// panels, unless they are stored so, and each element of the others is
+// broadcast. The loops come out as:
 //
 //   batches, bands of rows, blocks of panels      shared among threads
 //     blocks of K                                 pack the panels here
@@ -13,6 +14,7 @@
 #include "Tiles.h"
 
 #include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/Panels.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
 
 using namespace mlir;
@@ -50,11 +52,14 @@ static std::optional<AxisRoles> assign(Rule &rule, const View &view, Value lane,
   constexpr double kCopy = 0.2, kTranspose = 0.6, kFetch = 0.8;
   AxisRoles roles = {lane, row, {}, {}, {}, {}};
   Product &product = roles.product;
+  product.lanes = rule.getLanes(view);
   auto isPacked = [&](const Access &read) { return uses(read, lane); };
   for (const Access &read : llvm::make_filter_range(view.reads, isPacked)) {
-    if (uses(read, row) || !findDimension(read, lane))
+    int64_t stored = findPanelWidth(read.indices, lane);
+    if (uses(read, row) || !(stored || findDimension(read, lane)))
       return std::nullopt;
-    if (isConstant(read.buffer))
+    product.hasWidePanels |= stored > product.lanes;
+    if (stored || isConstant(read.buffer))
       product.fetching += kFetch;
     else
       product.packing +=
@@ -80,7 +85,6 @@ static std::optional<AxisRoles> assign(Rule &rule, const View &view, Value lane,
   product.rows = rule.estimate(view, row);
   product.columns = rule.estimate(view, lane);
   product.isDynamic = !view.getExtent(lane);
-  product.lanes = rule.getLanes(view);
   roles.tile = chooseRegisterTile(product, rule.defaults);
   return roles;
 }
@@ -421,6 +425,11 @@ private:
 
   void pack(const Access &read) {
     BlockOp prologue = takePrologue(read.buffer);
+    if (readsPanels(read, roles.lane)) {
+      if (prologue)
+        leftOver.push_back(prologue);
+      return;
+    }
     bool isFixed = isConstant(read.buffer);
     int64_t bytes =
         product.k * product.columns * defaults.vectorBytes / product.lanes;

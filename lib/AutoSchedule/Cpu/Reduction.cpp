@@ -3,6 +3,7 @@
 #include "Rule.h"
 
 #include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/Panels.h"
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -64,6 +65,13 @@ Blocks tir::factorRows(Rule &rule, BlockOp block, int64_t vectors) {
   return blocks;
 }
 
+/// Whether an operand of `sum` is stored in panels along `lane`, as the weight
+/// of a layer that has one row.
+static bool hasPanels(const View &sum, Value lane) {
+  return llvm::any_of(
+      sum.reads, [&](const Access &read) { return readsPanels(read, lane); });
+}
+
 /// Sums a tile of the output in registers.
 static Loops sumInRegisters(Rule &rule, const View &sum, Value lane,
                             Loops outer, const Loops &reduceLoops) {
@@ -71,7 +79,8 @@ static Loops sumInRegisters(Rule &rule, const View &sum, Value lane,
   int64_t lanes = rule.getLanes(sum);
   int64_t vectors = std::clamp<int64_t>(
       llvm::divideCeilSigned(rule.estimate(sum, lane), lanes), 1,
-      defaults.rowVectors);
+      outer.empty() && hasPanels(sum, lane) ? defaults.accumulators
+                                            : defaults.rowVectors);
   Loops steps, tile;
   // Returns the part of `loop` that is in the tile.
   auto cut = [&](ForOp loop, int64_t count, int64_t unit) {
@@ -169,7 +178,7 @@ Loops tir::scheduleReduction(Rule &rule, BlockOp block, ForOp anchor) {
                       .value_or(defaults.typicalSize) <= defaults.maxWindowK;
   bool isNarrow =
       rule.estimate(sum, lane) <= defaults.accumulators * rule.getLanes(sum);
-  return isWindow || isNarrow
+  return isWindow || isNarrow || hasPanels(sum, lane)
              ? sumInRegisters(rule, sum, lane, outer, reduceLoops)
              : sumInCache(rule, sum, lane, outer, reduceLoops);
 }

@@ -48,6 +48,8 @@ RegisterTile mlir::tir::chooseRegisterTile(const Product &product,
         (!llvm::isPowerOf2_64(vectors) ||
          vectors * product.lanes > defaults.dynamicWidth))
       continue;
+    if (product.hasWidePanels && !onlyVectors && !llvm::isPowerOf2_64(vectors))
+      continue;
     for (int64_t rows = 1;
          rows <= std::min(defaults.tileRows, getMostRows(vectors, defaults));
          ++rows) {

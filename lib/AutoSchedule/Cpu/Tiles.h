@@ -23,6 +23,8 @@ struct Product {
   double fetching = 0;
   /// Whether `columns` is only an estimate.
   bool isDynamic = false;
+  /// Whether an operand is stored in panels that are wider than a register.
+  bool hasWidePanels = false;
 };
 
 struct RegisterTile {

@@ -50,6 +50,9 @@ public:
 private:
   struct Address;
   Address getAddress(IndexedOpInterface op, Value buffer);
+  /// One load from each panel that the lanes run through; or null, if `load`
+  /// reads no panels.
+  Value emitLoadOfPanels(LoadOp load, Value mask);
 };
 
 } // namespace mlir::tir

@@ -191,6 +191,60 @@ static bool skipEmptyVectors(ForOp lanes) {
   return !needed.empty();
 }
 
+/// Whether `loop` reads a copy that its kernel makes in each call.
+static bool readsCopy(ForOp loop) {
+  Accesses accesses = collectAccesses(loop);
+  return llvm::any_of(accesses, [&](const Access &read) {
+    return read.buffer.getDefiningOp<AllocBufferOp>() &&
+           llvm::none_of(accesses, [&](const Access &write) {
+             return write.isWrite && write.buffer == read.buffer;
+           });
+  });
+}
+
+/// In a kernel's last tile of a dynamic number of rows, each step of a long
+/// reduction would test each row. Replaces such a `loop` by a version for each
+/// number, and returns whether it has.
+static bool unswitchRows(ForOp loop) {
+  constexpr int64_t kLeastSteps = 128, kMostRows = 8;
+  auto rows = dyn_cast<ForOp>(loop.getBody()->front());
+  IfOp branch = rows ? getOnlyBranch(rows.getBody()) : nullptr;
+  if (!branch || rows.getKind() != LoopKind::Unrolled ||
+      loop.getKind() != LoopKind::Serial || branch.getElseBlock() ||
+      !llvm::hasSingleElement(loop.getBody()->without_terminator()) ||
+      loop.getExtent().asConstant().value_or(0) < kLeastSteps ||
+      !loop->getParentOfType<FunctionOpInterface>()->hasAttr(kKernelAttr))
+    return false;
+  int64_t most = rows.getExtent().asConstant().value_or(0);
+  SmallVector<Condition> guards = branch.getConditions();
+  // Beside packing an operand, the tests cost too little to be worth the code.
+  if (guards.size() != 1 || guards[0].isEquality || most < 1 ||
+      most > kMostRows || readsCopy(loop))
+    return false;
+  IndexExpr present = guards[0].expr + IndexExpr(rows.getInductionVar()) + 1;
+  if (present.asConstant() || present.anyValue([&](Value value) {
+        return isDefinedIn(value, loop.getBody());
+      }))
+    return false;
+
+  inlineBody(branch.getThenBlock(), branch);
+  branch.erase();
+  OpBuilder builder(loop);
+  for (int64_t count = most; count > 0; --count) {
+    auto version = IfOp::create(builder, loop.getLoc(),
+                                Condition::lessEqual(count, present),
+                                /*withElse=*/true);
+    rows.setExprs(IndexExpr(count));
+    builder.setInsertionPointToStart(version.getThenBlock());
+    builder.clone(*loop);
+    builder.setInsertionPointToStart(version.getElseBlock());
+  }
+  Operation *first = loop->getPrevNode();
+  loop.erase();
+  simplifyGuards(first, /*useSolver=*/true);
+  return true;
+}
+
 namespace {
 struct PartitionLoops : tir::impl::PartitionLoopsPassBase<PartitionLoops> {
   void runOnOperation() override {
@@ -216,6 +270,9 @@ struct PartitionLoops : tir::impl::PartitionLoopsPassBase<PartitionLoops> {
     module.walk([&](ForOp loop) { loops.push_back(loop); });
     if (llvm::count_if(loops, skipEmptyVectors) > 0)
       splitAtGuards(module);
+    module.walk<WalkOrder::PreOrder>([](ForOp loop) {
+      return unswitchRows(loop) ? WalkResult::skip() : WalkResult::advance();
+    });
     markSpareLanes(module);
   }
 };

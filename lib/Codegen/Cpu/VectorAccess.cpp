@@ -4,6 +4,7 @@
 
 #include "Dialect/Tir/Analysis/Claims.h"
 #include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/Panels.h"
 #include "Dialect/Tir/Utils/IndexCode.h"
 #include "VectorLoops.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
@@ -201,12 +202,56 @@ static Value asStored(OpBuilder &builder, Location loc, Value buffer) {
       .getResult(0);
 }
 
+Value Lanes::emitLoadOfPanels(LoadOp load, Value mask) {
+  SmallVector<IndexExpr> indices =
+      llvm::map_to_vector(load.getExprs(), simplify);
+  int64_t width = findPanelWidth(indices, lane);
+  Value buffer = scalars.lookupOrDefault(load.getBuffer());
+  if (width < 2 || widened.contains(load.getBuffer()) ||
+      load.getType().isInteger(1) ||
+      !cast<MemRefType>(buffer.getType()).isLastDimUnitStride() ||
+      llvm::any_of(
+          indices,
+          [&](const IndexExpr &index) {
+            return varies(index.substitute(lane, 0));
+          }))
+    return nullptr;
+
+  ImplicitLocOpBuilder b(load.getLoc(), builder);
+  Value all = getZeros(load.getType(), b.getLoc());
+  for (int64_t begin = 0, one = 1; begin < count; begin += width) {
+    int64_t length = std::min(width, count - begin);
+    auto type = VectorType::get(length, load.getType());
+    SmallVector<Value> first =
+        llvm::map_to_vector(indices, [&](const IndexExpr &index) {
+          return b.createOrFold<IndexOp>(
+              getScalar(index.substitute(lane, begin)));
+        });
+    Value part;
+    if (mask) {
+      Value active =
+          vector::ExtractStridedSliceOp::create(b, mask, begin, length, one);
+      part = vector::MaskedLoadOp::create(
+          b, type, buffer, first, active,
+          arith::ConstantOp::create(b, b.getZeroAttr(type)));
+    } else {
+      part = vector::LoadOp::create(b, type, buffer, first);
+    }
+    all = vector::InsertStridedSliceOp::create(b, part, all, begin, one);
+  }
+  return all;
+}
+
 void Lanes::emitLoad(LoadOp load, Value mask) {
   Location loc = load.getLoc();
   if (!widened.contains(load.getBuffer()) &&
       llvm::none_of(load.getSymbols(),
                     [&](Value value) { return varies(value); })) {
     builder.clone(*load, scalars);
+    return;
+  }
+  if (Value joined = emitLoadOfPanels(load, mask)) {
+    vectors[load] = joined;
     return;
   }
   auto [buffer, indices, offsets, isOwned, stride] =

@@ -3,6 +3,7 @@
 #include "Fusion.h"
 
 #include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Graph/State.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Schedule/Primitives.h"
 
@@ -41,29 +42,15 @@ Stage *StageGraph::findWriter(Value buffer) {
     for (Operation *user : buffer.getUsers())
       if (Stage *stage = isa<StoreOp>(user) ? find(user) : nullptr)
         last = last ? std::max(last, stage) : stage;
-  return last;
+  return last && writesState(*last) ? nullptr : last;
 }
 
-bool tir::isFrozenBuffer(Value buffer) {
-  auto argument = dyn_cast<BlockArgument>(buffer);
-  if (!argument)
-    return false;
-  auto attributes =
-      argument.getOwner()->getParentOp()->getAttrOfType<DictionaryAttr>(
-          kFunctionAttrs);
-  auto positions =
-      attributes ? attributes.getAs<ArrayAttr>("frozen_buffers") : nullptr;
-  return positions &&
-         llvm::is_contained(positions,
-                            Builder(buffer.getContext())
-                                .getI64IntegerAttr(argument.getArgNumber())) &&
-         !mayBeWritten(buffer);
+bool tir::writesState(const Stage &stage) {
+  return getAnnotation(BlockOp(stage.block), kStateKey) != nullptr;
 }
 
 bool StageGraph::isConstant(Value buffer) const {
-  Value root = getRootBuffer(buffer);
-  return constants.contains(buffer) || isConstantBuffer(root) ||
-         isFrozenBuffer(root);
+  return constants.contains(buffer) || isConstantBuffer(getRootBuffer(buffer));
 }
 
 bool StageGraph::isConstant(const Stage &stage) const {

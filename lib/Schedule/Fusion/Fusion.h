@@ -10,9 +10,10 @@
 
 namespace mlir::tir {
 
-/// Whether its function lists `buffer` under `frozen_buffers`, and so asks for
-/// the kernels that it would have if that were a constant. It promises nothing.
-bool isFrozenBuffer(Value buffer);
+/// Whether `stage` is the last of what an `init` would do. It stays plain
+/// loops, and the stages after it get the kernels that they would have without
+/// it.
+bool writesState(const Stage &stage);
 
 /// The stages directly in one MLIR block, and how they feed each other.
 class StageGraph {
@@ -21,7 +22,8 @@ public:
 
   /// The stage that holds `op`, or null.
   Stage *find(Operation *op);
-  /// The stage that writes the temporary `buffer` last, or null.
+  /// The stage that writes the temporary `buffer` last, or null. State has
+  /// none.
   Stage *findWriter(Value buffer);
   /// Whether `buffer` is the same in every call.
   bool isConstant(Value buffer) const;

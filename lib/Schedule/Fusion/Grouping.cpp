@@ -51,7 +51,7 @@ public:
   SmallVector<Group, 0> run() {
     SmallVector<Group, 0> groups;
     for (const Stage &last : llvm::reverse(graph.stages)) {
-      if (taken.contains(last.nest))
+      if (taken.contains(last.nest) || writesState(last))
         continue;
       Group &group = groups.emplace_back();
       add(group, last);

@@ -2,6 +2,7 @@
 
 #include "Fusion.h"
 
+#include "Dialect/Tir/Analysis/Panels.h"
 #include "Dialect/Tir/Analysis/Solver.h"
 #include "Dialect/Tir/Utils/Remarks.h"
 #include "tir/Schedule/Primitives.h"
@@ -16,6 +17,16 @@ static constexpr unsigned kMaxBodyOps = 96;
 /// Arithmetic that costs less to repeat than to store and load.
 static constexpr unsigned kMaxRepeatedCost = 2;
 
+/// Whether `source`, which a map reads, is in panels along its axis `own`, and
+/// would stay so for a spatial axis of `consumer` that reads at `given`.
+static bool staysInPanels(const Access &source, const IndexExpr &own,
+                          const Stage &consumer, const IndexExpr &given) {
+  int64_t width = findPanelWidth(source.indices, own.asVariable());
+  const Stage::Axis *axis =
+      consumer.findAxis((given - given.getOffset()).asVariable());
+  return width && given.getOffset() % width == 0 && axis && !axis->isReduce;
+}
+
 /// Whether inlining `map` at `read` would divide an axis that the inner loops
 /// of the reduction `consumer` run along.
 static bool dividesInnerAxis(const Stage &map, const Stage &consumer,
@@ -26,12 +37,15 @@ static bool dividesInnerAxis(const Stage &map, const Stage &consumer,
        llvm::zip_equal(map.writes.front().indices, read.indices)) {
     if (!given.anyValue([&](Value v) { return llvm::is_contained(inner, v); }))
       continue;
-    for (const Access &source : map.reads)
+    for (const Access &source : map.reads) {
+      if (staysInPanels(source, own, consumer, given))
+        continue;
       for (const IndexExpr &index : source.indices)
         if (index.anyAtom([&, axis = own.asVariable()](const Atom &atom) {
               return atom.isDivision() && atom.getLhs().uses(axis);
             }))
           return true;
+    }
   }
   return false;
 }
@@ -110,7 +124,7 @@ private:
   /// Nothing, unless `map` writes one temporary that only later stages read.
   SetVector<Stage *> findConsumers(const Stage &map) {
     Value buffer = map.writes.front().buffer;
-    if (map.isReduction() || map.writes.size() != 1 ||
+    if (map.isReduction() || map.writes.size() != 1 || writesState(map) ||
         !buffer.getDefiningOp<AllocBufferOp>())
       return {};
     SetVector<Stage *> consumers;

@@ -85,6 +85,10 @@ class Constant:
     def size(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
     def equals(self, elements: NDArray[Any]) -> bool:
         """Bit for bit."""
         return elements.shape == self.shape and _identify(elements) == self.key

@@ -34,7 +34,7 @@ class Prepared(_core.Dispatcher):
     ) -> None:
         specializer = _graph._specializer
         self._graph, self._target = _graph, _target
-        self._version, call = specializer.prepare(_target, _args, _kwargs)
+        self._version, call, self._options = specializer.prepare(_target, _args, _kwargs)
         self._examples = call.get_examples()
         self._form = _get_form(call)
         self._general = specializer.get_dispatcher(_target)
@@ -66,7 +66,8 @@ class Prepared(_core.Dispatcher):
 
     def module(self) -> IRModule:
         """The program, before fusion."""
-        return get_module(self._version.program.text)
+        store = self._graph._specializer.store
+        return get_module(store.get_whole(self._version.program, self._options))
 
     @property
     def workspace_bytes(self) -> int:
@@ -157,7 +158,7 @@ class Graph:
         """
         frozen = self if self._is_frozen else self._freeze()
         prepared = Prepared(frozen, self._target or Target.current(), examples, named)
-        # That does the work on the weights. It changes no argument.
+        # That makes the workspace. It changes no argument.
         call = Call(frozen._specializer.signature, examples, named)
         plan = prepared._version.plan(call)
         if not prepared._version.program.updates:
@@ -177,7 +178,7 @@ class Graph:
         Its `main` takes the weights after the arguments, and reads them in every call.
         """
         target = self._target or Target.current()
-        return get_module(self._specializer.capture(target, examples, named).text)
+        return get_module(self._specializer.get_text(target, examples, named))
 
     def get_source(self, fmt: str, /, *examples: Any, **named: Any) -> str:
         """The code that a call with these arguments runs, as `Module.get_source` gives it."""

@@ -4,7 +4,7 @@ import functools
 import inspect
 import weakref
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .. import _compiler, _core, te
@@ -16,10 +16,12 @@ from ..runtime._autograd import requires_grad
 from ..target import Target
 from . import arrays, trees, updates
 from .calls import Call, Input
+from .constants import Constant, release_freed_memory
 from .explain import explain
 from .frozen import Frozen
 from .layouts import Layout
 from .live import Live
+from .state import Store
 from .symbols import LEAST_SIZE, Symbol, Symbolic
 from .trace import Program, Trace
 from .values import locate
@@ -28,7 +30,7 @@ from .weights import Weights
 
 # The oldest version goes when a family has more, or the function has.
 _MAX_IN_FAMILY, _MAX_VERSIONS = 64, 1024
-# It also goes when all hold more memory, unless they are this few.
+# It also goes when all hold more memory than the weights that the newest few read.
 _MAX_BYTES, _FEW_VERSIONS = 128 << 20, 8
 # So many are worth a warning, if a line of the function fixes a size.
 _MANY_VERSIONS = 8
@@ -119,6 +121,7 @@ class Specializer:
         self.weights = Weights(function)
         if root is not None:
             self.weights = Frozen(function) if frozen else Live(function, root, name)
+        self.store = Store(self.weights.is_frozen)
         self._families: dict[Hashable, _Family] = {}
         # The oldest first.
         self._versions: dict[Version, _Family] = {}
@@ -160,11 +163,17 @@ class Specializer:
             self._drop_outdated()
 
     def _trim(self) -> None:
-        excess = sum(version.held_bytes for version in self._versions) - _MAX_BYTES
+        held, counted = {}, set[Constant]()
+        for age, version in enumerate(reversed(self._versions)):
+            own = version.constants - counted
+            counted |= own
+            held[version] = version.code.workspace_bytes if version.code else 0
+            held[version] += sum(each.nbytes for each in own) if age >= _FEW_VERSIONS else 0
+        excess = sum(held.values()) - _MAX_BYTES
         for version in list(self._versions)[:-_FEW_VERSIONS]:
             is_crowded = len(self._versions[version].versions) > _MAX_IN_FAMILY
             if excess > 0 or is_crowded or len(self._versions) > _MAX_VERSIONS:
-                excess -= version.held_bytes
+                excess -= held[version]
                 self._drop([version])
 
     def _open(
@@ -231,35 +240,44 @@ class Specializer:
     def _compile(self, version: Version, family: _Family) -> None:
         if version.code:
             return
-        version.code = self._spare.pop((version.program.text, family.options), None)
-        version.compile(self.name, family.options)
+        spare = self._spare.pop((version.program.text, family.options), None)
+        known = set(self.store.packed)
+        version.compile(self.name, family.options, self.store, spare)
+        # The others would keep the plain copy of a weight that this one is the first to pack.
+        packed = self.store.packed.keys() - known
+        if outdated := [x for x in self._versions if x.state and x.state.plain & packed]:
+            self._drop(outdated)
         self._trim()
+        if version.program.weights and not spare:
+            release_freed_memory()
+
+    def _capture(
+        self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[Program, CompileOptions]:
+        """What a call would run."""
+        call, device, family = self._open(target, args, kwargs)
+        with self._lock:
+            return self._find(call, device, family).program, family.options
 
     def get_source(
         self, fmt: str, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> str:
-        call, device, family = self._open(target, args, kwargs)
-        with self._lock:
-            text = self._find(call, device, family).program.text
-        return _compiler.get_source(text.encode(), family.options, fmt, is_prepared=False)
+        program, options = self._capture(target, args, kwargs)
+        text = self.store.get_run(program, options)
+        return _compiler.get_source(text.encode(), options, fmt, is_prepared=False)
 
     def explain(self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
-        call, device, family = self._open(target, args, kwargs)
-        with self._lock:
-            program = self._find(call, device, family).program
-        return explain(self.name, program, family.options)
+        program, options = self._capture(target, args, kwargs)
+        run = replace(program, text=self.store.get_run(program, options))
+        return explain(self.name, run, options)
 
-    def capture(
-        self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Program:
-        """What a call would run."""
-        call, device, family = self._open(target, args, kwargs)
-        with self._lock:
-            return self._find(call, device, family).program
+    def get_text(self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
+        """Of one function that does all that a call does, the work on constants too."""
+        return self.store.get_whole(*self._capture(target, args, kwargs))
 
     def prepare(
         self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> tuple[Version, Call]:
+    ) -> tuple[Version, Call, CompileOptions]:
         """The version for just these shapes and strides."""
         call, device, family = self._open(target, args, kwargs)
         for each in call.inputs:
@@ -274,7 +292,7 @@ class Specializer:
                 Version(call.values, bound, self._trace(call, device, call.values, bound)[1]),
             )
             self._compile(version, family)
-        return version, call
+        return version, call, family.options
 
     def _keep(self, family: _Family, version: Version) -> Version:
         family.versions.append(version)

@@ -87,7 +87,7 @@ class Program:
 
 
 def get_module(text: str) -> IRModule:
-    """Of a program. It promises nothing of its weights, and has the same kernels all the same."""
+    """Of a program. It promises nothing of its weights."""
     text = text.replace(", tir.constant}", "}")
     return IRModule._from_bytecode(_core.read(text.encode(), "<generated>", True))
 
@@ -285,9 +285,7 @@ class Trace:
 
         builder = LinalgBuilder(Location(_FILE, 1, 1))
         builder.attributes = {"global_symbol": "main", "tir.noalias": True}
-        if weights.is_frozen and bound:
-            first = len(numbers) + len(self._inputs)
-            builder.attributes["frozen_buffers"] = list(range(first, first + len(bound)))
+        if weights.is_frozen:
             builder.constants = set(map(id, bound))
         least = te.const(LEAST_SIZE, "int64")
         constraints: list[tuple[PrimExpr, str]] = [

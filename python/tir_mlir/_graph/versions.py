@@ -12,9 +12,14 @@ from .._front import dtypes
 from ..error import CheckError, DiagnosticError
 from . import arrays, cache, trees
 from .calls import Call
+from .constants import Constant
 from .layouts import Layout
+from .state import State, Store
 from .symbols import LEAST_SIZE, evaluate
 from .trace import Places, Program, Result, Weight
+
+# The shape in which the code takes an array, its address, and what keeps a copy there.
+_Place = tuple[tuple[int, ...], int, object]
 
 
 class Free(NamedTuple):
@@ -48,13 +53,29 @@ def _finish(results: Any, convert: Callable[[Any], Any] | None, outputs: list[An
     return trees.convert(lambda x: outputs[x.position] if isinstance(x, Result) else x, results)
 
 
-def _place(weight: Weight, device: int) -> tuple[tuple[int, ...], int, object]:
-    """The shape in which the code takes it, its address, and what keeps a copy there."""
-    if weight.copy:
-        copy = weight.copy.get(device)
-        place = arrays.describe(copy, "a weight")
-        assert place
-        return place.shape, place.address, copy
+def _load(name: str, places: Places, text: str, options: CompileOptions) -> _core.Code:
+    """Compile `text`, or take it from the cache. No code depends on the elements of a weight."""
+    key = cache.make_key(text, options, _core.describe_machine(options))
+    stored = cache.load(key)
+    if stored is None:
+        try:
+            with _show_progress(name) as advance:
+                stored = _core.compile_object(text.encode(), options, advance)
+        except DiagnosticError as error:
+            raise DiagnosticError(places.translate(str(error))) from None
+        cache.store(key, stored)
+    return _core.load_object(stored)
+
+
+def _place_copy(copy: Any) -> _Place:
+    place = arrays.describe(copy, "a weight")
+    assert place
+    return place.shape, place.address, copy
+
+
+def _place(weight: Weight, copy: Any) -> _Place:
+    if copy is not None:
+        return _place_copy(copy)
     layout = Layout.of(weight.description)
     size = dtypes.to_numpy(weight.description.dtype).itemsize
     return layout.shape, weight.description.address + layout.start * size, None
@@ -67,6 +88,7 @@ class Version:
     # For each input; or None, if all are dense.
     layouts: Sequence[Layout] | None
     program: Program
+    state: State | None = None
     code: _core.Code | None = None
 
     @property
@@ -74,10 +96,10 @@ class Version:
         return not any(isinstance(part, Free) for part in self.pattern)
 
     @property
-    def held_bytes(self) -> int:
-        """About how much memory goes with it: copies of weights, or packed ones, and workspace."""
-        copies = sum(x.copy.size * x.copy.dtype.itemsize for x in self.program.weights if x.copy)
-        return copies + (self.code.workspace_bytes if self.code else 0)
+    def constants(self) -> set[Constant]:
+        """Those that it keeps alive."""
+        copies = {each.copy for each in self.program.weights if each.copy}
+        return copies.union(self.state.constants) if self.state else copies
 
     def serves(self, call: Call) -> bool:
         for slot, (part, value) in enumerate(zip(self.pattern, call.values, strict=True)):
@@ -88,31 +110,25 @@ class Version:
                 return False
         return all(evaluate(guard, call.values) for guard in self.program.guards)
 
-    def compile(self, name: str, options: CompileOptions) -> None:
-        """Or load from the cache. The code does not depend on the elements of the weights."""
-        if self.code:
-            return
-        text = self.program.text
-        key = cache.make_key(text, options, _core.describe_machine(options))
-        stored = cache.load(key)
-        if stored is None:
-            try:
-                with _show_progress(name) as advance:
-                    stored = _core.compile_object(text.encode(), options, advance)
-            except DiagnosticError as error:
-                raise DiagnosticError(self.program.places.translate(str(error))) from None
-            cache.store(key, stored)
-        self.code = _core.load_object(stored)
+    def compile(
+        self, name: str, options: CompileOptions, store: Store, spare: _core.Code | None
+    ) -> None:
+        """It also does the work on constants. `spare` is code for the same program."""
+        load = functools.partial(_load, name, self.program.places)
+        self.state = store.create_state(self.program, options, load)
+        self.code = spare or load(self.state.text, options)
 
     def plan(self, call: Call) -> _core.Plan:
         assert self.code
+        assert self.state
         program, values = self.program, call.values
         inputs = [values[symbol.slot] for symbol in program.numbers]
         for position, each in enumerate(call.inputs):
             layout = self.layouts[position] if self.layouts else Layout(each.description.shape)
             size = dtypes.to_numpy(each.description.dtype).itemsize
             inputs.append((layout.shape, layout.start * size))
-        weights = [_place(each, program.device) for each in program.weights]
+        weights = list(map(_place, program.weights, self.state.weights))
+        weights += map(_place_copy, self.state.folded)
         kind = arrays.get_kind(call.inputs[0].array if call.inputs else None, program.device)
         outputs = []
         for sizes, dtype in program.outputs:

@@ -60,3 +60,25 @@ func.func @init(%S: memref<f32>, %x: f32) {
   }
   return
 }
+
+// The long loop tests no row: it has a version for each number of them.
+// CHECK-LABEL: @dynamic_rows(
+// CHECK: tir.if
+// CHECK-NEXT: tir.for %k in 256 {
+// CHECK-NEXT: tir.for unrolled %row in 3 {
+// CHECK-NOT: tir.if
+// CHECK: } else {
+// CHECK: tir.for unrolled %row in 2 {
+func.func private @dynamic_rows(%X: memref<3x256xf32>, %Y: memref<3xf32>, %rows: index) attributes {tir.kernel = ""} {
+  tir.for %k in 256 {
+    tir.for unrolled %row in 3 {
+      tir.if (%row < %rows) {
+        %x = tir.load %X[%row, %k] : memref<3x256xf32>
+        %y = tir.load %Y[%row] : memref<3xf32>
+        %sum = arith.addf %x, %y : f32
+        tir.store %sum, %Y[%row] : memref<3xf32>
+      }
+    }
+  }
+  return
+}

@@ -34,3 +34,15 @@ func.func @guarded(%Y: memref<8xf32>, %n: index, %x: f32) {
   }
   return
 }
+
+// CHECK-LABEL: @panels(
+// CHECK-NOT: vector.gather
+// CHECK-COUNT-2: vector.load {{.*}} : memref<2x5x4xf32>, vector<4xf32>
+// CHECK: vector.store {{.*}} vector<8xf32>
+func.func @panels(%P: memref<2x5x4xf32>, %Y: memref<8xf32>, %k: index) {
+  tir.for vectorized %n in 8 {
+    %x = tir.load %P[%n floordiv 4, %k, %n mod 4] : memref<2x5x4xf32>
+    tir.store %x, %Y[%n] : memref<8xf32>
+  }
+  return
+}
