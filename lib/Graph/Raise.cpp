@@ -148,6 +148,15 @@ static void eraseUnused(Operation *root) {
   });
 }
 
+/// StableHLO's reductions wrap each scalar in a tensor, and unwrap it again.
+static void unwrapScalars(func::FuncOp function) {
+  function.walk([](tensor::ExtractOp extract) {
+    if (auto wrap = extract.getTensor().getDefiningOp<tensor::FromElementsOp>();
+        wrap && extract.getIndices().empty())
+      extract.replaceAllUsesWith(wrap.getElements()[0]);
+  });
+}
+
 static bool raiseInMap(linalg::LinalgOp map) {
   if (map->getNumResults() != 1 || !isTraceable(map))
     return false;
@@ -165,6 +174,7 @@ struct RaiseComposites : tir::impl::RaiseCompositesPassBase<RaiseComposites> {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       if (failed(convertElementwise(function)))
         return signalPassFailure();
+      unwrapScalars(function);
       // Attention is made of a softmax, which may itself have to be found.
       for (auto raise : {raiseInMap, raiseAttention}) {
         bool hasChanged = false;

@@ -155,13 +155,19 @@ private:
       for (Operation *user : after[next]->getUsers())
         if (ops.contains(user))
           after.insert(user);
-    auto expands = [&](Value tensor) {
+    auto isAfter = [&](Value tensor) {
       return after.contains(tensor.getDefiningOp());
+    };
+    // A mask is best read before it is broadcast.
+    auto expands = [&](Value tensor) {
+      Operation *op = tensor.getDefiningOp();
+      return isAfter(tensor) ||
+             (isTraceable(op) && llvm::hasSingleElement(op->getRegion(0).front()));
     };
     SmallVector<Element, 0> reads(
         Expression(tracer, scores, {}, expands).getInputs());
     llvm::erase_if(reads,
-                   [&](const Element &read) { return !expands(read.value); });
+                   [&](const Element &read) { return !isAfter(read.value); });
     if (reads.size() != 1 || reads[0].value.getDefiningOp() != product ||
         !tracer.onlyLeadsTo(product, mix))
       return false;

@@ -123,6 +123,9 @@ std::optional<Element> Tracer::step(const Element &element) {
     if (owner.isDpsInput(operand) || owner.getNumReductionLoops() == 0)
       source = {operand->get(),
                 apply(owner.getMatchingIndexingMap(operand), element.at)};
+  } else if (auto extract = element.value.getDefiningOp<tensor::ExtractOp>();
+             extract && extract.getIndices().empty()) {
+    source = {extract.getTensor(), {}};
   } else if (!owner && isa<TensorType>(element.value.getType())) {
     source = stepIntoMap(element);
     traced.insert(element.value.getDefiningOp());
@@ -200,9 +203,12 @@ Attribute Tracer::evaluate(const Element &element, unsigned depth) {
   // A folder may change its op.
   OwningOpRef<Operation *> copy = op->clone();
   SmallVector<OpFoldResult> results;
-  return succeeded(copy->fold(operands, results)) && !results.empty()
-             ? dyn_cast<Attribute>(results[0])
-             : nullptr;
+  if (failed(copy->fold(operands, results)) || results.empty())
+    return {};
+  for (auto [operand, value] : llvm::zip_equal(op->getOperands(), operands))
+    if (results[0] == OpFoldResult(operand))
+      return value;
+  return dyn_cast<Attribute>(results[0]);
 }
 
 std::optional<double> Tracer::getNumber(const Element &element) {
@@ -313,8 +319,10 @@ size_t Expression::add(Tracer &tracer, Element element,
       known != nodes.end())
     return known - nodes.begin();
 
-  Node node = {element, std::nullopt, {}};
-  if (isLeaf() || isa<TensorType>(element.value.getType())) {
+  Node node = {element, std::nullopt, nullptr, {}};
+  if (SplatElementsAttr splat; matchPattern(element.value, m_Constant(&splat)) && isa<TensorType>(splat.getType()) && splat.getElementType().isIntOrIndexOrFloat()) {
+    node.constant = cast<TypedAttr>(splat.getSplatValue<Attribute>());
+  } else if (isLeaf() || isa<TensorType>(element.value.getType())) {
     node.input = llvm::find(inputs, element) - inputs.begin();
     if (node.input == inputs.size())
       inputs.push_back(element);
@@ -335,7 +343,10 @@ Value Expression::emit(OpBuilder &builder, ValueRange inputValues,
   SmallVector<Value> values;
   for (const Node &node : nodes) {
     Operation *op = Tracer::getScalarOp(node.element);
-    if (node.input || !op) {
+    if (node.constant) {
+      values.push_back(arith::ConstantOp::create(
+          builder, node.element.value.getLoc(), node.constant));
+    } else if (node.input || !op) {
       values.push_back(node.input ? inputValues[*node.input]
                                   : node.element.value);
     } else if (auto index = dyn_cast<linalg::IndexOp>(op)) {

@@ -116,6 +116,8 @@ private:
   struct Node {
     Element element;
     std::optional<unsigned> input;
+    /// The element, if all of its tensor is the same.
+    TypedAttr constant;
     /// What its op uses, with the node of each.
     SmallVector<std::pair<Value, size_t>> uses;
   };

@@ -44,6 +44,10 @@ def _gather(name: str) -> Callable[..., Any]:
     return method
 
 
+def _is_whole(part: slice) -> bool:
+    return part.start is None and part.stop is None and part.step is None
+
+
 def _read_subscript(part: Any) -> Any:
     """As an int, a symbol, a slice, None, `...` or an array."""
     if part is None or part is ... or isinstance(part, slice | Symbolic | Value):
@@ -152,7 +156,7 @@ class Value:
             dim = len(arrays)
             if part is None:
                 result = result.reshape(*result.shape[:dim], 1, *result.shape[dim:])
-            elif isinstance(part, slice):
+            elif isinstance(part, slice) and not _is_whole(part):
                 step = 1 if part.step is None else part.step
                 result = result.slice(dim, part.start, part.stop, step)
             elif isinstance(part, int | Symbolic):
