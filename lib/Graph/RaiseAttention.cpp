@@ -162,7 +162,8 @@ private:
     auto expands = [&](Value tensor) {
       Operation *op = tensor.getDefiningOp();
       return isAfter(tensor) ||
-             (isTraceable(op) && llvm::hasSingleElement(op->getRegion(0).front()));
+             (isTraceable(op) &&
+              llvm::hasSingleElement(op->getRegion(0).front()));
     };
     SmallVector<Element, 0> reads(
         Expression(tracer, scores, {}, expands).getInputs());

@@ -320,7 +320,10 @@ size_t Expression::add(Tracer &tracer, Element element,
     return known - nodes.begin();
 
   Node node = {element, std::nullopt, nullptr, {}};
-  if (SplatElementsAttr splat; matchPattern(element.value, m_Constant(&splat)) && isa<TensorType>(splat.getType()) && splat.getElementType().isIntOrIndexOrFloat()) {
+  if (SplatElementsAttr splat;
+      matchPattern(element.value, m_Constant(&splat)) &&
+      isa<TensorType>(splat.getType()) &&
+      splat.getElementType().isIntOrIndexOrFloat()) {
     node.constant = cast<TypedAttr>(splat.getSplatValue<Attribute>());
   } else if (isLeaf() || isa<TensorType>(element.value.getType())) {
     node.input = llvm::find(inputs, element) - inputs.begin();

@@ -110,7 +110,9 @@ def test_rows(function, found):
     assert find_composites(graph, draw(3, 19, 19)) == found
     for x in (draw(3, 19, 19), with_hard_rows(draw(3, 19, 19))):
         wanted = function(torch.from_numpy(x).double())
-        np.testing.assert_allclose(graph(x), wanted, rtol=2e-3 if np.isnan(x).any() else 2e-5, atol=2e-4)
+        np.testing.assert_allclose(
+            graph(x), wanted, rtol=2e-3 if np.isnan(x).any() else 2e-5, atol=2e-4
+        )
 
 
 def attend(q, k, v, mask):

@@ -54,7 +54,9 @@ def test_a_row(function, kind, target):
 @pytest.mark.parametrize("function", [put_row, add_row])
 def test_rows_at_an_array(function, target):
     cache = draw(3, 9, 37)
-    calls = [(cache, np.array(at), draw(3, len(at), 37)) for at in ([4, -1], [0, 7, 2], [1, 3, 5, 6])]
+    calls = [
+        (cache, np.array(at), draw(3, len(at), 37)) for at in ([4, -1], [0, 7, 2], [1, 3, 5, 6])
+    ]
     check(function, *calls, target=target)
 
 
@@ -72,7 +74,9 @@ def at_a_size(cache, past, rows):
 
 def test_at_a_size(compilations):
     cache = draw(2, 20, 5)
-    calls = [(cache, draw(past), draw(2, new, 5)) for past, new in [(2, 3), (5, 4), (9, 2), (11, 7)]]
+    calls = [
+        (cache, draw(past), draw(2, new, 5)) for past, new in [(2, 3), (5, 4), (9, 2), (11, 7)]
+    ]
     check(at_a_size, *calls)
     assert len(compilations) == 2
 
@@ -185,7 +189,9 @@ def test_an_array_that_is_not_dense(view):
     np.testing.assert_array_equal(whole, wanted)
     for at, function in [(1, prepared), (1, prepared), (2, captured), (2, captured)]:
         row += 1
-        np.testing.assert_array_equal(function(view(whole), at, row), put_row(view(wanted), at, row))
+        np.testing.assert_array_equal(
+            function(view(whole), at, row), put_row(view(wanted), at, row)
+        )
         np.testing.assert_array_equal(whole, wanted)
 
 
