@@ -24,8 +24,7 @@ using namespace mlir::tir;
 
 /// Fewer runs than this cost less than a call does.
 static constexpr double kFewRuns = 32;
-/// What runs so many times less often than its neighbours does not show, as the
-/// last steps of a sum across lanes.
+/// What runs so many times less often than its neighbours does not show.
 static constexpr double kMinorShare = 8;
 
 /// The loops around `op`, the innermost first.
@@ -65,6 +64,32 @@ static bool readsOnlyConstants(Operation *actor) {
   });
 }
 
+static bool isStore(Operation *op) {
+  OpOperand *buffer = getBufferOperand(op);
+  return buffer && buffer->getOperandNumber() != 0;
+}
+
+static bool isNest(Operation *op) {
+  return isa<ForOp, BlockOp, linalg::LinalgOp>(op);
+}
+
+/// Whether `op` is a long loop of upstream's that stores elements by itself.
+/// Those that store indices come from the lowering of shapes.
+static bool isStoringLoop(Operation *op) {
+  auto loop = dyn_cast<LoopLikeOpInterface>(op);
+  std::optional<APInt> count = loop ? loop.getStaticTripCount() : std::nullopt;
+  return loop && !(count && count->roundToDouble() < kFewRuns) &&
+         llvm::any_of(op->getRegions().back().getOps(), [](Operation &inner) {
+           return isStore(&inner) && !inner.getOperand(0).getType().isIndex();
+         });
+}
+
+/// Whether `store` is in a block that reduces.
+static bool isInReduction(Operation *store) {
+  auto block = store->getParentOfType<BlockOp>();
+  return block && llvm::is_contained(block.getReduces(), true);
+}
+
 namespace {
 class SlowLoopFinder {
 public:
@@ -81,32 +106,33 @@ public:
       function.walk([&](Operation *op) { reportCheck(op); });
     if (function->hasAttr(kKernelAttr))
       return reportNarrowLoops(function, /*isExplained=*/false);
-    for (Block *body : getFusibleBlocks(function))
-      for (Operation &op : *body)
-        if (isComputation(&op) && !isFallbackCopy(&op))
-          reportNarrowLoops(&op, reportOutsideKernel(&op, function));
+    fusible = DenseSet<Block *>(llvm::from_range, getFusibleBlocks(function));
+    function.walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (!isNest(op) && !isStoringLoop(op))
+        return WalkResult::advance();
+      if (!isFallbackCopy(op))
+        reportNarrowLoops(op, reportOutsideKernel(op, function));
+      return WalkResult::skip();
+    });
   }
 
   bool isWanted() const { return schedule || vectors || checks || gpu; }
 
 private:
-  /// Whether `op` is a nest, or a loop of upstream's that stores by itself.
-  static bool isComputation(Operation *op) {
-    if (isa<ForOp, linalg::LinalgOp>(op))
-      return true;
-    return isa<LoopLikeOpInterface>(op) &&
-           llvm::any_of(op->getRegions().back().getOps(), [](Operation &inner) {
-             return getBufferOperand(&inner) != nullptr;
-           });
-  }
-
   void reportCheck(Operation *op) {
-    if (isa<CheckOp, cf::AssertOp>(op) &&
-        op->getParentOfType<LoopLikeOpInterface>() && !isFallbackCopy(op))
-      checks.missed("CheckInLoop", op,
-                    Refusal(op->getLoc())
-                        << "this check runs inside a loop: it is not proved, "
-                           "and the program has it there");
+    auto loop = op->getParentOfType<LoopLikeOpInterface>();
+    if (!isa<CheckOp, cf::AssertOp>(op) || !loop || isFallbackCopy(op))
+      return;
+    auto check = dyn_cast<CheckOp>(op);
+    checks.missed(
+        "CheckInLoop", op,
+        Refusal(op->getLoc())
+            << "the check \""
+            << (check ? check.getMessage() : cast<cf::AssertOp>(op).getMsg())
+            << "\" runs inside a loop: it is not proved, and "
+            << (loop.isDefinedOutsideOfLoop(op->getOperand(0))
+                    ? "the program has it there"
+                    : "its condition is computed there"));
   }
 
   /// Why fusion has left the plain `block` where it is.
@@ -128,20 +154,23 @@ private:
       return false;
     PlainNest plain = matchPlainNest(nest);
     Operation *subject = nest;
-    double runs = isa<ForOp>(nest) ? 0 : kFewRuns;
+    double runs = isa<ForOp, BlockOp>(nest) ? 0 : kFewRuns;
     nest->walk([&](Operation *op) {
       subject = isa<BlockOp>(op) && subject == nest ? op : subject;
       runs = getBufferOperand(op) ? std::max(runs, estimateRuns(op)) : runs;
     });
     bool wasOffered = llvm::is_contained(fused, function);
     // With no rules at work, such loops may well be the user's schedule.
-    if (runs < kFewRuns || (!wasOffered && !plain.block && isa<ForOp>(nest)))
+    if (runs < kFewRuns ||
+        (!wasOffered && !plain.block && isa<ForOp, BlockOp>(nest)))
       return false;
     std::string why;
     if (isa<linalg::LinalgOp>(nest))
       why = "it could not be imported as a block, so it gets upstream's loops";
     else if (!plain.block)
       why = describe(plain.obstacle) + " " + plain.complaint.str();
+    else if (wasOffered && !fusible.contains(nest->getBlock()))
+      why = "fusion does not look inside " + describe(nest->getParentOp());
     else if (wasOffered)
       why = explainOverlap(plain.block);
     else
@@ -160,6 +189,30 @@ private:
       return true;
     return isForGpu ? loop.getThread().value_or("").starts_with("threadIdx")
                     : loop.getKind() == LoopKind::Vectorized;
+  }
+
+  bool isInWideLoop(Operation *op) const {
+    return llvm::any_of(getLoopsAround(op),
+                        [&](ForOp loop) { return isWide(loop); });
+  }
+
+  /// Whether `store` only joins the partial results of the lanes of a vector.
+  bool joinsLanes(Operation *store) const {
+    auto isPartial = [&](Operation *user) {
+      return isStore(user) && isInReduction(user) && isInWideLoop(user);
+    };
+    std::optional<int64_t> length =
+        resolve(store->getParentOfType<ForOp>().getExtent()).asConstant();
+    return length && *length <= countLanes(store) && isInReduction(store) &&
+           llvm::any_of(collectAccesses(getActor(store)), [&](auto &read) {
+             return read.buffer &&
+                    llvm::any_of(read.buffer.getUsers(), isPartial);
+           });
+  }
+
+  int64_t countLanes(Operation *store) const {
+    return vectorBytes /
+           getStorageBytes(store->getOperand(0).getType()).value_or(1);
   }
 
   /// What keeps `loop` from being wide, or nothing if a schedule could do that.
@@ -191,9 +244,7 @@ private:
                       [](const Access &access) { return access.reduction; }))
       return "";
     std::optional<int64_t> length = resolve(loop.getExtent()).asConstant();
-    int64_t bytes =
-        getStorageBytes(getElementTypeOrSelf(write.buffer)).value_or(1);
-    if (length && *length < 2 * vectorBytes / bytes)
+    if (length && *length < 2 * countLanes(store))
       return "it reduces " + std::to_string(*length) +
              " elements, which fill less than two vectors";
     return "it is a reduction, and no rfactor gives its lanes partial results";
@@ -231,9 +282,7 @@ private:
     SmallVector<std::pair<Operation *, double>> stores;
     double most = 0;
     root->walk([&](Operation *op) {
-      if (OpOperand *buffer = getBufferOperand(op);
-          buffer && buffer->getOperandNumber() != 0 &&
-          !op->getParentOfType<InitOp>())
+      if (isStore(op) && !op->getParentOfType<InitOp>())
         most = std::max(most, stores.emplace_back(op, estimateRuns(op)).second);
     });
     // One remark for a loop, and one for a place: that of its busiest block.
@@ -242,13 +291,12 @@ private:
     });
     DenseSet<const void *> seen;
     for (auto [store, runs] : stores) {
-      SmallVector<ForOp> loops = getLoopsAround(store);
       if (runs < kFewRuns || runs * kMinorShare <= most ||
           isa<VectorType>(store->getOperand(0).getType()) ||
-          llvm::any_of(
-              loops, [&](ForOp loop) { return isWide(loop); }) ||
+          isInWideLoop(store) || joinsLanes(store) ||
           readsOnlyConstants(getActor(store)))
         continue;
+      SmallVector<ForOp> loops = getLoopsAround(store);
       llvm::erase_if(loops,
                      [](ForOp loop) { return resolve(loop.getExtent()) == 1; });
       if (seen.insert(getActor(store)->getLoc().getAsOpaquePointer()).second &&
@@ -261,6 +309,8 @@ private:
   ArrayRef<func::FuncOp> fused;
   bool isForGpu;
   int64_t vectorBytes;
+  /// Of the function at hand.
+  DenseSet<Block *> fusible;
   Aliasing aliasing;
 };
 } // namespace

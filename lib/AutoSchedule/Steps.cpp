@@ -220,6 +220,12 @@ bool Steps::computeAt(BlockOp block, ForOp loop) {
                            block, "is stored whole");
 }
 
+bool Steps::tryComputeAt(BlockOp block, ForOp loop) {
+  BlockHandle handle = schedule.getHandle(block);
+  return !failed &&
+         !schedule.computeAt(handle, schedule.getHandle(loop)).isRefused();
+}
+
 bool Steps::reverseComputeAt(BlockOp block, ForOp loop) {
   BlockHandle handle = schedule.getHandle(block);
   return !failed &&

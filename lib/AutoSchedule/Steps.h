@@ -116,6 +116,8 @@ public:
   BlockOp rfactor(ForOp loop, int64_t axis);
   bool decompose(BlockOp block, ForOp loop);
   bool computeAt(BlockOp block, ForOp loop);
+  /// The same with no remark, for a rule that has another place to try.
+  bool tryComputeAt(BlockOp block, ForOp loop);
   bool reverseComputeAt(BlockOp block, ForOp loop);
   bool computeInline(BlockOp block);
   bool vectorize(ForOp loop);

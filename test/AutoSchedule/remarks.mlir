@@ -14,8 +14,8 @@ func.func @layer(%a: !t, %b: !t, %c: !t) -> !t {
 
 // -----
 
-// The last steps of a sum across lanes are scalar, and too few to speak of.
-!t = tensor<64x256xf32>
+// The last steps of a sum across lanes are scalar, as they must be.
+!t = tensor<64x24xf32>
 func.func @softmax(%x: !t) -> !t {
   // expected-remark @below {{has the row rule}}
   %y = linalg.softmax dimension(1) ins(%x : !t) outs(%x : !t) -> !t
@@ -117,6 +117,30 @@ func.func @triangle(%Y: memref<100x100xf32>, %x: f32) attributes {tir.auto_sched
 
 // -----
 
+func.func @branch(%Y: memref<100xf32>, %x: f32, %n: index) attributes {tir.auto_schedule} {
+  tir.if (%n < 3) {
+    tir.for %i in 100 {
+      // expected-remark @below {{block "Y" is outside any kernel: fusion does not look inside 'tir.if'}}
+      tir.block "Y" (spatial %v in 100 = %i) {
+        tir.store %x, %Y[%v] : memref<100xf32>
+      }
+    }
+  }
+  return
+}
+
+// -----
+
+func.func @upstream(%Y: memref<?xf32>, %x: f32, %n: index, %one: index) {
+  // expected-remark @below {{'scf.for' is outside any kernel: 'scf.for' is no block, and no tir loop}}
+  scf.for %i = %one to %n step %one {
+    memref.store %x, %Y[%i] : memref<?xf32>
+  }
+  return
+}
+
+// -----
+
 !half = memref<100xf32, strided<[1], offset: ?>>
 func.func @overlap(%X: memref<200xf32>, %at: index, %to: index) {
   %a = memref.subview %X[%at] [100] [1] : memref<200xf32> to !half
@@ -141,7 +165,7 @@ func.func @complex(%a: !c, %b: !c) {
 // expected-remark @below {{function @by_hand has the schedule that it is written with; it holds "Y"}}
 func.func @by_hand(%Y: memref<100xf32>, %x: f32, %ok: i1) {
   tir.for parallel %i in 100 {
-    // expected-remark @below {{this check runs inside a loop}}
+    // expected-remark @below {{the check "no" runs inside a loop: it is not proved, and the program has it there}}
     tir.check %ok, "no"
     // expected-remark @below {{loop 'i' of block "Y" stays scalar: nothing forbids it, but its schedule vectorizes no loop}}
     tir.block "Y" (spatial %v in 100 = %i) {

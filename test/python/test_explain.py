@@ -37,6 +37,14 @@ def test_a_kernel_has_its_rule_and_the_lines_that_were_fused(target, frozen):
         assert code in kernel
 
 
+def test_attention_has_nothing_slow():
+    q = np.ones((2, 4, 128, 64), "float32")
+    text = tir_mlir.graph(lambda q, k, v: ops.scaled_dot_product_attention(q, k, v)).explain(
+        q, q, q
+    )
+    assert "nothing left slow" in text, text
+
+
 def test_equal_kernels_are_one_with_the_lines_of_both():
     def twice(x, y):
         first = ops.softmax(x, -1)

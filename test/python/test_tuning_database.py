@@ -359,3 +359,13 @@ def test_no_file(name, message, tmp_path):
     ):
         with pytest.raises(FileNotFoundError if name == "missing" else ValueError, match=message):
             use(tmp_path / name)
+
+
+def test_a_remark_names_the_record_that_is_used(tmp_path):
+    (program := tmp_path / "main.mlir").write_text(matmul_text())
+    mod = tvm.IRModule.from_mlir(matmul_text())
+    (database := tmp_path / "tuning.jsonl").write_text(make_line(mod, marked("tuned")))
+    done = tool("tir-run", program, "--remarks", f"--tuning-db={database}")
+    assert done.returncode == 0, done.stderr
+    assert f"has the schedule of the tuning record at {database}:1; it holds" in done.stderr
+    assert "stays scalar" in done.stderr

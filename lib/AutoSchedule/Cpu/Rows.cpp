@@ -142,7 +142,7 @@ void tir::scheduleRows(Rule &rule, ArrayRef<Stage> stages) {
   DenseMap<Operation *, ForOp> anchors;
   for (BlockOp block : llvm::reverse(blocks)) {
     bool takesRows = hasBands && !isContraction(Stage::of(block));
-    if (takesRows && row && rule.computeAt(block, row)) {
+    if (takesRows && row && rule.tryComputeAt(block, row)) {
       anchors[block] = row;
     } else if (block == blocks.back() || rule.computeAt(block, band)) {
       row = takesRows ? findRowLoop(block, band) : nullptr;
