@@ -308,8 +308,9 @@ double Function::time(size_t count, const nb::args &given) const {
   return *seconds;
 }
 
-static std::vector<Function> wrap(const std::shared_ptr<Workspace> &workspace,
-                                  ArrayRef<Executable> executables) {
+static std::vector<Function>
+toFunctions(const std::shared_ptr<Workspace> &workspace,
+            ArrayRef<Executable> executables) {
   std::vector<Function> functions;
   for (const Executable &executable : executables)
     functions.emplace_back(workspace, executable);
@@ -330,7 +331,7 @@ static std::vector<Function> compile(const nb::bytes &contents,
   own->workspace->require(executables);
   if (options.target != Target::Cpu || !options.tuningDatabase.empty())
     own->workspace->warn();
-  return wrap(own->workspace, *executables);
+  return toFunctions(own->workspace, *executables);
 }
 
 static std::vector<Function> loadLibrary(const nb::bytes &path) {
@@ -338,7 +339,7 @@ static std::vector<Function> loadLibrary(const nb::bytes &path) {
   auto loaded = Executable::loadLibrary(toPath(path), &workspace->context);
   if (!loaded)
     raiseAbout("cannot load '" + toPath(path) + "': ", loaded.takeError());
-  return wrap(workspace, *loaded);
+  return toFunctions(workspace, *loaded);
 }
 
 void python::bindFunctions(nb::module_ &module) {
