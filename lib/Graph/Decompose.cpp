@@ -77,9 +77,9 @@ static SmallVector<Value> decompose(linalg::SoftmaxOp op) {
   Operand result = b.map(
       "softmax", {op.getOutput(), all}, {powers, sums}, [&](ValueRange x) {
         // Along a row, this division is made once.
-Value one = b.number(wide, 1);
-Value share = arith::DivFOp::create(b, one, b.convert(x[1], wide));
-return arith::MulFOp::create(b, x[0], share);
+        Value one = b.number(wide, 1);
+        Value share = arith::DivFOp::create(b, one, b.convert(x[1], wide));
+        return arith::MulFOp::create(b, x[0], share);
       });
   return SmallVector<Value>(op->getNumResults(), result.value);
 }

@@ -221,6 +221,18 @@ def test_an_operator_and_its_formula_give_the_same_kernels():
         assert spelled == whole
 
 
+def test_symbolic_rows_are_fused_like_static_ones():
+    def layers(x, w):
+        for _ in range(2):
+            x = ops.layer_norm(ops.linear(x, w).gelu() + x, [64])
+        return x
+
+    examples = draw(20, 64), draw(64, 64)
+    static, symbolic = (tir_mlir.graph(layers, symbolic=x) for x in ({}, {"x": [0]}))
+    assert "slow" not in str(symbolic.explain(*examples)).partition("\n")[2]
+    np.testing.assert_allclose(symbolic(*examples), static(*examples), atol=1e-5)
+
+
 def define(function):
     function.__name__ = f"graph_level_{function.__name__}"
     return ops.define(samples=[])(function)

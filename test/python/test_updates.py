@@ -200,13 +200,15 @@ def test_only_the_row_is_touched():
 
     @tir_mlir.graph
     def step(cache, at, row):
-        cache[:, at] += row
-        return cache[:, 2:5].sum(1) + cache[:, at]
+        layer = cache[1]
+        layer[:, at] += row
+        layer.transpose(0, 1)[7] += row
+        return layer[:, 2:5].sum(1) + cache[0][:, at]
 
-    module = step.module(draw(2, 1009, 16), np.array(3), draw(2, 16))
+    module = step.module(draw(3, 2, 1009, 16), np.array(3), draw(2, 16))
     text = tir_mlir.auto_schedule(module).mod.mlir()
-    assert "memref<2x1009x16xf32>" in text
-    assert not re.search(r"(in|alloc\w*) .*\b1009\b", text)
+    assert "memref<3x2x1009x16xf32>" in text
+    assert not re.search(r" in 1009|alloc.*1009", text)
 
 
 @pytest.mark.parametrize("at", [9, -10, 2**40])
@@ -223,7 +225,7 @@ def test_a_later_call_is_checked_like_the_first():
     captured, cache = tir_mlir.graph(put_row), draw(3, 3, 4)
     for _ in range(2):
         captured(cache, 1, draw(3, 4))
-    with pytest.raises((ValueError, CheckError), match=r"shares memory|overlap"):
+    with pytest.raises(ValueError, match=r"shares memory|overlap"):
         captured(cache, 1, cache[1])
     cache.flags.writeable = False
     with pytest.raises(ValueError, match="read-only"):

@@ -151,6 +151,20 @@ private:
 };
 } // namespace
 
+/// A temporary that is measured from outside a kernel could not stay inside it.
+static void resolveSizes(func::FuncOp function) {
+  function.walk([](memref::DimOp dim) {
+    auto alloc = dim.getSource().getDefiningOp<AllocBufferOp>();
+    std::optional<int64_t> position = dim.getConstantIndex();
+    if (alloc && position && *position >= 0 &&
+        *position < alloc.getType().getRank() &&
+        alloc.getType().isDynamicDim(*position))
+      IRRewriter(dim).replaceOp(
+          dim, alloc.getDynamicSizes()[alloc.getType().getDynamicDimIndex(
+                   *position)]);
+  });
+}
+
 static void importFunction(func::FuncOp function, Destinations &destinations) {
   if (!function.walk([](linalg::LinalgOp) { return WalkResult::interrupt(); })
            .wasInterrupted())
@@ -164,6 +178,7 @@ static void importFunction(func::FuncOp function, Destinations &destinations) {
                                                   copy.getTarget());
   });
   scopeTemporaries(function);
+  resolveSizes(function);
 
   Importer importer(function);
   bool hasBlocks = false;

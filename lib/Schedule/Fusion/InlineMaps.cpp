@@ -102,25 +102,50 @@ public:
   }
 
   void run() {
+    // A view of an argument goes into the views and gathers that read it. If
+    // those went first, past an update of the argument, all of it would be left
+    // to be copied.
+    SmallVector<Stage *> rest;
+    for (Stage &map : graph.stages)
+      if (!readsArgumentForView(map) || !tryToInline(map))
+        rest.push_back(&map);
     // Consumers first, so that a value which forks and joins has one by then.
-    for (Stage &map : llvm::reverse(graph.stages)) {
-      SetVector<Stage *> consumers = findConsumers(map);
-      if (consumers.empty() || !isWorthwhile(map, consumers.getArrayRef()))
-        continue;
-      WorkLimit limit;
-      Location inlined = getInlinedLocation(map.block);
-      if (computeInline(rewriter, map.block).isRefused())
-        continue;
-      for (Stage *consumer : consumers) {
-        consumer->block->setLoc(
-            rewriter.getFusedLoc({consumer->block.getLoc(), inlined}));
-        tidyBlock(consumer->block);
-        *consumer = Stage::of(consumer->block);
-      }
-    }
+    for (Stage *map : llvm::reverse(rest))
+      tryToInline(*map);
   }
 
 private:
+  bool tryToInline(const Stage &map) {
+    SetVector<Stage *> consumers = findConsumers(map);
+    if (consumers.empty() || !isWorthwhile(map, consumers.getArrayRef()))
+      return false;
+    WorkLimit limit;
+    Location inlined = getInlinedLocation(map.block);
+    if (computeInline(rewriter, map.block).isRefused())
+      return false;
+    for (Stage *consumer : consumers) {
+      consumer->block->setLoc(
+          rewriter.getFusedLoc({consumer->block.getLoc(), inlined}));
+      tidyBlock(consumer->block);
+      *consumer = Stage::of(consumer->block);
+    }
+    return true;
+  }
+
+  /// Whether `map` is a view of an argument that is no constant, and a view or
+  /// a gather reads it.
+  bool readsArgumentForView(const Stage &map) {
+    return map.isFree() &&
+           llvm::any_of(map.reads,
+                        [&](const Access &read) {
+                          return isa<BlockArgument>(read.buffer) &&
+                                 !graph.isConstant(read.buffer);
+                        }) &&
+           llvm::any_of(findConsumers(map), [](const Stage *consumer) {
+             return consumer->isFree() || gathers(*consumer);
+           });
+  }
+
   /// Nothing, unless `map` writes one temporary that only later stages read.
   SetVector<Stage *> findConsumers(const Stage &map) {
     Value buffer = map.writes.front().buffer;
