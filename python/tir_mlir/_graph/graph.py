@@ -44,7 +44,7 @@ class Prepared(_core.Dispatcher):
         self._reset(specializer.weights.watch)
 
     def _bind(self, plan: _core.Plan, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        if not self._version.program.updates:
+        if self._version.is_native:
             self._add(plan, args, kwargs)
             self._is_open = False
 

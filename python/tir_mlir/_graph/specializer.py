@@ -12,7 +12,7 @@ from .._core import CompileOptions
 from .._front.expr import walk
 from .._locks import Lock
 from .._source import Location
-from ..runtime._autograd import requires_grad
+from ..runtime._autograd import note_write, requires_grad
 from ..target import Target
 from . import arrays, trees, updates
 from .calls import Call, Input
@@ -194,8 +194,6 @@ class Specializer:
             tuning_db=self.database or target._database,
             auto_schedule=True,
             check_extents=True,
-            # All that a call writes is newly allocated.
-            check_overlaps=False,
             # An operator has many versions, and each would keep its own workspace.
             workspace=self.is_graph,
         )
@@ -213,7 +211,7 @@ class Specializer:
             version = self._find(call, device, family)
             self._compile(version, family)
             plan, watch = version.plan(call), self.weights.watch
-            if is_direct and not version.program.updates:
+            if is_direct:
                 self.get_dispatcher(target)._add(plan, args, kwargs)
         return self.run(version, plan, call, given, watch)
 
@@ -231,10 +229,14 @@ class Specializer:
             return plan.run(given, sources, watch)
         with Blame(self.name):
             updates.check(version.program, call)
+        # The plan tells autograd of the others.
+        copied = [at for at in version.program.updates if call.inputs[at].array is not given[at]]
+        for position in copied:
+            note_write(call.inputs[position].array)
         result = plan.run(given, sources, watch)
-        for position in version.program.updates:
-            if (own := call.inputs[position]).array is not given[position]:
-                arrays.overwrite(own.array, own.description, given[position])
+        for position in copied:
+            own = call.inputs[position]
+            arrays.overwrite(own.array, own.description, given[position])
         return result
 
     def _compile(self, version: Version, family: _Family) -> None:
@@ -257,7 +259,8 @@ class Specializer:
         """What a call would run."""
         call, device, family = self._open(target, args, kwargs)
         with self._lock:
-            return self._find(call, device, family).program, family.options
+            version = self._find(call, device, family)
+        return version.program, version.get_options(family.options)
 
     def get_source(
         self, fmt: str, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]

@@ -85,7 +85,7 @@ class Store:
             elif chooses and key:
                 plain.add(key)
         # It runs once, so it is not worth tuning.
-        once = options.replace(tuning_db="", workspace=False)
+        once = options.replace(tuning_db="", workspace=False, check_overlaps=False)
         folded = _run_init(load(init, once), program, weights, types) if init else []
         constants = []
         if program.device == arrays.CPU:

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._front import dtypes
-from ..runtime._autograd import note_write
 from . import arrays
 from .arrays import Description
 from .calls import Call
@@ -48,5 +47,3 @@ def check(program: Program, call: Call) -> None:
             raise ValueError(f"{start}, and its elements share memory")
         if own.device == arrays.CPU and not arrays.to_numpy(updated.array, own).flags.writeable:
             raise ValueError(f"{start}, and is read-only")
-    for position in program.updates:
-        note_write(call.inputs[position].array)

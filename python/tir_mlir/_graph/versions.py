@@ -96,6 +96,18 @@ class Version:
         return not any(isinstance(part, Free) for part in self.pattern)
 
     @property
+    def is_native(self) -> bool:
+        """Whether a call needs no test in Python.
+
+        The code tests the ranges of its arguments for overlaps. Strided ones may interleave.
+        """
+        return not (self.program.updates and self.layouts)
+
+    def get_options(self, options: CompileOptions) -> CompileOptions:
+        """Those of its family, and a test for overlaps unless all that it writes is new."""
+        return options.replace(check_overlaps=bool(self.program.updates) and self.is_native)
+
+    @property
     def constants(self) -> set[Constant]:
         """Those that it keeps alive."""
         copies = {each.copy for each in self.program.weights if each.copy}
@@ -116,7 +128,7 @@ class Version:
         """It also does the work on constants. `spare` is code for the same program."""
         load = functools.partial(_load, name, self.program.places)
         self.state = store.create_state(self.program, options, load)
-        self.code = spare or load(self.state.text, options)
+        self.code = spare or load(self.state.text, self.get_options(options))
 
     def plan(self, call: Call) -> _core.Plan:
         assert self.code
@@ -143,4 +155,5 @@ class Version:
             is_flat = list(results) == [Result(position) for position in range(len(outputs))]
             finish = type(results) if is_flat else finish
         fail = functools.partial(_fail, program.places)
-        return _core.Plan(self.code, "main", inputs, weights, outputs, finish, fail)
+        written = {position: call.inputs[position].name for position in program.updates}
+        return _core.Plan(self.code, "main", inputs, weights, outputs, finish, fail, written)
