@@ -70,12 +70,14 @@ static void addFacts(ImplicitLocOpBuilder &b, const Boundary &boundary,
   auto assume = [&](arith::CmpIPredicate relation, Value lhs, Value rhs) {
     AssumeOp::create(b, arith::CmpIOp::create(b, relation, lhs, rhs));
   };
+  // As `n > -1`, since the value of `n + 1` may wrap, and so says nothing.
   for (const IndexExpr &extent : extents)
     assume(arith::CmpIPredicate::sgt,
-           b.createOrFold<IndexOp>(extent.mapLeaves([&](const Atom &leaf) {
-             return IndexExpr(mapping.lookup(leaf.getValue()));
-           })),
-           arith::ConstantIndexOp::create(b, 0));
+           b.createOrFold<IndexOp>(
+               (extent - extent.getOffset()).mapLeaves([&](const Atom &leaf) {
+                 return IndexExpr(mapping.lookup(leaf.getValue()));
+               })),
+           arith::ConstantIndexOp::create(b, -extent.getOffset()));
 
   SmallVector<Condition> facts = Domain::of(place).getFacts();
   for (Value buffer : boundary.arguments) {
