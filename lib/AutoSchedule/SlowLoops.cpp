@@ -78,7 +78,7 @@ static bool isNest(Operation *op) {
 static bool isStoringLoop(Operation *op) {
   auto loop = dyn_cast<LoopLikeOpInterface>(op);
   std::optional<APInt> count = loop ? loop.getStaticTripCount() : std::nullopt;
-  return loop && !(count && count->roundToDouble() < kFewRuns) &&
+  return loop && (!count || count->roundToDouble() >= kFewRuns) &&
          llvm::any_of(op->getRegions().back().getOps(), [](Operation &inner) {
            return isStore(&inner) && !inner.getOperand(0).getType().isIndex();
          });
