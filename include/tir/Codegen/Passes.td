@@ -214,10 +214,11 @@ def AddEntryPointsPass : Pass<"tir-add-entry-points", "::mlir::ModuleOp"> {
 def PlanWorkspacePass : Pass<"tir-plan-workspace", "::mlir::ModuleOp"> {
   let summary = "Not public: take the temporaries of a call from its workspace";
   let description = [{
-    A buffer that is allocated and freed in one block cannot outlive the call. It
-    comes from the call's workspace and not from the heap, whatever its size and
-    wherever it stands. The runtime places it there, so buffers whose lives do
-    not meet share memory. This runs just before memrefs are lowered to LLVM.
+    A buffer that cannot outlive the call comes from the call's workspace and not
+    from the heap, whatever its size and wherever it stands. The runtime places
+    it there, so buffers whose lives do not meet share memory. One that may be
+    returned, kept by outside code or freed by another thread stays on the heap.
+    This runs just before memrefs are lowered to LLVM.
   }];
   let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }
