@@ -22,10 +22,10 @@ using namespace mlir;
 using namespace mlir::tir;
 
 namespace {
-/// `W[..., n, ...]`, with `n` in dimension `dim`, is `P[n / width, ..., n %
-/// width]`.
+/// As in `kPanelsAttr`.
 struct Panels {
-  int64_t dim, width;
+  int64_t width;
+  SmallVector<int64_t> order;
 };
 
 /// An element of `tensor`. The dimensions in a subscript are the loops of the
@@ -181,9 +181,26 @@ private:
       return std::nullopt;
     // Where padding would add over an eighth, one panel has all the columns.
     if ((lanes - size % lanes) % lanes > size / 8)
-      return Panels{dim, size};
-    return offset.getValue() % lanes == 0 ? std::optional(Panels{dim, lanes})
-                                          : std::nullopt;
+      return Panels{size, getOrder(read, dim)};
+    if (offset.getValue() % lanes != 0)
+      return std::nullopt;
+    return Panels{lanes, getOrder(read, dim)};
+  }
+
+  /// `first`, and then the other dimensions as the reduction's loops nest. It
+  /// then reads a panel from end to end.
+  SmallVector<int64_t> getOrder(const TensorRead &read, int64_t first) const {
+    auto getDepth = [&](int64_t dim) {
+      const unsigned *loop = llvm::find_if(reductions, [&](unsigned each) {
+        return read.subscripts[dim].isFunctionOfDim(each);
+      });
+      return std::pair(dim != first, loop == reductions.end() ? 0 : *loop + 1);
+    };
+    auto order = llvm::to_vector(
+        llvm::seq(static_cast<int64_t>(read.subscripts.size())));
+    llvm::stable_sort(
+        order, [&](int64_t a, int64_t b) { return getDepth(a) < getDepth(b); });
+    return order;
   }
 
   /// Adds the stored tensors that `reads` come from, if all can have panels.
@@ -223,10 +240,12 @@ private:
 } // namespace
 
 /// Packs `weight`, and has each of its readers unpack it for itself.
-static void storeInPanels(Value weight, Panels panels) {
+static void storeInPanels(Value weight, const Panels &panels) {
   auto type = cast<RankedTensorType>(weight.getType());
-  if (panels.dim == type.getRank() - 1 &&
-      panels.width == type.getShape().back())
+  ArrayRef<int64_t> order = panels.order;
+  int64_t dim = order.front();
+  if (dim == type.getRank() - 1 && panels.width == type.getShape().back() &&
+      llvm::is_sorted(order.drop_front()))
     return;
   Block *body = weight.getParentBlock();
   SetVector<Operation *> readers;
@@ -235,26 +254,22 @@ static void storeInPanels(Value weight, Panels panels) {
 
   ImplicitLocOpBuilder b(weight.getLoc(), weight.getContext());
   b.setInsertionPointAfterValue(weight);
-  SmallVector<int64_t> order = {panels.dim};
-  for (int64_t dim : llvm::seq(type.getRank()))
-    if (dim != panels.dim)
-      order.push_back(dim);
   OpFoldResult width = b.getIndexAttr(panels.width);
   std::optional<Value> padding;
-  if (type.getDimSize(panels.dim) % panels.width != 0)
+  if (type.getDimSize(dim) % panels.width != 0)
     padding =
         arith::ConstantOp::create(b, b.getZeroAttr(type.getElementType()));
-  Value packed = linalg::PackOp::create(
-                     b, weight,
-                     linalg::PackOp::createDestinationTensor(
-                         b, b.getLoc(), weight, width, panels.dim, order),
-                     panels.dim, width, padding, order)
-                     ->getResult(0);
+  Value packed =
+      linalg::PackOp::create(b, weight,
+                             linalg::PackOp::createDestinationTensor(
+                                 b, b.getLoc(), weight, width, dim, order),
+                             dim, width, padding, order)
+          ->getResult(0);
   for (Operation *reader : readers) {
     b.setInsertionPoint(reader);
     Value plain = linalg::UnPackOp::create(
                       b, packed, tensor::EmptyOp::create(b, type, ValueRange()),
-                      panels.dim, width, order)
+                      dim, width, order)
                       ->getResult(0);
     weight.replaceUsesWithIf(plain, [&](OpOperand &use) {
       return reader->isAncestor(use.getOwner());
@@ -270,13 +285,16 @@ static LogicalResult packWeightsOf(func::FuncOp function, int64_t vectorBytes) {
     if (!given)
       continue;
     constexpr int64_t kMaxWidth = 1 << 16;
-    if (given.size() != 2 || given[0] < 0 ||
-        given[0] >= cast<ShapedType>(argument.getType()).getRank() ||
-        given[1] < 1 || given[1] > kMaxWidth)
+    int64_t rank = cast<ShapedType>(argument.getType()).getRank();
+    ArrayRef<int64_t> numbers = given.asArrayRef();
+    if (rank == 0 || given.size() != rank + 1 || given[0] < 1 ||
+        given[0] > kMaxWidth ||
+        !std::is_permutation(numbers.begin() + 1, numbers.end(),
+                             llvm::to_vector(llvm::seq(rank)).begin()))
       return emitError(argument.getLoc())
-             << kPanelsAttr << " must be a dimension of the argument, and a "
-             << "width from 1 to " << kMaxWidth;
-    layouts[argument] = {given[0], given[1]};
+             << kPanelsAttr << " must be a width from 1 to " << kMaxWidth
+             << ", and then each dimension of the argument";
+    layouts[argument] = {given[0], SmallVector<int64_t>(numbers.drop_front())};
     function.removeArgAttr(argument.getArgNumber(), kPanelsAttr);
   }
 
@@ -285,9 +303,9 @@ static LogicalResult packWeightsOf(func::FuncOp function, int64_t vectorBytes) {
   for (auto op : function.getOps<linalg::LinalgOp>())
     if (op.getNumReductionLoops() != 0 && op->getNumResults() == 1 &&
         !constants.isState(op->getResult(0)))
-      for (auto choice : WeightFinder(constants, op, vectorBytes).run())
+      for (const auto &choice : WeightFinder(constants, op, vectorBytes).run())
         layouts.insert(choice);
-  for (auto [weight, panels] : layouts)
+  for (const auto &[weight, panels] : layouts)
     storeInPanels(weight, panels);
   return success();
 }

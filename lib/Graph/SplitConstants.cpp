@@ -45,7 +45,6 @@ static bool makesPanels(linalg::PackOp pack) {
   ArrayRef<int64_t> order = pack.getOuterDimsPerm();
   return pack.getInnerDimsPos().size() == 1 && pack.getInnerTiles().empty() &&
          !order.empty() && order.front() == pack.getInnerDimsPos().front() &&
-         llvm::is_sorted(order.drop_front()) &&
          pack.getDestType().hasStaticShape() &&
          (!pack.getPaddingValue() ||
           matchPattern(pack.getPaddingValue(), m_Zero()) ||
@@ -61,10 +60,10 @@ static void takePackedArguments(func::FuncOp function) {
                     : nullptr;
     if (!pack || pack.getSource() != argument || !makesPanels(pack))
       continue;
+    SmallVector<int64_t> panels(pack.getStaticInnerTiles());
+    llvm::append_range(panels, pack.getOuterDimsPerm());
     function.setArgAttr(argument.getArgNumber(), kPanelsAttr,
-                        Builder(function).getDenseI64ArrayAttr(
-                            {pack.getInnerDimsPos().front(),
-                             pack.getStaticInnerTiles().front()}));
+                        Builder(function).getDenseI64ArrayAttr(panels));
     argument.setType(pack.getDestType());
     pack->replaceAllUsesWith(ValueRange(argument));
     pack.erase();

@@ -8,7 +8,8 @@
 
 namespace mlir::tir {
 
-/// On a constant argument: `[dim, width]`, the panels in which it is stored.
+/// On a weight: the width of its panels, and then the order of its dimensions.
+/// With `[8, 1, 0]`, `W[k, n]` lies at `P[n floordiv 8, k, n mod 8]`.
 inline constexpr StringLiteral kPanelsAttr = "tir.panels";
 
 /// The annotation of a block that ends the work on constants, in a function

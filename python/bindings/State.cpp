@@ -13,8 +13,8 @@ using namespace mlir::tir;
 using namespace mlir::tir::python;
 using namespace nb::literals;
 
-/// For each weight, the dimension and the width of its panels, if it has any.
-using WeightLayouts = std::vector<std::optional<std::pair<int64_t, int64_t>>>;
+/// For each weight, the numbers of `kPanelsAttr`, or none.
+using WeightLayouts = std::vector<std::vector<int64_t>>;
 /// The shape and the type of each buffer.
 using BufferTypes = std::vector<std::pair<std::vector<int64_t>, std::string>>;
 
@@ -51,10 +51,9 @@ splitConstants(const nb::bytes &text, const Options &options,
   if (!run || weights.size() != layouts.size())
     throw nb::value_error("the layouts are for another program");
   for (auto [weight, panels] : llvm::zip_equal(weights, layouts))
-    if (panels)
-      run.setArgAttr(
-          weight.getArgNumber(), kPanelsAttr,
-          Builder(run).getDenseI64ArrayAttr({panels->first, panels->second}));
+    if (!panels.empty())
+      run.setArgAttr(weight.getArgNumber(), kPanelsAttr,
+                     Builder(run).getDenseI64ArrayAttr(panels));
 
   PassManager passes(&workspace.context);
   if (options.target == Target::Cpu)
@@ -66,10 +65,10 @@ splitConstants(const nb::bytes &text, const Options &options,
   workspace.require(runPipeline(passes, *module, "split"));
 
   for (auto [weight, panels] : llvm::zip_equal(weights, layouts)) {
-    panels.reset();
+    panels.clear();
     if (auto chosen = run.getArgAttrOfType<DenseI64ArrayAttr>(
             weight.getArgNumber(), kPanelsAttr))
-      panels = {chosen[0], chosen[1]};
+      panels = chosen.asArrayRef();
   }
   auto init = module->lookupSymbol<func::FuncOp>(("main" + kInitSuffix).str());
   return {printAsMain(run), layouts, init ? printAsMain(init) : "",

@@ -48,7 +48,7 @@ func.func @few_columns(%w: tensor<3x5xf32> {tir.constant}, %x: tensor<5xf32>, %y
 // CHECK-LABEL: @stored_already
 // CHECK: linalg.pack {{.*}} inner_dims_pos = [1] inner_tiles = [4]
 // CHECK-NOT: linalg.pack
-func.func @stored_already(%w: tensor<16x8xf32> {tir.constant, tir.panels = array<i64: 1, 4>}, %x: tensor<8xf32>,
+func.func @stored_already(%w: tensor<16x8xf32> {tir.constant, tir.panels = array<i64: 4, 1, 0>}, %x: tensor<8xf32>,
                           %y: tensor<16xf32>) -> tensor<16xf32> {
   %product = linalg.matvec ins(%w, %x : tensor<16x8xf32>, tensor<8xf32>) outs(%y : tensor<16xf32>) -> tensor<16xf32>
   return %product : tensor<16xf32>
@@ -56,7 +56,7 @@ func.func @stored_already(%w: tensor<16x8xf32> {tir.constant, tir.panels = array
 
 // -----
 
-// expected-error @below {{tir.panels must be a dimension of the argument, and a width from 1 to 65536}}
-func.func @no_such_dimension(%w: tensor<4xf32> {tir.constant, tir.panels = array<i64: 1, 4>}) {
+// expected-error @below {{tir.panels must be a width from 1 to 65536, and then each dimension of the argument}}
+func.func @no_such_dimension(%w: tensor<4xf32> {tir.constant, tir.panels = array<i64: 4, 1>}) {
   return
 }

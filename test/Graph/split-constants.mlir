@@ -38,7 +38,7 @@ func.func @widen(%w: tensor<4xi8> {tir.constant}, %x: tensor<4xf32>) -> tensor<4
 
 // CHECK-NOT: @packed_init
 // CHECK-LABEL: func.func @packed(
-// CHECK-SAME: %[[W:.*]]: tensor<2x3x8xf32> {tir.panels = array<i64: 0, 8>})
+// CHECK-SAME: %[[W:.*]]: tensor<2x3x8xf32> {tir.panels = array<i64: 8, 0, 1>})
 // CHECK-NEXT: return %[[W]]
 func.func @packed(%w: tensor<16x3xf32> {tir.constant}) -> tensor<2x3x8xf32> {
   %empty = tensor.empty() : tensor<2x3x8xf32>

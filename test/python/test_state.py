@@ -146,6 +146,8 @@ def test_equal_weights_have_their_own_layouts():
 @pytest.mark.parametrize("window", [1, 3])
 def test_convolutions(filters, groups, window):
     w, x = whole(filters, 6 // groups, window, window), whole(2, 6, 9, 17)
+    # As PyTorch's `channels_last` has it in memory.
+    w = w.transpose(0, 2, 3, 1).copy().transpose(0, 3, 1, 2) if filters == 70 else w
     frozen = graph(lambda x: ops.conv2d(x, w, padding="same", groups=groups), frozen=True)
     np.testing.assert_array_equal(frozen(x), ops.conv2d(x, w, padding="same", groups=groups))
 

@@ -26,7 +26,7 @@ but a module or a function.
 
 ## In the input
 
-Only `tir.constant` and `tir.panels` can change a result, if the caller breaks its promise.
+Only `tir.constant` can change a result, if the caller breaks its promise.
 
 {}
 

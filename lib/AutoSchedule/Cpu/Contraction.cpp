@@ -89,7 +89,24 @@ static std::optional<AxisRoles> assign(Rule &rule, const View &view, Value lane,
   return roles;
 }
 
-static std::optional<AxisRoles> chooseRoles(Rule &rule, const View &view) {
+/// The axis along which a prologue reads panels, as one does that widens a
+/// narrow weight; or null. With any other lanes it would have to transpose.
+static Value findAxisOfPanels(const View &view, ArrayRef<BlockOp> prologues) {
+  for (BlockOp prologue : prologues) {
+    Stage map = Stage::of(prologue);
+    const Access &write = map.writes.front();
+    for (const Access &read : view.reads)
+      if (read.buffer == write.buffer)
+        for (auto [own, given] : llvm::zip_equal(write.indices, read.indices))
+          if (readsPanels(map.reads, own.asVariable()) &&
+              view.findAxis(given.asVariable()))
+            return given.asVariable();
+  }
+  return nullptr;
+}
+
+static std::optional<AxisRoles> chooseRoles(Rule &rule, const View &view,
+                                            ArrayRef<BlockOp> prologues) {
   // Axes whose elements lie further apart must win by this much.
   constexpr double kMargin = 0.9;
   // No tuning makes up for more than this.
@@ -102,6 +119,12 @@ static std::optional<AxisRoles> chooseRoles(Rule &rule, const View &view) {
         all.push_back(*roles);
   if (all.empty())
     return std::nullopt;
+  auto hasOtherLanes =
+      [wanted = findAxisOfPanels(view, prologues)](const AxisRoles &roles) {
+        return roles.lane != wanted;
+      };
+  if (!llvm::all_of(all, hasOtherLanes))
+    llvm::erase_if(all, hasOtherLanes);
   auto positions = llvm::seq(static_cast<int64_t>(all.size()));
   int64_t best = 0;
   for (int64_t i : positions)
@@ -517,7 +540,7 @@ private:
 
 bool tir::scheduleContraction(Rule &rule, const ContractionSite &site) {
   View view = rule.view(site.block, site.band);
-  std::optional<AxisRoles> roles = chooseRoles(rule, view);
+  std::optional<AxisRoles> roles = chooseRoles(rule, view, site.prologues);
   if (view.getOpenAxes(/*isReduce=*/true).empty())
     return false;
   if (!roles) {

@@ -3,6 +3,7 @@
 #include "Rule.h"
 
 #include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/Panels.h"
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -145,6 +146,13 @@ Loops tir::scheduleMap(Rule &rule, BlockOp block, ForOp anchor) {
   } else if (anchor ||
              (length ? *length <= rule.defaults.chunk : !outer.empty())) {
     Loops parts = rule.split(along, width);
+    // From panels to panels, each is copied from end to end.
+    if (panel && readsPanels(map.reads, lane)) {
+      outer.insert(outer.begin(), parts[0]);
+      Loops order = outer;
+      order.push_back(parts[1]);
+      rule.arrange(block, anchor, order);
+    }
     rule.vectorize(parts[1]);
     if (outer.empty())
       outer.push_back(parts[0]);

@@ -65,11 +65,13 @@ Blocks tir::factorRows(Rule &rule, BlockOp block, int64_t vectors) {
   return blocks;
 }
 
-/// Whether an operand of `sum` is stored in panels along `lane`, as the weight
-/// of a layer that has one row.
-static bool hasPanels(const View &sum, Value lane) {
-  return llvm::any_of(
-      sum.reads, [&](const Access &read) { return readsPanels(read, lane); });
+/// Copies the `f16` vector that the panels of `sum` are multiplied by. Lowering
+/// keeps the copy in `f32`. To convert one element waits for an accumulator.
+static void convertVector(Rule &rule, const View &sum, Value lane) {
+  for (const Access &read : sum.reads)
+    if (!uses(read, lane) && getElementTypeOrSelf(read.buffer).isF16())
+      if (BlockOp copy = rule.cacheRead(sum.block, read.buffer, nullptr))
+        scheduleMap(rule, copy, nullptr);
 }
 
 /// Sums a tile of the output in registers.
@@ -79,8 +81,8 @@ static Loops sumInRegisters(Rule &rule, const View &sum, Value lane,
   int64_t lanes = rule.getLanes(sum);
   int64_t vectors = std::clamp<int64_t>(
       llvm::divideCeilSigned(rule.estimate(sum, lane), lanes), 1,
-      outer.empty() && hasPanels(sum, lane) ? defaults.accumulators
-                                            : defaults.rowVectors);
+      outer.empty() && readsPanels(sum.reads, lane) ? defaults.accumulators
+                                                    : defaults.rowVectors);
   Loops steps, tile;
   // Returns the part of `loop` that is in the tile.
   auto cut = [&](ForOp loop, int64_t count, int64_t unit) {
@@ -178,7 +180,11 @@ Loops tir::scheduleReduction(Rule &rule, BlockOp block, ForOp anchor) {
                       .value_or(defaults.typicalSize) <= defaults.maxWindowK;
   bool isNarrow =
       rule.estimate(sum, lane) <= defaults.accumulators * rule.getLanes(sum);
-  return isWindow || isNarrow || hasPanels(sum, lane)
+  // As the weight of a layer that has one row does.
+  bool hasPanels = readsPanels(sum.reads, lane);
+  if (hasPanels)
+    convertVector(rule, sum, lane);
+  return isWindow || isNarrow || hasPanels
              ? sumInRegisters(rule, sum, lane, outer, reduceLoops)
              : sumInCache(rule, sum, lane, outer, reduceLoops);
 }

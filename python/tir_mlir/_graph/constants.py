@@ -19,18 +19,18 @@ from .arrays import CPU
 
 
 class Panels(NamedTuple):
-    """A layout: `W[..., n, ...]`, with `n` in `dim`, lies at `P[n // width, ..., n % width]`."""
+    """A layout. With a width of 8 and the order `(1, 0)`, `W[k, n]` is `P[n // 8, k, n % 8]`."""
 
-    dim: int
     width: int
+    order: tuple[int, ...]
 
     def get_shape(self, plain: tuple[int, ...]) -> tuple[int, ...]:
-        count = -(-plain[self.dim] // self.width)
-        return count, *plain[: self.dim], *plain[self.dim + 1 :], self.width
+        columns, *others = (plain[dim] for dim in self.order)
+        return -(-columns // self.width), *others, self.width
 
     def pair(self, plain: NDArray[Any], packed: NDArray[Any]) -> Iterator[tuple[Any, Any]]:
         """Views of the same elements in each: those of the whole panels, and the rest."""
-        rows, panels = np.moveaxis(plain, self.dim, 0), np.moveaxis(packed, -1, 1)
+        rows, panels = plain.transpose(self.order), np.moveaxis(packed, -1, 1)
         count, rest = divmod(len(rows), self.width)
         yield rows[: len(rows) - rest].reshape(panels[:count].shape), panels[:count]
         if rest:

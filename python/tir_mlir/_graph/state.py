@@ -48,11 +48,12 @@ class Store:
     ) -> tuple[str, list[Panels | None], str, list[tuple[list[int], str]]]:
         if not (self._is_frozen and program.weights):
             return program.text, [None] * len(program.weights), "", []
-        known = [self.packed.get(key) for key in self._get_keys(program) if options.is_for_cpu]
-        run, layouts, init, types = _core.split_constants(
-            program.text.encode(), options, known or [None] * len(program.weights), only_mark
+        known = map((self.packed if options.is_for_cpu else {}).get, self._get_keys(program))
+        given = [[each.width, *each.order] if each else [] for each in known]
+        run, chosen, init, types = _core.split_constants(
+            program.text.encode(), options, given, only_mark
         )
-        return run, [Panels(*each) if each else None for each in layouts], init, types
+        return run, [Panels(x[0], tuple(x[1:])) if x else None for x in chosen], init, types
 
     def get_run(self, program: Program, options: CompileOptions) -> str:
         """The text that is compiled for each call."""

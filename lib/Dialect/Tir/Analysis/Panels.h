@@ -25,8 +25,11 @@ inline int64_t findPanelWidth(ArrayRef<IndexExpr> subscripts, Value axis) {
   return isPlain ? width : 0;
 }
 
-inline bool readsPanels(const Access &read, Value axis) {
-  return findPanelWidth(read.indices, axis) != 0;
+/// Whether one of `reads` is in panels along `axis`.
+inline bool readsPanels(ArrayRef<Access> reads, Value axis) {
+  return llvm::any_of(reads, [&](const Access &read) {
+    return findPanelWidth(read.indices, axis) != 0;
+  });
 }
 
 } // namespace mlir::tir

@@ -69,7 +69,8 @@ static constexpr AttributeDeclaration kDeclarations[] = {
      "The caller promises the same elements in every call, so work on them may "
      "be done once. That is not checked. On a kernel it is only a hint."},
     {"tir.panels", kNumbers, "argument", kInput,
-     "The caller stores this constant in panels: a dimension, and a width."},
+     "The layout of a weight: the width of its panels, and then the order of "
+     "its dimensions. The first of those is cut into the panels."},
     {"tir.attrs", kDictionary, "function", kInput,
      "The dictionary of `T.func_attr`."},
     {"tir.annotations", kDictionary, "op, function", kInput,
