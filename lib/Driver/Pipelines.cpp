@@ -44,7 +44,8 @@ void tir::buildPreparePipeline(OpPassManager &pm,
   if (!assumes)
     pm.addPass(createCheckOperandSizesPass());
   pm.addPass(createSimplifyChecksPass());
-  pm.addPass(createRaiseCompositesPass());
+  if (options.raiseComposites)
+    pm.addPass(createRaiseCompositesPass());
   pm.addPass(createConvertLinalgToTirPass());
 }
 

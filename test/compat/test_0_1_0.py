@@ -91,14 +91,19 @@ def test_a_script_for_each_primitive():
 
 @on_x86
 def test_tuning_records():
-    flags = ["--cpu=x86-64", f"--tuning-db={OLD}/tuning.jsonl"]
+    x, w = draw((20, 32), (32, 40))
+    report, y = run("dense.mlir", [x, w], "--cpu=x86-64", f"--tuning-db={OLD}/dense.jsonl")
+    assert report["tuned_kernels"] == 1
+    np.testing.assert_array_equal(y, abs(x @ w))
 
-    def call(*inputs):
-        report, y = run("model.mlir", inputs, *flags)
-        assert report["tuned_kernels"] == 1
-        return y
 
-    check_model(call)
+@on_x86
+def test_tuning_records_of_a_kernel_that_has_changed():
+    """The model is now raised to attention."""
+    flags = ["--cpu=x86-64", f"--tuning-db={OLD}/tuning.jsonl", "--check"]
+    command = [BIN / "tir-run", OLD / "model.mlir", *flags]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "warning: this result, for @model_matmul, is not used" in done.stderr
     # A search appends to them.
     Path("tuning.jsonl").write_text(old := (OLD / "tuning.jsonl").read_text())
     output(BIN / "tir-tune", OLD / "model.mlir", "--cpu=x86-64", "--trials=0")

@@ -558,7 +558,7 @@ def test_a_view_from_before_an_update():
         return ops.batch_norm(x, mean, variance, training=True) * 0 + before
 
     x, mean, variance = random(6, 4) + 3, np.zeros(4, "f"), np.ones(4, "f")
-    with pytest.raises(ValueError, match="a view of an argument that has been updated"):
-        graph(lambda *arrays: normalize(*arrays, lambda m: m[None]))(x, mean, variance)
     assert not graph(lambda *arrays: normalize(*arrays, ops.clone))(x, mean, variance).any()
     assert mean.all()
+    seen = graph(lambda *arrays: normalize(*arrays, lambda m: m[None]))(x, mean, variance)
+    assert (seen == mean).all()

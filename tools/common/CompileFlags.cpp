@@ -35,8 +35,8 @@ CompileFlags::CompileFlags() {
   for (cl::Option *option : std::initializer_list<cl::Option *>{
            &options.target, &options.cpu, &options.chip, &options.schedule,
            &options.autoSchedule, &options.tuningDatabase, &options.viaLinalg,
-           &options.shapeChecks, &options.shapeRemarks, &options.sanitize,
-           &options.trustAccesses})
+           &options.shapeChecks, &options.shapeRemarks,
+           &options.raiseComposites, &options.sanitize, &options.trustAccesses})
     offer(*option);
 }
 

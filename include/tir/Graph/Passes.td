@@ -69,7 +69,7 @@ def SplitConstantsPass : Graph_Pass<"tir-split-constants"> {
 }
 
 def DecomposeCompositesPass : Graph_Pass<"tir-decompose-composites"> {
-  let summary = "Replace attention, softmax and norms by the linalg that is their meaning";
+  let summary = "Not public: replace attention, softmax and norms by the linalg that is their meaning";
   let description = [{
     Each stage is a `linalg.generic`, with a name for its block, such as
     `softmax_max`. The two products of attention get the annotation `fuse_rows`.

@@ -28,6 +28,10 @@ struct PrepareOptions : PassPipelineOptions<PrepareOptions> {
       *this, "shape-remarks",
       llvm::cl::desc("Say what became of each shape constraint"),
       llvm::cl::init(false)};
+  Option<bool> raiseComposites{
+      *this, "raise-composites",
+      llvm::cl::desc("Find softmax, norms and attention in plain linalg"),
+      llvm::cl::init(true)};
 };
 
 /// All that steers a compile. The pipelines, the flags of the tools and Python
