@@ -377,6 +377,18 @@ def test_weights_on_the_gpu_are_live_or_frozen(device, tmp_path):
             np.testing.assert_array_equal(function(x).numpy(), X @ W * (1 if frozen else factor))
 
 
+def test_work_on_constants_runs_once_on_the_gpu(tmp_path):
+    target, x = "cuda -arch=sm_90", tvm.nd.array(X, GPU)
+    # It has the kernel of `init`, and that of `run`.
+    both = tvm.graph(lambda x: (tvm.ops.sum(W, 1), x + W[:, 0].copy()), target=target)
+    use_kernels(tvm.auto_schedule(both.module(x), target).mod.mlir(), tmp_path)
+    function = tvm.graph(lambda x: x + tvm.ops.sum(W, 1), frozen=True, target=target)
+    for launches in (2, 1):
+        DRIVER.standInTakeCalls()
+        np.testing.assert_array_equal(function(x).numpy(), X + W.sum(1))
+        assert DRIVER.standInTakeCalls().count(b"cuLaunchKernel") == launches
+
+
 class Transposed(Foreign):
     """Another library's view of the transpose of a square matrix."""
 

@@ -7,6 +7,7 @@ import contextlib
 import ctypes
 import gc
 import pickle
+import platform
 import tracemalloc
 
 import ml_dtypes
@@ -132,6 +133,18 @@ def test_a_later_version_reads_a_weight_another_way():
                 np.testing.assert_array_equal(
                     model(x[:rows], flips), x[:rows] @ (w.T if flips else w)
                 )
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it names an x86 CPU")
+@pytest.mark.parametrize("order", [1, -1])
+def test_cpus_with_other_vectors_share_the_panels(order):
+    w, x = whole(150, 200), whole(7, 200)
+    model = graph(lambda x: ops.linear(x, w), frozen=True)
+    with holds_at_most(1.15 * w.nbytes):
+        for target in ["llvm", "llvm -mcpu=x86-64"][::order]:
+            with tir_mlir.target.Target(target):
+                for rows in (7, 1):
+                    np.testing.assert_array_equal(model(x[:rows]), x[:rows] @ w.T)
 
 
 def test_equal_weights_have_their_own_layouts():
