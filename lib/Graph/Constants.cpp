@@ -97,7 +97,7 @@ bool ConstantValues::isSmall(Value value) const {
   if (!bytes || !isConstant(value))
     return false;
   int64_t room = 0;
-  for (int position : sources.at(value).set_bits())
+  for (unsigned position : sources.at(value).set_bits())
     room += getTensorBytes(func::FuncOp(function).getArgument(position))
                 .value_or(0);
   return *bytes <= room;
