@@ -118,10 +118,15 @@ static void addTirLowering(OpPassManager &pm, const CompileOptions &options) {
   pm.addPass(createCSEPass());
 }
 
+/// Moves arithmetic to `f32` from the floats that LLVM cannot compute in.
+static void addFloatEmulation(OpPassManager &pm) {
+  pm.addPass(arith::createArithEmulateUnsupportedFloats({{"bf16"}, "f32"}));
+}
+
 static void addFloatLowering(OpPassManager &pm) {
   pm.addPass(math::createMathExtendToSupportedTypes());
   pm.addPass(createApproximateMathPass());
-  pm.addPass(arith::createArithEmulateUnsupportedFloats({{"bf16"}, "f32"}));
+  addFloatEmulation(pm);
   pm.addPass(createLegalizeFloatsPass());
   arith::ArithExpandOpsPassOptions expand;
   expand.includeBf16 = true;
@@ -185,7 +190,7 @@ void tir::buildPreparedToLLVMPipeline(OpPassManager &pm,
 
 static void addKernelLowering(OpPassManager &pm) {
   pm.addPass(math::createMathExtendToSupportedTypes());
-  pm.addPass(arith::createArithEmulateUnsupportedFloats({{"bf16"}, "f32"}));
+  addFloatEmulation(pm);
   pm.addPass(createOutlineKernelsPass());
   OpPassManager &kernels = pm.nest<gpu::GPUModuleOp>();
   kernels.addPass(createSCFToControlFlowPass());

@@ -2,6 +2,7 @@
 
 #include "Raise.h"
 
+#include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Graph/Graph.h"
 
 #include <cmath>
@@ -24,7 +25,7 @@ static SmallVector<Element, 0> getFactors(Tracer &tracer,
     std::optional<Element> read = tracer.step(factor);
     Type type = factor.value.getType();
     if (!read || !isa<RankedTensorType>(read->value.getType()) ||
-        !isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type) ||
+        !isa<FloatType>(type) || !tir::isElementType(type) ||
         getWideType(type) != getWideType(sum->term.value.getType()))
       return {};
     factor = *read;

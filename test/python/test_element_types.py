@@ -1,6 +1,7 @@
 # RUN: %pytest %s
 """Each row of the table of element types works on each road. A new row needs no change here."""
 
+import re
 import subprocess
 
 import numpy as np
@@ -41,11 +42,13 @@ def make_reversal(dtype):
 
 def test_the_row_agrees_with_numpy(dtype):
     own, row = dtypes.to_numpy(dtype), dtypes.TYPES[dtype]
-    assert (own.name, own.str[1:], own.itemsize) == (dtype, row.npy, dtypes.count_bytes(dtype))
+    # Not the `str` of a raw type: that of float8_e5m2 is "<f1", which NumPy cannot load.
+    npy = f"V{own.itemsize}" if dtypes.is_raw(dtype) else own.str[1:]
+    assert (own.name, npy, own.itemsize) == (dtype, row.npy, dtypes.count_bytes(dtype))
 
 
 def test_npy_files(dtype, tmp_path):
-    x = make_elements(dtype)
+    x = make_elements(dtype).view(dtypes.TYPES[dtype].npy)
     np.save(tmp_path / "x.npy", x)
     np.save(tmp_path / "s.npy", x[3:4].reshape(()))
     files = ["--input=x.npy", "--input=s.npy", "--output=y.npy", "--output=t.npy"]
@@ -64,6 +67,8 @@ def test_calls(dtype, road, tmp_path):
         function.export_library(tmp_path / "libk.so", header=tmp_path / "k.h")
         header = (tmp_path / "k.h").read_text()
         assert f"{dtypes.TYPES[dtype].c} /* arg1: {dtypes.TYPES[dtype].mlir} */" in header
+        codes = re.findall(r"= (\d+)", re.search(r"{([^{]*)} DLDataTypeCode;", header)[1])
+        assert str(dtypes.TYPES[dtype].code) in codes, "add the code to kTypes in Header.cpp"
         function = tvm.runtime.load_module(tmp_path / "libk.so")
     x = make_elements(dtype)
     y, scalar = function(x, x[3].item())

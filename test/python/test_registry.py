@@ -13,7 +13,7 @@ import torch
 import tir_mlir
 from tir_mlir import ops, te, testing
 from tir_mlir.ops import Random, Sample
-from tir_mlir.ops._check import get_reference, make_arguments
+from tir_mlir.ops._check import _run_reference, get_reference, make_arguments
 
 LIBRARY = dict(ops.registry())
 PAGE = (Path(__file__).parents[2] / "docs/reference/operators.md").read_text()
@@ -68,6 +68,12 @@ def test_a_difference_is_found(reference, message):
 
     with pytest.raises(AssertionError, match=message):
         testing.check_operator(twice)
+
+
+def test_a_reference_in_a_float_that_pytorch_only_stores():
+    x = torch.tensor([-1.5, 3]).to(torch.float8_e5m2)
+    result = _run_reference(ops.relu, ((x,), {}), torch.clone)["result"]
+    assert (result.dtype, result.tolist()) == (x.dtype, [0, 3])
 
 
 def test_an_operator_of_others():

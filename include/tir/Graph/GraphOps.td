@@ -33,7 +33,9 @@ def Graph_Dialect : Dialect {
 class Graph_Op<string mnemonic, list<Trait> traits = []>
     : Op<Graph_Dialect, mnemonic, traits>;
 
-def Graph_Float : AnyTypeOf<[F16, BF16, F32, F64]>;
+def Graph_Float
+    : Type<And<[AnyFloat.predicate, CPred<"::mlir::tir::isElementType($_self)">]>,
+           "supported float">;
 def Graph_Floats : RankedTensorOf<[Graph_Float]>;
 
 def Graph_AttentionOp : Graph_Op<"attention", [

@@ -79,6 +79,16 @@ def _get_arrays(tree: Any) -> Iterator[tuple[str, str, Any]]:
             yield name, description.dtype, arrays.to_numpy(leaf, description)
 
 
+def _get_stand_ins(dtype: Any) -> tuple[Any, ...]:
+    """If PyTorch seldom computes in `dtype`: a type that gives the values, and one the types."""
+    torch = import_torch()
+    if dtype in (torch.uint16, torch.uint32, torch.uint64):
+        return torch.int64, torch.uint8
+    if dtype.is_floating_point and dtype.itemsize == 1:
+        return torch.float16, torch.float16
+    return ()
+
+
 def _run_reference(operator: Operator, arguments: Arguments, copy: Callable[[Any], Any]) -> Any:
     """The result, and the arguments as they are after the call."""
 
@@ -90,16 +100,16 @@ def _run_reference(operator: Operator, arguments: Arguments, copy: Callable[[Any
         return run(copy)
     except RuntimeError:
         torch = import_torch()
-        wide = {torch.uint16, torch.uint32, torch.uint64}
-        given = wide & {getattr(leaf, "dtype", None) for _, leaf in trees.iterate(arguments)}
+        tensors = (leaf for _, leaf in trees.iterate(arguments) if isinstance(leaf, torch.Tensor))
+        given = {each.dtype for each in tensors if _get_stand_ins(each.dtype)}
         if len(given) != 1:
             raise
-    # PyTorch seldom takes these. Its int64 gives the values, and its uint8 the types.
     (own,) = given
-    values = run(lambda x: x.to(torch.int64) if x.dtype == own else copy(x))
-    types = run(lambda x: x.to(torch.uint8) if x.dtype == own else copy(x))
+    for_values, for_types = _get_stand_ins(own)
+    values = run(lambda x: x.to(for_values) if x.dtype == own else copy(x))
+    types = run(lambda x: x.to(for_types) if x.dtype == own else copy(x))
     kinds = (leaf.dtype for _, leaf in trees.iterate(types) if isinstance(leaf, torch.Tensor))
-    return _on_tensors(lambda x: x.to(own) if next(kinds) == torch.uint8 else x, values)
+    return _on_tensors(lambda x: x.to(own) if next(kinds) == for_types else x, values)
 
 
 class Expectation:
