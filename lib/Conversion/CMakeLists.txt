@@ -1,6 +1,7 @@
 tir_add_library(TirConversion
   LinalgToTir/Destinations.cpp
   LinalgToTir/EqualSizes.cpp
+  LinalgToTir/GuardedStores.cpp
   LinalgToTir/LinalgToTir.cpp
   LinalgToTir/WidenSums.cpp
   MakeSignless.cpp

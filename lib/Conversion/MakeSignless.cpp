@@ -73,7 +73,7 @@ static bool ignoresSigns(Operation *op) {
   return !isa<vector::PrintOp>(op) &&
          llvm::is_contained({"affine", "arith", "bufferization", "builtin",
                              "cf", "func", "linalg", "memref", "scf", "tensor",
-                             "tir", "ub", "vector"},
+                             "tir", "tir_graph", "ub", "vector"},
                             op->getName().getDialectNamespace());
 }
 

@@ -49,6 +49,8 @@ static LogicalResult verifyMaps(AttentionOp op) {
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   unsigned width = op.getWidthLoop(), keys = op.getKeysLoop();
   unsigned depth = op.getDepthLoop(), loops = depth + 1;
+  if (maps.size() != op->getNumOperands())
+    return op.emitOpError("needs an indexing map for each operand");
   if (op.getType().getRank() == 0 ||
       maps.back() != AffineMap::getMultiDimIdentityMap(loops, op.getContext())
                          .getMajorSubMap(keys))
@@ -64,8 +66,17 @@ static LogicalResult verifyMaps(AttentionOp op) {
              << position << " has the map " << AffineMapAttr::get(map)
              << ", but only the value may depend on the width, only the query "
                 "and the key on the depth, and the query not on the keys";
+    if (map.getNumSymbols() != 0 ||
+        map.getNumResults() != op.getShape(&op->getOpOperand(position)).size())
+      return op.emitOpError("operand ")
+             << position
+             << " needs a map with no symbols, and with a result for each of "
+                "its dimensions";
   }
-  return success();
+  if (!op.getShapesToLoopsMap())
+    return op.emitOpError("needs a dimension that is just the keys, and one "
+                          "that is just the depth, to take their sizes from");
+  return cast<IndexingMapOpInterface>(*op).verifyImpl();
 }
 
 LogicalResult AttentionOp::verifyRegions() {

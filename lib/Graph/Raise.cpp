@@ -30,6 +30,8 @@ static Element getFirstResult(Tracer &tracer, Operation *op) {
 Site::Site(linalg::LinalgOp map, Value scalar)
     : tracer(map.getContext(), map.getShape(map.getDpsInitOperand(0))),
       map(map) {
+  tracer.allowRoundingTo(scalar.getType());
+  tracer.allowRoundingTo(getElementTypeOrSelf(map->getResult(0)));
   root = {scalar, tracer.step(getFirstResult(tracer, map))->at};
 }
 

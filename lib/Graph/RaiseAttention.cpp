@@ -42,6 +42,18 @@ static std::optional<int64_t> getReduceExtent(linalg::LinalgOp op) {
   return loops.size() == 1 ? std::optional(extents[loops[0]]) : std::nullopt;
 }
 
+/// Whether each subscript of `element` that is just a loop runs through all of
+/// its dimension. Behind a reshape, it may take only the first part.
+static bool coversWhole(const Tracer &tracer, const Element &element) {
+  ArrayRef<int64_t> shape =
+      cast<ShapedType>(element.value.getType()).getShape();
+  return llvm::all_of(llvm::zip_equal(element.at, shape), [&](auto pair) {
+    auto loop = dyn_cast<AffineDimExpr>(std::get<0>(pair));
+    return !loop ||
+           tracer.getExtents()[loop.getPosition()] == std::get<1>(pair);
+  });
+}
+
 /// Whether `flag` says that each of `scores` along `keys` is minus infinity; or
 /// if `isNegated`, that not each is. With `isOfOne`, it is of one key.
 static bool testsMasked(Tracer &tracer, const Element &flag,
@@ -89,6 +101,8 @@ public:
     for (AffineExpr loop : order.getResults())
       result.at.push_back(
           tracer.getLoop(cast<AffineDimExpr>(loop).getPosition()));
+    for (Value operand : mix->getOperands())
+      tracer.allowRoundingTo(getElementTypeOrSelf(operand));
     SmallVector<Element, 0> factors =
         getFactors(tracer, tracer.matchSum(result, keys));
     if (factors.empty())
@@ -111,7 +125,7 @@ private:
     zeroesMaskedRows = !choice.empty();
     Element made = tracer.skipCasts(choice.empty() ? weights : choice[2]);
     softmax = made.value.getDefiningOp<linalg::SoftmaxOp>();
-    if (!softmax || made.uses(width) ||
+    if (!softmax || made.uses(width) || !coversWhole(tracer, made) ||
         getWideType(getElementTypeOrSelf(softmax.getInput())) !=
             getWideType(getElementTypeOrSelf(weights.value)))
       return false;
@@ -184,8 +198,11 @@ private:
     if (factors.empty() || factors[0].uses(keys) || !factors[1].uses(keys) ||
         getWideType(getElementTypeOrSelf(factors[0].value)) != wide)
       return false;
-    return create(factors[0], factors[1],
-                  Expression(tracer, scores, reads, expands));
+    Expression score(tracer, scores, reads, expands);
+    return llvm::all_of(
+               llvm::concat<const Element>(factors, score.getInputs()),
+               [&](const Element &each) { return coversWhole(deep, each); }) &&
+           create(factors[0], factors[1], score);
   }
 
   bool create(const Element &query, const Element &key,

@@ -42,6 +42,15 @@ unsigned Tracer::addLoop(int64_t extent) {
   return extents.size() - 1;
 }
 
+static unsigned getPrecision(Type type) {
+  return cast<FloatType>(type).getFPMantissaWidth();
+}
+
+void Tracer::allowRoundingTo(Type type) {
+  if (isa<FloatType>(type) && type.getIntOrFloatBitWidth() >= 16)
+    precision = std::min(precision, getPrecision(type));
+}
+
 SmallVector<AffineExpr> Tracer::apply(AffineMap map,
                                       ArrayRef<AffineExpr> at) const {
   return llvm::map_to_vector(map.getResults(), [&](AffineExpr index) {
@@ -168,7 +177,9 @@ Element Tracer::skipCasts(Element element) {
   while (true) {
     element = skipExtensions(element);
     Operation *op = getScalarOp(element);
-    if (isa_and_nonnull<arith::TruncFOp>(op))
+    if (isa_and_nonnull<arith::TruncFOp>(op) &&
+        isa<FloatType>(element.value.getType()) &&
+        getPrecision(element.value.getType()) >= precision)
       element = getOperands(element)[0];
     // JAX guards the division of a variance so.
     else if (auto flag = isa_and_nonnull<arith::SelectOp>(op)
@@ -190,8 +201,13 @@ Attribute Tracer::evaluate(const Element &element, unsigned depth) {
   Element made = follow(element);
   Attribute constant;
   if (matchPattern(made.value, m_Constant(&constant))) {
+    if (!isa<ShapedType>(made.value.getType()))
+      return constant;
     auto splat = dyn_cast<SplatElementsAttr>(constant);
-    return splat ? splat.getSplatValue<Attribute>() : constant;
+    return splat && isa<TensorType>(splat.getType()) &&
+                   splat.getElementType().isIntOrIndexOrFloat()
+               ? splat.getSplatValue<Attribute>()
+               : nullptr;
   }
   Operation *op = getScalarOp(made);
   if (!isArithmetic(op) || depth == kMaxTraceDepth)

@@ -49,11 +49,16 @@ public:
   /// Adds a loop, and returns its position.
   unsigned addLoop(int64_t extent);
 
+  /// A formula that takes or gives elements of `type` cannot tell whether its
+  /// steps round to that too.
+  void allowRoundingTo(Type type);
+
   /// Where `element` is copied from, if it only is.
   std::optional<Element> step(const Element &element);
   /// Takes all steps.
   Element follow(Element element);
-  /// Also looks through conversions between floats.
+  /// Also looks through conversions between floats, but for those that round
+  /// more coarsely than the types given to `allowRoundingTo`.
   Element skipCasts(Element element);
   /// Looks through those that lose nothing.
   Element skipExtensions(Element element);
@@ -96,6 +101,8 @@ private:
   MLIRContext *context;
   SmallVector<int64_t> extents;
   DenseSet<Operation *> traced;
+  /// The fewest bits of precision that a skipped rounding may leave.
+  unsigned precision = std::numeric_limits<unsigned>::max();
 };
 
 /// The arithmetic of an element, ready to be written into another body.

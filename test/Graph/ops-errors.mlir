@@ -89,3 +89,60 @@ func.func @types(%q: tensor<8xf32>, %k: tensor<7x8xf64>) {
   } -> tensor<8xf32>
   return
 }
+
+// -----
+
+func.func @count(%q: tensor<8xf32>, %k: tensor<7x8xf32>) {
+  // expected-error @+1 {{needs an indexing map for each operand}}
+  %y = tir_graph.attention {indexing_maps = [affine_map<(n, s, e) -> (n)>]}
+      ins(%q, %k, %k : tensor<8xf32>, tensor<7x8xf32>, tensor<7x8xf32>) outs(%q : tensor<8xf32>) {
+  ^bb0(%product: f32, %s: index):
+    tir_graph.yield %product : f32
+  } -> tensor<8xf32>
+  return
+}
+
+// -----
+
+func.func @rank(%q: tensor<8xf32>, %k: tensor<7x8xf32>) {
+  // expected-error @+1 {{with a result for each of its dimensions}}
+  %y = tir_graph.attention {indexing_maps = [affine_map<(n, s, e) -> (e)>,
+         affine_map<(n, s, e) -> (s)>,
+         affine_map<(n, s, e) -> (s, n)>,
+         affine_map<(n, s, e) -> (n)>]}
+      ins(%q, %k, %k : tensor<8xf32>, tensor<7x8xf32>, tensor<7x8xf32>) outs(%q : tensor<8xf32>) {
+  ^bb0(%product: f32, %s: index):
+    tir_graph.yield %product : f32
+  } -> tensor<8xf32>
+  return
+}
+
+// -----
+
+func.func @depth(%q: tensor<8xf32>, %k: tensor<7x8xf32>) {
+  // expected-error @+1 {{one that is just the depth}}
+  %y = tir_graph.attention {indexing_maps = [affine_map<(n, s, e) -> (0)>,
+         affine_map<(n, s, e) -> (s, 0)>,
+         affine_map<(n, s, e) -> (s, n)>,
+         affine_map<(n, s, e) -> (n)>]}
+      ins(%q, %k, %k : tensor<8xf32>, tensor<7x8xf32>, tensor<7x8xf32>) outs(%q : tensor<8xf32>) {
+  ^bb0(%product: f32, %s: index):
+    tir_graph.yield %product : f32
+  } -> tensor<8xf32>
+  return
+}
+
+// -----
+
+func.func @sizes(%q: tensor<8xf32>, %k: tensor<7x9xf32>) {
+  // expected-error @+1 {{to be 8, but found 9}}
+  %y = tir_graph.attention {indexing_maps = [affine_map<(n, s, e) -> (e)>,
+         affine_map<(n, s, e) -> (s, e)>,
+         affine_map<(n, s, e) -> (s, n)>,
+         affine_map<(n, s, e) -> (n)>]}
+      ins(%q, %k, %k : tensor<8xf32>, tensor<7x9xf32>, tensor<7x9xf32>) outs(%q : tensor<8xf32>) {
+  ^bb0(%product: f32, %s: index):
+    tir_graph.yield %product : f32
+  } -> tensor<8xf32>
+  return
+}

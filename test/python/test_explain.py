@@ -30,11 +30,17 @@ def layer(x):
 @pytest.mark.parametrize("frozen", [False, True])
 def test_a_kernel_has_its_rule_and_the_lines_that_were_fused(target, frozen):
     text = tir_mlir.graph(layer, target=target, frozen=frozen).explain(X)
-    assert re.match(r"layer: \d kernels?, nothing left slow\n", text)
+    packs = target == "llvm" and not frozen
+    assert re.match(rf"layer: \d kernels?, {'1 thing' if packs else 'nothing'} left slow\n", text)
+    assert ("say frozen=True" in text) == packs
     (kernel,) = (each for each in text.split("\n\n") if "the contraction rule" in each)
     for code, name in [("ops.linear", "linear"), ("y * 2", "mul"), ("ops.relu", "relu")]:
         assert f"{place_of(layer, code)}: {name}\n" in kernel
         assert code in kernel
+
+
+def test_a_prepared_graph():
+    assert "1 kernel, nothing left slow" in tir_mlir.graph(layer).prepare(X).explain()
 
 
 def test_attention_has_nothing_slow():

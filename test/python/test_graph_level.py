@@ -233,6 +233,18 @@ def test_symbolic_rows_are_fused_like_static_ones():
     np.testing.assert_allclose(symbolic(*examples), static(*examples), atol=1e-5)
 
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])
+def test_a_product_whose_buffers_its_rule_replaces(dtype):
+    def function(x, w):
+        y = ops.conv1d(x.T[None], w[:, :, None])[0].tanh()
+        return y @ y.T
+
+    x, w = (torch.from_numpy(draw(*shape) / 8).to(dtype) for shape in [(20, 64), (16, 64)])
+    y = (w.float() @ x.float().T).tanh()
+    got = tir_mlir.graph(function, symbolic={"x": [0]})(x, w)
+    np.testing.assert_allclose(got.float(), y @ y.T, atol=0.01)
+
+
 def define(function):
     function.__name__ = f"graph_level_{function.__name__}"
     return ops.define(samples=[])(function)
@@ -260,6 +272,20 @@ def test_stages_that_are_no_plain_generic():
         np.testing.assert_allclose(running_sum(x), x.cumsum(1), atol=1e-5)
         wanted = x[:, 0] + x[:, 1:].clip(0).sum(1)
         np.testing.assert_allclose(sum_after_the_first(x), wanted, atol=1e-5)
+
+
+def test_a_sum_with_a_condition_gets_vectors():
+    assert "nothing left slow" in tir_mlir.graph(sum_after_the_first).explain(draw(3, 370))
+
+
+@pytest.mark.parametrize(
+    "sizes", [(1, 5, 4, 3), (5, 1, 4, 3), (5, 6, 1, 3), (5, 6, 4, 1), (1,) * 4]
+)
+def test_attention_with_a_size_of_one(sizes):
+    queries, keys, depth, width = sizes
+    arrays = draw(2, queries, depth), draw(2, keys, depth, seed=1), draw(2, keys, width, seed=2)
+    wanted = torch.nn.functional.scaled_dot_product_attention(*map(torch.from_numpy, arrays))
+    np.testing.assert_allclose(ops.scaled_dot_product_attention(*arrays), wanted, atol=1e-5)
 
 
 def test_a_composite_op_in_a_function_of_te():

@@ -126,6 +126,17 @@ def other_operators(x, y):
     return x[1]
 
 
+def named_slices(x, y):
+    part = x[1:3]
+    part += y
+    for row in x:
+        row *= 2
+    rows = x[[0, 4]]
+    rows -= 1
+    x[2:].reshape(-1)[5] = 0
+    return rows + part
+
+
 def pairs(x, y):
     x[[0, 3], [5, 1]] = y[0, :2]
     return x[[2, 0]]
@@ -141,7 +152,7 @@ def nothing(x, y):
     "function",
     [
         *(shift, swap, read_before_and_after, old_view_sees_it, through_views),
-        *(a_copy_does_not, other_operators, pairs, nothing),
+        *(a_copy_does_not, other_operators, named_slices, pairs, nothing),
     ],
 )
 def test_as_in_pytorch(function, target):
@@ -193,6 +204,33 @@ def test_an_array_that_is_not_dense(view):
             function(view(whole), at, row), put_row(view(wanted), at, row)
         )
         np.testing.assert_array_equal(whole, wanted)
+
+
+def test_a_part_of_a_larger_array_is_not_copied(monkeypatch, compilations):
+    monkeypatch.delattr(tir_mlir._graph.arrays, "make_dense")
+    whole = draw(3, 50, 7)
+    check(put_row, *[(whole[:, :20], at, draw(3, 7) + at) for at in range(6)])
+    assert len(compilations) == 2
+    np.testing.assert_array_equal(whole[:, 20:], draw(3, 50, 7)[:, 20:])
+
+
+def test_a_part_that_grows_is_not_compiled_for_each_size(compilations):
+    whole = draw(3, 50, 7)
+    check(put_row, *[(whole[:, :size], 1, draw(3, 7) + size) for size in range(5, 25)])
+    assert len(compilations) < 8
+
+
+def test_an_array_that_cannot_be_updated():
+    z = np.zeros(9, "float32")
+    with pytest.raises(ValueError, match="its elements share memory"):
+        tir_mlir.graph(set_item)(np.lib.stride_tricks.as_strided(z, (3, 4), (4, 4)), 0, 4.0)
+    # NumPy's reshape would copy, and so leave the array as it is.
+    flat = tir_mlir.graph(lambda x: set_item(x.reshape(-1), 1, 70))
+    for size in range(2, 9):
+        x = draw(4, 9)
+        with pytest.raises(ValueError, match="reshape"):
+            flat(x[:, :size])
+        np.testing.assert_array_equal(x, draw(4, 9))
 
 
 def test_only_the_row_is_touched():
@@ -253,6 +291,10 @@ def set_item(target, key, value):
         (lambda x: set_item(x, 0, x), r"the value has shape \(4, 6\), and the target only \(6,\)"),
         (lambda x: set_item(x, 0, x[:, 0]), "does not broadcast"),
         (lambda x: set_item(x, 0, "one"), "value must be an array or a number"),
+        (lambda x: x.cast("int32")[0].__itruediv__(2), "cannot be stored in int32"),
+        (lambda x: x[np.ones(4, "uint8")], "takes uint8 in a subscript for a mask"),
+        (lambda x: set_item(x[::2].reshape(-1), 0, 1), "may or may not share memory"),
+        (lambda x: set_item(x[:, 1:].reshape(-1), 0, 1), "may or may not share memory"),
         (lambda x: set_item(x, x > 0, 1), "must be of integers"),
         (lambda x: set_item(x.cast("int8"), 0, 300), "which int8 does not hold"),
         (lambda x: set_item(ops.select(WEIGHT, 0, 1), 0, 1), "must be an argument of the graph"),

@@ -160,7 +160,9 @@ public:
                   AxisRoles roles)
       : rule(rule), defaults(rule.defaults), site(site), view(std::move(view)),
         roles(std::move(roles)), product(this->roles.product),
-        hasThreads(!site.band && rule.isWorthThreads(this->view)) {}
+        hasThreads(!site.band && rule.isWorthThreads(this->view)),
+        sumsInF32(
+            getElementTypeOrSelf(this->view.writes.front().buffer).isF32()) {}
 
   void run() {
     tile();
@@ -168,8 +170,11 @@ public:
       return;
     BlockOp epilogue = placeEpilogue();
     accumulate();
+    // If two reads share a buffer, a copy for the first serves both.
     for (const Access &read : view.reads)
-      uses(read, roles.lane) ? pack(read) : prepareBroadcast(read);
+      if (llvm::is_contained(getBuffers(site.block, /*isWrite=*/false),
+                             read.buffer))
+        uses(read, roles.lane) ? pack(read) : prepareBroadcast(read);
     for (BlockOp copy : {start, epilogue})
       if (copy)
         scheduleMap(rule, copy, epilogueLoop);
@@ -514,16 +519,17 @@ private:
 
   bool isNarrowerThanSums(const Access &read) const {
     return isa<Float16Type, BFloat16Type>(getElementTypeOrSelf(read.buffer)) &&
-           getElementTypeOrSelf(view.writes.front().buffer).isF32();
+           sumsInF32;
   }
 
   Rule &rule;
   const Defaults &defaults;
   const ContractionSite &site;
+  /// From before the first step. A step may replace a buffer of it.
   View view;
   AxisRoles roles;
   const Product &product;
-  bool hasThreads;
+  bool hasThreads, sumsInF32;
 
   int64_t width = 0, height = 0, panelsPerBlock = 0;
   Loops tasks, reduceLoops, registerLoops;

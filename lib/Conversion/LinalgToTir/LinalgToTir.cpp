@@ -9,6 +9,7 @@
 #include "Dialect/Tir/Utils/IndexCode.h"
 #include "Dialect/Tir/Utils/Stages.h"
 #include "EqualSizes.h"
+#include "GuardedStores.h"
 #include "WidenSums.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Graph/Passes.h"
@@ -119,6 +120,7 @@ private:
       index.erase();
     });
     block.getBody()->walk([&](Operation *inner) { adopt(inner); });
+    guardStore(block);
     tidyBlock(block);
   }
 

@@ -204,7 +204,7 @@ class LinalgBuilder(Builder):
         # As with upstream's pooling, a window that no operand spans needs one for its shape.
         plain = {index for _, _, subscripts in own.inputs for index in subscripts}
         if loose := [loop for loop in range(rank, count) if f"d{loop}" not in plain]:
-            window = Buffer([_strip(own.extents[loop]) for loop in loose], "bool")
+            window = Buffer([_to_size(own.extents[loop]) for loop in loose], "bool")
             key = self._empty(window), tensor_type(window), tuple(f"d{loop}" for loop in loose)
             own.inputs[key] = self.fresh(), "i1"
         maps = [subscripts for _, _, subscripts in own.inputs]
@@ -381,3 +381,8 @@ def _strip(extent: PrimExpr) -> PrimExpr:
     while extent.op == "sub" and expr.as_int(extent.operands[1]) == 0:
         extent = extent.operands[0]
     return extent
+
+
+def _to_size(extent: PrimExpr) -> PrimExpr | int:
+    number = expr.as_int(extent)
+    return _strip(extent) if number is None else max(number, 0)

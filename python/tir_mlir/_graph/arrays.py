@@ -30,6 +30,11 @@ class Description(NamedTuple):
     address: int
     is_aligned: bool
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is dense and aligned, as code takes it by default."""
+        return self.is_aligned and not self.strides
+
     def get_place(self) -> str:
         return "the CPU" if self.device == CPU else f"cuda:{self.device}"
 

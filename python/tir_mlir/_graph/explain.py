@@ -8,6 +8,8 @@ from .. import _core
 from ..error import DiagnosticError
 from .trace import Places, Program
 
+_LIVE = "  slow: the graph is live, so each call packs its weights anew: say frozen=True"
+
 
 class Remark(NamedTuple):
     """A place in the IR is a file and a line."""
@@ -56,7 +58,9 @@ def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
-def explain(name: str, program: Program, options: _core.CompileOptions) -> Explanation:
+def explain(
+    name: str, program: Program, options: _core.CompileOptions, is_live_on_cpu: bool
+) -> Explanation:
     """A paragraph for each kernel, in the order of their first calls, and one for the rest."""
     places = program.places
     try:
@@ -70,6 +74,11 @@ def explain(name: str, program: Program, options: _core.CompileOptions) -> Expla
         if each.is_missed:
             owner = each.function if each.function in kernels else None
             slow.setdefault(owner, {})[_show_missed(places, each)] = None
+
+    has_matrices = any(len(each.description.shape) > 1 for each in program.weights)
+    packs = any("contraction" in kernel.messages[0][0] for kernel in kernels.values())
+    if has_matrices and packs and is_live_on_cpu:
+        slow.setdefault(None, {})[_LIVE] = None
 
     total = sum(map(len, slow.values()))
     verdict = f"{_count(total, 'thing')} left slow" if total else "nothing left slow"

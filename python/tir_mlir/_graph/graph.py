@@ -69,6 +69,12 @@ class Prepared(_core.Dispatcher):
         store = self._graph._specializer.store
         return get_module(store.get_whole(self._version.program, self._options))
 
+    def explain(self) -> str:
+        """As `Graph.explain`, for the code of this version."""
+        version = self._version
+        options = version.get_options(self._options)
+        return self._graph._specializer.explain_program(version.program, options)
+
     @property
     def workspace_bytes(self) -> int:
         """The memory that holds the temporaries of a calling thread, on the CPU."""

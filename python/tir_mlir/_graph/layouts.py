@@ -40,3 +40,7 @@ class Layout(NamedTuple):
 
         view: te.Tensor = te.compute(shape, read, "view") if self.order or self.strides else buffer
         return view
+
+
+# For each input that is not dense and is read where it lies, by its position.
+Layouts = dict[int, Layout]

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import itertools
 import weakref
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,7 +20,7 @@ from .calls import Call, Input
 from .constants import Constant, release_freed_memory
 from .explain import explain
 from .frozen import Frozen
-from .layouts import Layout
+from .layouts import Layout, Layouts
 from .live import Live
 from .state import Store
 from .symbols import LEAST_SIZE, Symbol, Symbolic
@@ -34,6 +35,8 @@ _MAX_IN_FAMILY, _MAX_VERSIONS = 64, 1024
 _MAX_BYTES, _FEW_VERSIONS = 128 << 20, 8
 # So many are worth a warning, if a line of the function fixes a size.
 _MANY_VERSIONS = 8
+# Each layout of updated inputs takes a compile. Past so many, a copy costs less.
+_MAX_LAYOUTS = 4
 
 
 @dataclass
@@ -93,6 +96,17 @@ def _tighten(pattern: list[Any], guards: Sequence[Symbolic], call: Call) -> list
             for part, value in zip(pattern, call.values, strict=True)
         ]
     return pattern
+
+
+def _choose_layouts(call: Call, program: Program, family: _Family) -> Layouts:
+    """Those of the updated inputs, which would else be copied in and out for each row."""
+    layouts = {
+        position: Layout.of(own)
+        for position in program.updates
+        if (own := call.inputs[position].description).strides and own.is_aligned
+    }
+    known = {repr(version.layouts) for version in family.versions}
+    return layouts if repr(layouts) in known or len(known) <= _MAX_LAYOUTS else {}
 
 
 class Specializer:
@@ -203,16 +217,20 @@ class Specializer:
         if any(isinstance(leaf, te.Tensor) for _, leaf in trees.iterate((args, kwargs))):
             return self.function(*args, **kwargs)
         call, device, family = self._open(target, args, kwargs)
-        given, is_direct = [each.array for each in call.inputs], True
-        for position, each in enumerate(call.inputs):
-            if each.description.strides or not each.description.is_aligned:
-                given[position], is_direct = arrays.make_dense(each.array, each.description), False
         with self._lock:
-            version = self._find(call, device, family)
+            version = self._find(call, device, family, {})
+            if layouts := _choose_layouts(call, version.program, family):
+                version = self._find(call, device, family, layouts)
             self._compile(version, family)
             plan, watch = version.plan(call), self.weights.watch
-            if is_direct:
+            if all(each.description.is_plain for each in call.inputs):
                 self.get_dispatcher(target)._add(plan, args, kwargs)
+        given = [
+            each.array
+            if each.description.is_plain or position in layouts
+            else arrays.make_dense(each.array, each.description)
+            for position, each in enumerate(call.inputs)
+        ]
         return self.run(version, plan, call, given, watch)
 
     def run(
@@ -259,7 +277,7 @@ class Specializer:
         """What a call would run."""
         call, device, family = self._open(target, args, kwargs)
         with self._lock:
-            version = self._find(call, device, family)
+            version = self._find(call, device, family, {})
         return version.program, version.get_options(family.options)
 
     def get_source(
@@ -270,9 +288,11 @@ class Specializer:
         return _compiler.get_source(text.encode(), options, fmt, is_prepared=False)
 
     def explain(self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
-        program, options = self._capture(target, args, kwargs)
+        return self.explain_program(*self._capture(target, args, kwargs))
+
+    def explain_program(self, program: Program, options: CompileOptions) -> str:
         run = replace(program, text=self.store.get_run(program, options))
-        return explain(self.name, run, options)
+        return explain(self.name, run, options, options.is_for_cpu and not self.weights.is_frozen)
 
     def get_text(self, target: Target | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
         """Of one function that does all that a call does, the work on constants too."""
@@ -286,8 +306,8 @@ class Specializer:
         for each in call.inputs:
             if not each.description.is_aligned:
                 raise locate(ValueError, f"{self.name}: {each.name} is not aligned to its elements")
-        layouts = [Layout.of(each.description) for each in call.inputs]
-        bound = layouts if any(each.description.strides for each in call.inputs) else None
+        described = enumerate(each.description for each in call.inputs)
+        bound = {position: Layout.of(own) for position, own in described if own.strides}
         with self._lock:
             fits = (v for v in family.versions if v.is_static and v.layouts == bound)
             version = next((v for v in fits if v.serves(call)), None) or self._keep(
@@ -311,7 +331,7 @@ class Specializer:
             raise locate(IndexError, f"{self.name}: {text}")
         return [each.slot + dim % rank for dim in dims]
 
-    def _find(self, call: Call, device: int, family: _Family) -> Version:
+    def _find(self, call: Call, device: int, family: _Family, layouts: Layouts) -> Version:
         self._refresh()
         if family.first is None:
             family.changed = {slot for each in call.inputs for slot in self._get_declared(each)}
@@ -323,12 +343,14 @@ class Specializer:
             )
             if not are_same(value, first)
         }
-        fits = [v for v in family.versions if v.layouts is None and v.serves(call)]
+        fits = [v for v in family.versions if v.layouts == layouts and v.serves(call)]
         if fits:
             version = max(fits, key=lambda fit: sum(not isinstance(x, Free) for x in fit.pattern))
         else:
             self._fixed_at = None
-            version = self._keep(family, self._generalize(call, device, changed))
+            strided = (call.inputs[position] for position in layouts)
+            fixed = {x.slot + dim for x in strided for dim in range(len(x.description.shape))}
+            version = self._keep(family, self._generalize(call, device, changed - fixed, layouts))
             if family.captures == _MANY_VERSIONS and self._fixed_at and self.is_graph:
                 self._fixed_at.warn(
                     f"{self.name} has been compiled {_MANY_VERSIONS} times, because this line "
@@ -340,7 +362,7 @@ class Specializer:
         family.changed = changed
         return version
 
-    def _generalize(self, call: Call, device: int, changed: set[int]) -> Version:
+    def _generalize(self, call: Call, device: int, changed: set[int], layouts: Layouts) -> Version:
         """The version in which the `changed` slots are as free as the function lets them be."""
         pattern = [
             Free(slot)
@@ -351,14 +373,14 @@ class Specializer:
         problem = None
         try:
             while any(isinstance(part, Free) for part in pattern):
-                tighter, program = self._trace(call, device, pattern, None)
+                tighter, program = self._trace(call, device, pattern, layouts)
                 if program:
-                    return Version(pattern, None, program)
+                    return Version(pattern, layouts, program)
                 pattern = tighter
         except Exception as error:
             problem = error
         # If the arguments are wrong, this says so with their true sizes.
-        version = Version(call.values, None, self._trace(call, device, call.values, None)[1])
+        version = Version(call.values, layouts, self._trace(call, device, call.values, layouts)[1])
         if problem and self.is_graph:
             Location.of_caller().warn(
                 f"{self.name} is compiled anew for each size and number, because with symbolic "
@@ -367,7 +389,7 @@ class Specializer:
         return version
 
     def _trace(
-        self, call: Call, device: int, pattern: list[Any], layouts: Sequence[Layout] | None
+        self, call: Call, device: int, pattern: list[Any], layouts: Layouts
     ) -> tuple[list[Any], Any]:
         """Returns the pattern that the guards allow; and if that is `pattern`, the program."""
         trace = Trace(self.name, device, shows_lines=self.is_graph)
@@ -379,13 +401,13 @@ class Specializer:
             if isinstance(part, Free) and part.leader == slot
         }
         numbers = [symbols[part.leader] if isinstance(part, Free) else part for part in pattern]
-        remaining = iter(layouts or [])
+        positions = itertools.count()
 
         def make(leaf: Input | int | list[Any]) -> Any:
             if not isinstance(leaf, Input):
                 return numbers[leaf] if isinstance(leaf, int) else leaf[0]
             shape = tuple(numbers[leaf.slot : leaf.slot + len(leaf.description.shape)])
-            layout = next(remaining, Layout(shape))
+            layout = layouts.get(next(positions), Layout(shape))
             buffer = te.placeholder(layout.shape, leaf.description.dtype, leaf.name)
             return trace.add_input(buffer, layout.view(buffer, shape))
 

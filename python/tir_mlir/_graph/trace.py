@@ -84,6 +84,8 @@ class Program:
     results: Any
     # The positions of the inputs that it writes.
     updates: list[int]
+    # Those among them of which it takes a reshape for a view.
+    dense_updates: list[int]
 
 
 def get_module(text: str) -> IRModule:
@@ -305,4 +307,5 @@ class Trace:
             [(tensor.shape, tensor.dtype) for tensor in outputs],
             results,
             [position for position, each in enumerate(self._inputs) if each in updates],
+            [position for position, x in enumerate(self._inputs) if x in self.views.needs_dense],
         )

@@ -32,6 +32,15 @@ def _overlap(first: Description, second: Description) -> bool:
     return bool(np.shares_memory(_outline(first), _outline(second)))
 
 
+def _may_overlap_itself(array: Description) -> bool:
+    reach = 0
+    for step, size in sorted(zip(map(abs, array.strides), array.shape, strict=False)):
+        if size > 1 and step <= reach:
+            return 0 not in array.shape
+        reach += step * (size - 1)
+    return False
+
+
 def check(program: Program, call: Call) -> None:
     """Raises unless all updates can be made, and none would be seen under another name."""
     for position in program.updates:
@@ -43,7 +52,9 @@ def check(program: Program, call: Call) -> None:
         for name, other in others:
             if _overlap(own, other):
                 raise ValueError(f"{start}, and shares memory with {name}")
-        if any(size > 1 and not step for size, step in zip(own.shape, own.strides, strict=False)):
+        if _may_overlap_itself(own):
             raise ValueError(f"{start}, and its elements share memory")
+        if own.strides and position in program.dense_updates:
+            raise ValueError(f"{start} across a reshape, so it must be dense")
         if own.device == arrays.CPU and not arrays.to_numpy(updated.array, own).flags.writeable:
             raise ValueError(f"{start}, and is read-only")

@@ -34,6 +34,26 @@ def _forward(name: str, is_reflected: bool = False) -> Callable[..., Any]:
     return method
 
 
+def _in_place(name: str) -> Callable[..., Any]:
+    """Such as `+=`. It changes what a subscript gave. For anything else it makes a new value."""
+
+    def method(self: Value, other: Any) -> Any:
+        result = getattr(self, f"__{name}__")(other)
+        if self._origin is None:
+            return result
+        if _get_kind(result.dtype) > _get_kind(self.dtype):
+            text = f"the result is of {result.dtype}, and cannot be stored in {self.dtype}"
+            raise locate(TypeError, text)
+        self[...] = result
+        return self
+
+    return method
+
+
+def _get_kind(dtype: str) -> tuple[bool, bool]:
+    return dtypes.is_float(dtype), dtype != "bool"
+
+
 def _gather(name: str) -> Callable[..., Any]:
     """A method that takes its numbers in one tuple, or one by one."""
 
@@ -91,6 +111,8 @@ class Value:
 
     def __init__(self, _tensor: te.Tensor, _trace: object, /) -> None:
         self._tensor, self._trace = _tensor, _trace
+        # If a subscript has made it: of what, with which key, and whether that holds arrays.
+        self._origin: tuple[Value, object, bool] | None = None
 
     @property
     def shape(self) -> tuple[Any, ...]:
@@ -128,6 +150,11 @@ class Value:
     __lshift__, __rlshift__ = _forward("bitwise_left_shift"), _forward("bitwise_left_shift", True)
     __rshift__, __rrshift__ = _forward("bitwise_right_shift"), _forward("bitwise_right_shift", True)
     __invert__ = _forward("bitwise_not")
+    __iadd__, __isub__, __imul__ = _in_place("add"), _in_place("sub"), _in_place("mul")
+    __itruediv__, __ifloordiv__ = _in_place("truediv"), _in_place("floordiv")
+    __imod__, __ipow__ = _in_place("mod"), _in_place("pow")
+    __iand__, __ior__, __ixor__ = _in_place("and"), _in_place("or"), _in_place("xor")
+    __ilshift__, __irshift__ = _in_place("lshift"), _in_place("rshift")
     __hash__ = object.__hash__
     reshape, permute = _gather("reshape"), _gather("permute")
 
@@ -169,10 +196,16 @@ class Value:
     def __getitem__(self, key: Any) -> Any:
         view, arrays = self._cut(key)
         has_arrays = any(each is not None for each in arrays)
-        return SUBSCRIPTS["subscript"](view, arrays) if has_arrays else view
+        picked = SUBSCRIPTS["subscript"](view, arrays) if has_arrays else view
+        result = Value(picked._tensor, picked._trace)
+        result._origin = self, key, has_arrays
+        return result
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        SUBSCRIPTS["assignment"](*self._cut(key), value)
+        # `x[key] += y` ends by storing the view that it has updated already.
+        source, own, has_arrays = getattr(value, "_origin", None) or (None, None, False)
+        if source is not self or own is not key or has_arrays:
+            SUBSCRIPTS["assignment"](*self._cut(key), value)
 
     def __len__(self) -> int:
         if not self.ndim:

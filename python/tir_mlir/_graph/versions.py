@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from ..error import CheckError, DiagnosticError
 from . import arrays, cache, trees
 from .calls import Call
 from .constants import Constant
-from .layouts import Layout
+from .layouts import Layout, Layouts
 from .state import State, Store
 from .symbols import LEAST_SIZE, evaluate
 from .trace import Places, Program, Result, Weight
@@ -85,8 +85,7 @@ def _place(weight: Weight, copy: Any) -> _Place:
 class Version:
     # For each slot, its one value or a `Free`.
     pattern: list[Any]
-    # For each input; or None, if all are dense.
-    layouts: Sequence[Layout] | None
+    layouts: Layouts
     program: Program
     state: State | None = None
     code: _core.Code | None = None
@@ -136,7 +135,7 @@ class Version:
         program, values = self.program, call.values
         inputs = [values[symbol.slot] for symbol in program.numbers]
         for position, each in enumerate(call.inputs):
-            layout = self.layouts[position] if self.layouts else Layout(each.description.shape)
+            layout = self.layouts.get(position, Layout(each.description.shape))
             size = dtypes.to_numpy(each.description.dtype).itemsize
             inputs.append((layout.shape, layout.start * size))
         weights = list(map(_place, program.weights, self.state.weights))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from .._front import expr
 from .._front.expr import Load
 from .._front.stages import Compute, IndexMap, Scatter, Tensor
 
@@ -18,6 +19,21 @@ def _get_load(view: Tensor) -> tuple[Compute, Load, Tensor]:
     return stage, load, load.buffer
 
 
+def _takes_whole_rows(view: Tensor) -> bool:
+    """Such as one layer of a stack, or the first few."""
+    stage, load, source = _get_load(view)
+    if view.ndim == 0:
+        return True
+    first, *rest = load.operands[-view.ndim :]
+    is_stepped = any(x.op == "mul" and expr.as_int(x.operands[1]) != 1 for x in expr.walk(first))
+    return (
+        view.ndim <= source.ndim
+        and not is_stepped
+        and any(x is stage.variables[0] for x in expr.walk(first))
+        and all(map(Load.same_as, stage.variables[1:], rest))
+    )
+
+
 class Views:
     """An update makes a new tensor, which takes the place of the old one under all its views."""
 
@@ -26,22 +42,25 @@ class Views:
         self._views: dict[Tensor, bool] = {}
         # The reshapes that PyTorch would copy or not, by the strides.
         self._doubtful: set[Tensor] = set()
+        # Those that are views only if their base is dense, and the bases that must then be.
+        self._joined: set[Tensor] = set()
+        self.needs_dense: set[Tensor] = set()
         self._successors: dict[Tensor, Tensor] = {}
+        # For the result of an update, the tensor that was there before the first.
+        self._originals: dict[Tensor, Tensor] = {}
 
     def add(self, view: Tensor, is_reshape: bool = False) -> None:
         """Each element of `view` is one of another tensor, unless it has none."""
         if not isinstance(view._stage, Compute) or not isinstance(view._stage.body[0], Load):
             return
-        stage, load, source = _get_load(view)
+        _, load, source = _get_load(view)
         is_dense = self._views.get(source, True)
         joins = any(index.op.endswith(("div", "mod")) for index in load.operands)
         if is_reshape and joins and not is_dense:
             self._doubtful.add(view)
-        # Such as one layer of a stack.
-        is_row = view.ndim < source.ndim and all(
-            map(Load.same_as, stage.variables, load.operands[source.ndim - view.ndim :])
-        )
-        self._views[view] = is_dense and (is_reshape or is_row)
+        if is_reshape and joins and is_dense:
+            self._joined.add(view)
+        self._views[view] = is_dense and (is_reshape or _takes_whole_rows(view))
 
     def _get_chain(self, tensor: Tensor) -> list[Tensor]:
         """`tensor`, what it is a view of, and so on. The last is no view."""
@@ -53,7 +72,9 @@ class Views:
     def get_base(self, tensor: Tensor) -> Tensor:
         return self._get_chain(tensor)[-1]
 
-    def _check(self, chain: Sequence[Tensor], name: str) -> None:
+    def _check(self, chain: Sequence[Tensor], base: Tensor, name: str) -> None:
+        if self._joined.intersection(chain):
+            self.needs_dense.add(self._originals.get(base, base))
         if self._doubtful.intersection(chain):
             raise ValueError(
                 f"{name} is a reshape that may or may not share memory with an array that is "
@@ -67,7 +88,7 @@ class Views:
         *views, current = self._get_chain(tensor)
         if current not in self._successors:
             return tensor
-        self._check(views, name)
+        self._check(views, current, name)
         while current in self._successors:
             current = self._successors[current]
         for view in reversed(views):
@@ -75,13 +96,15 @@ class Views:
             again = Compute(stage.name, view.shape, stage.variables, [Load(current, load.operands)])
             again.place, (current,) = stage.place, again.outputs
             self._views[current] = self._views[view]
+            self._joined |= {current} if view in self._joined else set()
         return current
 
     def update(self, target: Tensor, source: Tensor, at: IndexMap | None, name: str) -> Tensor:
         """Store `source` in `target`, at the subscripts that `at` gives. Returns the new base."""
         *views, base = self._get_chain(self.get_current(target, name))
-        self._check(views, name)
+        self._check(views, base, name)
         maps = [at] if at else []
         maps += [(stage.variables, load.operands) for stage, load, _ in map(_get_load, views)]
         (self._successors[base],) = Scatter("update", source, base, maps).outputs
+        self._originals[self._successors[base]] = self._originals.get(base, base)
         return self._successors[base]

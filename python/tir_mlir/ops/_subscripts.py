@@ -42,10 +42,12 @@ class _Selection:
         for each in given.values():
             if not isinstance(each, te.Tensor) or not dtypes.is_integer(each.dtype):
                 raise TypeError("an array in a subscript must be of integers: or use ops.where")
+            if each.dtype == "uint8":
+                raise TypeError("PyTorch takes uint8 in a subscript for a mask: cast it to int32")
         self._picked = broadcast({f"subscript {dim}": each.shape for dim, each in given.items()})
         self._whole = [dim for dim in range(input.ndim) if dim not in given]
-        # As in NumPy, the arrays' dimensions come first unless the arrays are side by side. One
-        # with no dimensions counts as a number.
+        # As in PyTorch, the arrays' dimensions come first unless only numbers stand between the
+        # arrays. One with no dimensions counts as a number.
         spread = [dim for dim, each in given.items() if each.ndim]
         places = {sum(other < dim for other in self._whole) for dim in spread}
         self._start = min(places) if len(places) == 1 else 0

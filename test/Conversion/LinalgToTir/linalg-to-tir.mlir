@@ -78,3 +78,30 @@ func.func @scan(%a: memref<10xf32>) {
   }
   return
 }
+
+// -----
+
+// CHECK-LABEL: @running_sum
+// CHECK:       tir.block "generic" (spatial %[[I:[^ ]*]] {{.*}}, reduce %[[K:[^ ]*]] {{.*}}) {
+// CHECK-NEXT:    tir.if (%[[K]] < %[[I]] + 1) {
+// CHECK-COUNT-2:   tir.load
+// CHECK-NEXT:      arith.addf
+// CHECK-NEXT:      tir.store
+func.func @running_sum(%x: memref<8xf32>, %sums: memref<8xf32>) {
+  linalg.generic {indexing_maps = [affine_map<(i, k) -> (k)>, affine_map<(i, k) -> (i)>],
+                  iterator_types = ["parallel", "reduction"]}
+      ins(%x : memref<8xf32>) outs(%sums : memref<8xf32>) {
+  ^bb0(%term: f32, %old: f32):
+    %i = linalg.index 0 : index
+    %k = linalg.index 1 : index
+    %counts = arith.cmpi sle, %k, %i : index
+    %new = scf.if %counts -> f32 {
+      %sum = arith.addf %old, %term : f32
+      scf.yield %sum : f32
+    } else {
+      scf.yield %old : f32
+    }
+    linalg.yield %new : f32
+  }
+  return
+}

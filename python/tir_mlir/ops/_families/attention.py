@@ -61,8 +61,9 @@ class _Attention:
         """`at` has the batch and the heads of the result."""
         group = self._groups.get(tensor, 1)
         own = at if group == 1 else (*at[:-3], at[-3] // group, *at[-2:])
-        element: Load = read(tensor, own, tensor.dtype)
-        return element
+        # Only the batch broadcasts.
+        batch = read(tensor, own, tensor.dtype).operands[:-2]
+        return Load(tensor, [*batch, *own[-2:]])
 
     def read(self, tensor: te.Tensor, at: At) -> Any:
         return te.cast(self.locate(tensor, at), self.wide)
