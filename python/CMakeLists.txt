@@ -9,6 +9,7 @@ nanobind_add_module(TirPython NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS
   bindings/Function.cpp
   bindings/Modules.cpp
   bindings/Options.cpp
+  bindings/OwnedContext.cpp
   bindings/Plan.cpp
   bindings/Schedule.cpp
   bindings/State.cpp
@@ -17,7 +18,6 @@ nanobind_add_module(TirPython NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS
   bindings/Torch.cpp
   bindings/Tuning.cpp
   bindings/Watch.cpp
-  bindings/Workspace.cpp
 )
 # Errors reach Python as exceptions. None is thrown through MLIR's frames.
 target_compile_options(TirPython PRIVATE -fexceptions -frtti)

@@ -3,7 +3,7 @@
 #ifndef TIR_PYTHON_BINDINGS_ARRAYS_H
 #define TIR_PYTHON_BINDINGS_ARRAYS_H
 
-#include "Workspace.h"
+#include "OwnedContext.h"
 
 #include "Runtime/Cuda/Cuda.h"
 #include "Runtime/ElementTypes.h"

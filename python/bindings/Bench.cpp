@@ -36,7 +36,7 @@ using Input = std::pair<std::vector<int64_t>, nb::bytes>;
 
 struct CompiledCandidate {
   /// Holds the types that the code refers to.
-  std::shared_ptr<Workspace> workspace;
+  std::shared_ptr<OwnedContext> owned;
   Executable code;
 };
 
@@ -46,7 +46,7 @@ public:
   Bench(const nb::bytes &contents, std::string name, const Options &options,
         unsigned threads)
       : name(std::move(name)), options(options), threads(threads),
-        module(workspace.open(contents)), entry(findEntry(*module, this->name)),
+        module(owned.open(contents)), entry(findEntry(*module, this->name)),
         written(getWrittenArguments(entry)) {
     // What is proved before any schedule needs no check after one.
     this->options.checkUnproved =
@@ -65,9 +65,9 @@ public:
     }
     FailureOr<std::vector<Array>> all =
         completeArguments(entry, std::move(given));
-    workspace.require(all);
+    owned.require(all);
     arguments = std::move(*all);
-    workspace.require(checkBoundsWith(entry, arguments));
+    owned.require(checkBoundsWith(entry, arguments));
   }
 
   /// Random arguments, with the `sizes` that a profile has seen.
@@ -98,7 +98,7 @@ public:
     own.profile = true;
     own.checkUnproved = true;
     own.checkExtents = true;
-    Executable code = compile(workspace, entry, own);
+    Executable code = compile(owned, entry, own);
     require(code.call(require(code.copyIn(arguments))));
     std::vector<Array> copies = require(code.copyIn(arguments));
     decltype(survey()) kernels;
@@ -114,7 +114,7 @@ public:
   CompiledCandidate buildDefault() {
     CompileOptions own = options;
     own.autoSchedule = true;
-    CompiledCandidate candidate = {nullptr, compile(workspace, entry, own)};
+    CompiledCandidate candidate = {nullptr, compile(owned, entry, own)};
     working = require(candidate.code.copyIn(arguments));
     expected = run(candidate);
     isRepeatable = findDifference(run(candidate)).empty();
@@ -124,7 +124,7 @@ public:
   /// Compiles a scheduled copy of the module, and raises unless its outputs are
   /// those of the default.
   CompiledCandidate build(const nb::bytes &contents) {
-    auto own = std::make_shared<Workspace>();
+    auto own = std::make_shared<OwnedContext>();
     OwningOpRef<ModuleOp> scheduled = own->open(contents);
     func::FuncOp function = findEntry(*scheduled, name);
     if (printType(function) != printType(entry))
@@ -149,7 +149,7 @@ public:
   }
 
 private:
-  Executable compile(Workspace &own, func::FuncOp function,
+  Executable compile(OwnedContext &own, func::FuncOp function,
                      const CompileOptions &chosen) const {
     FailureOr<std::vector<Executable>> all =
         Executable::compile(function, chosen);
@@ -192,7 +192,7 @@ private:
     return "";
   }
 
-  Workspace workspace;
+  OwnedContext owned;
   std::string name;
   CompileOptions options;
   unsigned threads;
@@ -212,8 +212,8 @@ using ParameterText =
 
 static std::map<std::string, std::vector<ParameterText>>
 describeEntries(const nb::bytes &contents) {
-  Workspace workspace;
-  OwningOpRef<ModuleOp> module = workspace.open(contents);
+  OwnedContext owned;
+  OwningOpRef<ModuleOp> module = owned.open(contents);
   std::map<std::string, std::vector<ParameterText>> entries;
   for (func::FuncOp entry : getEntries(*module)) {
     std::vector<ParameterText> &parameters = entries[entry.getName().str()];

@@ -67,9 +67,9 @@ static nb::bytes compileObject(const nb::bytes &contents,
                            : compileForProcess(entries, options, progress);
   };
   std::optional<ProcessCode> code = runJob(std::move(compile), advance);
-  own->workspace->require(success(code.has_value()));
+  own->owned->require(success(code.has_value()));
   if (options.target != Target::Cpu || !options.tuningDatabase.empty())
-    own->workspace->warn();
+    own->owned->warn();
   return nb::bytes(code->object->getBufferStart(),
                    code->object->getBufferSize());
 }
@@ -87,7 +87,7 @@ static nb::list findRemarks(const nb::bytes &contents, const Options &options) {
   std::shared_ptr<OpenModule> own = OpenModule::of(contents);
   auto remarks = std::make_shared<std::vector<Remark>>();
   bool isLowered = runJob([own, options, remarks](Progress) {
-    MLIRContext &context = own->workspace->context;
+    MLIRContext &context = own->owned->context;
     listenToRemarks(
         context, [remarks](const Remark &said) { remarks->push_back(said); });
     ScopedDiagnosticHandler warnings(&context, [&](Diagnostic &said) {
@@ -101,7 +101,7 @@ static nb::list findRemarks(const nb::bytes &contents, const Options &options) {
     return succeeded(prepareModule(module, options)) &&
            lowerModule(module, getOptionsForProcess(options, module));
   });
-  own->workspace->require(success(isLowered));
+  own->owned->require(success(isLowered));
   nb::list all;
   for (const Remark &remark : *remarks) {
     nb::list messages, sources;
@@ -163,7 +163,7 @@ static nb::str getSource(const nb::bytes &contents, const Options &options,
     return printCode(module, entries, options, format);
   };
   FailureOr<std::string> text = runJob(std::move(print));
-  own->workspace->require(text);
+  own->owned->require(text);
   return toPython(*text);
 }
 
@@ -173,7 +173,7 @@ exportLibrary(const nb::bytes &contents, const Options &compileOptions,
               const std::optional<std::string> &prefix,
               const std::map<std::string, std::vector<std::string>> &names) {
   std::shared_ptr<OpenModule> own = OpenModule::of(contents);
-  Workspace &workspace = *own->workspace;
+  OwnedContext &owned = *own->owned;
   SmallVector<func::FuncOp> entries = getEntries(*own->module);
   LibraryOptions options = {getDefaultFormat(toPath(path)),
                             prefix.value_or(getDefaultPrefix(toPath(path))),
@@ -186,10 +186,10 @@ exportLibrary(const nb::bytes &contents, const Options &compileOptions,
       runJob([own, entries, compileOptions, options](Progress) {
         return compileLibrary(entries, compileOptions, options);
       });
-  workspace.require(success(library.has_value()));
+  owned.require(success(library.has_value()));
   if (llvm::Error error = library->write(toPath(path), toPath(header)))
     raiseAbout("", std::move(error));
-  workspace.warn();
+  owned.warn();
 }
 
 /// All that the code for `options` depends on: of this machine, of LLVM and of

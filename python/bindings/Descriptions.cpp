@@ -3,7 +3,7 @@
 #include "Dialect/Tir/Analysis/IndexValues.h"
 #include "Dialect/Tir/IR/ElementTypes.h"
 #include "Dialect/Tir/IR/Signedness.h"
-#include "Workspace.h"
+#include "OwnedContext.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Schedule/Primitives.h"
 

@@ -75,8 +75,8 @@ private:
 
 class Function {
 public:
-  Function(std::shared_ptr<Workspace> workspace, const Executable &executable)
-      : workspace(std::move(workspace)), executable(executable),
+  Function(std::shared_ptr<OwnedContext> owned, const Executable &executable)
+      : owned(std::move(owned)), executable(executable),
         parameters(executable.getSignature().arguments.begin(),
                    executable.getSignature().arguments.end()) {}
 
@@ -89,7 +89,7 @@ public:
   double time(size_t count, const nb::args &given) const;
 
   /// Holds the types that the others refer to.
-  std::shared_ptr<Workspace> workspace;
+  std::shared_ptr<OwnedContext> owned;
   Executable executable;
   std::vector<Parameter> parameters;
   /// What `__reduce__` returns.
@@ -309,11 +309,11 @@ double Function::time(size_t count, const nb::args &given) const {
 }
 
 static std::vector<Function>
-toFunctions(const std::shared_ptr<Workspace> &workspace,
+toFunctions(const std::shared_ptr<OwnedContext> &owned,
             ArrayRef<Executable> executables) {
   std::vector<Function> functions;
   for (const Executable &executable : executables)
-    functions.emplace_back(workspace, executable);
+    functions.emplace_back(owned, executable);
   return functions;
 }
 
@@ -328,18 +328,18 @@ static std::vector<Function> compile(const nb::bytes &contents,
       runJob([own, entries, options](Progress) {
         return Executable::compile(entries, options);
       });
-  own->workspace->require(executables);
+  own->owned->require(executables);
   if (options.target != Target::Cpu || !options.tuningDatabase.empty())
-    own->workspace->warn();
-  return toFunctions(own->workspace, *executables);
+    own->owned->warn();
+  return toFunctions(own->owned, *executables);
 }
 
 static std::vector<Function> loadLibrary(const nb::bytes &path) {
-  auto workspace = std::make_shared<Workspace>();
-  auto loaded = Executable::loadLibrary(toPath(path), &workspace->context);
+  auto owned = std::make_shared<OwnedContext>();
+  auto loaded = Executable::loadLibrary(toPath(path), &owned->context);
   if (!loaded)
     raiseAbout("cannot load '" + toPath(path) + "': ", loaded.takeError());
-  return toFunctions(workspace, *loaded);
+  return toFunctions(owned, *loaded);
 }
 
 void python::bindFunctions(nb::module_ &module) {

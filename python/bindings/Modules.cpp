@@ -28,22 +28,23 @@ static Operation *lookUp(ModuleOp module, const Name &name) {
 }
 
 static nb::bytes readModule(const nb::bytes &contents, const std::string &file,
-                            bool isGenerated) {
+                            bool isGenerated, bool raisesComposites) {
   auto own = std::make_shared<OpenModule>();
-  Workspace &workspace = *own->workspace;
+  OwnedContext &owned = *own->owned;
   auto screened = screenBytecode(llvm::MemoryBuffer::getMemBufferCopy(
                                      {contents.c_str(), contents.size()}, file),
-                                 workspace.context.getDialectRegistry());
+                                 owned.context.getDialectRegistry());
   if (!screened) {
-    emitError(UnknownLoc::get(&workspace.context),
-              toString(screened.takeError()));
-    workspace.raise();
+    emitError(UnknownLoc::get(&owned.context), toString(screened.takeError()));
+    owned.raise();
   }
   OwningOpRef<ModuleOp> &module = own->module =
-      workspace.open((*screened)->getBuffer(), file);
-  workspace.require(runJob([own, isGenerated](Progress) {
+      owned.open((*screened)->getBuffer(), file);
+  owned.require(runJob([own, isGenerated, raisesComposites](Progress) {
     ModuleOp module = *own->module;
-    if (failed(prepareModule(module, {})))
+    CompileOptions options;
+    options.raiseComposites = raisesComposites;
+    if (failed(prepareModule(module, options)))
       return failure();
     return isGenerated ? checkDeclaredRegions(module) : applyOwnScript(module);
   }));
@@ -55,31 +56,30 @@ static nb::bytes readModule(const nb::bytes &contents, const std::string &file,
         function.setArgAttr(argument.getArgNumber(), kNameAttr,
                             named.getName());
   });
-  workspace.warn();
-  return workspace.save(*module);
+  owned.warn();
+  return owned.save(*module);
 }
 
 static nb::str printMlir(const nb::bytes &contents) {
-  Workspace workspace;
+  OwnedContext owned;
   std::string text;
-  llvm::raw_string_ostream(text) << *workspace.open(contents) << '\n';
+  llvm::raw_string_ostream(text) << *owned.open(contents) << '\n';
   return toPython(text);
 }
 
 static nb::str printScript(const nb::bytes &contents, const Name &function,
                            bool canonical) {
-  Workspace workspace;
-  OwningOpRef<ModuleOp> module = workspace.open(contents);
+  OwnedContext owned;
+  OwningOpRef<ModuleOp> module = owned.open(contents);
   std::string text;
   llvm::raw_string_ostream stream(text);
-  workspace.require(
-      printTVMScript(lookUp(*module, function), stream, {canonical}));
+  owned.require(printTVMScript(lookUp(*module, function), stream, {canonical}));
   return toPython(text);
 }
 
 static std::vector<std::string> getFunctionNames(const nb::bytes &contents) {
-  Workspace workspace;
-  OwningOpRef<ModuleOp> module = workspace.open(contents);
+  OwnedContext owned;
+  OwningOpRef<ModuleOp> module = owned.open(contents);
   std::vector<std::string> names;
   for (auto function : module->getOps<func::FuncOp>())
     if (!function.isExternal())
@@ -89,8 +89,8 @@ static std::vector<std::string> getFunctionNames(const nb::bytes &contents) {
 
 /// A module of one function, and of the symbols that it needs as private ones.
 static nb::bytes extract(const nb::bytes &contents, const std::string &name) {
-  Workspace workspace;
-  OwningOpRef<ModuleOp> module = workspace.open(contents);
+  OwnedContext owned;
+  OwningOpRef<ModuleOp> module = owned.open(contents);
   SymbolTable symbols(*module);
   SetVector<Operation *> needed;
   needed.insert(lookUp(*module, name));
@@ -106,22 +106,22 @@ static nb::bytes extract(const nb::bytes &contents, const std::string &name) {
     if (!needed.contains(&op) && isa<SymbolOpInterface>(op))
       op.erase();
   }
-  return workspace.save(*module);
+  return owned.save(*module);
 }
 
 /// Each part is a new name, a module, and the name of a function in it.
 static nb::bytes linkModules(
     const std::vector<std::tuple<std::string, nb::bytes, std::string>> &parts) {
-  Workspace workspace;
+  OwnedContext owned;
   OwningOpRef<ModuleOp> whole =
-      ModuleOp::create(UnknownLoc::get(&workspace.context));
+      ModuleOp::create(UnknownLoc::get(&owned.context));
   SymbolTable symbols(*whole);
   llvm::StringSet<> reserved;
   for (const auto &part : parts)
     reserved.insert(std::get<0>(part));
 
   for (const auto &[key, contents, name] : parts) {
-    OwningOpRef<ModuleOp> module = workspace.open(contents);
+    OwningOpRef<ModuleOp> module = owned.open(contents);
     Operation *main = lookUp(*module, name);
     SymbolTable own(*module);
     auto ops = llvm::to_vector(llvm::make_pointer_range(*module->getBody()));
@@ -138,12 +138,12 @@ static nb::bytes linkModules(
         fresh = (symbol.getName() + "_" + Twine(number)).str();
       reserved.insert(fresh);
       if (fresh != symbol.getName())
-        workspace.require(own.rename(op, fresh));
+        owned.require(own.rename(op, fresh));
     }
     if (key != name && own.lookup(key))
       throw nb::value_error(("the name '" + key + "' is taken").c_str());
     if (key != name)
-      workspace.require(own.rename(main, key));
+      owned.require(own.rename(main, key));
     for (Operation *op : ops) {
       auto symbol = dyn_cast<SymbolOpInterface>(op);
       if (!symbol || symbols.lookup(symbol.getName()))
@@ -152,15 +152,15 @@ static nb::bytes linkModules(
       symbols.insert(op);
     }
   }
-  nb::bytes bytes = workspace.save(*whole);
-  workspace.open(bytes); // Verifies it.
+  nb::bytes bytes = owned.save(*whole);
+  owned.open(bytes); // Verifies it.
   return bytes;
 }
 
 static nb::dict getAttributes(const nb::bytes &contents,
                               const std::string &function) {
-  Workspace workspace;
-  OwningOpRef<ModuleOp> module = workspace.open(contents);
+  OwnedContext owned;
+  OwningOpRef<ModuleOp> module = owned.open(contents);
   auto attributes =
       lookUp(*module, function)->getAttrOfType<DictionaryAttr>(kFunctionAttrs);
   return attributes ? nb::cast<nb::dict>(toPython(attributes)) : nb::dict();
@@ -170,16 +170,17 @@ static nb::dict getAttributes(const nb::bytes &contents,
 static nb::bytes setAttributes(const nb::bytes &contents,
                                const std::string &function,
                                const std::string &dictionary) {
-  Workspace workspace;
-  OwningOpRef<ModuleOp> module = workspace.open(contents);
-  Attribute attributes = parseAttribute(dictionary, &workspace.context);
-  workspace.require(success(attributes != nullptr));
+  OwnedContext owned;
+  OwningOpRef<ModuleOp> module = owned.open(contents);
+  Attribute attributes = parseAttribute(dictionary, &owned.context);
+  owned.require(success(attributes != nullptr));
   lookUp(*module, function)->setAttr(kFunctionAttrs, attributes);
-  return workspace.save(*module);
+  return owned.save(*module);
 }
 
 void python::bindModules(nb::module_ &module) {
-  module.def("read", readModule, "contents"_a, "file"_a, "is_generated"_a);
+  module.def("read", readModule, "contents"_a, "file"_a, "is_generated"_a,
+             "raise_composites"_a = true);
   module.def("print_mlir", printMlir, "module"_a);
   module.def("print_script", printScript, "module"_a, "function"_a.none(),
              "canonical"_a);

@@ -3,7 +3,7 @@
 #ifndef TIR_PYTHON_BINDINGS_OPTIONS_H
 #define TIR_PYTHON_BINDINGS_OPTIONS_H
 
-#include "Workspace.h"
+#include "OwnedContext.h"
 
 #include "Execution/Host.h"
 #include "Tuning/Database.h"

@@ -3,7 +3,7 @@
 #ifndef TIR_PYTHON_BINDINGS_OWNEDSCHEDULE_H
 #define TIR_PYTHON_BINDINGS_OWNEDSCHEDULE_H
 
-#include "Workspace.h"
+#include "OwnedContext.h"
 
 #include "tir/Schedule/Schedule.h"
 
@@ -15,17 +15,17 @@ namespace mlir::tir::python {
 /// because no method lets go of the GIL.
 struct OwnedSchedule {
   explicit OwnedSchedule(const nb::bytes &contents)
-      : workspace(std::make_shared<Workspace>("ScheduleError")),
-        module(workspace->open(contents)),
+      : owned(std::make_shared<OwnedContext>("ScheduleError")),
+        module(owned->open(contents)),
         schedule(std::make_unique<Schedule>(*module)) {}
 
-  OwnedSchedule(const OwnedSchedule &other) : workspace(other.workspace) {
+  OwnedSchedule(const OwnedSchedule &other) : owned(other.owned) {
     IRMapping mapping;
     module = cast<ModuleOp>(other.module.get()->clone(mapping));
     schedule = std::make_unique<Schedule>(*other.schedule, mapping);
   }
 
-  std::shared_ptr<Workspace> workspace;
+  std::shared_ptr<OwnedContext> owned;
   OwningOpRef<ModuleOp> module;
   std::unique_ptr<Schedule> schedule;
 };

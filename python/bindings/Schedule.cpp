@@ -20,13 +20,13 @@ namespace {
 template <typename T>
 struct Argument {
   using Type = T;
-  static T get(Workspace &, const T &given) { return given; }
+  static T get(OwnedContext &, const T &given) { return given; }
 };
 
 template <typename T, typename Held>
 struct Converted {
   using Type = Held;
-  static T get(Workspace &, const Held &given) { return given; }
+  static T get(OwnedContext &, const Held &given) { return given; }
 };
 template <typename T>
 struct Argument<ArrayRef<T>> : Converted<ArrayRef<T>, std::vector<T>> {};
@@ -41,20 +41,20 @@ struct Argument<std::optional<ArrayRef<int64_t>>>
 template <>
 struct Argument<Attribute> {
   using Type = std::string;
-  static Attribute get(Workspace &workspace, const std::string &text) {
+  static Attribute get(OwnedContext &owned, const std::string &text) {
     if (text.empty())
       return nullptr;
-    Attribute parsed = parseAttribute(text, &workspace.context);
-    workspace.require(success(parsed != nullptr));
+    Attribute parsed = parseAttribute(text, &owned.context);
+    owned.require(success(parsed != nullptr));
     return parsed;
   }
 };
 template <>
 struct Argument<AffineMap> {
   using Type = std::string;
-  static AffineMap get(Workspace &workspace, const std::string &text) {
+  static AffineMap get(OwnedContext &owned, const std::string &text) {
     return cast<AffineMapAttr>(
-               Argument<Attribute>::get(workspace, "affine_map<" + text + ">"))
+               Argument<Attribute>::get(owned, "affine_map<" + text + ">"))
         .getValue();
   }
 };
@@ -66,9 +66,8 @@ static auto wrap(Outcome<Result> (Schedule::*method)(Parameters...)) {
   return [method](OwnedSchedule &self,
                   const typename Argument<std::decay_t<Parameters>>::Type
                       &...arguments) {
-    Result result = self.workspace->require(
-        (*self.schedule.*method)(Argument<std::decay_t<Parameters>>::get(
-            *self.workspace, arguments)...));
+    Result result = self.owned->require((*self.schedule.*method)(
+        Argument<std::decay_t<Parameters>>::get(*self.owned, arguments)...));
     if constexpr (llvm::is_one_of<Result, LoopHandles, BlockHandles,
                                   Numbers>::value)
       return ArrayRef(result).vec();
@@ -84,12 +83,12 @@ static auto wrapLookUp(Outcome<Result> (Schedule::*method)(const Query &)) {
     Query query = {name, std::nullopt, nth};
     if (function)
       query.function = *function;
-    return self.workspace->require((*self.schedule.*method)(query));
+    return self.owned->require((*self.schedule.*method)(query));
   };
 }
 
 static nb::dict describeHandle(OwnedSchedule &self, const AnyHandle &handle) {
-  return describeOp(self.workspace->require(self.schedule->get(handle)));
+  return describeOp(self.owned->require(self.schedule->get(handle)));
 }
 
 using Step = std::tuple<std::string, std::vector<unsigned>, nb::dict,
@@ -117,10 +116,10 @@ static std::string getHandleLetters(OwnedSchedule &self) {
 }
 
 static nb::str printTrace(OwnedSchedule &self) {
-  self.workspace->context.loadDialect<transform::TransformDialect>();
+  self.owned->context.loadDialect<transform::TransformDialect>();
   std::string text;
   llvm::raw_string_ostream stream(text);
-  printAsScript(self.schedule->getTrace(), &self.workspace->context, stream);
+  printAsScript(self.schedule->getTrace(), &self.owned->context, stream);
   return toPython(text);
 }
 
@@ -161,9 +160,7 @@ void python::bindSchedule(nb::module_ &module) {
       .def("copy",
            [](const OwnedSchedule &self) { return OwnedSchedule(self); })
       .def("save",
-           [](OwnedSchedule &self) {
-             return self.workspace->save(*self.module);
-           })
+           [](OwnedSchedule &self) { return self.owned->save(*self.module); })
       .def("steps", getSteps)
       .def("handle_letters", getHandleLetters)
       .def("print_trace", printTrace)

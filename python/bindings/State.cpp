@@ -42,8 +42,8 @@ static BufferTypes getStateTypes(func::FuncOp init) {
 static std::tuple<std::string, WeightLayouts, std::string, BufferTypes>
 splitConstants(const nb::bytes &text, const Options &options,
                WeightLayouts layouts, bool onlyMark) {
-  Workspace workspace;
-  OwningOpRef<ModuleOp> module = workspace.open(text);
+  OwnedContext owned;
+  OwningOpRef<ModuleOp> module = owned.open(text);
   auto run = module->lookupSymbol<func::FuncOp>("main");
   SmallVector<BlockArgument> weights;
   if (run)
@@ -55,14 +55,14 @@ splitConstants(const nb::bytes &text, const Options &options,
       run.setArgAttr(weight.getArgNumber(), kPanelsAttr,
                      Builder(run).getDenseI64ArrayAttr(panels));
 
-  PassManager passes(&workspace.context);
+  PassManager passes(&owned.context);
   if (options.target == Target::Cpu)
     passes.addPass(createPackWeightsPass(
         {accept(Cpu::get(options.cpu.empty() ? StringRef(Cpu::kNative)
                                              : StringRef(options.cpu)))
              .vectorBits}));
   passes.addPass(createSplitConstantsPass({onlyMark}));
-  workspace.require(runPipeline(passes, *module, "split"));
+  owned.require(runPipeline(passes, *module, "split"));
 
   for (auto [weight, panels] : llvm::zip_equal(weights, layouts)) {
     panels.clear();

@@ -2,7 +2,7 @@
 
 #include "Dialect/Tir/IR/AttributeTable.h"
 #include "Dialect/Tir/IR/ElementTypes.h"
-#include "Workspace.h"
+#include "OwnedContext.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 

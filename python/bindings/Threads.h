@@ -10,7 +10,7 @@
 #ifndef TIR_PYTHON_BINDINGS_THREADS_H
 #define TIR_PYTHON_BINDINGS_THREADS_H
 
-#include "Workspace.h"
+#include "OwnedContext.h"
 
 #include "tir/Target/Object.h"
 
@@ -46,11 +46,11 @@ private:
 struct OpenModule {
   static std::shared_ptr<OpenModule> of(const nb::bytes &contents) {
     auto own = std::make_shared<OpenModule>();
-    own->module = own->workspace->open(contents);
+    own->module = own->owned->open(contents);
     return own;
   }
 
-  std::shared_ptr<Workspace> workspace = std::make_shared<Workspace>();
+  std::shared_ptr<OwnedContext> owned = std::make_shared<OwnedContext>();
   OwningOpRef<ModuleOp> module;
 };
 

@@ -7,7 +7,7 @@
 #ifndef TIR_PYTHON_BINDINGS_TORCH_H
 #define TIR_PYTHON_BINDINGS_TORCH_H
 
-#include "Workspace.h"
+#include "OwnedContext.h"
 
 namespace mlir::tir::python::torch {
 

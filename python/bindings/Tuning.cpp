@@ -39,20 +39,20 @@ static Machine toMachine(const Traits &traits) {
 /// What `options` leave open of the machine is as the module says.
 static CompileOptions getOptionsFor(const nb::bytes &contents,
                                     CompileOptions options) {
-  Workspace workspace;
-  OwningOpRef<ModuleOp> owned = workspace.open(contents);
-  ModuleOp module = *owned;
+  OwnedContext owned;
+  OwningOpRef<ModuleOp> opened = owned.open(contents);
+  ModuleOp module = *opened;
   auto getText = [&](StringRef key) {
     auto text = module->getAttrOfType<StringAttr>(key);
     return text ? text.str() : "";
   };
   options.triple = getText(Cpu::kTripleAttrName);
   if (options.cpu.empty()) {
-    workspace.require(Cpu::of(module));
+    owned.require(Cpu::of(module));
     options.cpu = getText(Cpu::kAttrName);
   }
   if (options.chip.empty() && options.target != Target::Cpu) {
-    workspace.require(Gpu::of(module));
+    owned.require(Gpu::of(module));
     options.chip = getText(Gpu::kAttrName);
   }
   return options;
@@ -98,9 +98,9 @@ static std::pair<Traits, PlainSetting> findMachine(const Options &options,
 
 static std::vector<Record> readRecords(const nb::bytes &path) {
   Database database = readDatabase(toPath(path));
-  Workspace workspace;
-  warnOfSkippedLines(database, &workspace.context);
-  workspace.warn();
+  OwnedContext owned;
+  warnOfSkippedLines(database, &owned.context);
+  owned.warn();
   return database.records;
 }
 
@@ -110,20 +110,19 @@ static void scheduleWith(OwnedSchedule &self, const Machine &machine,
     return runInterruptibly(
         [&] { autoSchedule(*self.schedule, *self.module, machine); });
   Database database = readDatabase(path);
-  MLIRContext &context = self.workspace->context;
+  MLIRContext &context = self.owned->context;
   context.loadDialect<transform::TransformDialect>();
   warnOfSkippedLines(database, &context);
   runInterruptibly([&] {
     scheduleByResults(*self.schedule, *self.module, machine,
                       /*onlyMarked=*/false, database, setting);
   });
-  self.workspace->warn();
+  self.owned->warn();
 }
 
 /// With the results that compiling would take.
 static void scheduleForTarget(OwnedSchedule &self, const Options &given) {
-  CompileOptions options =
-      getOptionsFor(self.workspace->save(*self.module), given);
+  CompileOptions options = getOptionsFor(self.owned->save(*self.module), given);
   Machine machine = getMachine(options);
   std::string hardware =
       isForOwnGpu(options) ? describeHardware(options.target) : "";
@@ -141,7 +140,7 @@ static void scheduleModule(OwnedSchedule &self, const Traits &traits,
 
 static func::FuncOp lookUpFunction(OwnedSchedule &self,
                                    const std::string &name) {
-  self.workspace->context.loadDialect<transform::TransformDialect>();
+  self.owned->context.loadDialect<transform::TransformDialect>();
   if (auto function = self.module->lookupSymbol<func::FuncOp>(name))
     return function;
   throw nb::key_error(name.c_str());
@@ -184,7 +183,7 @@ isolateKernels(const nb::bytes &contents) {
     alone->push_back(copy);
     addCaller(copy);
     kernels.try_emplace(hash.str(), toPython(kernel.getName()),
-                        own.workspace->save(*alone));
+                        own.owned->save(*alone));
   }
   return kernels;
 }
@@ -259,7 +258,7 @@ void python::bindTuning(nb::module_ &module) {
       "replay_record",
       [](OwnedSchedule &self, const std::string &name,
          const std::string &trace) {
-        self.workspace->require(
+        self.owned->require(
             replayRecord(*self.schedule, lookUpFunction(self, name), trace));
       },
       "schedule"_a, "function"_a, "trace"_a);

@@ -209,6 +209,15 @@ def test_both_front_ends_give_the_same_kernels():
     np.testing.assert_array_equal(tir_mlir.build(imported)["main"](q, k, v), graph(q, k, v))
 
 
+def test_raising_can_be_left_out():
+    text = ATTENTION.replace("L", "?").replace("S", "?")
+    plain = tir_mlir.IRModule.from_mlir(text, raise_composites=False)
+    assert '"batch_matmul_1"' in plain.mlir()
+    arrays = draw(2, 5, 16), draw(2, 9, 16), draw(2, 9, 16, seed=1)
+    raised = tir_mlir.build(tir_mlir.IRModule.from_mlir(text))["main"](*arrays)
+    np.testing.assert_allclose(raised, tir_mlir.build(plain)["main"](*arrays), atol=1e-6)
+
+
 def test_an_operator_and_its_formula_give_the_same_kernels():
     x = draw(7, 300)
     for formula, operator in [

@@ -22,6 +22,8 @@ def Graph_Dialect : Dialect {
     where its operands are narrower floats, which is called the *wide type*
     below. `--tir-raise-composites` finds attention, softmax and norms in plain
     linalg.
+
+    These ops are not public: they may change, so do not store them.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",

@@ -33,10 +33,13 @@ class IRModule(Printable):
         return module
 
     @classmethod
-    def from_mlir(cls, text: str | bytes | os.PathLike[str]) -> IRModule:
+    def from_mlir(
+        cls, text: str | bytes | os.PathLike[str], *, raise_composites: bool = True
+    ) -> IRModule:
         """Read whatever `tir-run` takes: text, bytecode, or the path of either.
 
-        Shapes and tensors are lowered, and a transform script in the text is applied.
+        Shapes and tensors are lowered, and a transform script in the text is applied. Without
+        `raise_composites`, a softmax, a norm or an attention keeps the blocks that spell it out.
         """
         if isinstance(text, os.PathLike):
             contents, name = Path(text).read_bytes(), os.fspath(text)
@@ -44,7 +47,7 @@ class IRModule(Printable):
             contents, name = text.encode(), _source.remember(text, "mlir")
         else:
             contents, name = text, "<mlir>"
-        return cls._from_bytecode(_core.read(contents, name, False))
+        return cls._from_bytecode(_core.read(contents, name, False, bool(raise_composites)))
 
     @classmethod
     def from_expr(cls, expr: PrimFunc) -> IRModule:

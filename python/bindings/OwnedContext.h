@@ -1,4 +1,4 @@
-//===- Workspace.h - A context, and its errors as exceptions ----*- C++ -*-===//
+//===- OwnedContext.h - A context, and its errors as exceptions -*- C++ -*-===//
 //
 // Python holds modules as bytecode, and each call opens one in a context of its
 // own. So no Python object points into IR that another can change or free, and
@@ -6,8 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TIR_PYTHON_BINDINGS_WORKSPACE_H
-#define TIR_PYTHON_BINDINGS_WORKSPACE_H
+#ifndef TIR_PYTHON_BINDINGS_OWNEDCONTEXT_H
+#define TIR_PYTHON_BINDINGS_OWNEDCONTEXT_H
 
 #include "Precompiled.h"
 
@@ -17,12 +17,12 @@ namespace mlir::tir::python {
 
 namespace nb = nanobind;
 
-class Workspace {
+class OwnedContext {
 public:
   /// `errorName` is the class, in `tir_mlir.error`, that `raise` raises.
-  explicit Workspace(const char *errorName = "DiagnosticError");
-  Workspace(const Workspace &) = delete;
-  Workspace &operator=(const Workspace &) = delete;
+  explicit OwnedContext(const char *errorName = "DiagnosticError");
+  OwnedContext(const OwnedContext &) = delete;
+  OwnedContext &operator=(const OwnedContext &) = delete;
 
   /// Reads text or bytecode.
   OwningOpRef<ModuleOp> open(StringRef contents, StringRef name = "<module>");
@@ -92,4 +92,4 @@ void bindDispatcher(nb::module_ &module);
 
 } // namespace mlir::tir::python
 
-#endif // TIR_PYTHON_BINDINGS_WORKSPACE_H
+#endif // TIR_PYTHON_BINDINGS_OWNEDCONTEXT_H

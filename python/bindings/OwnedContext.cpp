@@ -1,6 +1,6 @@
-//===- Workspace.cpp - A context, and its errors as exceptions ------------===//
+//===- OwnedContext.cpp - A context, and its errors as exceptions ---------===//
 
-#include "Workspace.h"
+#include "OwnedContext.h"
 
 #include "Execution/IntrinsicRunner.h"
 #include "Support/Source.h"
@@ -22,7 +22,7 @@ static const DialectRegistry &getRegistry() {
   return registry;
 }
 
-Workspace::Workspace(const char *errorName)
+OwnedContext::OwnedContext(const char *errorName)
     : context(getRegistry(), MLIRContext::Threading::DISABLED),
       errorName(errorName) {
   context.printOpOnDiagnostic(false);
@@ -42,7 +42,7 @@ Workspace::Workspace(const char *errorName)
   });
 }
 
-OwningOpRef<ModuleOp> Workspace::open(StringRef contents, StringRef name) {
+OwningOpRef<ModuleOp> OwnedContext::open(StringRef contents, StringRef name) {
   llvm::SourceMgr sources;
   OwningOpRef<ModuleOp> module = loadModule(
       llvm::MemoryBuffer::getMemBufferCopy(contents, name), sources, &context);
@@ -50,14 +50,14 @@ OwningOpRef<ModuleOp> Workspace::open(StringRef contents, StringRef name) {
   return module;
 }
 
-nb::bytes Workspace::save(ModuleOp module) {
+nb::bytes OwnedContext::save(ModuleOp module) {
   std::string bytes;
   llvm::raw_string_ostream stream(bytes);
   require(writeBytecodeToFile(module, stream));
   return nb::bytes(bytes.data(), bytes.size());
 }
 
-nb::list Workspace::takeMessages() {
+nb::list OwnedContext::takeMessages() {
   nb::list list;
   for (const Message &message : std::exchange(messages, {}))
     list.append(nb::make_tuple(message.severity, toPython(message.text),
@@ -66,14 +66,14 @@ nb::list Workspace::takeMessages() {
   return list;
 }
 
-void Workspace::raise() {
+void OwnedContext::raise() {
   nb::object type = nb::module_::import_("tir_mlir.error").attr(errorName);
   nb::object error = type.attr("_from_messages")(takeMessages());
   PyErr_SetObject(type.ptr(), error.ptr());
   throw nb::python_error();
 }
 
-void Workspace::warn() {
+void OwnedContext::warn() {
   if (!messages.empty())
     nb::module_::import_("tir_mlir.error").attr("_warn")(takeMessages());
 }
