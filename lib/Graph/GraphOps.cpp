@@ -32,7 +32,8 @@ Type tir::graph::getWideType(Type element) {
 static LogicalResult verifySignature(Operation *op, TypeRange arguments,
                                      TypeRange results) {
   Block &body = op->getRegion(0).front();
-  auto yield = dyn_cast_or_null<YieldOp>(body.empty() ? nullptr : &body.back());
+  auto yield = dyn_cast_or_null<tir::graph::YieldOp>(
+      body.empty() ? nullptr : &body.back());
   if (yield && body.getArgumentTypes() == arguments &&
       yield.getOperandTypes() == results)
     return success();

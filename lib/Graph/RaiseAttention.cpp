@@ -260,7 +260,7 @@ private:
     Value made = score.emit(b, inputs, [&](unsigned loop) -> Value {
       return body->getArguments().take_back(keys)[std::min(loop, width)];
     });
-    YieldOp::create(b, b.convert(made, wide));
+    tir::graph::YieldOp::create(b, b.convert(made, wide));
   }
 
   linalg::LinalgOp mix;

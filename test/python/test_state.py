@@ -53,7 +53,7 @@ def test_one_layout_serves_all_rows(columns, dtype):
 
 
 W, STACK, SCALES = whole(256, 256), whole(2, 256, 256), whole(256, 1)
-NARROW, HALVES = whole(256, 256, dtype="int8"), whole(256, 256, dtype=ml_dtypes.bfloat16)
+NARROW, BF16 = whole(256, 256, dtype="int8"), whole(256, 256, dtype=ml_dtypes.bfloat16)
 # Each has the arrays that it reads, and what NumPy makes of it.
 READERS = {
     "matmul": (lambda x: x @ W, [W], None),
@@ -76,9 +76,9 @@ READERS = {
         lambda x: x @ (NARROW * SCALES).T,
     ),
     "bfloat16": (
-        lambda x: ops.linear(x, ops.cast(HALVES, "float32")),
-        [HALVES],
-        lambda x: x @ HALVES.astype("f").T,
+        lambda x: ops.linear(x, ops.cast(BF16, "float32")),
+        [BF16],
+        lambda x: x @ BF16.astype("f").T,
     ),
 }
 

@@ -67,6 +67,13 @@ def test_the_last_of_equal_indices_stays(target):
     np.testing.assert_array_equal(cache[:, 1], rows[:, -1])
 
 
+def test_a_gpu_spreads_the_rows_over_threads():
+    text = tir_mlir.graph(put_row, target="cuda-emu").explain(
+        draw(3, 9, 64), np.arange(5), draw(3, 5, 64)
+    )
+    assert "kernel @main_update has the map rule" in text
+
+
 def at_a_size(cache, past, rows):
     cache[:, past.shape[0] : past.shape[0] + rows.shape[1]] = rows
     return cache[:, : past.shape[0] + rows.shape[1]].amax(1)

@@ -72,14 +72,19 @@ static bool isFlat(const View &map, ArrayRef<Value> axes) {
 void tir::scheduleGpuMap(GpuRule &rule, BlockOp block) {
   rule.beginRule("map");
   View map = rule.view(block, nullptr);
-  SmallVector<Value> axes = getOutputOrder(map);
+  SmallVector<Value> axes = getOutputOrder(map), ordered;
+  // Along the indices of a scatter, which may repeat, a thread goes in order.
+  while (!axes.empty() && !uses(map.writes.front(), axes.back()))
+    ordered.insert(ordered.begin(), axes.pop_back_val());
   if (axes.empty() || rule.hasFailed())
     return;
   Value lane = axes.back();
-  if (const Access *read = findTransposedRead(rule, map, lane))
+  if (const Access *read = findTransposedRead(rule, map, lane);
+      read && ordered.empty())
     return transposeOnGpu(rule, map, *read, axes);
 
-  int64_t lanes = map.hasBranch ? 1 : chooseLanes(map, lane);
+  int64_t lanes =
+      map.hasBranch || !ordered.empty() ? 1 : chooseLanes(map, lane);
   std::optional<int64_t> length = map.getExtent(lane);
   if (length && !isFlat(map, axes))
     lanes = std::gcd(lanes, *length);
@@ -99,7 +104,9 @@ void tir::scheduleGpuMap(GpuRule &rule, BlockOp block) {
 
   // A thread would have to divide by each dynamic extent that is fused in.
   Loops outer = getLoopsOf(map, axes);
-  rule.arrange(block, nullptr, outer);
+  Loops order = outer;
+  order.append(getLoopsOf(map, ordered));
+  rule.arrange(block, nullptr, order);
   size_t first = axes.size() - 1;
   while (first > 0 && map.getExtent(axes[first]))
     --first;

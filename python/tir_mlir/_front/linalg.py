@@ -83,16 +83,16 @@ class LinalgBuilder(Builder):
         for condition, message in constraints:
             self.constrain(condition, message)
         tensors = [each for each in parameters if isinstance(each, Tensor)]
-        finals = {
+        results = {
             each: updates.get(each, each) for each in tensors if each._stage or each in updates
         }
-        self._memrefs = {id(each): self.look_up(each) for each in finals}
+        self._memrefs = {id(each): self.look_up(each) for each in results}
         arguments = dict(self.values)
         for old in updates:
             types = f"{memref_type(old)} to {tensor_type(old)}"
             text = f"bufferization.to_tensor {self.look_up(old)} restrict writable : {types}"
             self.define(old, self.emit(text))
-        for stage in sort(list(finals.values())):
+        for stage in sort(list(results.values())):
             self.place = stage.place
             for tensor in stage.inputs:
                 if id(tensor) not in self.values:
@@ -103,11 +103,11 @@ class LinalgBuilder(Builder):
                 text = f"{stage.name} is nested too deeply: use several computes"
                 raise self.error(text) from None
         self.place = self.origin
-        for parameter, final in finals.items():
+        for parameter, result in results.items():
             self._add(
-                f"bufferization.materialize_in_destination {self.look_up(final)} in "
+                f"bufferization.materialize_in_destination {self.look_up(result)} in "
                 f"{'restrict' * (parameter not in updates)} writable {self._memrefs[id(parameter)]}"
-                f" : ({tensor_type(final)}, {memref_type(parameter)}) -> ()"
+                f" : ({tensor_type(result)}, {memref_type(parameter)}) -> ()"
             )
         self.values = arguments
 

@@ -280,8 +280,8 @@ class Trace:
             return found
 
         results = trees.convert(note, returned)
-        finals = {each: self.views.get_current(each, each.name) for each in self._inputs}
-        updates = {old: new for old, new in finals.items() if new is not old}
+        latest = {each: self.views.get_current(each, each.name) for each in self._inputs}
+        updates = {old: new for old, new in latest.items() if new is not old}
         bound = self._bind(weights, [*outputs, *updates.values()])
         numbers = [symbol for symbol in self.scope.symbols if not symbol.is_size]
 
