@@ -26,7 +26,7 @@ def test_each_pass_is_in_a_run_line():
     words = {
         word.lstrip("-")
         for file in [*TESTS.rglob("*.mlir"), *TESTS.rglob("*.test")]
-        for line in re.findall(r"RUN:(.*)", file.read_text(errors="replace"))
+        for line in re.findall(r"RUN[:](.*)", file.read_text(errors="replace"))
         for word in re.findall(r"[\w-]+", line)
     }
     assert sorted(ours - words) == []

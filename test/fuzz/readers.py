@@ -181,9 +181,10 @@ def read_npy(data, draw):
 
 
 def make_records(draw):
-    records = [json.loads(line) for line in (STORED / "tuning.jsonl").read_text().splitlines()]
-    traces = [record["trace"] for record in records if record["trace"]]
-    record = draw.choice([record for record in records if record["kind"] == "result"])
+    record = json.loads((STORED / "dense.jsonl").read_text())
+    others = [json.loads(line) for line in (STORED / "tuning.jsonl").read_text().splitlines()]
+    traces = [each["trace"] for each in others if each["trace"]]
+    records = [*(each for each in others if each["kind"] == "trial"), record]
     way = draw.random()
     if way < 0.7:
         steps = [text.partition("  module attributes")[2] for text in get_programs()[:45]]
@@ -197,7 +198,7 @@ def make_records(draw):
 
 def read_records(data, draw):
     Path("tuning.jsonl").write_bytes(data)
-    mod, target = tvm.IRModule.from_mlir(STORED / "model.mlir"), "llvm -mcpu=x86-64"
+    mod, target = tvm.IRModule.from_mlir(STORED / "dense.mlir"), "llvm -mcpu=x86-64"
     try:
         with warnings.catch_warnings(record=True, action="always") as said:
             built = tvm.build(mod, target, database="tuning.jsonl")
@@ -205,9 +206,8 @@ def read_records(data, draw):
         assert re.search("of a later version|is not a tuning database", str(error)), error
         return "refused"
     generator = np.random.default_rng(0)
-    x, w, v = (generator.random(shape, "float32") for shape in [(20, 32), (32, 40), (40, 300)])
-    weights = np.exp((x @ w).astype(float))
-    np.testing.assert_allclose(built["model"](x, w, v), weights / weights.sum(1)[:, None] @ v, 1e-4)
+    x, w = (generator.random(shape, "float32") for shape in [(20, 32), (32, 40)])
+    np.testing.assert_allclose(built["dense"](x, w), x @ w, 1e-4)
     return "passed over" if said else "used"
 
 

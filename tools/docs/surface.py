@@ -31,6 +31,7 @@ HEADERS = {
     "tir/Dialect/Tir/IR": ["Attributes", "IndexExpr", "Tir"],
     "tir/Dialect/Tir/TransformOps": ["Script", "TirTransformOps"],
     "tir/Dialect/Tir/Transforms": ["Passes"],
+    "tir/Graph": ["Passes"],
     "tir/Pipelines": ["Pipelines"],
     "tir/Schedule": ["Primitives", "Schedule", "Trace"],
     "tir/Target": ["Cpu", "Gpu", "Object"],
