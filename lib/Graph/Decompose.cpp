@@ -39,14 +39,14 @@ static Type getAccumulatorType(Operation *op, Type wide) {
   return asked && asked.getValue().isF64() ? asked.getValue() : wide;
 }
 
-/// A NaN need not win here: it gets to the sum anyway.
+/// A NaN would get to the sum anyway, but `maximumf` is the faster on x86-64.
 static Operand findGreatest(StageBuilder &b, const Twine &name,
                             const Operand &scores, AffineMap rows,
                             const APFloat &start, Type wide) {
   return b.reduce(name, scores.map, rows, b.getFloatAttr(wide, start), scores,
                   [&](ValueRange x) {
-                    return arith::MaxNumFOp::create(b, x[1],
-                                                    b.convert(x[0], wide));
+                    return arith::MaximumFOp::create(b, x[1],
+                                                     b.convert(x[0], wide));
                   });
 }
 
