@@ -76,7 +76,7 @@ static bool testsMasked(Tracer &tracer, const Element &flag,
       return inner[0].value.getType().isInteger(1) &&
              tracer.getNumber(x[1]) == 0 && recur(inner[0], isEqual);
     return isOfOne && isEqual != isNegated &&
-           tracer.getNumber(x[1]) == -INFINITY && tracer.areEqual(x[0], scores);
+           tracer.getNumber(x[1]) == -HUGE_VAL && tracer.areEqual(x[0], scores);
   }
   std::optional<Reduction> all =
       isOfOne ? std::nullopt : tracer.matchReduction(flag, keys);

@@ -83,7 +83,7 @@ bool tir::graph::raiseSoftmax(Site &site) {
   // JAX takes the maximum with minus infinity once more.
   std::optional<Reduction> greatest =
       tracer.matchReduction(matchWith<arith::MaximumFOp, arith::MaxNumFOp>(
-                                tracer, shifted[1], -INFINITY)
+                                tracer, shifted[1], -HUGE_VAL)
                                 .value_or(shifted[1]),
                             loops);
   if (!greatest ||
@@ -93,7 +93,7 @@ bool tir::graph::raiseSoftmax(Site &site) {
   double least =
       APFloat::getLargest(type.getFloatSemantics(), true).convertToDouble();
   std::optional<double> start = tracer.getNumber(greatest->start);
-  if ((start != -INFINITY && start != least) ||
+  if ((start != -HUGE_VAL && start != least) ||
       !tracer.areEqual(greatest->term, shifted[0]) ||
       !site.admits(shifted[0], loops, {*greatest, *sum}))
     return false;

@@ -113,7 +113,7 @@ static bool isEmpty(Block *body) {
 
 static void simplifyBlock(Block &block, bool useSolver);
 
-static void simplifyRegions(Operation *op, bool useSolver) {
+static void simplifyGuardsInside(Operation *op, bool useSolver) {
   for (Region &region : op->getRegions())
     for (Block &block : region)
       simplifyBlock(block, useSolver);
@@ -139,7 +139,7 @@ static void simplifyBranch(IfOp branch, bool useSolver) {
         branch, conditions ? branch.getThenBlock() : branch.getElseBlock(),
         useSolver);
   branch.setConditions(*conditions);
-  simplifyRegions(branch, useSolver);
+  simplifyGuardsInside(branch, useSolver);
   if (!isEmpty(branch.getElseBlock()))
     return;
   if (isEmpty(branch.getThenBlock()))
@@ -169,7 +169,7 @@ static void simplifyLoop(ForOp loop, bool useSolver) {
     replaceVariable(loop.getInductionVar(), 0);
     return replaceByBody(loop, loop.getBody(), useSolver);
   }
-  simplifyRegions(loop, useSolver);
+  simplifyGuardsInside(loop, useSolver);
   if (isEmpty(loop.getBody()))
     loop.erase();
 }
@@ -187,5 +187,5 @@ void tir::simplifyGuards(Operation *root, bool useSolver) {
   else if (auto loop = dyn_cast<ForOp>(root))
     simplifyLoop(loop, useSolver);
   else
-    simplifyRegions(root, useSolver);
+    simplifyGuardsInside(root, useSolver);
 }

@@ -64,7 +64,7 @@ static void launchInRounds(const Kernel &kernel, int64_t most) {
 }
 
 /// The number of an iteration of `loops`, and how many there are.
-static std::pair<IndexExpr, IndexExpr> linearize(ArrayRef<ForOp> loops) {
+static std::pair<IndexExpr, IndexExpr> linearizeLoops(ArrayRef<ForOp> loops) {
   IndexExpr number = 0, count = 1;
   for (ForOp loop : loops) {
     if (loop.getExtent() != 1)
@@ -77,8 +77,8 @@ static std::pair<IndexExpr, IndexExpr> linearize(ArrayRef<ForOp> loops) {
 static void spill(const Kernel &kernel, Operation *alloc) {
   Value array = alloc->getResult(0);
   auto type = cast<MemRefType>(array.getType());
-  auto [block, blocks] = linearize(kernel.grid);
-  auto [thread, threads] = linearize(kernel.threads);
+  auto [block, blocks] = linearizeLoops(kernel.grid);
+  auto [thread, threads] = linearizeLoops(kernel.threads);
   ImplicitLocOpBuilder b(alloc->getLoc(), kernel.getOutermost());
   auto allocate = [&](Type element, const IndexExpr &size) -> Value {
     SmallVector<Value> sizes;
@@ -130,7 +130,7 @@ void tir::spillLocalArrays(const Kernel &kernel) {
   }
   if (spilled.empty())
     return;
-  int64_t threads = linearize(kernel.threads).second.getOffset();
+  int64_t threads = linearizeLoops(kernel.threads).second.getOffset();
   launchInRounds(kernel, std::max<int64_t>(kSpilledBytes / bytes / threads, 1));
   Reporter reporter(spilled.front()->getContext(), kGpuRemarks);
   for (Operation *array : spilled) {
