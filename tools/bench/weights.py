@@ -1,4 +1,4 @@
-"""Memory and speed of frozen graphs, by the size of their weights: `tools/dev bench weights`.
+"""Memory and speed of graphs, by the size of their weights or caches: `tools/dev bench weights`.
 
 Each case has a process of its own, with one thread. Time is that of the CPU.
 """
@@ -105,7 +105,25 @@ def measure_rows(rows: int, side: int) -> list[str]:
     return [str(rows), f"{fixed * 1e3:.2f} ms", f"{free * 1e3:.2f} ms", f"{fixed / free:.2f}x"]
 
 
-CASES: dict[str, Callable[..., list[str]]] = {"model": measure_model, "rows": measure_rows}
+def measure_update(rows: int) -> list[str]:
+    """One row of a cache, at a place that is given as an array."""
+
+    @tir_mlir.graph
+    def step(cache: Any, at: Any, row: Any) -> Any:
+        cache[:, at] = row
+        return cache[:, at]
+
+    cache, row = np.ones((8, rows, 64), "float32"), np.ones((8, 64), "float32")
+    at = np.array(rows // 2)
+    (best,) = time_in_turn([lambda: [step(cache, at, row) for _ in range(1000)]], 1)
+    return [f"{cache.nbytes / MIB:,g} MiB", f"{best * 1e3:.1f} us"]
+
+
+CASES: dict[str, Callable[..., list[str]]] = {
+    "model": measure_model,
+    "rows": measure_rows,
+    "update": measure_update,
+}
 
 
 def print_table(heads: list[str], case: str, all_arguments: Sequence[tuple[Any, ...]]) -> None:
@@ -133,6 +151,7 @@ def main() -> None:
     print_table(["Weights", "Added", "Peak", "A layer, 1 row", "16 rows"], "model", models)
     heads = ["Rows", "Static", "Symbolic", "Speed"]
     print_table(heads, "rows", [(rows, 4096) for rows in options.rows])
+    print_table(["Cache", "A call"], "update", [(rows,) for rows in (512, 16384, 524288)])
 
 
 if __name__ == "__main__":
