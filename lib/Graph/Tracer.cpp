@@ -2,10 +2,10 @@
 
 #include "Tracer.h"
 
+#include "Constants.h"
 #include "tir/Graph/Graph.h"
 
 #include "mlir/Dialect/Affine/Utils.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::tir::graph;
@@ -346,9 +346,7 @@ size_t Expression::add(Tracer &tracer, Element element,
     if (node.input == inputs.size())
       inputs.push_back(element);
   } else if (Operation *op = Tracer::getScalarOp(element)) {
-    SetVector<Value> used(llvm::from_range, op->getOperands());
-    getUsedValuesDefinedAbove(op->getRegions(), used);
-    for (Value value : used)
+    for (Value value : getUsedValues(op))
       if (getBodyOwner(value))
         node.uses.emplace_back(value,
                                add(tracer, getUsed(element, value), expands));

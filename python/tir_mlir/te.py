@@ -194,9 +194,11 @@ def _build(builder: _Builder, stage: _stages.Compute, name: str) -> None:
 def create_prim_func(ops: Sequence[Tensor | Var], index_dtype_override: object = None) -> PrimFunc:
     """A function whose parameters are `ops`. Other tensors that they need become temporaries."""
     parameters = _as_list(ops)
-    for position, each in enumerate(parameters):
-        if not isinstance(each, Tensor | Var) or id(each) in map(id, parameters[:position]):
+    seen: set[int] = set()
+    for each in parameters:
+        if not isinstance(each, Tensor | Var) or id(each) in seen:
             raise ValueError(f"expected distinct tensors and variables, and got {each!r}")
+        seen.add(id(each))
     stages = _stages.sort([each for each in parameters if isinstance(each, Tensor)])
     computes = [stage for stage in stages if isinstance(stage, _stages.Compute)]
     builder: _Builder

@@ -9,6 +9,7 @@
 #include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Graph/Graph.h"
 
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -19,11 +20,8 @@ using namespace mlir;
 using namespace mlir::tir;
 
 static Value convertFloat(ImplicitLocOpBuilder &b, Value value, Type type) {
-  if (value.getType() == type)
-    return value;
-  if (value.getType().getIntOrFloatBitWidth() < type.getIntOrFloatBitWidth())
-    return arith::ExtFOp::create(b, type, value);
-  return arith::TruncFOp::create(b, type, value);
+  return convertScalarToDtype(b, b.getLoc(), value, type,
+                              /*isUnsignedCast=*/false);
 }
 
 static bool isNarrowFloat(Value value) {
