@@ -6,6 +6,12 @@ tir_add_library(TirConversion
   LinalgToTir/WidenSums.cpp
   MakeSignless.cpp
   MathToArith/ApproximateMath.cpp
+  MathToArith/ExpandMath.cpp
+  MathToArith/Exponentials.cpp
+  MathToArith/Formula.cpp
+  MathToArith/Logarithms.cpp
+  MathToArith/Powers.cpp
+  MathToArith/Trigonometry.cpp
   TensorToMemRef/Bufferize.cpp
   TensorToMemRef/DataMovement.cpp
   TensorToMemRef/FreeBuffers.cpp

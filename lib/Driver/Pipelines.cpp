@@ -140,7 +140,7 @@ static void addExpansions(OpPassManager &pm) {
   pm.addPass(memref::createExpandStridedMetadataPass());
   pm.addPass(createLowerAffinePass());
   pm.addPass(createForallToParallelLoopPass());
-  pm.addPass(createConvertMathToFuncs());
+  pm.addPass(createExpandMathPass());
 }
 
 /// Before scf-to-cf, since a memref.alloca_scope can hold only one block.

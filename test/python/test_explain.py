@@ -68,7 +68,7 @@ def test_what_is_slow_is_at_its_line():
     def slow(x, table, rows):
         sums = ops.sum(x, -1)
         picked = ops.embedding(rows, table)
-        return sums, ops.tanh(picked)
+        return sums, ops.remainder(picked, 1.5)
 
     text = tir_mlir.graph(slow).explain(
         np.ones((999, 3), "float32"), np.ones((50, 64)), np.zeros(99, "int64")
@@ -76,7 +76,7 @@ def test_what_is_slow_is_at_its_line():
     for code, reason in [
         ("ops.sum", "sum: .* stays scalar: it reduces 3 elements"),
         ("ops.embedding", "embedding: .* inside a loop"),
-        ("ops.tanh", "tanh: .* calls libm for each lane"),
+        ("ops.remainder", "remainder: .* calls libm for each lane"),
     ]:
         assert re.search(f"slow: {re.escape(place_of(slow, code))}: {reason}", text), text
 

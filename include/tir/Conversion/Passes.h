@@ -13,8 +13,8 @@ namespace mlir::tir {
 #define GEN_PASS_REGISTRATION
 #include "tir/Conversion/Passes.h.inc"
 
-/// Rewrites `exp`, `log`, `tanh` and `erf` of `f32` scalars and vectors as
-/// `--tir-approximate-math` does, wherever they are.
+/// Rewrites the math functions of `f32` and `f64` scalars and vectors as
+/// `--tir-approximate-math` does, whatever the CPU.
 void populateApproximateMathPatterns(RewritePatternSet &patterns);
 
 } // namespace mlir::tir

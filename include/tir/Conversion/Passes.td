@@ -66,14 +66,29 @@ def ConvertTirToLinalgPass : Pass<"tir-to-linalg", "::mlir::ModuleOp"> {
 }
 
 def ApproximateMathPass : Pass<"tir-approximate-math", "::mlir::ModuleOp"> {
-  let summary = "Not public: compute common math functions without calls";
+  let summary = "Not public: compute math functions without calls";
   let description = [{
-    This is for `f32`: exp, log, tanh and erf in vectors and anywhere in a
-    kernel; sin, cos, tan and remainders in vectors. The
-    [errors](../linalg.md#vector-math) are a few units in the last place.
+    Each function of `f32` or `f64` that would call libm becomes arithmetic.
+    Scalars get the same formulas as vectors, so that no schedule changes a
+    value. The [errors](../linalg.md#vector-math) are a few units in the last
+    place. Nothing is done for a CPU that cannot fuse a multiply with an add.
   }];
   let dependentDialects = [
-    "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"
+    "::mlir::math::MathDialect", "::mlir::scf::SCFDialect",
+    "::mlir::vector::VectorDialect"
+  ];
+}
+
+def ExpandMathPass : Pass<"tir-expand-math", "::mlir::ModuleOp"> {
+  let summary = "Not public: replace the math ops that are made of simpler ones";
+  let description = [{
+    `math.fpowi` and `math.ipowi` become repeated squaring, of all lanes at
+    once. `math.isnan` and its kin become comparisons, and `math.sincos` a sine
+    and a cosine. This is for every target.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect",
+    "::mlir::vector::VectorDialect"
   ];
 }
 

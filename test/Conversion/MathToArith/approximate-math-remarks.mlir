@@ -3,7 +3,7 @@
 
 func.func @main(%x: vector<8xf32>, %wide: vector<4xf64>) -> (vector<8xf32>, vector<4xf64>) {
   %y = math.sin %x : vector<8xf32>
-  // expected-remark @below {{'math.exp' on f64 stays scalar: it calls libm for each lane}}
-  %z = math.exp %wide : vector<4xf64>
+  // expected-remark @below {{'arith.remf' on f64 stays scalar: it calls libm for each lane}}
+  %z = arith.remf %wide, %wide : vector<4xf64>
   return %y, %z : vector<8xf32>, vector<4xf64>
 }
