@@ -3,6 +3,7 @@ tir_add_library(TirGraph
   Constants.cpp
   Decompose.cpp
   Elementwise.cpp
+  FoldScalars.cpp
   GraphOps.cpp
   PackWeights.cpp
   Raise.cpp
@@ -11,5 +12,6 @@ tir_add_library(TirGraph
   SplitConstants.cpp
   StageBuilder.cpp
   Tracer.cpp
+  Unused.cpp
   LINK TirTarget TirUtils
 )

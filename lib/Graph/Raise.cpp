@@ -3,13 +3,10 @@
 #include "Raise.h"
 
 #include "Elementwise.h"
+#include "Unused.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Graph/Graph.h"
 #include "tir/Graph/Passes.h"
-
-#include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "mlir/IR/Iterators.h"
-#include "mlir/Interfaces/InferTypeOpInterface.h"
 
 namespace mlir::tir {
 #define GEN_PASS_DEF_RAISECOMPOSITESPASS
@@ -94,7 +91,7 @@ Value Site::materialize(StageBuilder &b, const Expression &expression,
     return inputs[0].value;
   auto name = map->getAttrOfType<StringAttr>(kNameAttr);
   return b
-      .map(name ? name.getValue() : "generic", b.getMultiDimIdentityMap(rank),
+      .map(name ? name.getValue() : "fused", b.getMultiDimIdentityMap(rank),
            type,
            llvm::map_to_vector(
                inputs,
@@ -124,41 +121,6 @@ void Site::replace(const Element &input,
       b.createOrFold<tensor::CastOp>(result.getType(), made));
 }
 
-/// Erases what is unused, and what is only measured, from the last op back.
-static void eraseUnused(Operation *root) {
-  IRRewriter rewriter(root);
-  root->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
-    ReifiedRankedShapedTypeDims sizes;
-    rewriter.setInsertionPoint(op);
-    if (!op->use_empty() &&
-        llvm::all_of(op->getUsers(),
-                     [](Operation *user) {
-                       auto dim = dyn_cast<tensor::DimOp>(user);
-                       return dim && dim.getConstantIndex();
-                     }) &&
-        succeeded(reifyResultShapes(rewriter, op, sizes)))
-      for (OpResult result : op->getResults())
-        for (Operation *user : llvm::to_vector(result.getUsers())) {
-          int64_t dim = *cast<tensor::DimOp>(user).getConstantIndex();
-          ArrayRef<OpFoldResult> own = sizes[result.getResultNumber()];
-          if (dim >= 0 && dim < static_cast<int64_t>(own.size()))
-            rewriter.replaceOp(user, getValueOrCreateConstantIndexOp(
-                                         rewriter, op->getLoc(), own[dim]));
-        }
-    if (isOpTriviallyDead(op))
-      rewriter.eraseOp(op);
-  });
-}
-
-/// StableHLO's reductions wrap each scalar in a tensor, and unwrap it again.
-static void unwrapScalars(func::FuncOp function) {
-  function.walk([](tensor::ExtractOp extract) {
-    if (auto wrap = extract.getTensor().getDefiningOp<tensor::FromElementsOp>();
-        wrap && extract.getIndices().empty())
-      extract.replaceAllUsesWith(wrap.getElements()[0]);
-  });
-}
-
 static bool raiseInMap(linalg::LinalgOp map) {
   if (map->getNumResults() != 1 || !isTraceable(map))
     return false;
@@ -176,7 +138,6 @@ struct RaiseComposites : tir::impl::RaiseCompositesPassBase<RaiseComposites> {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       if (failed(convertElementwise(function)))
         return signalPassFailure();
-      unwrapScalars(function);
       // Attention is made of a softmax, which may itself have to be found.
       for (auto raise : {raiseInMap, raiseAttention}) {
         bool hasChanged = false;

@@ -9,6 +9,19 @@ class Graph_Pass<string name> : Pass<name, "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::tir::graph::GraphDialect"];
 }
 
+def FoldScalarsPass : Graph_Pass<"tir-fold-scalars"> {
+  let summary = "Not public: compute on scalars in place of tensors of one element";
+  let description = [{
+    StableHLO and TOSA have no scalars, so each number is a tensor, and would get
+    a buffer and a kernel. This pass starts from `tensor.from_elements` and from
+    constants of one element, and follows them through reshapes and broadcasts.
+
+    A `linalg.generic` that is a map takes such an input as a scalar. A map of
+    one element becomes plain arithmetic. So does each one in the region of a
+    reduction or of a composite op.
+  }];
+}
+
 def RaiseCompositesPass : Graph_Pass<"tir-raise-composites"> {
   let summary = "Find softmax, norms and attention in plain linalg";
   let description = [{
