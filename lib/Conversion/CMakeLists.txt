@@ -1,4 +1,7 @@
 tir_add_library(TirConversion
+  Foreign/Foreign.cpp
+  Foreign/SetAside.cpp
+  Foreign/StandIn.cpp
   LinalgToTir/Destinations.cpp
   LinalgToTir/EqualSizes.cpp
   LinalgToTir/GuardedStores.cpp
@@ -16,5 +19,6 @@ tir_add_library(TirConversion
   TensorToMemRef/DataMovement.cpp
   TensorToMemRef/FreeBuffers.cpp
   TensorToMemRef/Temporaries.cpp
+  TensorToMemRef/TiledLoops.cpp
   LINK TirGraph
 )

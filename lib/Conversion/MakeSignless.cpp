@@ -73,7 +73,8 @@ static bool ignoresSigns(Operation *op) {
   return !isa<vector::PrintOp>(op) &&
          llvm::is_contained({"affine", "arith", "bufferization", "builtin",
                              "cf", "func", "linalg", "memref", "scf", "tensor",
-                             "tir", "tir_graph", "ub", "vector"},
+                             "tir", "tir_graph", "tir_stand_in", "ub",
+                             "vector"},
                             op->getName().getDialectNamespace());
 }
 

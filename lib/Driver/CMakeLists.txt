@@ -4,12 +4,16 @@ tir_add_library(TirDriver
   InitAll.cpp
   Passes/ApplySchedule.cpp
   Passes/AutoSchedulePass.cpp
+  Passes/CheckEntries.cpp
   Passes/DropMarks.cpp
   Passes/DropSchedules.cpp
   Passes/ExportFunctions.cpp
+  Passes/Import.cpp
+  Passes/SetAside.cpp
   Passes/SetTarget.cpp
   Passes/Verify.cpp
   Pipelines.cpp
   Reproducer.cpp
+  Scripts.cpp
   LINK TirCodegenCpu TirCodegenGpu TirShapeTransforms TirTuning
 )

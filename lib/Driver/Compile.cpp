@@ -8,7 +8,9 @@
 #include "Support/Interrupts.h"
 #include "tir/Conversion/EntryPoint.h"
 #include "tir/Dialect/Tir/Transforms/Passes.h"
+#include "tir/InitAll.h"
 
+#include "mlir/InitAllPasses.h"
 #include "mlir/Pass/PassInstrumentation.h"
 
 using namespace mlir;
@@ -38,6 +40,11 @@ struct PassCheckpoints : PassInstrumentation {
 };
 } // namespace
 
+void tir::registerPassesForScripts() {
+  mlir::registerAllPasses();
+  tir::registerAllPasses();
+}
+
 static PassManager createPassManager(ModuleOp module) {
   return PassManager::on<ModuleOp>(module.getContext());
 }
@@ -51,6 +58,14 @@ static void addExport(PassManager &passes, ModuleOp module,
   passes.addPass(createExportFunctionsPass(std::move(options)));
 }
 
+static void addPreparation(PassManager &passes, ModuleOp module,
+                           const PrepareOptions &options,
+                           ArrayRef<std::string> entries) {
+  addExport(passes, module, entries);
+  buildPreparePipeline(passes, options);
+  passes.addPass(createCheckEntriesPass({llvm::to_vector(entries)}));
+}
+
 LogicalResult tir::exportFunctions(ModuleOp module,
                                    ArrayRef<std::string> entries) {
   PassManager passes = createPassManager(module);
@@ -61,8 +76,7 @@ LogicalResult tir::exportFunctions(ModuleOp module,
 LogicalResult tir::prepareModule(ModuleOp module, const PrepareOptions &options,
                                  ArrayRef<std::string> entries) {
   PassManager passes = createPassManager(module);
-  addExport(passes, module, entries);
-  buildPreparePipeline(passes, options);
+  addPreparation(passes, module, options, entries);
   return runPipeline(passes, module, "prepare");
 }
 
@@ -72,12 +86,20 @@ LogicalResult tir::applyOwnScript(ModuleOp module) {
   return runPipeline(passes, module, "script");
 }
 
+/// With those that other passes run.
+static size_t countPasses(const PassManager &passes) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  passes.printAsTextualPipeline(stream);
+  return llvm::count(text, ',') + 1;
+}
+
 static OwningOpRef<ModuleOp> runOnCopy(PassManager &passes, ModuleOp prepared,
                                        Progress progress) {
   passes.addInstrumentation(std::make_unique<PassCheckpoints>());
   if (progress)
     passes.addInstrumentation(
-        std::make_unique<PassCounter>(progress, passes.size()));
+        std::make_unique<PassCounter>(progress, countPasses(passes)));
   OwningOpRef<ModuleOp> module = prepared.clone();
   return failed(runPipeline(passes, *module, "lower")) ? nullptr
                                                        : std::move(module);
@@ -101,8 +123,8 @@ std::string tir::printLowering(ModuleOp prepared,
 std::string tir::printCompile(ModuleOp module, const CompileOptions &options,
                               ArrayRef<std::string> entries) {
   PassManager passes = createPassManager(module);
-  addExport(passes, module, entries);
-  buildToLLVMPipeline(passes, options);
+  addPreparation(passes, module, options, entries);
+  buildPreparedToLLVMPipeline(passes, options);
   return printReproducer(passes, module);
 }
 

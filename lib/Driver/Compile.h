@@ -14,6 +14,9 @@
 
 namespace mlir::tir {
 
+/// Registers upstream's passes and ours, for `transform.apply_registered_pass`.
+void registerPassesForScripts();
+
 /// Makes the functions called `entries` public, and changes nothing else in a
 /// prepared module.
 LogicalResult exportFunctions(ModuleOp module, ArrayRef<std::string> entries);

@@ -2,9 +2,11 @@
 
 #include "Entries.h"
 
+#include "Conversion/Foreign/Foreign.h"
 #include "tir/Conversion/EntryPoint.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
+#include "tir/Dialect/Tir/TransformOps/Script.h"
 
 #include "mlir/Dialect/Shape/IR/Shape.h"
 #include "llvm/ADT/StringExtras.h"
@@ -53,6 +55,20 @@ static SmallVector<FunctionOpInterface> findDefinitions(ModuleOp module,
         (function.isPublic() || !onlyPublic))
       functions.push_back(function);
   return functions;
+}
+
+OwningOpRef<ModuleOp> tir::unwrapModule(OwningOpRef<ModuleOp> module) {
+  while (module && findDefinitions(*module, /*onlyPublic=*/false).empty()) {
+    SmallVector<ModuleOp> nested = getNestedModules(*module);
+    if (nested.size() != 1)
+      break;
+    OwningOpRef<ModuleOp> script = extractScript(*module);
+    nested.front()->remove();
+    module = nested.front();
+    if (script)
+      module->push_back(script.release());
+  }
+  return module;
 }
 
 FailureOr<std::string> tir::selectEntry(ModuleOp module, StringRef name) {

@@ -8,6 +8,10 @@
 
 namespace mlir::tir {
 
+/// The one module in `module` that has functions, if that has none of its own.
+/// It gets the script that was beside it.
+OwningOpRef<ModuleOp> unwrapModule(OwningOpRef<ModuleOp> module);
+
 // These two take a module that is not prepared yet. They report errors to the
 // context.
 

@@ -26,8 +26,17 @@ ToNVVMOptions::ToNVVMOptions() {
     target.getParser().removeLiteralOption(name);
 }
 
-void tir::buildPreparePipeline(OpPassManager &pm,
-                               const PrepareOptions &options) {
+/// Adds the passes that `build` does, for the chosen functions of our own.
+template <typename Options>
+static void addOnOwnCode(OpPassManager &pm, const Options &options,
+                         void (*build)(OpPassManager &, const Options &)) {
+  OpPassManager own(ModuleOp::getOperationName());
+  build(own, options);
+  pm.addPass(createSetAsidePass({llvm::to_vector(options.functions), {own}}));
+}
+
+/// From each front end's dialects to the graph level.
+static void addFrontPasses(OpPassManager &pm, const PrepareOptions &options) {
   pm.addPass(createDropMarksPass());
   // Shapes go first: most other passes would run their folders, which crash on
   // some programs and fold others wrongly.
@@ -44,9 +53,27 @@ void tir::buildPreparePipeline(OpPassManager &pm,
   if (!assumes)
     pm.addPass(createCheckOperandSizesPass());
   pm.addPass(createSimplifyChecksPass());
-  if (options.raiseComposites)
-    pm.addPass(createRaiseCompositesPass());
-  pm.addPass(createConvertLinalgToTirPass());
+}
+
+static std::unique_ptr<Pass>
+createApplyScheduleFor(const PrepareOptions &options, bool beforeImport) {
+  return createApplySchedulePass({options.schedule, /*trace=*/"", beforeImport,
+                                  options.raiseComposites,
+                                  llvm::to_vector(options.functions)});
+}
+
+void tir::buildPreparePipeline(OpPassManager &pm,
+                               const PrepareOptions &options) {
+  addOnOwnCode(pm, options, addFrontPasses);
+  if (!options.cpu.empty() || !options.triple.empty())
+    pm.addPass(createSetTargetPass({options.cpu, options.triple, /*chip=*/""}));
+  // A script that starts on blocks waits until their accesses are proved.
+  pm.addPass(options.dropSchedules
+                 ? createDropSchedulesPass()
+                 : createApplyScheduleFor(options, /*beforeImport=*/true));
+  pm.addPass(createImportPass({options.raiseComposites,
+                               llvm::to_vector(options.functions),
+                               /*blocks=*/{}}));
 }
 
 static void addScheduling(OpPassManager &pm, const CompileOptions &options,
@@ -57,7 +84,7 @@ static void addScheduling(OpPassManager &pm, const CompileOptions &options,
     pm.addPass(createProveAccessesPass({options.checkExtents}));
   pm.addPass(createSetTargetPass({options.cpu, options.triple, chip}));
   if (!options.dropSchedules)
-    pm.addPass(createApplySchedulePass({options.schedule, /*trace=*/""}));
+    pm.addPass(createApplyScheduleFor(options, /*beforeImport=*/false));
   if (!options.entryPointsOnly)
     pm.addPass(createGuardOverlapsPass());
   if (!options.plainLoops && !options.dropSchedules)
@@ -167,14 +194,7 @@ static void addLLVMLowering(OpPassManager &pm, const CompileOptions &options) {
   pm.addPass(createLowerChecksPass());
 }
 
-void tir::buildPreparedToLLVMPipeline(OpPassManager &pm,
-                                      const CompileOptions &options) {
-  if (options.target != Target::Cpu) {
-    buildPreparedToNVVMPipeline(pm, options);
-    if (options.target == Target::Cuda)
-      pm.addPass(createEmbedKernelsPass());
-    return;
-  }
+static void addCpuPasses(OpPassManager &pm, const CompileOptions &options) {
   addScheduling(pm, options, /*chip=*/"none");
   addTirLowering(pm, options);
   pm.addPass(createAnnotateLoopsPass());
@@ -204,8 +224,7 @@ static void addKernelLowering(OpPassManager &pm) {
   pm.addPass(createAnnotateKernelsPass());
 }
 
-void tir::buildPreparedToNVVMPipeline(OpPassManager &pm,
-                                      const CompileOptions &options) {
+static void addGpuPasses(OpPassManager &pm, const CompileOptions &options) {
   bool isEmulated = options.target == Target::CudaEmu;
   addScheduling(pm, options,
                 options.chip.empty() ? "any" : options.chip.getValue());
@@ -230,6 +249,25 @@ void tir::buildPreparedToNVVMPipeline(OpPassManager &pm,
   addLLVMLowering(pm, options);
   if (isEmulated)
     pm.addPass(createEmulateKernelsPass({options.sanitize, options.profile}));
+}
+
+static void addMachinePasses(OpPassManager &pm, const CompileOptions &options) {
+  if (options.target == Target::Cpu)
+    addCpuPasses(pm, options);
+  else
+    addGpuPasses(pm, options);
+  if (options.target == Target::Cuda)
+    pm.addPass(createEmbedKernelsPass());
+}
+
+void tir::buildPreparedToLLVMPipeline(OpPassManager &pm,
+                                      const CompileOptions &options) {
+  addOnOwnCode(pm, options, addMachinePasses);
+}
+
+void tir::buildPreparedToNVVMPipeline(OpPassManager &pm,
+                                      const CompileOptions &options) {
+  addOnOwnCode(pm, options, addGpuPasses);
 }
 
 void tir::buildToNVVMPipeline(OpPassManager &pm,

@@ -1,4 +1,5 @@
 tir_add_library(TirSupport
+  Advice.cpp
   Bytecode.cpp
   Child.cpp
   FileLedger.cpp

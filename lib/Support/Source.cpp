@@ -2,6 +2,7 @@
 
 #include "Source.h"
 
+#include "Advice.h"
 #include "Bytecode.h"
 #include "FileLedger.h"
 
@@ -166,6 +167,12 @@ static OwningOpRef<ModuleOp> parse(std::unique_ptr<llvm::MemoryBuffer> buffer,
     return nullptr;
   }
   sources.AddNewSourceBuffer(std::move(buffer), SMLoc());
+  ScopedDiagnosticHandler adviser(context, [](Diagnostic &said) {
+    std::string text = said.str();
+    if (StringRef rest = text; rest.consume_front("Dialect `"))
+      said.attachNote() << getAdviceOnDialect(rest.split('\'').first);
+    return failure();
+  });
   return parseSourceFile<ModuleOp>(sources, context);
 }
 

@@ -3,6 +3,7 @@
 #include "Threads.h"
 
 #include "Driver/Compile.h"
+#include "Driver/Entries.h"
 #include "Export/TVMScript/TVMScript.h"
 #include "Support/Bytecode.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
@@ -39,7 +40,7 @@ static nb::bytes readModule(const nb::bytes &contents, const std::string &file,
     owned.raise();
   }
   OwningOpRef<ModuleOp> &module = own->module =
-      owned.open((*screened)->getBuffer(), file);
+      unwrapModule(owned.open((*screened)->getBuffer(), file));
   owned.require(runJob([own, isGenerated, raisesComposites](Progress) {
     ModuleOp module = *own->module;
     CompileOptions options;

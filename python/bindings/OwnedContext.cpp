@@ -2,6 +2,7 @@
 
 #include "OwnedContext.h"
 
+#include "Driver/Compile.h"
 #include "Execution/IntrinsicRunner.h"
 #include "Support/Source.h"
 #include "tir/InitAll.h"
@@ -17,6 +18,7 @@ static const DialectRegistry &getRegistry() {
     DialectRegistry all;
     tir::registerAllDialects(all);
     registerIntrinsicRunner(all);
+    registerPassesForScripts();
     return all;
   }();
   return registry;
@@ -26,6 +28,8 @@ OwnedContext::OwnedContext(const char *errorName)
     : context(getRegistry(), MLIRContext::Threading::DISABLED),
       errorName(errorName) {
   context.printOpOnDiagnostic(false);
+  // They are refused later, with a message that says what to do.
+  context.allowUnregisteredDialects();
   auto record = [this](Diagnostic &diagnostic) {
     static constexpr StringLiteral kNames[] = {"note", "warning", "error",
                                                "remark"};

@@ -4,6 +4,7 @@
 #include "Version.h"
 
 #include "Dialect/Tir/Utils/Remarks.h"
+#include "Driver/Entries.h"
 #include "Execution/IntrinsicRunner.h"
 #include "Support/Files.h"
 #include "Support/Source.h"
@@ -107,7 +108,10 @@ LogicalResult CompileFlags::withModule(
   DialectRegistry registry;
   tir::registerAllDialects(registry);
   tir::registerIntrinsicRunner(registry);
+  registerPassesForScripts();
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  // An entry may not need them, and otherwise our own message says more.
+  context.allowUnregisteredDialects();
   context.printOpOnDiagnostic(false);
   llvm::SourceMgr sources;
   SourceMgrDiagnosticHandler diagnostics(sources, &context);
@@ -119,6 +123,7 @@ LogicalResult CompileFlags::withModule(
   });
   if (remarks)
     showRemarks(context);
-  OwningOpRef<ModuleOp> module = loadModule(file, sources, &context);
+  OwningOpRef<ModuleOp> module =
+      unwrapModule(loadModule(file, sources, &context));
   return module ? work(std::move(module)) : failure();
 }

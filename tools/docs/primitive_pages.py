@@ -65,7 +65,7 @@ def make_page(name: str, section: str) -> tuple[str, str]:
     parts = [
         f"{HEAD}# `{name}`",
         textwrap.fill(f"{summary}. {describe_method(name)}", 100),
-        syntax,
+        re.sub(r"\s*(?:`` )?custom<TypeOf>\(ref\(\$\w+\), type\(\$\w+\)\)", "", syntax),
         rules.strip(),
         "## Example",
         f"```mlir\n{steps}```",

@@ -5,6 +5,7 @@
 #include "Report.h"
 
 #include "Driver/Entries.h"
+#include "Driver/Scripts.h"
 #include "Execution/Arguments.h"
 #include "Execution/Npy.h"
 #include "Runtime/Library/Threads.h"
@@ -57,6 +58,8 @@ struct Program {
   func::FuncOp entry;
   /// The positions of the arguments that a call may write.
   SmallVector<unsigned> written;
+  /// The module as it was read, if a script may have changed it since.
+  ModuleOp unscheduled;
 };
 
 /// The arguments and results of one call.
@@ -119,7 +122,13 @@ static FailureOr<Run> runPlainLoops(const Program &program,
   CompileOptions options;
   options.dropSchedules = true;
   options.sanitize = true;
-  auto plain = Executable::compile(program.entry, options);
+  func::FuncOp entry = program.entry;
+  if (ModuleOp module = program.unscheduled) {
+    if (failed(prepareModule(module, options, entry.getName().str())))
+      return failure();
+    entry = module.lookupSymbol<func::FuncOp>(entry.getName());
+  }
+  auto plain = Executable::compile(entry, options);
   if (failed(plain))
     return failure();
   return runOnCopies(plain->front(), arguments);
@@ -225,11 +234,14 @@ static LogicalResult run(const Flags &flags, OwningOpRef<ModuleOp> module,
     return failure();
   CompileOptions options = getOptionsForProcess(flags.options, *module);
   options.tuningThreads = threads;
+  OwningOpRef<ModuleOp> unscheduled;
+  if (flags.check && (!options.schedule.empty() || holdsScript(*module)))
+    unscheduled = module->clone();
   SmallVector<func::FuncOp> functions = flags.prepare(*module, *entry, options);
   if (functions.empty())
     return failure();
   func::FuncOp function = functions.front();
-  Program program = {function, getWrittenArguments(function)};
+  Program program = {function, getWrittenArguments(function), *unscheduled};
   if (failed(checkOutputCount(flags, program)))
     return failure();
   Report report;

@@ -3,6 +3,7 @@
 #include "../common/Version.h"
 
 #include "Driver/Compile.h"
+#include "Driver/Entries.h"
 #include "Execution/IntrinsicRunner.h"
 #include "Export/TVMScript/TVMScript.h"
 #include "Support/Files.h"
@@ -44,11 +45,14 @@ int main(int argc, char **argv) {
   DialectRegistry registry;
   tir::registerAllDialects(registry);
   tir::registerIntrinsicRunner(registry);
+  registerPassesForScripts();
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  context.allowUnregisteredDialects();
   context.printOpOnDiagnostic(false);
   llvm::SourceMgr sources;
   SourceMgrDiagnosticHandler diagnostics(sources, &context);
-  OwningOpRef<ModuleOp> module = loadModule(input, sources, &context);
+  OwningOpRef<ModuleOp> module =
+      unwrapModule(loadModule(input, sources, &context));
   std::string text;
   llvm::raw_string_ostream stream(text);
   if (!module || failed(prepareModule(*module, {})) ||

@@ -14,7 +14,7 @@ enum class ShapeChecks : uint8_t { Runtime, Prove, Assume };
 /// Where a program runs.
 enum class Target : uint8_t { Cpu, Cuda, CudaEmu };
 
-/// The part of `CompileOptions` that comes into play before any schedule.
+/// The part of `CompileOptions` that comes into play before the import.
 struct PrepareOptions : PassPipelineOptions<PrepareOptions> {
   Option<ShapeChecks> shapeChecks{
       *this, "shape-checks",
@@ -32,6 +32,27 @@ struct PrepareOptions : PassPipelineOptions<PrepareOptions> {
       *this, "raise-composites",
       llvm::cl::desc("Find softmax, norms and attention in plain linalg"),
       llvm::cl::init(true)};
+  ListOption<std::string> functions{
+      *this, "functions",
+      llvm::cl::desc("Take only these functions, and the private ones that "
+                     "they call (default: all)")};
+
+  // A script may start on linalg, and may ask how wide vectors are.
+
+  Option<std::string> schedule{*this, "schedule",
+                               llvm::cl::value_desc("script.mlir"),
+                               llvm::cl::desc("A transform script to apply")};
+  Option<bool> dropSchedules{
+      *this, "drop-schedules",
+      llvm::cl::desc("Apply no schedule at all, and make every loop serial"),
+      llvm::cl::init(false)};
+  Option<std::string> cpu{
+      *this, "cpu", llvm::cl::value_desc("name"),
+      llvm::cl::desc(
+          "LLVM's name of the CPU to compile for (default: this one)")};
+  Option<std::string> triple{
+      *this, "triple", llvm::cl::value_desc("triple"),
+      llvm::cl::desc("The system to compile for (default: that of the CPU)")};
 };
 
 /// All that steers a compile. The pipelines, the flags of the tools and Python
@@ -62,13 +83,6 @@ struct CompileOptions : PrepareOptions {
           clEnumValN(Target::Cuda, "cuda", "An NVIDIA GPU"),
           clEnumValN(Target::CudaEmu, "cuda-emu",
                      "The kernels for that, emulated on the CPU"))};
-  Option<std::string> cpu{
-      *this, "cpu", llvm::cl::value_desc("name"),
-      llvm::cl::desc(
-          "LLVM's name of the CPU to compile for (default: this one)")};
-  Option<std::string> triple{
-      *this, "triple", llvm::cl::value_desc("triple"),
-      llvm::cl::desc("The system to compile for (default: that of the CPU)")};
   Option<std::string> chip{
       *this, "chip", llvm::cl::value_desc("name"),
       llvm::cl::desc(
@@ -76,9 +90,6 @@ struct CompileOptions : PrepareOptions {
 
   // Schedules.
 
-  Option<std::string> schedule{*this, "schedule",
-                               llvm::cl::value_desc("script.mlir"),
-                               llvm::cl::desc("A transform script to apply")};
   Option<bool> autoSchedule{
       *this, "auto-schedule",
       llvm::cl::desc(
@@ -87,10 +98,6 @@ struct CompileOptions : PrepareOptions {
   Option<bool> plainLoops{
       *this, "plain-loops",
       llvm::cl::desc("Give no default schedules, even to linalg"),
-      llvm::cl::init(false)};
-  Option<bool> dropSchedules{
-      *this, "drop-schedules",
-      llvm::cl::desc("Apply no schedule at all, and make every loop serial"),
       llvm::cl::init(false)};
   Option<std::string> tuningDatabase{
       *this, "tuning-db", llvm::cl::value_desc("file.jsonl"),

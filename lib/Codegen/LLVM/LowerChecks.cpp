@@ -3,6 +3,8 @@
 #include "tir/Codegen/Passes.h"
 
 #include "Codegen/Common/Marks.h"
+#include "Conversion/Foreign/Foreign.h"
+#include "Conversion/Foreign/StandIn.h"
 #include "Support.h"
 
 #include "tir/Dialect/Tir/IR/Tir.h"
@@ -140,10 +142,16 @@ private:
 
 } // namespace
 
-/// Refuses the first op that has no translation to LLVM IR.
+/// Refuses the first op that has no translation to LLVM IR. A foreign one, and
+/// the casts around it, are for its own compiler to lower.
 static LogicalResult checkLowered(ModuleOp module) {
   Operation *cast = nullptr, *other = nullptr;
+  bool hasForeignOps = false;
   module.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (isStandIn(op) || isForeign(op)) {
+      hasForeignOps = true;
+      return;
+    }
     bool isOnGpu = op->getParentOfType<gpu::GPUModuleOp>() != nullptr;
     if (isa<CheckOp>(op)
             ? op->getParentOfType<LLVM::LLVMFuncOp>() && !isOnGpu
@@ -158,7 +166,7 @@ static LogicalResult checkLowered(ModuleOp module) {
     Operation *&first = isa<UnrealizedConversionCastOp>(op) ? cast : other;
     first = first ? first : op;
   });
-  Operation *left = other ? other : cast;
+  Operation *left = other || hasForeignOps ? other : cast;
   if (!left)
     return success();
   InFlightDiagnostic error = emitError(left->getLoc())

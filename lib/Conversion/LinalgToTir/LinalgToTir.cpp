@@ -2,10 +2,13 @@
 
 #include "tir/Conversion/Passes.h"
 
+#include "Conversion/Foreign/SetAside.h"
+#include "Conversion/Foreign/StandIn.h"
 #include "Conversion/TensorToMemRef/Fusible.h"
 #include "Destinations.h"
 #include "Dialect/Tir/Analysis/Definitions.h"
 #include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/IR/ScriptMarks.h"
 #include "Dialect/Tir/Utils/IndexCode.h"
 #include "Dialect/Tir/Utils/Stages.h"
 #include "EqualSizes.h"
@@ -70,8 +73,9 @@ public:
       builder.setInsertionPointToStart(loop.getBody());
     }
     auto block = BlockOp::create(builder, op.getLoc(), makeName(op), iterators);
-    if (Attribute annotations = op->getAttr(kAnnotationsAttr))
-      block->setAttr(kAnnotationsAttr, annotations);
+    for (StringRef name : {kAnnotationsAttr, kHandleMark})
+      if (Attribute value = op->getAttr(name))
+        block->setAttr(name, value);
     fill(block, op);
     op.erase();
     return true;
@@ -209,21 +213,28 @@ struct ConvertLinalgToTir
   }
 
   void getDependentDialects(DialectRegistry &registry) const override {
+    registerStandInDialect(registry);
     decomposition.getDependentDialects(registry);
     bufferization.getDependentDialects(registry);
   }
 
-  void runOnOperation() override {
-    ModuleOp module = getOperation();
+  LogicalResult convert(ModuleOp module) {
     if (failed(runPipeline(decomposition, module)))
-      return signalPassFailure();
+      return failure();
     // On tensors, where the sums and their rounding each get a buffer.
     widenSums(module);
     Destinations destinations(module);
     if (failed(runPipeline(bufferization, module)))
-      return signalPassFailure();
+      return failure();
     for (auto function : module.getOps<func::FuncOp>())
       importFunction(function, destinations);
+    return success();
+  }
+
+  void runOnOperation() override {
+    if (failed(withOwnCodeOnly(getOperation(), /*chosen=*/{},
+                               [&](ModuleOp own) { return convert(own); })))
+      signalPassFailure();
   }
 
   OpPassManager decomposition = getPipeline(createDecomposeCompositesPass());

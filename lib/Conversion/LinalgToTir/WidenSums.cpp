@@ -5,6 +5,7 @@
 
 #include "WidenSums.h"
 
+#include "Dialect/Tir/IR/ScriptMarks.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Graph/Graph.h"
@@ -231,8 +232,9 @@ static void widenOp(linalg::LinalgOp op) {
       linalg::GenericOp::create(b, results, op.getDpsInputs(), op.getDpsInits(),
                                 maps, op.getIteratorTypesArray());
   setBlockName(wide, name);
-  if (Attribute annotations = op->getAttr(kAnnotationsAttr))
-    wide->setAttr(kAnnotationsAttr, annotations);
+  for (StringRef key : {kAnnotationsAttr, kHandleMark})
+    if (Attribute value = op->getAttr(key))
+      wide->setAttr(key, value);
   wide.getRegion().takeBody(op->getRegion(0));
   BodyWidener(wide.getBody(),
               llvm::map_to_vector(positions,

@@ -2,9 +2,13 @@
 
 #include "tir/Conversion/Passes.h"
 
+#include "Bufferize.h"
+#include "Conversion/Foreign/Foreign.h"
+#include "Dialect/Tir/IR/ScriptMarks.h"
 #include "FreeBuffers.h"
 #include "Fusible.h"
 #include "Graph/Elementwise.h"
+#include "TiledLoops.h"
 
 #include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
@@ -29,18 +33,42 @@ using namespace mlir;
 using namespace mlir::tir;
 using namespace mlir::bufferization;
 
-static bool hasTensors(func::FuncOp function) {
-  auto anyTensor = [](TypeRange types) {
-    return llvm::any_of(types, llvm::IsaPred<TensorType>);
+template <typename TypeTy>
+static bool hasValuesOf(func::FuncOp function) {
+  auto any = [](TypeRange types) {
+    return llvm::any_of(types, llvm::IsaPred<TypeTy>);
   };
-  return anyTensor(function.getArgumentTypes()) ||
-         anyTensor(function.getResultTypes()) ||
+  return any(function.getArgumentTypes()) || any(function.getResultTypes()) ||
          function
              .walk([&](Operation *op) {
-               return anyTensor(op->getResultTypes()) ? WalkResult::interrupt()
-                                                      : WalkResult::advance();
+               return any(op->getResultTypes()) ? WalkResult::interrupt()
+                                                : WalkResult::advance();
              })
              .wasInterrupted();
+}
+
+/// Whether a script has given `function` buffers, and has not freed them.
+static bool hasUnfreedBuffers(func::FuncOp function) {
+  auto isFree = [](Operation *op) {
+    return isa<memref::DeallocOp, DeallocOp>(op) ? WalkResult::interrupt()
+                                                 : WalkResult::advance();
+  };
+  return function->hasAttr(kOnlyTensorsMark) &&
+         !function.walk(isFree).wasInterrupted();
+}
+
+/// Upstream would say only that some op "was not bufferized".
+static LogicalResult checkBufferizable(func::FuncOp function) {
+  auto check = [](Operation *op) -> WalkResult {
+    if (isa<BufferizableOpInterface>(op) || !hasTensorSemantics(op) ||
+        isa<ToTensorOp, ToBufferOp>(op))
+      return WalkResult::advance();
+    return emitError(op->getLoc())
+           << "cannot compile '" << op->getName()
+           << "' on tensors: write it with linalg.generic, or lower it to "
+              "linalg, scf and memref first";
+  };
+  return failure(function.getBody().walk(check).wasInterrupted());
 }
 
 /// Gives a buffer to each tensor whose contents are undefined.
@@ -93,6 +121,16 @@ static void protectArguments(func::FuncOp function) {
   function.setAllArgAttrs(all);
 }
 
+void tir::guardAgainstBufferization(func::FuncOp function) {
+  if (function.isExternal() || isLeftAlone(function) ||
+      !hasValuesOf<TensorType>(function))
+    return;
+  if (function.isPublic())
+    protectArguments(function);
+  if (!hasValuesOf<BaseMemRefType>(function))
+    function->setAttr(kOnlyTensorsMark, UnitAttr::get(function.getContext()));
+}
+
 static LogicalResult runOneShot(ModuleOp module) {
   OneShotBufferizationOptions options;
   options.bufferizeFunctionBoundaries = true;
@@ -140,8 +178,14 @@ struct Bufferize : tir::impl::BufferizePassBase<Bufferize> {
   }
 
   LogicalResult bufferize(ModuleOp module) {
-    SmallVector<func::FuncOp> functions(
-        llvm::make_filter_range(module.getOps<func::FuncOp>(), hasTensors));
+    SmallVector<func::FuncOp> functions;
+    for (auto function : module.getOps<func::FuncOp>()) {
+      if (!hasUnfreedBuffers(function))
+        function->removeAttr(kOnlyTensorsMark);
+      if (function->hasAttr(kOnlyTensorsMark) ||
+          hasValuesOf<TensorType>(function))
+        functions.push_back(function);
+    }
     if (functions.empty())
       return success();
     llvm::erase_if(functions, std::mem_fn(&func::FuncOp::isExternal));
@@ -152,17 +196,22 @@ struct Bufferize : tir::impl::BufferizePassBase<Bufferize> {
           failed(runPipeline(preparation, function)))
         return failure();
       if (fusible) {
+        tidyTiles(function);
         expandDataMovement(function);
         separateResults(function);
       }
       allocateUndefined(function);
-      markOwnMemRefs(function);
+      if (failed(checkBufferizable(function)))
+        return failure();
+      if (!function->removeAttr(kOnlyTensorsMark))
+        markOwnMemRefs(function);
       if (function.isPublic())
         protectArguments(function);
     }
     if (failed(runOneShot(module)))
       return failure();
 
+    llvm::for_each(functions, dropCarriedBuffers);
     // This also spares deallocation its work on each pair of them.
     if (fusible)
       llvm::for_each(functions, scopeTemporaries);

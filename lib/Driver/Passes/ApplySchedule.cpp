@@ -2,13 +2,11 @@
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
-#include "AutoSchedule/Report.h"
+#include "Driver/Scripts.h"
 #include "Support/FileLedger.h"
 #include "Support/Files.h"
-#include "Support/Source.h"
 #include "TraceFile.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
-#include "tir/Schedule/Schedule.h"
 
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
 
@@ -44,7 +42,15 @@ namespace {
 struct ApplySchedule : tir::impl::ApplySchedulePassBase<ApplySchedule> {
   using Base::Base;
 
+  OpPassManager getImport(ArrayRef<std::string> blocks) const {
+    OpPassManager pm(ModuleOp::getOperationName());
+    pm.addPass(createImportPass({raiseComposites, llvm::to_vector(functions),
+                                 llvm::to_vector(blocks)}));
+    return pm;
+  }
+
   void getDependentDialects(DialectRegistry &registry) const override {
+    getImport({}).getDependentDialects(registry);
     // Loading it loads most of upstream's dialects, which takes a while. A
     // script in the module itself has loaded it already.
     if (!schedule.empty() || !trace.empty())
@@ -57,19 +63,19 @@ struct ApplySchedule : tir::impl::ApplySchedulePassBase<ApplySchedule> {
   }
 
   LogicalResult apply(ModuleOp module) {
-    ScriptReport report(module);
+    if (failed(addScriptFile(module, schedule)))
+      return failure();
+    if (beforeImport && !needsGraphLevel(module))
+      return success();
     Schedule steps(module);
-    if (OwningOpRef<ModuleOp> own = extractScript(module))
-      if (failed(applyScript(*own, module, steps)))
-        return failure();
-    if (!schedule.empty()) {
-      llvm::SourceMgr sources;
-      OwningOpRef<ModuleOp> script =
-          loadModule(schedule, sources, &getContext());
-      if (!script || failed(applyScript(*script, module, steps)))
-        return failure();
-    }
-    report.finish();
+    auto import = [&](ArrayRef<std::string> blocks) {
+      OpPassManager pm = getImport(blocks);
+      return runPipeline(pm, module);
+    };
+    if (failed(runScripts(module, steps, import)))
+      return failure();
+    if (!beforeImport)
+      removeScriptFiles(module);
     return writeTrace(steps.getTrace(), trace, module, schedule);
   }
 };

@@ -2,6 +2,7 @@
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
+#include "Driver/Scripts.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
 
@@ -16,6 +17,7 @@ using namespace mlir::tir;
 namespace {
 struct DropSchedules : tir::impl::DropSchedulesPassBase<DropSchedules> {
   void runOnOperation() override {
+    removeScriptFiles(getOperation());
     extractScript(getOperation());
     getOperation().walk([](ForOp loop) {
       loop.removeThreadAttr();

@@ -13,10 +13,18 @@ namespace mlir::tir {
 struct ScheduleState : transform::TransformState::Extension {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ScheduleState)
 
-  ScheduleState(transform::TransformState &state, Schedule &schedule)
-      : Extension(state), schedule(schedule) {}
+  ScheduleState(transform::TransformState &state, Schedule &schedule,
+                function_ref<LogicalResult()> import)
+      : Extension(state), schedule(schedule), import(import) {}
+
+  using Extension::replacePayloadOp;
+  using Extension::replacePayloadValue;
 
   Schedule &schedule;
+  /// Turns linalg into blocks. It is null once it has, or if nobody can.
+  function_ref<LogicalResult()> import;
+  /// The handles to ops that are gone since then.
+  DenseSet<Value> lost;
   /// The parameters that sampling ops gave.
   DenseMap<Value, Number> drawn;
 };

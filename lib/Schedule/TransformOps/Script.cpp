@@ -2,10 +2,12 @@
 
 #include "tir/Dialect/Tir/TransformOps/Script.h"
 
+#include "Needs.h"
 #include "ScheduleState.h"
 
 #include "mlir/Dialect/Transform/IR/TransformOps.h"
 #include "mlir/Dialect/Transform/IR/TransformTypes.h"
+#include "llvm/Support/Threading.h"
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -45,18 +47,13 @@ OwningOpRef<ModuleOp> tir::extractScript(ModuleOp module) {
 }
 
 LogicalResult tir::applyScript(ModuleOp script, Operation *payload,
-                               Schedule &schedule) {
-  SmallVector<NamedSequenceOp> entries;
-  script.walk([&](NamedSequenceOp sequence) {
-    if (sequence.getSymName() == kEntry && !sequence.isExternal())
-      entries.push_back(sequence);
-  });
-  if (entries.size() != 1)
-    return emitError(script.getLoc())
-           << "a schedule needs one transform.named_sequence @" << kEntry
-           << ", and this has " << entries.size();
-  if (entries.front().getNumArguments() != 1)
-    return emitError(entries.front().getLoc())
+                               Schedule &schedule,
+                               function_ref<LogicalResult()> import) {
+  if (failed(script::checkHasOneEntry(script)))
+    return failure();
+  NamedSequenceOp entry = script::findEntries(script).front();
+  if (entry.getNumArguments() != 1)
+    return emitError(entry.getLoc())
            << "@" << kEntry << " must take one argument, the module's handle";
   // Upstream's verifier lets any op stand there, and its interpreter crashes.
   auto isStep = [](Operation *op) {
@@ -70,12 +67,30 @@ LogicalResult tir::applyScript(ModuleOp script, Operation *payload,
   };
   if (script.walk(isStep).wasInterrupted())
     return failure();
-  return transform::applyTransforms(
-      payload, entries.front(), {}, transform::TransformOptions(),
+
+  // Upstream only warns of this, and its `scf.forall` would get our threads.
+  bool races = false;
+  uint64_t thread = llvm::get_threadid();
+  ScopedDiagnosticHandler watch(script.getContext(), [&](Diagnostic &said) {
+    races |= llvm::get_threadid() == thread &&
+             said.getSeverity() == DiagnosticSeverity::Warning &&
+             StringRef(said.str()).contains("not thread safe");
+    return failure();
+  });
+  SmallVector<Operation *> hooks = script::addHooks(entry);
+  LogicalResult status = transform::applyTransforms(
+      payload, entry, {}, transform::TransformOptions(),
       /*enforceToplevelTransformOp=*/false,
       [&](transform::TransformState &state) {
-        state.addExtension<ScheduleState>(schedule);
+        state.addExtension<ScheduleState>(schedule, import);
       });
+  for (Operation *hook : hooks)
+    hook->erase();
+  if (succeeded(status) && races)
+    return emitError(entry.getLoc())
+           << "the script tiles a reduction with scf.forall, whose threads "
+              "would race; use tile_using_for or tile_reduction_using_forall";
+  return status;
 }
 
 void tir::printAsScript(const Trace &trace, MLIRContext *context,

@@ -2,10 +2,12 @@
 
 #include "tir/Dialect/Tir/TransformOps/TirTransformOps.h"
 
+#include "Hooks.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
 #include "tir/Schedule/Primitives.h"
 
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
+#include "llvm/Support/Threading.h"
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -36,6 +38,44 @@ static ParseResult parseNumbers(OpAsmParser &parser,
   return success();
 }
 
+/// The syntax spells out no types, and the parser tells that of a value only in
+/// its complaint about another.
+static ParseResult parseTypeOf(OpAsmParser &parser,
+                               const OpAsmParser::UnresolvedOperand &operand,
+                               Type &type) {
+  type = transform::AnyOpType::get(parser.getContext());
+  uint64_t thread = llvm::get_threadid();
+  ScopedDiagnosticHandler reader(parser.getContext(), [&](Diagnostic &said) {
+    if (llvm::get_threadid() != thread)
+      return failure();
+    for (DiagnosticArgument &part : said.getArguments())
+      if (part.getKind() == DiagnosticArgument::DiagnosticArgumentKind::Type)
+        type = part.getAsType();
+    return success();
+  });
+  SmallVector<Value, 1> resolved;
+  (void)parser.resolveOperand(operand, Type(type), resolved);
+  return success();
+}
+
+static ParseResult
+parseTypeOf(OpAsmParser &parser,
+            const std::optional<OpAsmParser::UnresolvedOperand> &operand,
+            Type &type) {
+  return operand ? parseTypeOf(parser, *operand, type) : success();
+}
+
+static ParseResult
+parseTypeOf(OpAsmParser &parser,
+            ArrayRef<OpAsmParser::UnresolvedOperand> operands,
+            SmallVectorImpl<Type> &types) {
+  return failure(llvm::any_of(operands, [&](const auto &operand) {
+    return failed(parseTypeOf(parser, operand, types.emplace_back()));
+  }));
+}
+
+static void printTypeOf(OpAsmPrinter &, Operation *, Value, Type) {}
+static void printTypeOf(OpAsmPrinter &, Operation *, OperandRange, TypeRange) {}
 static void printResults(OpAsmPrinter &, Operation *, TypeRange) {}
 static void printNumbers(OpAsmPrinter &, Operation *, TypeRange) {}
 
@@ -141,6 +181,7 @@ struct TirExtension : transform::TransformDialectExtension<TirExtension> {
 #define GET_OP_LIST
 #include "tir/Dialect/Tir/TransformOps/TirTransformOps.cpp.inc"
         >();
+    registerTransformOps<script::ImportOp, script::RequireOp>();
   }
 };
 } // namespace

@@ -2,6 +2,7 @@
 
 #include "PlainNest.h"
 
+#include "Dialect/Tir/IR/ScriptMarks.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
 
@@ -27,6 +28,8 @@ static PlainNest matchBlockBody(BlockOp block) {
 }
 
 PlainNest tir::matchPlainNest(Operation *nest) {
+  if (nest->hasAttr(kScheduledAttr))
+    return {nullptr, nest, "has a script's schedule"};
   SmallVector<Value> variables;
   Operation *op = nest;
   while (auto loop = dyn_cast<ForOp>(op)) {

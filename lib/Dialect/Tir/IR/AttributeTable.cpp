@@ -84,6 +84,11 @@ static constexpr AttributeDeclaration kDeclarations[] = {
      "The same for `T.writes`."},
     {"tir.auto_schedule", kUnit, "function", kInput,
      "It is left to fusion and the default rules."},
+    {"tir.scheduled", kUnit, "tir.for, tir.block", kInput,
+     "A script has changed this nest, so the rules leave it alone."},
+    {"tir.schedule_file", kString, "module", kInput,
+     "It is the script of this file, and waits for the import. Once it has run "
+     "it is empty."},
     {"tir.kernel", kString, "function", kInput,
      "Fusion made it, and this is a hash of its structure. It is dropped from "
      "a function that could keep a buffer after the call."},
@@ -101,6 +106,13 @@ static constexpr AttributeDeclaration kDeclarations[] = {
      "In the shape prover's copy: the constraint that the op came from."},
     {"tir.own", kUnit, "builtin.unrealized_conversion_cast", kPass,
      "Hides a memref that the program frees itself from deallocation."},
+    {"tir.only_tensors", kUnit, "function", kPass,
+     "It had no memref before a script ran, so any buffer in it is to be "
+     "freed."},
+    {"tir.handle", kCount, "op", kPass,
+     "A script has a handle to it, which follows it through the import."},
+    {"tir.written_name", kString, "op", kPass,
+     "During raising: the name that its block would have had otherwise."},
     {"tir.in_bounds", kUnit, "module, op", kPass,
      "The access is proved to be in bounds. On a module, all are."},
     {"tir.alignments", kIntegerQuadruples, "tir.alloc_buffer", kPass,

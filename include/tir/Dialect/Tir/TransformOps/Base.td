@@ -15,12 +15,15 @@ include "mlir/IR/OpAsmInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 include "tir/Dialect/Tir/IR/TirDialect.td"
 
-// Handles have one type each, so that the syntax can leave types out.
-def Tir_Handle : Type<CPred<"::llvm::isa<::mlir::transform::AnyOpType>($_self)">,
-                      "!transform.any_op", "::mlir::transform::AnyOpType">,
+// An operand may have any type of its kind. A result has one type, so that the
+// syntax can leave types out.
+def Tir_Handle : Type<TransformHandleTypeInterface.predicate, "a handle to ops">;
+def Tir_Number : Type<TransformParamTypeInterface.predicate, "a parameter">;
+def Tir_NewHandle : Type<CPred<"::llvm::isa<::mlir::transform::AnyOpType>($_self)">,
+                         "!transform.any_op", "::mlir::transform::AnyOpType">,
     BuildableType<"::mlir::transform::AnyOpType::get($_builder.getContext())">;
-def Tir_Number : Type<CPred<"::llvm::isa<::mlir::transform::ParamType>($_self)">,
-                      "!transform.param<i64>", "::mlir::transform::ParamType">,
+def Tir_NewNumber : Type<CPred<"::llvm::isa<::mlir::transform::ParamType>($_self)">,
+                         "!transform.param<i64>", "::mlir::transform::ParamType">,
     BuildableType<[{::mlir::transform::ParamType::get($_builder.getContext(),
                                                       $_builder.getI64Type())}]>;
 
@@ -34,6 +37,13 @@ class Tir_TransformOp<string mnemonic, bit modifies = 1,
         DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmResultNames"]>]> {
   // Upstream has a SplitOp and a FuseOp in ::mlir::transform.
   let cppNamespace = "::mlir::tir::script";
+  // The assembly format, without the types of the operands.
+  string syntax = "";
+  let assemblyFormat = !foldl(syntax, !range(!size(arguments)), format, i,
+      !if(!initialized(!getdagarg<TypeConstraint>(arguments, i)),
+          format # " `` custom<TypeOf>(ref($" # !getdagname(arguments, i)
+                 # "), type($" # !getdagname(arguments, i) # "))",
+          format));
   let extraClassDefinition = [{
     void $cppClass::getEffects(
         ::llvm::SmallVectorImpl<::mlir::MemoryEffects::EffectInstance> &effects) {

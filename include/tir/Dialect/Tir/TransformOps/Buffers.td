@@ -8,8 +8,8 @@ include "tir/Dialect/Tir/TransformOps/Base.td"
 class Tir_CacheOp<string mnemonic> : Tir_TransformOp<mnemonic> {
   let arguments = (ins Tir_Handle:$block, Tir_Position:$index,
                        Tir_Scope:$scope, Optional<Tir_Handle>:$at);
-  let results = (outs Tir_Handle:$copy);
-  let assemblyFormat = "$block `[` $index `]` $scope (`at` $at^)? attr-dict";
+  let results = (outs Tir_NewHandle:$copy);
+  let syntax = "$block `[` $index `]` $scope (`at` $at^)? attr-dict";
 }
 
 def CacheReadOp : Tir_CacheOp<"cache_read"> {
@@ -78,8 +78,8 @@ def ReindexOp : Tir_TransformOp<"reindex"> {
   }];
   let arguments = (ins Tir_Handle:$block, Tir_Position:$index,
                        UnitAttr:$is_write);
-  let results = (outs Tir_Handle:$copy);
-  let assemblyFormat = [{
+  let results = (outs Tir_NewHandle:$copy);
+  let syntax = [{
     $block `[` $index `]` (`write` $is_write^):(`read`)? attr-dict
   }];
 }
@@ -97,7 +97,7 @@ def SetScopeOp : Tir_TransformOp<"set_scope"> {
     ```
   }];
   let arguments = (ins Tir_Handle:$block, Tir_Position:$index, Tir_Scope:$scope);
-  let assemblyFormat = "$block `[` $index `]` $scope attr-dict";
+  let syntax = "$block `[` $index `]` $scope attr-dict";
 }
 
 def StorageAlignOp : Tir_TransformOp<"storage_align"> {
@@ -115,7 +115,7 @@ def StorageAlignOp : Tir_TransformOp<"storage_align"> {
   }];
   let arguments = (ins Tir_Handle:$block, Tir_Position:$index, I64Attr:$axis,
                        I64Attr:$factor, I64Attr:$offset);
-  let assemblyFormat = [{
+  let syntax = [{
     $block `[` $index `]` `axis` $axis `factor` $factor `offset` $offset
     attr-dict
   }];
@@ -143,7 +143,7 @@ def TransformLayoutOp : Tir_TransformOp<"transform_layout"> {
   let arguments = (ins Tir_Handle:$block, Tir_Position:$index,
                        UnitAttr:$is_write, AffineMapAttr:$index_map,
                        OptionalAttr<AnyAttr>:$pad_value);
-  let assemblyFormat = [{
+  let syntax = [{
     $block `[` $index `]` (`write` $is_write^):(`read`)? `by` $index_map
     (`pad` $pad_value^)? attr-dict
   }];
@@ -166,7 +166,7 @@ def TransformBlockLayoutOp : Tir_TransformOp<"transform_block_layout"> {
     ```
   }];
   let arguments = (ins Tir_Handle:$block, AffineMapAttr:$index_map);
-  let assemblyFormat = "$block `by` $index_map attr-dict";
+  let syntax = "$block `by` $index_map attr-dict";
 }
 
 def PadEinsumOp : Tir_TransformOp<"pad_einsum"> {
@@ -187,7 +187,7 @@ def PadEinsumOp : Tir_TransformOp<"pad_einsum"> {
     ```
   }];
   let arguments = (ins Tir_Handle:$block, DenseI64ArrayAttr:$padding);
-  let assemblyFormat = "$block $padding attr-dict";
+  let syntax = "$block $padding attr-dict";
 }
 
 def DecomposePaddingOp : Tir_TransformOp<"decompose_padding"> {
@@ -208,8 +208,8 @@ def DecomposePaddingOp : Tir_TransformOp<"decompose_padding"> {
     ```
   }];
   let arguments = (ins Tir_Handle:$block, Tir_Handle:$loop);
-  let results = (outs Tir_Handle:$fill);
-  let assemblyFormat = "$block `at` $loop attr-dict";
+  let results = (outs Tir_NewHandle:$fill);
+  let syntax = "$block `at` $loop attr-dict";
 }
 
 #endif // TIR_DIALECT_TIR_TRANSFORMOPS_BUFFERS_TD

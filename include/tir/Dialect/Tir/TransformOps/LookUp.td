@@ -9,16 +9,16 @@ class Tir_LookUpOp<string mnemonic> : Tir_TransformOp<mnemonic, 0> {
   let arguments = (ins Tir_Handle:$root, StrAttr:$name,
                        OptionalAttr<StrAttr>:$function,
                        OptionalAttr<Tir_Position>:$nth);
-  let results = (outs Tir_Handle:$found);
-  let assemblyFormat = [{
+  let results = (outs Tir_NewHandle:$found);
+  let syntax = [{
     $name `in` $root (`function` $function^)? (`nth` $nth^)? attr-dict
   }];
 }
 
 class Tir_ListOp<string mnemonic> : Tir_TransformOp<mnemonic, 0> {
   let arguments = (ins Tir_Handle:$target);
-  let results = (outs Variadic<Tir_Handle>:$found);
-  let assemblyFormat = "$target `` custom<Results>(type($found)) attr-dict";
+  let results = (outs Variadic<Tir_NewHandle>:$found);
+  let syntax = "$target `` custom<Results>(type($found)) attr-dict";
 }
 
 def GetBlockOp : Tir_LookUpOp<"get_block"> {
@@ -145,8 +145,8 @@ def GetOp : Tir_TransformOp<"get", 0> {
     ```
   }];
   let arguments = (ins Tir_Handle:$loop);
-  let results = (outs Tir_Number:$extent);
-  let assemblyFormat = "$loop attr-dict";
+  let results = (outs Tir_NewNumber:$extent);
+  let syntax = "$loop attr-dict";
 }
 
 #endif // TIR_DIALECT_TIR_TRANSFORMOPS_LOOKUP_TD

@@ -8,8 +8,8 @@ include "tir/Dialect/Tir/TransformOps/Base.td"
 class Tir_FactorsOp<string mnemonic> : Tir_TransformOp<mnemonic> {
   let arguments = (ins Tir_Handle:$loop, DenseI64ArrayAttr:$factors,
                        Variadic<Tir_Number>:$parameters);
-  let results = (outs Variadic<Tir_Handle>:$parts);
-  let assemblyFormat = [{
+  let results = (outs Variadic<Tir_NewHandle>:$parts);
+  let syntax = [{
     $loop `by` custom<Factors>($factors, $parameters, type($parts)) attr-dict
   }];
   let hasVerifier = 1;
@@ -51,8 +51,8 @@ def FuseOp : Tir_TransformOp<"fuse"> {
     ```
   }];
   let arguments = (ins Variadic<Tir_Handle>:$loops);
-  let results = (outs Tir_Handle:$fused);
-  let assemblyFormat = "$loops attr-dict";
+  let results = (outs Tir_NewHandle:$fused);
+  let syntax = "$loops attr-dict";
 }
 
 def ReorderOp : Tir_TransformOp<"reorder"> {
@@ -74,7 +74,7 @@ def ReorderOp : Tir_TransformOp<"reorder"> {
     ```
   }];
   let arguments = (ins Variadic<Tir_Handle>:$loops);
-  let assemblyFormat = "$loops attr-dict";
+  let syntax = "$loops attr-dict";
 }
 
 def MergeOp : Tir_TransformOp<"merge"> {
@@ -97,8 +97,8 @@ def MergeOp : Tir_TransformOp<"merge"> {
     ```
   }];
   let arguments = (ins Variadic<Tir_Handle>:$loops);
-  let results = (outs Tir_Handle:$merged);
-  let assemblyFormat = "$loops attr-dict";
+  let results = (outs Tir_NewHandle:$merged);
+  let syntax = "$loops attr-dict";
 }
 
 def LoopPartitionOp : Tir_FactorsOp<"loop_partition"> {
@@ -133,8 +133,8 @@ def AddUnitLoopOp : Tir_TransformOp<"add_unit_loop"> {
     ```
   }];
   let arguments = (ins Tir_Handle:$target);
-  let results = (outs Tir_Handle:$loop);
-  let assemblyFormat = "$target attr-dict";
+  let results = (outs Tir_NewHandle:$loop);
+  let syntax = "$target attr-dict";
 }
 
 def ReorderBlockIterVarOp : Tir_TransformOp<"reorder_block_iter_var"> {
@@ -150,12 +150,12 @@ def ReorderBlockIterVarOp : Tir_TransformOp<"reorder_block_iter_var"> {
     ```
   }];
   let arguments = (ins Tir_Handle:$block, DenseI64ArrayAttr:$new_order);
-  let assemblyFormat = "$block $new_order attr-dict";
+  let syntax = "$block $new_order attr-dict";
 }
 
 class Tir_LoopKindOp<string mnemonic> : Tir_TransformOp<mnemonic> {
   let arguments = (ins Tir_Handle:$loop);
-  let assemblyFormat = "$loop attr-dict";
+  let syntax = "$loop attr-dict";
 }
 
 def ParallelOp : Tir_LoopKindOp<"parallel"> {
@@ -229,7 +229,7 @@ def BindOp : Tir_TransformOp<"bind"> {
     ```
   }];
   let arguments = (ins Tir_Handle:$loop, StrAttr:$thread_axis);
-  let assemblyFormat = "$loop `to` $thread_axis attr-dict";
+  let syntax = "$loop `to` $thread_axis attr-dict";
 }
 
 #endif // TIR_DIALECT_TIR_TRANSFORMOPS_LOOPS_TD

@@ -24,7 +24,7 @@ def AnnotateOp : Tir_TransformOp<"annotate"> {
   let arguments = (ins Tir_Handle:$target, StrAttr:$ann_key,
                        OptionalAttr<AnyAttr>:$ann_val,
                        Optional<Tir_Number>:$parameter);
-  let assemblyFormat = [{
+  let syntax = [{
     $target $ann_key (`=` $ann_val^)? (`from` $parameter^)? attr-dict
   }];
   let hasVerifier = 1;
@@ -44,7 +44,7 @@ def UnannotateOp : Tir_TransformOp<"unannotate"> {
     ```
   }];
   let arguments = (ins Tir_Handle:$target, StrAttr:$ann_key);
-  let assemblyFormat = "$target $ann_key attr-dict";
+  let syntax = "$target $ann_key attr-dict";
 }
 
 def VectorLanesOp : Tir_TransformOp<"vector_lanes", 0> {
@@ -65,8 +65,8 @@ def VectorLanesOp : Tir_TransformOp<"vector_lanes", 0> {
   let arguments = (ins
     TypeAttrOf<AnyTypeOf<[AnyInteger, AnyFloat]>>:$element_type,
     DefaultValuedAttr<ConfinedAttr<I32Attr, [IntPositive]>, "1">:$registers);
-  let results = (outs Tir_Number:$lanes);
-  let assemblyFormat = "$element_type (`registers` $registers^)? attr-dict";
+  let results = (outs Tir_NewNumber:$lanes);
+  let syntax = "$element_type (`registers` $registers^)? attr-dict";
 }
 
 def SeedOp : Tir_TransformOp<"seed", 0> {
@@ -86,7 +86,7 @@ def SeedOp : Tir_TransformOp<"seed", 0> {
     ```
   }];
   let arguments = (ins I64Attr:$seed);
-  let assemblyFormat = "$seed attr-dict";
+  let syntax = "$seed attr-dict";
 }
 
 def SamplePerfectTileOp : Tir_TransformOp<"sample_perfect_tile", 0> {
@@ -110,8 +110,8 @@ def SamplePerfectTileOp : Tir_TransformOp<"sample_perfect_tile", 0> {
   let arguments = (ins Tir_Handle:$loop,
                        DefaultValuedAttr<I64Attr, "16">:$max_innermost_factor,
                        OptionalAttr<DenseI64ArrayAttr>:$decision);
-  let results = (outs Variadic<Tir_Number>:$factors);
-  let assemblyFormat = [{
+  let results = (outs Variadic<Tir_NewNumber>:$factors);
+  let syntax = [{
     $loop (`innermost` $max_innermost_factor^)? (`decision` $decision^)?
     `` custom<Numbers>(type($factors)) attr-dict
   }];
@@ -134,8 +134,8 @@ def SampleCategoricalOp : Tir_TransformOp<"sample_categorical", 0> {
   }];
   let arguments = (ins DenseI64ArrayAttr:$candidates, DenseF64ArrayAttr:$probs,
                        OptionalAttr<I64Attr>:$decision);
-  let results = (outs Tir_Number:$drawn);
-  let assemblyFormat = [{
+  let results = (outs Tir_NewNumber:$drawn);
+  let syntax = [{
     $candidates `weights` $probs (`decision` $decision^)? attr-dict
   }];
 }
@@ -156,8 +156,8 @@ def SampleComputeLocationOp : Tir_TransformOp<"sample_compute_location", 0> {
     ```
   }];
   let arguments = (ins Tir_Handle:$block, OptionalAttr<I64Attr>:$decision);
-  let results = (outs Tir_Handle:$place);
-  let assemblyFormat = "$block (`decision` $decision^)? attr-dict";
+  let results = (outs Tir_NewHandle:$place);
+  let syntax = "$block (`decision` $decision^)? attr-dict";
 }
 
 #endif // TIR_DIALECT_TIR_TRANSFORMOPS_PARAMETERS_TD

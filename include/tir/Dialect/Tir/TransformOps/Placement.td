@@ -8,7 +8,7 @@ include "tir/Dialect/Tir/TransformOps/Base.td"
 class Tir_PlacementOp<string mnemonic> : Tir_TransformOp<mnemonic> {
   let arguments = (ins Tir_Handle:$block, Tir_Handle:$loop,
                        UnitAttr:$preserve_unit_loops);
-  let assemblyFormat = [{
+  let syntax = [{
     $block `at` $loop (`preserve_unit_loops` $preserve_unit_loops^)? attr-dict
   }];
 }
@@ -80,7 +80,7 @@ def ComputeInlineOp : Tir_TransformOp<"compute_inline"> {
     ```
   }];
   let arguments = (ins Tir_Handle:$block);
-  let assemblyFormat = "$block attr-dict";
+  let syntax = "$block attr-dict";
 }
 
 def ReverseComputeInlineOp : Tir_TransformOp<"reverse_compute_inline"> {
@@ -99,7 +99,7 @@ def ReverseComputeInlineOp : Tir_TransformOp<"reverse_compute_inline"> {
     ```
   }];
   let arguments = (ins Tir_Handle:$block);
-  let assemblyFormat = "$block attr-dict";
+  let syntax = "$block attr-dict";
 }
 
 def FuseReductionEpilogueOp : Tir_TransformOp<"fuse_reduction_epilogue"> {
@@ -119,7 +119,7 @@ def FuseReductionEpilogueOp : Tir_TransformOp<"fuse_reduction_epilogue"> {
     ```
   }];
   let arguments = (ins Tir_Handle:$reduction, Tir_Handle:$epilogue);
-  let assemblyFormat = "$epilogue `into` $reduction attr-dict";
+  let syntax = "$epilogue `into` $reduction attr-dict";
 }
 
 def FuseKernelsOp : Tir_TransformOp<"fuse_kernels"> {
@@ -137,7 +137,7 @@ def FuseKernelsOp : Tir_TransformOp<"fuse_kernels"> {
     ```
   }];
   let arguments = (ins Tir_Handle:$root, StrAttr:$function);
-  let assemblyFormat = "$function `in` $root attr-dict";
+  let syntax = "$function `in` $root attr-dict";
 }
 
 #endif // TIR_DIALECT_TIR_TRANSFORMOPS_PLACEMENT_TD

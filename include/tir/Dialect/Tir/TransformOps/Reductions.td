@@ -23,8 +23,8 @@ def DecomposeReductionOp : Tir_TransformOp<"decompose_reduction"> {
     ```
   }];
   let arguments = (ins Tir_Handle:$block, Tir_Handle:$loop);
-  let results = (outs Tir_Handle:$init);
-  let assemblyFormat = "$block `at` $loop attr-dict";
+  let results = (outs Tir_NewHandle:$init);
+  let syntax = "$block `at` $loop attr-dict";
 }
 
 def RFactorOp : Tir_TransformOp<"rfactor"> {
@@ -50,8 +50,8 @@ def RFactorOp : Tir_TransformOp<"rfactor"> {
     ```
   }];
   let arguments = (ins Tir_Handle:$loop, I64Attr:$factor_axis);
-  let results = (outs Tir_Handle:$partial);
-  let assemblyFormat = "$loop `axis` $factor_axis attr-dict";
+  let results = (outs Tir_NewHandle:$partial);
+  let syntax = "$loop `axis` $factor_axis attr-dict";
 }
 
 def BlockizeOp : Tir_TransformOp<"blockize"> {
@@ -72,8 +72,8 @@ def BlockizeOp : Tir_TransformOp<"blockize"> {
     ```
   }];
   let arguments = (ins Variadic<Tir_Handle>:$targets);
-  let results = (outs Tir_Handle:$block);
-  let assemblyFormat = "$targets attr-dict";
+  let results = (outs Tir_NewHandle:$block);
+  let syntax = "$targets attr-dict";
 }
 
 def TensorizeOp : Tir_TransformOp<"tensorize", 1, [NoTerminator]> {
@@ -101,7 +101,7 @@ def TensorizeOp : Tir_TransformOp<"tensorize", 1, [NoTerminator]> {
   }];
   let arguments = (ins Tir_Handle:$target, OptionalAttr<StrAttr>:$tensor_intrin);
   let regions = (region MaxSizedRegion<1>:$source);
-  let assemblyFormat = "$target ($tensor_intrin^)? ($source^)? attr-dict";
+  let syntax = "$target ($tensor_intrin^)? ($source^)? attr-dict";
   let hasVerifier = 1;
   let extraClassDeclaration = [{
     static ::llvm::StringRef getDefaultDialect() { return "builtin"; }

@@ -19,9 +19,11 @@ void registerTransformDialectExtension(DialectRegistry &registry);
 OwningOpRef<ModuleOp> extractScript(ModuleOp module);
 
 /// Runs `@__transform_main` of `script` on `payload`. The `transform.tir.*` ops
-/// work through `schedule`, whose root must be or hold `payload`.
+/// work through `schedule`, whose root must be or hold `payload`. When the
+/// script first asks for a tir block or loop, `import` is called to make them.
 LogicalResult applyScript(ModuleOp script, Operation *payload,
-                          Schedule &schedule);
+                          Schedule &schedule,
+                          function_ref<LogicalResult()> import = nullptr);
 
 /// Prints a script that repeats `trace`. The transform dialect must be loaded.
 void printAsScript(const Trace &trace, MLIRContext *context,

@@ -22,6 +22,51 @@ def ExportFunctionsPass : Tir_Pass<"tir-export-functions"> {
   let dependentDialects = ["::mlir::func::FuncDialect", "::mlir::tir::TirDialect"];
 }
 
+def CheckEntriesPass : Tir_Pass<"tir-check-entries"> {
+  let summary = "Not public: refuse foreign ops in what a host calls";
+  let description = [{
+    The pipelines leave alone what they do not know, but a tool needs machine
+    code. This names the first foreign op or type that the entries reach. If
+    there are some elsewhere, it erases all that the entries do not reach.
+  }];
+  let options = [
+    ListOption<"names", "names", "std::string", "The entries (default: every function)">
+  ];
+}
+
+defvar Tir_Functions = ListOption<"functions", "functions", "std::string",
+    "Take only these functions, and the private ones that they call">;
+defvar Tir_Raise = Option<"raiseComposites", "raise-composites", "bool", "true",
+    "Find softmax, norms and attention in plain linalg">;
+
+def SetAsidePass : Tir_Pass<"tir-set-aside"> {
+  let summary = "Run a pipeline on our own code, and leave the rest alone";
+  let description = [{
+    Runs the pipeline on each nested module, and then on this one. Meanwhile
+    [foreign functions and ops](../embedding.md#your-own-ops) are out of its
+    sight. Where a type has changed, values are converted at the boundary.
+  }];
+  let options = [
+    Tir_Functions,
+    ListOption<"pipeline", "pipeline", "::mlir::OpPassManager",
+               "The passes, as builtin.module(...)">
+  ];
+}
+
+def ImportPass : Tir_Pass<"tir-import"> {
+  let summary = "Not public: raise composite ops, and import linalg as blocks";
+  let description = [{
+    Runs `--tir-raise-composites` and `--linalg-to-tir`. A function is not raised
+    if that would take an op which a script names, or has a handle to. The ops
+    that raising leaves keep their names.
+  }];
+  let options = [
+    Tir_Raise, Tir_Functions,
+    ListOption<"blocks", "blocks", "std::string",
+               "Names that a script wants, besides those of the module's script">
+  ];
+}
+
 def DropSchedulesPass : Tir_Pass<"tir-drop-schedules"> {
   let summary = "Not public: remove the module's script, and make every loop serial";
   let description = "This is what `tir-run --check` compares with.";
@@ -60,7 +105,8 @@ def ApplySchedulePass : Tir_Pass<"tir-apply-schedule"> {
   let description = [{
     Runs and removes the script that the module itself holds, if any, then the
     one in the file `schedule`. A script is a `transform.named_sequence` called
-    `@__transform_main`.
+    `@__transform_main`. It [sees linalg](../scripts.md), if there is any, until
+    it first asks for a tir block.
 
     The trace is a script of the `transform.tir.*` steps that were accepted,
     with all parameters as numbers. It leaves out other transform ops.
@@ -69,7 +115,10 @@ def ApplySchedulePass : Tir_Pass<"tir-apply-schedule"> {
     Option<"schedule", "schedule", "std::string", [{""}],
            "A file that holds a transform script">,
     Option<"trace", "trace", "std::string", [{""}],
-           "A file to write the trace to; '-' is standard output">
+           "A file to write the trace to; '-' is standard output">,
+    Option<"beforeImport", "before-import", "bool", "false",
+           "Leave the scripts in the module, unless the first starts on linalg">,
+    Tir_Raise, Tir_Functions
   ];
   let dependentDialects = [];
 }

@@ -1,0 +1,63 @@
+//===- TiledLoops.cpp - Loops that update a tensor tile by tile -----------===//
+//
+// The whole canonicalizer would do both jobs, but would also change the ops of
+// functions that have no such loop, and fold what hides a memref's owner.
+//
+//===----------------------------------------------------------------------===//
+
+#include "TiledLoops.h"
+
+#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/SCF/Transforms/Patterns.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+
+template <typename TypeTy>
+static SmallVector<Operation *> findLoopsThatCarry(func::FuncOp function) {
+  SmallVector<Operation *> loops;
+  function.walk([&](Operation *op) {
+    if (isa<scf::ForOp, scf::ForallOp>(op) &&
+        llvm::any_of(op->getResultTypes(), llvm::IsaPred<TypeTy>))
+      loops.push_back(op);
+  });
+  return loops;
+}
+
+static void rewriteOnly(ArrayRef<Operation *> ops, RewritePatternSet patterns) {
+  (void)applyOpPatternsGreedily(
+      ops, std::move(patterns),
+      GreedyRewriteConfig().setStrictness(
+          GreedyRewriteStrictness::ExistingAndNewOps));
+}
+
+void tir::tidyTiles(func::FuncOp function) {
+  if (findLoopsThatCarry<TensorType>(function).empty())
+    return;
+  SmallVector<Operation *> dims;
+  function.walk([&](tensor::DimOp dim) { dims.push_back(dim); });
+  RewritePatternSet patterns(function.getContext());
+  memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
+  scf::populateSCFForLoopCanonicalizationPatterns(patterns);
+  tensor::DimOp::getCanonicalizationPatterns(patterns, function.getContext());
+  rewriteOnly(dims, std::move(patterns));
+
+  IRRewriter rewriter(function);
+  function.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+    if (isOpTriviallyDead(op))
+      rewriter.eraseOp(op);
+  });
+}
+
+void tir::dropCarriedBuffers(func::FuncOp function) {
+  SmallVector<Operation *> loops = findLoopsThatCarry<BaseMemRefType>(function);
+  if (loops.empty())
+    return;
+  RewritePatternSet patterns(function.getContext());
+  scf::ForOp::getCanonicalizationPatterns(patterns, function.getContext());
+  rewriteOnly(loops, std::move(patterns));
+}

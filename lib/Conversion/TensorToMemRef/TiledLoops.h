@@ -1,0 +1,20 @@
+//===- TiledLoops.h - Loops that update a tensor tile by tile ---*- C++ -*-===//
+
+#ifndef TIR_LIB_CONVERSION_TENSORTOMEMREF_TILEDLOOPS_H
+#define TIR_LIB_CONVERSION_TENSORTOMEMREF_TILEDLOOPS_H
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace mlir::tir {
+
+/// Before bufferization. Upstream's tiling and fusion leave each producer
+/// behind, for dead slices and sizes to use. This erases all of those.
+void tidyTiles(func::FuncOp function);
+
+/// After it. A loop no longer carries a buffer that it updates in place, so
+/// that deallocation sees whose that is, and returns it without a copy.
+void dropCarriedBuffers(func::FuncOp function);
+
+} // namespace mlir::tir
+
+#endif // TIR_LIB_CONVERSION_TENSORTOMEMREF_TILEDLOOPS_H

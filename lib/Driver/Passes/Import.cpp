@@ -1,0 +1,137 @@
+//===- Import.cpp - From the graph level to blocks ------------------------===//
+
+#include "tir/Dialect/Tir/Transforms/Passes.h"
+
+#include "Conversion/Foreign/SetAside.h"
+#include "Conversion/Foreign/StandIn.h"
+#include "Dialect/Tir/IR/ScriptMarks.h"
+#include "Graph/Elementwise.h"
+#include "Schedule/TransformOps/Needs.h"
+#include "tir/Conversion/Passes.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
+#include "tir/Dialect/Tir/IR/Tir.h"
+#include "tir/Graph/Passes.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "llvm/ADT/StringSet.h"
+
+namespace mlir::tir {
+#define GEN_PASS_DEF_IMPORTPASS
+#include "tir/Dialect/Tir/Transforms/Passes.h.inc"
+} // namespace mlir::tir
+
+using namespace mlir;
+using namespace mlir::tir;
+
+namespace {
+/// Has the ops of a function keep, when it is raised, the names that their
+/// blocks would have had otherwise. So a name means one op, whatever else a
+/// script asks for.
+class WrittenOps {
+public:
+  WrittenOps(func::FuncOp function, const llvm::StringSet<> &wanted)
+      : name(function.getSymNameAttr()), wanted(wanted) {
+    llvm::StringMap<unsigned> counts;
+    function.walk([&](linalg::LinalgOp op) {
+      // The import makes fills and copies of its own, and numbers those too.
+      if (isOpTriviallyDead(op) || isa<linalg::FillOp, linalg::CopyOp>(*op))
+        return;
+      auto given = op->getAttrOfType<StringAttr>(kNameAttr);
+      std::string stem =
+          given ? given.str() : op->getName().stripDialect().str();
+      unsigned number = counts[stem]++;
+      op->setAttr(kWrittenNameMark,
+                  StringAttr::get(op.getContext(),
+                                  number == 0
+                                      ? stem
+                                      : stem + "_" + std::to_string(number)));
+    });
+    before = count(function);
+    if (before.wanted != 0)
+      unraised = function.clone();
+  }
+
+  /// After raising. Undoes that, if it has taken an op that a script wants.
+  void finish(SymbolTable &symbols) {
+    auto function = symbols.lookup<func::FuncOp>(name);
+    if (!function)
+      return;
+    if (count(function).wanted < before.wanted)
+      function.getBody().takeBody(unraised->getBody());
+    bool isRaised = count(function).all < before.all;
+    function.walk([&](Operation *op) {
+      Attribute written = op->removeAttr(kWrittenNameMark);
+      if (written && isRaised && !op->hasAttr(kNameAttr))
+        op->setAttr(kNameAttr, written);
+    });
+  }
+
+private:
+  struct Counts {
+    unsigned all = 0, wanted = 0;
+  };
+
+  Counts count(func::FuncOp function) const {
+    Counts counts;
+    function.walk([&](Operation *op) {
+      auto written = op->getAttrOfType<StringAttr>(kWrittenNameMark);
+      if (!written)
+        return;
+      ++counts.all;
+      if (op->hasAttr(kHandleMark) || wanted.contains(written.getValue()))
+        ++counts.wanted;
+    });
+    return counts;
+  }
+
+  StringAttr name;
+  const llvm::StringSet<> &wanted;
+  Counts before;
+  OwningOpRef<func::FuncOp> unraised;
+};
+
+struct Import : tir::impl::ImportPassBase<Import> {
+  using Base::Base;
+
+  static OpPassManager getPipeline(std::unique_ptr<Pass> pass) {
+    OpPassManager pm(ModuleOp::getOperationName());
+    pm.addPass(std::move(pass));
+    return pm;
+  }
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registerStandInDialect(registry);
+    raising.getDependentDialects(registry);
+    conversion.getDependentDialects(registry);
+  }
+
+  LogicalResult raise(ModuleOp module, const llvm::StringSet<> &wanted) {
+    std::vector<WrittenOps> written;
+    for (auto function : module.getOps<func::FuncOp>()) {
+      if (failed(graph::convertElementwise(function)))
+        return failure();
+      written.emplace_back(function, wanted);
+    }
+    if (failed(runPipeline(raising, module)))
+      return failure();
+    SymbolTable symbols(module);
+    for (WrittenOps &each : written)
+      each.finish(symbols);
+    return success();
+  }
+
+  void runOnOperation() override {
+    llvm::StringSet<> wanted(llvm::from_range, blocks);
+    wanted.insert_range(script::getBlockNames(getOperation()));
+    auto import = [&](ModuleOp module) {
+      return success((!raiseComposites || succeeded(raise(module, wanted))) &&
+                     succeeded(runPipeline(conversion, module)));
+    };
+    if (failed(withOwnCodeOnly(getOperation(), functions, import)))
+      signalPassFailure();
+  }
+
+  OpPassManager raising = getPipeline(createRaiseCompositesPass());
+  OpPassManager conversion = getPipeline(createConvertLinalgToTirPass());
+};
+} // namespace
