@@ -189,7 +189,7 @@ static void addLLVMLowering(OpPassManager &pm, const CompileOptions &options) {
   pm.addPass(createFlattenConstantsPass());
   pm.addPass(createDefineValuesPass());
   if (options.stripPaths)
-    pm.addPass(createStripPathsPass());
+    pm.addPass(createStripPathsPass({options.debugInfo}));
   // Last: leaving a loop early takes unstructured control flow.
   pm.addPass(createLowerChecksPass());
 }
@@ -206,6 +206,8 @@ static void addCpuPasses(OpPassManager &pm, const CompileOptions &options) {
     pm.addPass(createPlanWorkspacePass());
   addMemRefLowering(pm);
   addLLVMLowering(pm, options);
+  if (options.debugInfo)
+    pm.addPass(createAddDebugInfoPass());
 }
 
 static void addKernelLowering(OpPassManager &pm) {
@@ -230,17 +232,21 @@ static void addGpuPasses(OpPassManager &pm, const CompileOptions &options) {
                 options.chip.empty() ? "any" : options.chip.getValue());
   pm.addPass(createPlaceBuffersPass());
   pm.addPass(createAddEntryPointsPass({options.checkOverlaps}));
+  // While the program's own launches and loops can be told from ours.
+  pm.addPass(createCheckGpuOpsPass());
   pm.addPass(createConvertLinalgToLoopsPass());
   // The emulator watches the very kernels that a GPU would run.
   addChecks(pm, options, options.sanitize && !isEmulated);
   pm.addPass(createConvertToGPUPass());
+  // Before any folder has a kernel take the base of a view in its place.
+  pm.addPass(createLowerGpuMemoryPass({isEmulated}));
   pm.addPass(createCSEPass());
   addExpansions(pm);
   addKernelLowering(pm);
 
   // The rest is the host's.
   if (options.stripPaths)
-    pm.addPass(createStripPathsPass());
+    pm.addPass(createStripPathsPass({options.debugInfo}));
   if (!isEmulated)
     pm.addPass(createUseDeviceMemoryPass());
   addFloatLowering(pm);
@@ -249,6 +255,27 @@ static void addGpuPasses(OpPassManager &pm, const CompileOptions &options) {
   addLLVMLowering(pm, options);
   if (isEmulated)
     pm.addPass(createEmulateKernelsPass({options.sanitize, options.profile}));
+  if (options.debugInfo)
+    pm.addPass(createAddDebugInfoPass());
+}
+
+static void addPlainGpuPasses(OpPassManager &pm,
+                              const CompileOptions &options) {
+  addScheduling(pm, options,
+                options.chip.empty() ? "any" : options.chip.getValue());
+  pm.addPass(createPlaceBuffersPass());
+  pm.addPass(createConvertLinalgToLoopsPass());
+  addChecks(pm, options, options.sanitize);
+  pm.addPass(createConvertToGPUPass({/*forUpstream=*/true}));
+  pm.addPass(createInsertGpuMemoryPass());
+  pm.addPass(createSaturateCastsPass());
+  pm.addPass(createForallToParallelLoopPass());
+  pm.addPass(createConvertMathToFuncs());
+  pm.addPass(math::createMathExtendToSupportedTypes());
+  addFloatEmulation(pm);
+  pm.addPass(createOutlineKernelsPass({/*forUpstream=*/true}));
+  pm.addPass(createCSEPass());
+  pm.addPass(createConvertToUpstreamPass());
 }
 
 static void addMachinePasses(OpPassManager &pm, const CompileOptions &options) {
@@ -282,6 +309,16 @@ void tir::buildToLLVMPipeline(OpPassManager &pm,
   buildPreparedToLLVMPipeline(pm, options);
 }
 
+void tir::buildPreparedToGPUPipeline(OpPassManager &pm,
+                                     const CompileOptions &options) {
+  addOnOwnCode(pm, options, addPlainGpuPasses);
+}
+
+void tir::buildToGPUPipeline(OpPassManager &pm, const CompileOptions &options) {
+  buildPreparePipeline(pm, options);
+  buildPreparedToGPUPipeline(pm, options);
+}
+
 void tir::registerPipelines() {
   PassPipelineRegistration<PrepareOptions>(
       "tir-prepare-pipeline",
@@ -294,4 +331,8 @@ void tir::registerPipelines() {
       "tir-to-nvvm-pipeline",
       "Schedule tir, and lower it to NVVM for an NVIDIA GPU",
       buildToNVVMPipeline);
+  PassPipelineRegistration<ToNVVMOptions>(
+      "tir-to-gpu-pipeline",
+      "Schedule tir, and lower it to upstream's gpu.launch_func and gpu.module",
+      buildToGPUPipeline);
 }

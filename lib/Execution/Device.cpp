@@ -2,7 +2,7 @@
 
 #include "Device.h"
 
-#include "Runtime/Cuda/Cuda.h"
+#include "Runtime/Cuda/Residency.h"
 #include "Runtime/Emulator/Emulator.h"
 #include "tir/Target/Gpu.h"
 
@@ -57,12 +57,15 @@ void *tir::findGpuSymbol(StringRef name) {
 #define TIR_SYMBOL(function) Case(#function, reinterpret_cast<void *>(function))
   return llvm::StringSwitch<void *>(name)
       .TIR_SYMBOL(tirCudaAllocate)
+      .TIR_SYMBOL(tirCudaBegin)
       .TIR_SYMBOL(tirCudaCopy)
       .TIR_SYMBOL(tirCudaFindGlobal)
       .TIR_SYMBOL(tirCudaFree)
       .TIR_SYMBOL(tirCudaLaunch)
       .TIR_SYMBOL(tirCudaUnload)
+      .TIR_SYMBOL(tirCudaWait)
       .TIR_SYMBOL(tirEmulatorAwaitCopies)
+      .TIR_SYMBOL(tirEmulatorBegin)
       .TIR_SYMBOL(tirEmulatorCheckLocal)
       .TIR_SYMBOL(tirEmulatorCommitCopies)
       .TIR_SYMBOL(tirEmulatorExit)
@@ -71,6 +74,7 @@ void *tir::findGpuSymbol(StringRef name) {
       .TIR_SYMBOL(tirEmulatorLaunch)
       .TIR_SYMBOL(tirEmulatorLoadMatrices)
       .TIR_SYMBOL(tirEmulatorMultiply)
+      .TIR_SYMBOL(tirEmulatorPrint)
       .TIR_SYMBOL(tirEmulatorRead)
       .TIR_SYMBOL(tirEmulatorShuffle)
       .TIR_SYMBOL(tirEmulatorStartCopy)
@@ -78,6 +82,17 @@ void *tir::findGpuSymbol(StringRef name) {
       .TIR_SYMBOL(tirEmulatorSyncWarp)
       .TIR_SYMBOL(tirEmulatorUpdate)
       .TIR_SYMBOL(tirEmulatorWrite)
+      .TIR_SYMBOL(tirGpuAbandon)
+      .TIR_SYMBOL(tirGpuAllocate)
+      .TIR_SYMBOL(tirGpuCheck)
+      .TIR_SYMBOL(tirGpuCopy)
+      .TIR_SYMBOL(tirGpuDeallocate)
+      .TIR_SYMBOL(tirGpuEnd)
+      .TIR_SYMBOL(tirGpuRegister)
+      .TIR_SYMBOL(tirGpuRelease)
+      .TIR_SYMBOL(tirGpuStage)
+      .TIR_SYMBOL(tirGpuUnregister)
+      .TIR_SYMBOL(tirGpuUnstage)
       .Default(nullptr);
 #undef TIR_SYMBOL
 }

@@ -41,8 +41,8 @@ endfunction()
 
 set(library Builtins Call Cpu Memory Results Tensors Threads Workspace)
 list(TRANSFORM library REPLACE "(.+)" "Library/\\1.cpp")
-set(cuda Cuda/Buffers.cpp Cuda/Driver.cpp Cuda/Kernels.cpp Cuda/Streams.cpp)
-set(emulator Copies Fiber Launch Traffic Warps Watch)
+set(cuda Cuda/Buffers.cpp Cuda/Driver.cpp Cuda/Kernels.cpp Cuda/Residency.cpp Cuda/Streams.cpp)
+set(emulator Copies Fiber Launch Print Traffic Warps Watch)
 list(TRANSFORM emulator REPLACE "(.+)" "Emulator/\\1.cpp")
 set(freestanding -ffreestanding -fno-strict-aliasing)
 
@@ -52,7 +52,7 @@ foreach(arch x86_64 aarch64)
   tir_embed_bitcode(cuda.${arch} ${cuda} Library/Devices.cpp OPTIONS ${options})
 endforeach()
 # It uses the C++ library, so it is only for this machine's architecture.
-tir_embed_bitcode(emulator ${emulator} OPTIONS -U_FORTIFY_SOURCE)
+tir_embed_bitcode(emulator ${emulator} Cuda/Residency.cpp OPTIONS -U_FORTIFY_SOURCE)
 add_custom_target(TirRuntimeBitcode DEPENDS ${embedded})
 
 # For code that is compiled into this process.

@@ -1,6 +1,7 @@
 // What lowered code calls to allocate and to fail. --tir-lower-checks copies
 // these routines into the module, which then needs nothing but the C library.
-// Only after --tir-plan-workspace does it need Library/Workspace.h too.
+// Only after --tir-plan-workspace does it need Library/Workspace.h too, and
+// after --tir-lower-gpu-memory, Cuda/Residency.h.
 //
 // A call's context is
 //
@@ -174,6 +175,8 @@ llvm.func internal @tir.workspace.free(%context: !llvm.ptr, %start: !llvm.ptr)
 ^done:
   llvm.return
 }
+
+llvm.func @tirGpuAbandon()
 
 // Ends a failed call: frees what is live, and copies the message out.
 llvm.func internal @tir.unwind(%context: !llvm.ptr, %out: !llvm.ptr) {

@@ -97,6 +97,17 @@ static bool isOnDevice(const char *address, size_t bytes) {
   });
 }
 
+/// Whether `buffer` starts on the device, or has no elements.
+static bool isUsable(const emulator::Buffer &buffer, void **parameters) {
+  void **words = parameters + buffer.position;
+  auto read = [](void *word) { return *static_cast<int64_t *>(word); };
+  return std::any_of(words + 3, words + 3 + buffer.rank,
+                     [&](void *size) { return read(size) == 0; }) ||
+         isOnDevice(*static_cast<char **>(words[1]) +
+                        read(words[2]) * buffer.elementBytes,
+                    0);
+}
+
 static Result allocate(char **start, size_t bytes, bool isFromPool) {
   auto room = static_cast<size_t>(standIn.memory);
   for (auto [other, block] : blocks)
@@ -227,7 +238,7 @@ Result cuModuleLoadDataEx(Module **module, const char *image, unsigned count,
   modules.insert(*module = new Module());
   ++standIn.liveModules;
   const char *path = std::getenv("STAND_IN_KERNELS");
-  void *library = dlopen(path ? path : kernelsPath.c_str(), RTLD_NOW);
+  void *library = dlopen(path ? path : kernelsPath.c_str(), RTLD_LAZY);
   if (auto *kernels =
           library ? static_cast<emulator::Image *>(dlsym(library, "tir.image"))
                   : nullptr)
@@ -271,9 +282,7 @@ Result cuLaunchKernel(Function *function, unsigned gridX, unsigned gridY,
     return InvalidValue;
   const emulator::Kernel &kernel = function->image->kernels[function->number];
   for (int64_t i = 0; i < kernel.numBuffers; ++i)
-    if (!isOnDevice(
-            *static_cast<char **>(parameters[kernel.buffers[i].position + 1]),
-            0))
+    if (!isUsable(kernel.buffers[i], parameters))
       return IllegalAddress;
   const char *problem = nullptr;
   withMemory([&] {

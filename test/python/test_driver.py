@@ -7,6 +7,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -22,6 +23,9 @@ BIN = Path(os.environ.get("TIR_BIN_DIR", ROOT / "build" / "bin"))
 LLVM = Path(os.environ.get("TIR_LLVM_BIN_DIR", "/usr/lib/llvm-22/bin"))
 if "stand-in" not in os.environ.get("LD_LIBRARY_PATH", ""):
     pytest.skip("lit runs this with the stand-in driver", allow_module_level=True)
+
+sys.path.append(str(ROOT / "test" / "Integration"))
+import gpu_programs  # noqa: E402
 
 DRIVER = ctypes.CDLL("libcuda.so.1")
 DRIVER.standInTakeCalls.restype = ctypes.c_char_p
@@ -451,3 +455,45 @@ def test_tuning_files_its_times_under_the_gpu(tmp_path, monkeypatch):
     (record,) = (each for each in records if "matmul" in each["name"])
     assert (record["target"], record["hardware"]) == ("cuda sm_90", "Stand-in")
     assert record["seconds"]
+
+
+@pytest.mark.parametrize("name", gpu_programs.RIGHT)
+def test_a_program_that_manages_its_memory(name, tmp_path):
+    text, expected = gpu_programs.RIGHT[name]
+    use_kernels(text, tmp_path)
+    x = tvm.nd.array(gpu_programs.X, GPU)
+    before = STATE.blocks
+    results = tvm.build(tvm.IRModule.from_mlir(text), "cuda")(x)
+    results = [x] if results is None else results if len(expected) > 1 else [results]
+    for position, wanted in enumerate(expected):
+        actual = results[position]
+        np.testing.assert_array_equal(actual if np.isscalar(actual) else actual.numpy(), wanted)
+    del results, actual
+    assert STATE.blocks == before
+
+
+def test_such_a_program_leaks_nothing_when_it_or_the_driver_fails(tmp_path):
+    x = tvm.nd.array(gpu_programs.X, GPU)
+    before = STATE.blocks
+    text, message = gpu_programs.WRONG["copy after dealloc"]
+    with pytest.raises(CheckError, match=message):
+        tvm.build(tvm.IRModule.from_mlir(text), "cuda")(x)
+    assert STATE.blocks == before
+
+    text, (expected,) = gpu_programs.RIGHT["registered"]
+    use_kernels(text, tmp_path)
+    tvm.build(tvm.IRModule.from_mlir(text), "cuda").export_library(tmp_path / "libown.so")
+    library = tvm.runtime.load_module(tmp_path / "libown.so")
+    np.testing.assert_array_equal(library(x).numpy(), expected)
+    take_calls()
+    library(x)
+    tried = set()
+    for number, name in enumerate(take_calls(), 1):
+        if re.search("Alloc|Memcpy|Launch", name):
+            STATE.calls_to_failure = number
+            with pytest.raises(CheckError, match=f"{name} failed"):
+                library(x)
+            assert STATE.blocks == before, number
+            tried.add(name)
+    assert len(tried) == 4
+    np.testing.assert_array_equal(library(x).numpy(), expected)

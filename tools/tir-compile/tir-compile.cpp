@@ -19,6 +19,9 @@ enum class Emit : uint8_t { Shared, Object, LLVMIR, Assembly, Ptx, Cubin };
 struct Flags : CompileFlags {
   Flags() { offer(options.triple); }
 
+  cl::opt<bool> debugInfo{
+      "g", cl::cat(group),
+      cl::desc("Keep source lines, for debuggers and profilers")};
   cl::opt<std::string> output{"o", cl::Required, cl::cat(group),
                               cl::value_desc("file"),
                               cl::desc("Where to write the code")};
@@ -87,6 +90,7 @@ static LogicalResult compile(const Flags &flags, OwningOpRef<ModuleOp> module) {
   if (failed(entries))
     return failure();
   CompileOptions options = getOptionsForExport(flags.options);
+  options.debugInfo = flags.debugInfo.getValue();
   SmallVector<func::FuncOp> functions =
       flags.prepare(*module, *entries, options);
   if (functions.empty())

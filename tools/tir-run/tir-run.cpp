@@ -4,6 +4,7 @@
 #include "../common/Crash.h"
 #include "Report.h"
 
+#include "Codegen/Gpu/Memory/BufferUses.h"
 #include "Driver/Entries.h"
 #include "Driver/Scripts.h"
 #include "Execution/Arguments.h"
@@ -128,6 +129,14 @@ static FailureOr<Run> runPlainLoops(const Program &program,
       return failure();
     entry = module.lookupSymbol<func::FuncOp>(entry.getName());
   }
+  // Kernels that the program wrote itself have no loops to go back to.
+  if (findGpuOp(entry->getParentOp()))
+    options.target = Target::CudaEmu;
+  // That such loops are slow on a GPU is no news.
+  ScopedDiagnosticHandler quiet(entry.getContext(), [&](Diagnostic &said) {
+    return success(options.target == Target::CudaEmu &&
+                   said.getSeverity() == DiagnosticSeverity::Warning);
+  });
   auto plain = Executable::compile(entry, options);
   if (failed(plain))
     return failure();

@@ -223,6 +223,53 @@ def PlanWorkspacePass : Pass<"tir-plan-workspace", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }
 
+def CheckGpuOpsPass : Pass<"tir-check-gpu-ops", "::mlir::ModuleOp"> {
+  let summary = "Not public: check a program's own use of the gpu dialect";
+  let description = [{
+    Tokens are dropped, since all work goes to one stream. Each `gpu.memcpy` gets
+    a check of its sizes. If the program manages GPU memory itself, the host may
+    not touch a buffer from `gpu.alloc`, nor a kernel one of the host's that is
+    not registered. This runs before `--tir-to-gpu`, whose kernels may use either.
+  }];
+  let dependentDialects = [
+    "::mlir::gpu::GPUDialect", "::mlir::LLVM::LLVMDialect", "::mlir::tir::TirDialect"
+  ];
+}
+
+def LowerGpuMemoryPass : Pass<"tir-lower-gpu-memory", "::mlir::ModuleOp"> {
+  let summary = "Not public: call the runtime for gpu.alloc and the like";
+  let description = [{
+    In a program that manages GPU memory itself, the runtime knows where each
+    buffer is. A launch, a loop of the host or a call of outside code gets copies
+    of the buffers that are on the other side. A buffer on the heap that only
+    kernels use is allocated on the GPU.
+  }];
+  let options = [
+    Option<"emulated", "emulated", "bool", "false", "Call the emulator">
+  ];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::tir::TirDialect"];
+}
+
+def InsertGpuMemoryPass : Pass<"tir-insert-gpu-memory", "::mlir::ModuleOp"> {
+  let summary = "Not public: give the buffers of our kernels to gpu.alloc";
+  let description = [{
+    This follows `--tir-to-gpu=for-upstream`. A temporary or a result becomes a
+    `gpu.alloc`, which is `host_shared` if the host uses it too. A constant is
+    copied to one. A load or a store of the host on an argument becomes a kernel,
+    and a launch is skipped if its grid is empty.
+  }];
+  let dependentDialects = ["::mlir::gpu::GPUDialect", "::mlir::scf::SCFDialect"];
+}
+
+def ConvertToUpstreamPass : Pass<"tir-to-upstream", "::mlir::ModuleOp"> {
+  let summary = "Not public: remove what lowering has left of the tir dialect";
+  let description = [{
+    Each `tir.check` becomes a `cf.assert`, whose text has `?` for the values
+    that are not constant. All `tir.*` attributes go. Any other tir op is an error.
+  }];
+  let dependentDialects = ["::mlir::cf::ControlFlowDialect"];
+}
+
 def ConvertToGPUPass : Pass<"tir-to-gpu", "::mlir::ModuleOp"> {
   let summary = "Not public: lower tir to gpu.launch, and the rest to scf";
   let description = [{
@@ -231,6 +278,10 @@ def ConvertToGPUPass : Pass<"tir-to-gpu", "::mlir::ModuleOp"> {
     and any other nest on buffers, with one thread. [GPUs](../gpu.md) has the
     rules. It needs `--tir-verify` and `--tir-place-buffers` to have run.
   }];
+  let options = [
+    Option<"forUpstream", "for-upstream", "bool", "false",
+           "Take only functions with tir ops, and leave checks inside kernels">
+  ];
   let dependentDialects = [
     "::mlir::func::FuncDialect", "::mlir::gpu::GPUDialect", "::mlir::LLVM::LLVMDialect",
     "::mlir::math::MathDialect", "::mlir::nvgpu::NVGPUDialect", "::mlir::NVVM::NVVMDialect",
@@ -244,6 +295,11 @@ def OutlineKernelsPass : Pass<"tir-outline-kernels", "::mlir::ModuleOp"> {
     The module gets the chip as its target, and copies of the functions that the
     kernels call.
   }];
+  let options = [
+    Option<"forUpstream", "for-upstream", "bool", "false",
+           "Take only the launches that --tir-to-gpu=for-upstream has been "
+           "through, and name no target">
+  ];
   let dependentDialects = [
     "::mlir::cf::ControlFlowDialect", "::mlir::gpu::GPUDialect", "::mlir::NVVM::NVVMDialect"
   ];
@@ -374,6 +430,22 @@ def StripPathsPass : Pass<"tir-strip-paths", "::mlir::ModuleOp"> {
     Messages and OpenMP's tables hold locations. After this pass, code does not
     depend on where its source was.
   }];
+  let options = [
+    Option<"forDebugInfo", "for-debug-info", "bool", "false",
+           "Keep each folder where only --tir-add-debug-info looks">
+  ];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+}
+
+def AddDebugInfoPass : Pass<"tir-add-debug-info", "::mlir::ModuleOp"> {
+  let summary = "Not public: have locations become the line tables of the code";
+  let description = [{
+    Each function gets a subprogram, and each op one line: the first in its
+    location, or else that of the op before it. Upstream's
+    `--ensure-debug-info-scope-on-llvm-func` leaves an op with several lines to
+    LLVM, which merges them into none.
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }
 
 def LowerChecksPass : Pass<"tir-lower-checks", "::mlir::ModuleOp"> {

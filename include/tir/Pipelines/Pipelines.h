@@ -158,6 +158,10 @@ struct CompileOptions : PrepareOptions {
       *this, "strip-paths",
       llvm::cl::desc("Name a file without its folder in run-time messages"),
       llvm::cl::init(false)};
+  Option<bool> debugInfo{
+      *this, "debug-info",
+      llvm::cl::desc("Keep source lines, for debuggers and profilers"),
+      llvm::cl::init(false)};
 };
 
 using ToLLVMOptions = CompileOptions;
@@ -186,8 +190,16 @@ void buildPreparedToNVVMPipeline(OpPassManager &pm,
 /// The same, after `buildPreparePipeline`.
 void buildToNVVMPipeline(OpPassManager &pm, const CompileOptions &options);
 
-/// Registers `--tir-prepare-pipeline`, `--tir-to-llvm-pipeline` and
-/// `--tir-to-nvvm-pipeline`.
+/// Schedules a prepared module for an NVIDIA GPU, and lowers it to upstream's
+/// `gpu.launch_func` and `gpu.module`. Nothing of tir or its runtime is left.
+void buildPreparedToGPUPipeline(OpPassManager &pm,
+                                const CompileOptions &options);
+
+/// The same, after `buildPreparePipeline`.
+void buildToGPUPipeline(OpPassManager &pm, const CompileOptions &options);
+
+/// Registers `--tir-prepare-pipeline`, `--tir-to-llvm-pipeline`,
+/// `--tir-to-nvvm-pipeline` and `--tir-to-gpu-pipeline`.
 void registerPipelines();
 
 } // namespace mlir::tir

@@ -22,6 +22,7 @@ tir_add_library(TirCodegenCommon
   StackBuffers.cpp
   TirToLinalg.cpp
   TirToSCF.cpp
+  ToUpstream.cpp
   Unroll.cpp
   LINK TirConversion TirSchedule
 )

@@ -61,10 +61,15 @@ static void limitSize(memref::AllocaOp stack, const IndexExpr &bytes) {
                   ValueRange());
 }
 
+static bool isInKernel(Operation *op) {
+  return op->getParentOfType<gpu::LaunchOp>() ||
+         op->getParentOfType<gpu::GPUModuleOp>();
+}
+
 void tir::limitStackBuffers(Operation *root) {
   DenseMap<Operation *, int64_t> frameBytes;
   root->walk([&](memref::AllocaOp stack) {
-    if (stack->getParentOfType<gpu::LaunchOp>())
+    if (isInKernel(stack))
       return;
     Type element = stack.getType().getElementType();
     // No descriptor of a memref that is an element is larger than this guess.
@@ -97,8 +102,7 @@ void tir::releaseDescriptors(Operation *root) {
   auto isUnranked = llvm::IsaPred<UnrankedMemRefType>;
   root->walk([&](Block *body) {
     if (!isa<LoopLikeOpInterface>(body->getParentOp()) ||
-        body->getParentOp()->getParentOfType<gpu::LaunchOp>() ||
-        !body->mightHaveTerminator() ||
+        isInKernel(body->getParentOp()) || !body->mightHaveTerminator() ||
         llvm::any_of(body->getTerminator()->getOperandTypes(),
                      llvm::IsaPred<BaseMemRefType>))
       return;

@@ -16,6 +16,11 @@ tir_add_library(TirCodegenGpu
   Kernel/TensorCores.cpp
   Kernel/TirToGPU.cpp
   Kernel/VirtualThreads.cpp
+  Memory/BufferUses.cpp
+  Memory/CheckGpuOps.cpp
+  Memory/InsertGpuMemory.cpp
+  Memory/LowerGpuMemory.cpp
+  Memory/ViewTable.cpp
   NVVM/DeviceMemory.cpp
   NVVM/EmbedKernels.cpp
   NVVM/EmulateKernels.cpp

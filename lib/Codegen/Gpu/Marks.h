@@ -12,6 +12,7 @@ inline constexpr llvm::StringLiteral kUnalignedMark = "tir.unaligned";
 /// On a launch, which hands it on to its kernel: the value of `kResidentKey`.
 inline constexpr llvm::StringLiteral kResidentMark = "nvvm.minctasm";
 
+inline constexpr llvm::StringLiteral kOnGpuMark = "tir.on_gpu";
 inline constexpr llvm::StringLiteral kFailureMark = "tir.failure";
 inline constexpr llvm::StringLiteral kBuffersMark = "tir.buffers";
 

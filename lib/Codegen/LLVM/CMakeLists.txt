@@ -9,7 +9,7 @@ tir_add_library(TirCodegenLLVM
   Messages.cpp
   Object.cpp
   PlanWorkspace.cpp
-  StripPaths.cpp
+  SourceLines.cpp
   Support.cpp
   WideCalls.cpp
   Wrappers.cpp

@@ -66,7 +66,8 @@ struct Format {
 
 SmallVector<Value> tir::formatMessage(Support &support, OpBuilder &builder,
                                       CheckOp check) {
-  if (check->hasAttr(kRelayMark) && check.getValues().size() == 1)
+  bool isRelay = check->hasAttr(kRelayMark) && check.getValues().size() == 1;
+  if (isRelay && check.getMessage() == "{}")
     return {support.getString(builder, check.getLoc(), "%s"),
             check.getValues().front()};
   Format format = {support, builder, check.getLoc(), {}, {}};
@@ -75,6 +76,9 @@ SmallVector<Value> tir::formatMessage(Support &support, OpBuilder &builder,
                     Twine(place.getLine()) + ":" + Twine(place.getColumn()) +
                     ": ")
                        .str());
+  if (isRelay)
+    return {support.getString(builder, check.getLoc(), format.text + "%s"),
+            check.getValues().front()};
   format.addText("error: ");
   SmallVector<std::string> pieces = check.getMessagePieces();
   for (auto [piece, value] : llvm::zip(pieces, check.getValues())) {

@@ -17,6 +17,9 @@ namespace mlir::tir {
 inline constexpr StringLiteral kWorkspaceAllocFunction = "tir.temporary.alloc";
 inline constexpr StringLiteral kWorkspaceFreeFunction = "tir.temporary.free";
 
+/// A module declares this exactly if its program manages GPU memory itself.
+inline constexpr StringLiteral kGpuEndFunction = "tirGpuEnd";
+
 /// Calls support routines from a module, and copies in those that it calls.
 class Support {
 public:

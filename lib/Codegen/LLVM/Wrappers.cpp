@@ -107,6 +107,8 @@ void tir::buildEntryPoint(Support &support, LLVM::LLVMFuncOp function,
     function.setPassthroughAttr(builder.getStrArrayAttr({kWideEntryAttr}));
 
   builder.setInsertionPointToStart(call.onFailure);
+  if (support.symbols.lookup(kGpuEndFunction))
+    support.call(builder, loc, "tirGpuAbandon", {});
   support.call(builder, loc, "tir.unwind",
                {call.context, function.getArgument(1)});
   leave(1);

@@ -2,6 +2,7 @@
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
+#include "Codegen/Gpu/Memory/BufferUses.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Target/Cpu.h"
 #include "tir/Target/Gpu.h"
@@ -13,6 +14,16 @@ namespace mlir::tir {
 
 using namespace mlir;
 using namespace mlir::tir;
+
+static LogicalResult checkNeedsNoGpu(ModuleOp module) {
+  Operation *op = findGpuOp(module);
+  if (!op)
+    return success();
+  return emitError(op->getLoc())
+         << "'" << op->getName()
+         << "' needs a GPU, and the target is the CPU; use --target cuda, or "
+            "--target cuda-emu on a machine that has none";
+}
 
 namespace {
 struct SetTarget : tir::impl::SetTargetPassBase<SetTarget> {
@@ -34,7 +45,8 @@ struct SetTarget : tir::impl::SetTargetPassBase<SetTarget> {
           StringAttr::get(&getContext(), chip == "any"
                                              ? StringRef(Gpu::kDefault)
                                              : StringRef(chip)));
-    if (failed(Cpu::of(getOperation())) || failed(Gpu::of(getOperation())))
+    if (failed(Cpu::of(getOperation())) || failed(Gpu::of(getOperation())) ||
+        (chip == "none" && failed(checkNeedsNoGpu(getOperation()))))
       signalPassFailure();
   }
 };

@@ -53,7 +53,8 @@ llvm::Error tir::linkRuntimes(llvm::Module &module, const Cpu &cpu) {
   if (module.getFunction("tirCudaUnload"))
     parts.push_back(triple.isX86() ? getBytes(kX86Cuda)
                                    : getBytes(kAArch64Cuda));
-  if (module.getFunction("tirEmulatorLaunch")) {
+  if (module.getFunction("tirEmulatorLaunch") ||
+      module.getFunction("tirEmulatorBegin")) {
     if (!cpu.hasHostArchitecture())
       return llvm::createStringError(
           "a library for cuda-emu can only be for this machine's architecture");

@@ -1,6 +1,7 @@
 //===- Buffers.cpp - Memory on the GPU ------------------------------------===//
 
 #include "Driver.h"
+#include "Residency.h"
 
 namespace tir_runtime::cuda {
 
@@ -56,6 +57,15 @@ Problem tirCudaCopy(const char *where, void *to, const void *from, size_t bytes,
   if (direction != Direction::WithinDevice)
     session.call(driver.cuStreamSynchronize, session.stream);
   return session.finish();
+}
+
+Problem tirCudaBegin(View *arguments, int64_t count) {
+  static constexpr Memory kMemory = {
+      allocate, [](void *block) { release(block, getQueue()); },
+      [](void *to, const void *from, size_t bytes, Direction direction) {
+        return tirCudaCopy("", to, from, bytes, direction);
+      }};
+  return beginFunction(kMemory, arguments, count);
 }
 
 namespace {

@@ -61,6 +61,8 @@ Problem tirCudaCopy(const char *where, void *to, const void *from, size_t bytes,
 /// The GPU's copy of the global at `data`, which is made on first use.
 Problem tirCudaFindGlobal(const char *where, Image *image, const void *data,
                           size_t bytes, void **copy);
+/// As `synchronize`. Its problem has no place.
+Problem tirCudaWait();
 /// If these fail, `enter` says why.
 void *tirCudaAllocate(size_t bytes);
 void tirCudaFree(void *block);

@@ -10,6 +10,8 @@ Problem synchronize() {
   return session.finish();
 }
 
+Problem tirCudaWait() { return synchronize(); }
+
 Problem orderAfter(const Queue &first, void *next) {
   if (first.stream == next)
     return nullptr;

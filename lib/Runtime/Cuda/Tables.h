@@ -5,10 +5,44 @@
 
 #include <stdint.h>
 
+namespace tir_runtime {
+struct Descriptor;
+} // namespace tir_runtime
+
 namespace tir_runtime::cuda {
 
 // NOLINTNEXTLINE(performance-enum-size): compiled code passes this width.
 enum class Direction : int64_t { ToDevice, ToHost, WithinDevice };
+
+// NOLINTNEXTLINE(performance-enum-size): compiled code passes this width.
+enum class Side : int64_t { Host, Gpu };
+
+/// What a buffer is. The first three are on the GPU.
+// NOLINTNEXTLINE(performance-enum-size): compiled code passes this width.
+enum class Residence : int64_t {
+  /// From `gpu.alloc`.
+  Device,
+  /// From `memref.alloc`, and only for kernels; or a copy for one launch.
+  Temporary,
+  Argument,
+  /// From `gpu.alloc host_shared`; or a copy for the host.
+  Shared,
+  Registered
+};
+
+struct Record;
+
+/// A memref that is shown to the functions of Residency.h.
+struct View {
+  int64_t rank;
+  Descriptor *descriptor;
+  int64_t elementBytes, isWritten;
+  /// The runtime's own, while the view points at a copy: its former `aligned`,
+  /// how far that has moved, and the copy.
+  char *original;
+  int64_t shift;
+  Record *copy;
+};
 
 struct Loaded;
 

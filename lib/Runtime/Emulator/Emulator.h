@@ -38,6 +38,9 @@ int32_t tirEmulatorGetIndex(Register which);
 void *tirEmulatorFindShared(int64_t number);
 void tirEmulatorSyncBlock(int32_t site);
 void tirEmulatorExit(int32_t isFailure);
+/// CUDA's `vprintf`: `values` lie one after the other, each aligned to its
+/// size.
+int32_t tirEmulatorPrint(const char *format, const char *values);
 
 void tirEmulatorSyncWarp(int32_t site, uint32_t mask);
 /// The value, and in bit 32 whether its lane was in range.

@@ -156,16 +156,24 @@ class Module:
     inspect_source = get_source
 
     def export_library(
-        self, file_name: _Path, *, header: _Path | None = None, prefix: str | None = None
+        self,
+        file_name: _Path,
+        *,
+        header: _Path | None = None,
+        prefix: str | None = None,
+        debug: bool = False,
     ) -> None:
         """Write what `tir-compile` would: a shared library, or what `.o`, `.ll` or `.s` stands for.
 
-        Its symbols start with `prefix`, by default "kernel" for "libkernel.so".
+        Its symbols start with `prefix`, by default "kernel" for "libkernel.so". `debug` keeps the
+        lines of the source, as `tir-compile -g` does.
         """
         if header and os.path.realpath(header) == os.path.realpath(file_name):
             raise ValueError("the code and the header would go to one file")
         paths = _encode(file_name), _encode(header or "")
-        _core.export_library(*self._get_recipe(), *paths, prefix, self._origin.more_names)
+        module, options = self._get_recipe()
+        options = options.replace(debug_info=bool(debug))
+        _core.export_library(module, options, *paths, prefix, self._origin.more_names)
 
     def time_evaluator(
         self,

@@ -8,6 +8,7 @@
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -150,7 +151,8 @@ bool tir::isUncheckable(Operation *op) {
   if (auto free = dyn_cast<memref::DeallocOp>(op))
     return findUseAfter(free) != nullptr;
   return !getBufferOperand(op) && !isHazard(op) &&
-         !isa<memref::CopyOp, memref::PrefetchOp, linalg::LinalgOp>(op) &&
+         !isa<memref::CopyOp, memref::PrefetchOp, linalg::LinalgOp,
+              gpu::MemcpyOp, gpu::MemsetOp>(op) &&
          llvm::any_of(op->getOperands(), [&](Value buffer) {
            return isa<BaseMemRefType>(buffer.getType()) &&
                   (hasEffect<MemoryEffects::Read>(op, buffer) ||

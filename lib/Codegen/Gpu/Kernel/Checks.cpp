@@ -23,8 +23,6 @@ static int64_t countWords(Type type) {
 }
 
 static void writeRecord(CheckOp check, int64_t number, Value record) {
-  IRRewriter rewriter(check);
-  widenValues(rewriter, check);
   ImplicitLocOpBuilder b(check.getLoc(), check);
   auto word = [&](int64_t value) -> Value {
     return arith::ConstantIntOp::create(b, value, 64);
@@ -74,10 +72,68 @@ static void readRecord(ImplicitLocOpBuilder b, CheckOp check, int64_t number,
   CheckOp::create(b, isOther, check.getMessage(), values);
 }
 
-void tir::reportChecks(gpu::LaunchOp launch) {
+/// Whether `op` is a check, or a call that may come to one.
+static bool reachesCheck(Operation *op, DenseSet<Operation *> &seen) {
+  auto call = dyn_cast<func::CallOp>(op);
+  Operation *callee = call ? call.resolveCallable() : nullptr;
+  return isa<CheckOp>(op) || (callee && seen.insert(callee).second &&
+                              findInside(callee, [&](Operation *inner) {
+                                return reachesCheck(inner, seen);
+                              }));
+}
+
+/// Only the kernel itself has the record, so it takes in the functions that can
+/// fail. A recursive one stays, and is refused with all else that is not LLVM.
+static void inlineCheckedCalls(Operation *root, unsigned depth = 0) {
+  constexpr unsigned kMaxDepth = 8;
+  SmallVector<func::CallOp> calls;
+  root->walk([&](func::CallOp call) { calls.push_back(call); });
+  for (func::CallOp call : calls) {
+    if (DenseSet<Operation *> seen;
+        depth == kMaxDepth || !reachesCheck(call, seen))
+      continue;
+    IRRewriter rewriter(call);
+    auto callee = cast<func::FuncOp>(call.resolveCallable());
+    auto copy = scf::ExecuteRegionOp::create(rewriter, call.getLoc(),
+                                             call.getResultTypes());
+    IRMapping mapping;
+    mapping.map(callee.getArguments(), call.getOperands());
+    callee.getBody().cloneInto(&copy.getRegion(), mapping);
+    for (auto exit : llvm::to_vector(copy.getRegion().getOps<func::ReturnOp>()))
+      IRRewriter(exit).replaceOpWithNewOp<scf::YieldOp>(exit,
+                                                        exit.getOperands());
+    rewriter.replaceOp(call, copy);
+    inlineCheckedCalls(copy, depth + 1);
+  }
+}
+
+/// Makes a record before `launch`, and reads it afterwards.
+static Value addRecord(Operation *launch, MemRefType type,
+                       ArrayRef<CheckOp> checks) {
+  ImplicitLocOpBuilder b(launch->getLoc(), launch);
+  Value record =
+      AllocBufferOp::create(b, type, "failure", Scope::Global, ValueRange());
+  Value zero = arith::ConstantIntOp::create(b, 0, 64);
+  StoreOp::create(b, zero, record, IndexExpr(kTaken));
+  b.setInsertionPointAfter(launch);
+  Value isTaken =
+      arith::CmpIOp::create(b, arith::CmpIPredicate::ne,
+                            LoadOp::create(b, record, IndexExpr(kTaken)), zero);
+  b.setInsertionPointToStart(scf::IfOp::create(b, isTaken).thenBlock());
+  for (auto [number, check] : llvm::enumerate(checks))
+    readRecord(b, check, static_cast<int64_t>(number), record);
+  return record;
+}
+
+/// `kernel` is a `gpu.launch`, or a `gpu.func` that `launches` start.
+static void reportChecksIn(Operation *kernel,
+                           ArrayRef<gpu::LaunchFuncOp> launches) {
+  inlineCheckedCalls(kernel);
   SmallVector<CheckOp> checks;
   int64_t size = kValues;
-  launch.walk([&](CheckOp check) {
+  kernel->walk([&](CheckOp check) {
+    IRRewriter rewriter(check);
+    widenValues(rewriter, check);
     checks.push_back(check);
     size = std::max(
         size,
@@ -86,19 +142,48 @@ void tir::reportChecks(gpu::LaunchOp launch) {
   });
   if (checks.empty())
     return;
-  ImplicitLocOpBuilder b(launch.getLoc(), launch);
-  Value record = AllocBufferOp::create(b, MemRefType::get(size, b.getI64Type()),
-                                       "failure", Scope::Global, ValueRange());
-  Value zero = arith::ConstantIntOp::create(b, 0, 64);
-  StoreOp::create(b, zero, record, IndexExpr(kTaken));
-  b.setInsertionPointAfter(launch);
-  Value isTaken =
-      arith::CmpIOp::create(b, arith::CmpIPredicate::ne,
-                            LoadOp::create(b, record, IndexExpr(kTaken)), zero);
-  b.setInsertionPointToStart(scf::IfOp::create(b, isTaken).thenBlock());
+  auto type = MemRefType::get(size, Builder(kernel).getI64Type());
+  Value record;
+  if (auto function = dyn_cast<gpu::GPUFuncOp>(kernel)) {
+    unsigned last = function.getNumArguments();
+    (void)function.insertArgument(last, type, {}, kernel->getLoc());
+    record = function.getArgument(last);
+    for (gpu::LaunchFuncOp launch : launches)
+      launch.getKernelOperandsMutable().append(addRecord(launch, type, checks));
+  } else {
+    record = addRecord(kernel, type, checks);
+  }
   for (auto [number, check] : llvm::enumerate(checks)) {
     writeRecord(check, static_cast<int64_t>(number), record);
-    readRecord(b, check, static_cast<int64_t>(number), record);
     check.erase();
   }
+}
+
+/// The checks in these could not be lowered.
+static void eraseUnusedHelpers(gpu::GPUModuleOp device) {
+  for (bool hasErased = true; std::exchange(hasErased, false);) {
+    for (auto helper : llvm::to_vector(device.getOps<func::FuncOp>())) {
+      if (helper.symbolKnownUseEmpty(device)) {
+        helper.erase();
+        hasErased = true;
+      }
+    }
+  }
+}
+
+void tir::reportChecks(ModuleOp module) {
+  SymbolTableCollection symbols;
+  DenseMap<Operation *, SmallVector<gpu::LaunchFuncOp>> launches;
+  SmallVector<Operation *> kernels;
+  module.walk([&](Operation *op) {
+    if (auto launch = dyn_cast<gpu::LaunchFuncOp>(op))
+      launches[symbols.lookupNearestSymbolFrom(op, launch.getKernel())]
+          .push_back(launch);
+    else if (isa<gpu::LaunchOp, gpu::GPUFuncOp>(op))
+      kernels.push_back(op);
+  });
+  for (Operation *kernel : kernels)
+    reportChecksIn(kernel, launches.lookup(kernel));
+  for (auto device : module.getOps<gpu::GPUModuleOp>())
+    eraseUnusedHelpers(device);
 }

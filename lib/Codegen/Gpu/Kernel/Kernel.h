@@ -185,8 +185,8 @@ void straighten(const Kernel &kernel);
 /// when the buffers are aligned.
 LogicalResult emitLaunches(const Kernel &kernel, const Gpu &gpu);
 
-/// Has the host report the checks that fail in `launch`.
-void reportChecks(gpu::LaunchOp launch);
+/// Has the host report the checks that fail in the kernels of `module`.
+void reportChecks(ModuleOp module);
 
 } // namespace mlir::tir
 

@@ -5,6 +5,7 @@
 #include "Accesses.h"
 #include "Codegen/Common/TirToSCF.h"
 #include "Codegen/Gpu/Marks.h"
+#include "Codegen/Gpu/Memory/BufferUses.h"
 
 #include "Codegen/Common/Blocks.h"
 #include "Codegen/Common/Buffers.h"
@@ -36,7 +37,7 @@ static bool isConcurrent(Operation *op) {
 
 static bool isOnDevice(Operation *op) {
   while ((op = op->getParentOp()))
-    if (isa<gpu::LaunchOp>(op) || isConcurrent(op))
+    if (isa<gpu::LaunchOp, gpu::GPUModuleOp>(op) || isConcurrent(op))
       return true;
   return false;
 }
@@ -66,7 +67,7 @@ static Operation *findHostOp(Operation *root) {
   }
   return findInside(root, [](Operation *op) {
     auto stack = dyn_cast<memref::AllocaOp>(op);
-    return isa<gpu::LaunchOp, memref::AllocOp, memref::DeallocOp,
+    return isa<gpu::AsyncOpInterface, memref::AllocOp, memref::DeallocOp,
                memref::CopyOp>(op) ||
            (stack && !stack.getType().hasStaticShape()) ||
            llvm::any_of(op->getOperandTypes(),
@@ -75,12 +76,14 @@ static Operation *findHostOp(Operation *root) {
 }
 
 /// Whether `op`, in which nothing is concurrent, is better run by one thread
-/// of the GPU than by the host, which would copy each element.
-static bool suitsOneThread(Operation *op) {
+/// of the GPU than by the host, which would copy each element. With
+/// `managesMemory`, the program's own loops are meant for the host.
+static bool suitsOneThread(Operation *op, bool managesMemory) {
   auto isOnHost = [](const Access &access) {
     Value root = getRootBuffer(access.buffer);
     return isConstantGlobal(root) ||
-           (isAllocation(root) && !root.getDefiningOp<memref::AllocOp>() &&
+           (isAllocation(root) &&
+            !isa<memref::AllocOp, gpu::AllocOp>(root.getDefiningOp()) &&
             cast<MemRefType>(root.getType()).hasStaticShape() &&
             cast<MemRefType>(root.getType()).getNumElements() <= 1024 &&
             isOnlyForHost(root));
@@ -89,8 +92,10 @@ static bool suitsOneThread(Operation *op) {
     auto alloc = dyn_cast<AllocBufferOp>(inner);
     return alloc && !alloc.getType().hasStaticShape();
   };
-  return op->getNumResults() == 0 &&
-         findInside(op, llvm::IsaPred<LoopLikeOpInterface>) &&
+  auto isLoop = [&](Operation *inner) {
+    return managesMemory ? isa<ForOp>(inner) : isa<LoopLikeOpInterface>(inner);
+  };
+  return op->getNumResults() == 0 && findInside(op, isLoop) &&
          !findHostOp(op) && !findInside(op, isDynamic) &&
          !llvm::all_of(collectAccesses(op), isOnHost);
 }
@@ -118,7 +123,8 @@ static void warnOfOneThread(Operation *op) {
 }
 
 /// Collects the outermost ops, of `op` and those in it, that are to be kernels.
-static void findKernels(Operation &op, SmallVectorImpl<Operation *> &roots) {
+static void findKernels(Operation &op, bool managesMemory,
+                        SmallVectorImpl<Operation *> &roots) {
   if (op.getNumRegions() == 0 || isa<gpu::LaunchOp>(op))
     return;
   auto loop = dyn_cast<ForOp>(op);
@@ -148,30 +154,34 @@ static void findKernels(Operation &op, SmallVectorImpl<Operation *> &roots) {
   if (isBound && !obstacle) {
     roots.push_back(loop);
   } else if (!isa<func::FuncOp>(op) && !findInside(&op, isConcurrent) &&
-             suitsOneThread(&op)) {
+             suitsOneThread(&op, managesMemory)) {
     warnOfOneThread(&op);
     roots.push_back(&op);
   } else {
     for (Region &region : op.getRegions())
       for (Operation &inner : region.getOps())
-        findKernels(inner, roots);
+        findKernels(inner, managesMemory, roots);
   }
 }
 
-/// Replaces `copy` by loops with a thread for each element.
-static void expandCopy(memref::CopyOp copy) {
+/// Replaces `copy`, if it is a `memref.copy` or a `gpu.memset`, by loops with a
+/// thread for each element.
+static void expandCopy(Operation *copy) {
   constexpr int64_t kThreads = 256;
-  auto type = dyn_cast<MemRefType>(copy.getSource().getType());
-  if (!type || !isa<MemRefType>(copy.getTarget().getType()) ||
+  auto fill = dyn_cast<gpu::MemsetOp>(copy);
+  if (!(isa<memref::CopyOp>(copy) ||
+        (fill && copy->getNumOperands() == 2 && !fill.getAsyncToken())) ||
+      llvm::any_of(copy->getOperandTypes(),
+                   llvm::IsaPred<UnrankedMemRefType>) ||
       copy->getParentOfType<gpu::LaunchOp>())
     return;
-  SmallVector<IndexExpr> shape = getShape(copy.getSource());
+  SmallVector<IndexExpr> shape = getShape(copy->getOperand(0));
   IndexExpr count = 1;
   for (IndexExpr &size : shape) {
     size = toStorable(size, copy);
     count = count * size;
   }
-  ImplicitLocOpBuilder b(copy.getLoc(), copy);
+  ImplicitLocOpBuilder b(copy->getLoc(), copy);
   auto open = [&](const IndexExpr &extent, StringRef thread) {
     auto loop = ForOp::create(b, "copy", extent);
     if (!isOnDevice(copy)) {
@@ -190,10 +200,11 @@ static void expandCopy(memref::CopyOp copy) {
     indices[dim] = IndexOp::create(b, position.mod(shape[dim]));
     position = position.floorDiv(shape[dim]);
   }
-  memref::StoreOp::create(b,
-                          memref::LoadOp::create(b, copy.getSource(), indices),
-                          copy.getTarget(), indices);
-  copy.erase();
+  Value element = fill
+                      ? fill.getValue()
+                      : memref::LoadOp::create(b, copy->getOperand(0), indices);
+  memref::StoreOp::create(b, element, copy->getOperand(fill ? 0 : 1), indices);
+  copy->erase();
 }
 
 /// A buffer that the GPU may use cannot be on the stack.
@@ -275,9 +286,10 @@ static FailureOr<bool> lowerKernel(Operation *root, const Gpu &gpu) {
 }
 
 /// Replaces each kernel in `op` by its launch.
-static LogicalResult lowerKernelsIn(Operation &op, const Gpu &gpu) {
+static LogicalResult lowerKernelsIn(Operation &op, const Gpu &gpu,
+                                    bool managesMemory) {
   SmallVector<Operation *> roots;
-  findKernels(op, roots);
+  findKernels(op, managesMemory, roots);
   for (Operation *root : roots) {
     Operation *before = root->getPrevNode();
     FailureOr<bool> isLowered = lowerKernel(root, gpu);
@@ -291,33 +303,71 @@ static LogicalResult lowerKernelsIn(Operation &op, const Gpu &gpu) {
       root->getPrevNode()->dropAllDefinedValueUses();
       root->getPrevNode()->erase();
     }
-    if (failed(lowerKernelsIn(*root, gpu)))
+    if (failed(lowerKernelsIn(*root, gpu, managesMemory)))
       return failure();
   }
   return success();
 }
 
+/// Whether `function` is ours to lower: it took a tensor, holds a tir op or
+/// calls a kernel.
+static bool isTirFunction(func::FuncOp function) {
+  return llvm::any_of(function.getArguments(),
+                      [](Value argument) {
+                        return getArgumentAttr(argument, kReadOnlyAttr);
+                      }) ||
+         findInside(function, [](Operation *op) {
+           auto call = dyn_cast<func::CallOp>(op);
+           return isa_and_nonnull<TirDialect>(op->getDialect()) ||
+                  (call && call.resolveCallable()->hasAttr(kKernelAttr));
+         });
+}
+
 namespace {
 struct ConvertToGPU : tir::impl::ConvertToGPUPassBase<ConvertToGPU> {
+  using Base::Base;
+
+  /// `root` is the module, or an op directly in it.
+  LogicalResult lower(Operation *root, const Gpu &gpu, bool managesMemory) {
+    root->walk(expandCopy);
+    lowerBlocks(root, /*keepBindings=*/true);
+    compactTemporaries(root);
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      if (root->isAncestor(function) &&
+          failed(lowerKernelsIn(*function, gpu, managesMemory)))
+        return failure();
+    if (!forUpstream)
+      reportChecks(getOperation());
+    root->walk([](ForOp loop) { unbind(loop); });
+    boundIndices(root);
+    root->walk(leaveStack);
+    allocateBuffers(root, [](AllocBufferOp alloc) {
+      return isOnDevice(alloc) || isOnlyForHost(alloc);
+    });
+    lowerToSCF(root);
+    return success();
+  }
+
   void runOnOperation() override {
     ModuleOp module = getOperation();
     FailureOr<Gpu> gpu = Gpu::of(module);
     if (failed(gpu))
       return signalPassFailure();
-    module.walk(expandCopy);
-    lowerBlocks(module, /*keepBindings=*/true);
-    compactTemporaries(module);
-    for (auto function : module.getOps<func::FuncOp>())
-      if (failed(lowerKernelsIn(*function, *gpu)))
+    bool managesMemory = managesGpuMemory(module);
+    if (!forUpstream)
+      return failed(lower(module, *gpu, managesMemory)) ? signalPassFailure()
+                                                        : void();
+    for (auto function : module.getOps<func::FuncOp>()) {
+      if (function.isExternal() || !isTirFunction(function))
+        continue;
+      function->setAttr(kOnGpuMark, UnitAttr::get(&getContext()));
+      if (failed(lower(function, *gpu, managesMemory)))
         return signalPassFailure();
-    module.walk(reportChecks);
-    module.walk([](ForOp loop) { unbind(loop); });
-    boundIndices(module);
-    module.walk(leaveStack);
-    allocateBuffers(module, [](AllocBufferOp alloc) {
-      return isOnDevice(alloc) || isOnlyForHost(alloc);
-    });
-    lowerToSCF(module);
+    }
+    // The program's own kernels may have got checks.
+    for (auto device : module.getOps<gpu::GPUModuleOp>())
+      if (failed(lower(device, *gpu, managesMemory)))
+        return signalPassFailure();
   }
 };
 } // namespace

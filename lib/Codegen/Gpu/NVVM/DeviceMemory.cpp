@@ -2,6 +2,7 @@
 
 #include "tir/Codegen/Passes.h"
 
+#include "Codegen/LLVM/Support.h"
 #include "HostCode.h"
 #include "Runtime/Cuda/Tables.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
@@ -161,6 +162,8 @@ private:
 
 struct UseDeviceMemory : tir::impl::UseDeviceMemoryPassBase<UseDeviceMemory> {
   void runOnOperation() override {
+    if (getOperation().lookupSymbol(kGpuEndFunction))
+      return;
     Rewriter rewriter(getOperation());
     for (auto function : getOperation().getOps<func::FuncOp>())
       if (failed(rewriter.run(function)))

@@ -82,6 +82,9 @@ Value Emulation::roundToBFloat(Value value, Type type) {
 
 LogicalResult Emulation::replaceMath(LLVM::CallOp call) {
   StringRef name = call.getCallee().value_or("");
+  if (name == "vprintf")
+    return finish(call, this->call("tirEmulatorPrint", getI32Type(),
+                                   call.getArgOperands()));
   if (!name.consume_front("__nv_"))
     return success();
   name.consume_front("fast_");

@@ -92,11 +92,16 @@ Value HostBuilder::call(StringRef name, Type result, ValueRange arguments) {
 void HostBuilder::callChecked(StringRef name, ValueRange arguments) {
   SmallVector<Value> all = {createAddress(addText(formatPlace(getLoc())))};
   llvm::append_range(all, arguments);
-  Value text = LLVM::PtrToIntOp::create(*this, getI64Type(),
-                                        call(name, getPointerType(), all));
+  relay(call(name, getPointerType(), all), "{}");
+}
+
+void HostBuilder::checkHere(Value problem) { relay(problem, "here: {}"); }
+
+void HostBuilder::relay(Value problem, StringRef message) {
+  Value text = LLVM::PtrToIntOp::create(*this, getI64Type(), problem);
   Value isNull = LLVM::ICmpOp::create(*this, LLVM::ICmpPredicate::eq, text,
                                       createInteger(0));
-  CheckOp::create(*this, isNull, "{}", text)
+  CheckOp::create(*this, isNull, message, text)
       ->setAttr(kRelayMark, getUnitAttr());
 }
 

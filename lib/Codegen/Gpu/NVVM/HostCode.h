@@ -46,6 +46,9 @@ public:
   /// Calls one that takes the place first, and returns null or a diagnostic;
   /// and fails the call in that case.
   void callChecked(StringRef name, ValueRange arguments);
+  /// Fails the call unless `problem`, a diagnostic with no place, is null. The
+  /// place is added when checks are lowered.
+  void checkHere(Value problem);
 
   /// These return the name of a new global. A text gets a 0 at its end.
   StringRef addText(StringRef text);
@@ -57,6 +60,7 @@ public:
   SymbolTable symbols;
 
 private:
+  void relay(Value problem, StringRef message);
   LLVM::GlobalOp createTable(StringRef name, ArrayRef<Word> words);
 
   llvm::StringMap<StringRef> texts;

@@ -3,6 +3,7 @@
 #include "tir/Codegen/Passes.h"
 
 #include "Codegen/Common/Marks.h"
+#include "Codegen/LLVM/Support.h"
 #include "Limits.h"
 #include "Runtime/Cuda/Tables.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
@@ -34,6 +35,9 @@ public:
     auto found = kernels.find(launch.getKernelName());
     if (found == kernels.end() || launch.getAsyncToken())
       return success();
+    if (launch.hasClusterSize() || launch.getAsyncObject())
+      return emitError(launch.getLoc(), "a launch with clusters, or on a "
+                                        "stream of its own, is not supported");
     Target &target = found->second;
     if (!target.packed)
       target.packed = packParameters(target.kernel);
@@ -175,7 +179,7 @@ struct LowerLaunches : tir::impl::LowerLaunchesPassBase<LowerLaunches> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     HostBuilder b(module);
-    if (!emulated)
+    if (!emulated && !b.symbols.lookup(kGpuEndFunction))
       module.walk([&](LLVM::CallOp call) { useDeviceHeap(call, b); });
     gpu::GPUModuleOp device = findKernelModule(module);
     LaunchLowering lowering(b, device, emulated);

@@ -35,6 +35,11 @@ static std::string getKernelName(gpu::LaunchOp launch) {
   return name + (launch->hasAttr(kUnalignedMark) ? "_unaligned" : "_kernel");
 }
 
+static bool isPlainLaunch(gpu::LaunchOp launch) {
+  return !launch.getAsyncToken() && launch.getAsyncDependencies().empty() &&
+         !launch.hasClusterSize();
+}
+
 static bool isOnlyRead(Value buffer) {
   return llvm::all_of(buffer.getUsers(), [&](Operation *user) {
     auto copy = dyn_cast<nvgpu::DeviceAsyncCopyOp>(user);
@@ -82,12 +87,16 @@ public:
 
   /// Takes over the kernels of a module that the program had already.
   LogicalResult absorb(gpu::GPUModuleOp other) {
+    if (failed(renameClashes(other)))
+      return failure();
     for (Operation &op : llvm::make_early_inc_range(*other.getBody())) {
-      StringAttr name = SymbolTable::getSymbolName(&op);
-      if (!name || device.lookup(name))
+      auto symbol = dyn_cast<SymbolOpInterface>(op);
+      if (!symbol)
         return emitError(op.getLoc())
-               << "all kernels go into one module, so each needs a name of "
-                  "its own";
+               << "all kernels go into one module, so each op beside them "
+                  "needs a name";
+      if (symbol.isDeclaration() && device.lookup(symbol.getNameAttr()))
+        continue;
       op.remove();
       device.insert(&op);
       if (auto kernel = dyn_cast<gpu::GPUFuncOp>(op);
@@ -101,8 +110,7 @@ public:
   }
 
   LogicalResult outline(gpu::LaunchOp launch) {
-    if (launch.getAsyncToken() || !launch.getAsyncDependencies().empty() ||
-        launch.hasClusterSize())
+    if (!isPlainLaunch(launch))
       return emitError(launch.getLoc())
              << "a launch with tokens or clusters is not supported";
     (void)sinkOperationsIntoLaunchOp(launch, [](Operation *op) {
@@ -129,6 +137,31 @@ public:
   }
 
 private:
+  /// Upstream's outlining gives all kernels of a function the same name.
+  LogicalResult renameClashes(gpu::GPUModuleOp other) {
+    auto isTaken = [&](StringRef name) {
+      return device.lookup(name) ||
+             isa_and_nonnull<func::FuncOp, memref::GlobalOp>(host.lookup(name));
+    };
+    for (auto symbol : other.getOps<SymbolOpInterface>()) {
+      if (symbol.isDeclaration() || !isTaken(symbol.getName()))
+        continue;
+      unsigned counter = 0;
+      auto name = StringAttr::get(module.getContext(),
+                                  SymbolTable::generateSymbolName<64>(
+                                      symbol.getName(),
+                                      [&](StringRef each) {
+                                        return isTaken(each) ||
+                                               other.lookupSymbol(each);
+                                      },
+                                      counter));
+      if (failed(SymbolTable::replaceAllSymbolUses(symbol, name, module)))
+        return failure();
+      symbol.setName(name);
+    }
+    return success();
+  }
+
   /// Gives the GPU its own copy of the functions and globals that `user` names.
   LogicalResult copySymbols(Operation *user) {
     std::optional<SymbolTable::UseRange> uses =
@@ -160,8 +193,33 @@ private:
 };
 
 struct OutlineKernels : tir::impl::OutlineKernelsPassBase<OutlineKernels> {
+  using Base::Base;
+
+  /// Upstream's own outlining takes whatever this leaves.
+  LogicalResult outlineForUpstream(ModuleOp module) {
+    SmallVector<gpu::LaunchOp> launches;
+    for (auto function : module.getOps<func::FuncOp>())
+      if (function->hasAttr(kOnGpuMark))
+        function.walk([&](gpu::LaunchOp launch) {
+          if (isPlainLaunch(launch))
+            launches.push_back(launch);
+        });
+    if (launches.empty())
+      return success();
+    OpBuilder builder(&getContext());
+    auto target = gpu::GPUModuleOp::create(builder, module.getLoc(), "kernels");
+    module->setAttr(gpu::GPUDialect::getContainerModuleAttrName(),
+                    builder.getUnitAttr());
+    Outliner outliner(module, target);
+    return success(llvm::all_of(launches, [&](gpu::LaunchOp launch) {
+      return succeeded(outliner.outline(launch));
+    }));
+  }
+
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    if (forUpstream)
+      return failed(outlineForUpstream(module)) ? signalPassFailure() : void();
     FailureOr<Gpu> gpu = Gpu::of(module);
     if (failed(gpu))
       return signalPassFailure();

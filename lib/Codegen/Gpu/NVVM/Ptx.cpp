@@ -155,12 +155,18 @@ static llvm::Expected<Cubin> runPtxas(StringRef ptx, const Gpu &gpu,
   llvm::Error error = Scratch::create().moveInto(folder);
   if (!error)
     error = folder->write("kernels.ptx", ptx);
-  if (!error)
-    error = folder
-                ->run({getPtxas(), "--verbose", "--gpu-name", gpu.chip,
-                       folder->getPath("kernels.ptx"), "-o",
-                       folder->getPath("kernels.cubin")})
-                .moveInto(said);
+  if (error)
+    return error;
+  std::vector<std::string> command = {getPtxas(),
+                                      "--verbose",
+                                      "--gpu-name",
+                                      gpu.chip,
+                                      folder->getPath("kernels.ptx"),
+                                      "-o",
+                                      folder->getPath("kernels.cubin")};
+  if (ptx.contains("\n\t.loc\t"))
+    command.emplace_back("--generate-line-info");
+  error = folder->run(command).moveInto(said);
   if (!error)
     error = folder->read("kernels.cubin").moveInto(cubin);
   if (error)

@@ -7,6 +7,7 @@
 #include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/SetVector.h"
@@ -25,8 +26,8 @@ Value tir::getRootBuffer(Value buffer) {
 }
 
 bool tir::isAllocation(Value buffer) {
-  return isa_and_nonnull<AllocBufferOp, memref::AllocOp, memref::AllocaOp>(
-      buffer.getDefiningOp());
+  return isa_and_nonnull<AllocBufferOp, memref::AllocOp, memref::AllocaOp,
+                         gpu::AllocOp>(buffer.getDefiningOp());
 }
 
 bool tir::isConstantGlobal(Value buffer) {

@@ -134,7 +134,8 @@ static constexpr AttributeDeclaration kDeclarations[] = {
     {"tir.profiled", kStringTriples, "module", kPass,
      "The name, the shapes and the hash of each kernel that is timed."},
     {"tir.relay", kUnit, "tir.check", kPass,
-     "Its one value is the address of a whole diagnostic."},
+     "Its one value is the address of a diagnostic. That gets the place of the "
+     "check, unless the message is `{}`."},
     {"tir.warp_tile", kString, "tir.for", kPass,
      "The loop is a lane's share of a tile for the tensor cores, with these "
      "layouts."},
@@ -144,6 +145,8 @@ static constexpr AttributeDeclaration kDeclarations[] = {
      "The store need not have ended before the next wait for copies."},
     {"tir.unaligned", kUnit, "gpu.launch", kPass,
      "It stands in for another launch when buffers are not aligned."},
+    {"tir.on_gpu", kUnit, "function", kPass,
+     "Its loops have become launches, and its buffers are to be on the GPU."},
     {"tir.failure", kUnit, "nvvm.exit", kPass,
      "The thread ends because a check has failed."},
     {"tir.buffers", kNumbers, "function", kPass,
