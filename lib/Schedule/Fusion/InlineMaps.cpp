@@ -14,6 +14,9 @@ using namespace mlir::tir;
 
 /// A larger body gains little, and runs out of registers.
 static constexpr unsigned kMaxBodyOps = 96;
+/// The same for a map whose values fork and join, as the rounds of a hash do.
+/// Each value before a cut there has two consumers, and so would be stored.
+static constexpr unsigned kMaxTangledOps = 768;
 /// Arithmetic that costs less to repeat than to store and load.
 static constexpr unsigned kMaxRepeatedCost = 2;
 
@@ -184,13 +187,24 @@ private:
         if (!isFree && !suits(map, *consumer, read))
           return false;
       }
-      if (!isFree && size > kMaxBodyOps)
+      if (!isFree && size > getMaxOps(*consumer))
         return false;
     }
     auto isLarge = [&](const Access &read) { return map.spans(read); };
     return isFree || count <= 1 ||
            (map.cost <= kMaxRepeatedCost && !map.hasBranch &&
             llvm::count_if(map.reads, isLarge) <= 1);
+  }
+
+  unsigned getMaxOps(const Stage &consumer) {
+    auto isOfMap = [&](const Access &read) {
+      const Stage *writer = graph.findWriter(read.buffer);
+      return writer && !writer->isReduction();
+    };
+    return !consumer.isReduction() &&
+                   llvm::count_if(consumer.reads, isOfMap) > 1
+               ? kMaxTangledOps
+               : kMaxBodyOps;
   }
 
   /// Whether the arithmetic of `map` is as well done at `read`.
