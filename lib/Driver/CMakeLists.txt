@@ -10,6 +10,7 @@ tir_add_library(TirDriver
   Passes/ExportFunctions.cpp
   Passes/Import.cpp
   Passes/SetAside.cpp
+  Passes/LowerComposites.cpp
   Passes/SetTarget.cpp
   Passes/Verify.cpp
   Pipelines.cpp

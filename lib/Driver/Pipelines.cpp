@@ -87,6 +87,9 @@ static void addScheduling(OpPassManager &pm, const CompileOptions &options,
     pm.addPass(createApplyScheduleFor(options, /*beforeImport=*/false));
   if (!options.entryPointsOnly)
     pm.addPass(createGuardOverlapsPass());
+  // Once the target is known, and before the rules take a GPU's scatters.
+  pm.addPass(
+      createLowerCompositesPass({options.plainLoops || options.dropSchedules}));
   if (!options.plainLoops && !options.dropSchedules)
     pm.addPass(createAutoSchedulePass(
         {/*onlyMarked=*/!options.autoSchedule, /*trace=*/"", /*seed=*/0,

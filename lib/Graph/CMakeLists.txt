@@ -1,7 +1,8 @@
 tir_add_library(TirGraph
-  BufferizeScatter.cpp
+  BufferizeComposites.cpp
   Constants.cpp
   Decompose.cpp
+  DecomposeSorts.cpp
   Elementwise.cpp
   FoldScalars.cpp
   GraphOps.cpp
@@ -9,6 +10,7 @@ tir_add_library(TirGraph
   Raise.cpp
   RaiseAttention.cpp
   RaiseRows.cpp
+  SortKeys.cpp
   SplitConstants.cpp
   StageBuilder.cpp
   Tracer.cpp

@@ -3,6 +3,7 @@
 #include "tir/Graph/Passes.h"
 
 #include "Dialect/Tir/Utils/Stages.h"
+#include "Sorts.h"
 #include "StageBuilder.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
@@ -18,11 +19,6 @@ namespace mlir::tir {
 using namespace mlir;
 using namespace mlir::tir;
 using namespace mlir::tir::graph;
-
-static StringRef getStem(Operation *op) {
-  auto name = op->getAttrOfType<StringAttr>(kNameAttr);
-  return name ? name.getValue() : op->getName().stripDialect();
-}
 
 /// The sum of `term` over the loops of `space` that `kept` lacks.
 static Operand sumTerms(StageBuilder &b, const Twine &name, AffineMap space,
@@ -294,6 +290,37 @@ static SmallVector<Value> decompose(AttentionOp op) {
        }).value};
 }
 
+/// Has a scatter that adds or multiplies narrow floats do so in the wide type.
+static void widenScatter(ScatterOp op) {
+  Type narrow = op.getType().getElementType(), wide = getWideType(narrow);
+  if (narrow == wide || op.getCombiner().empty())
+    return;
+  Block &combiner = op.getCombiner().front();
+  Operation *combine = findAssociativeOp(combiner);
+  if (!isa_and_nonnull<arith::AddFOp, arith::MulFOp>(combine))
+    return;
+  auto convert = [&](Value tensor, Type element, Operation *before,
+                     StringRef suffix) {
+    SmallVector<OpFoldResult> sizes =
+        getSizes(op, tensor == op.getResult() ? op.getDest() : tensor);
+    StageBuilder b(op, sizes);
+    b.setInsertionPoint(before);
+    AffineMap all = b.getMultiDimIdentityMap(sizes.size());
+    return b
+        .map(getStem(op) + suffix, all, element, {{tensor, all}},
+             [](ValueRange x) { return x[0]; })
+        .value;
+  };
+  for (OpOperand &operand : op->getOpOperands())
+    operand.set(convert(operand.get(), wide, op, "_widen"));
+  for (Value argument : combiner.getArguments())
+    argument.setType(wide);
+  combine->getResult(0).setType(wide);
+  op.getResult().setType(op.getDest().getType());
+  Value rounded = convert(op.getResult(), narrow, op->getNextNode(), "_round");
+  op.getResult().replaceAllUsesExcept(rounded, rounded.getDefiningOp());
+}
+
 namespace {
 struct DecomposeComposites
     : tir::impl::DecomposeCompositesPassBase<DecomposeComposites> {
@@ -301,8 +328,9 @@ struct DecomposeComposites
     IRRewriter rewriter(&getContext());
     getOperation().walk([&](Operation *op) {
       llvm::TypeSwitch<Operation *>(op)
-          .Case<AttentionOp, NormOp>(
+          .Case<AttentionOp, NormOp, SortOp, TopKOp>(
               [&](auto known) { rewriter.replaceOp(op, decompose(known)); })
+          .Case([&](ScatterOp scatter) { widenScatter(scatter); })
           .Case([&](linalg::SoftmaxOp softmax) {
             if (ShapedType type = softmax.getInputOperandType();
                 type.hasRank() && isa<FloatType>(type.getElementType()))

@@ -29,9 +29,30 @@ Type tir::graph::getWideType(Type element) {
              : element;
 }
 
-static LogicalResult verifySignature(Operation *op, TypeRange arguments,
+bool tir::graph::isDenseBuffer(Type type) {
+  auto buffer = dyn_cast<MemRefType>(type);
+  return buffer && buffer.getLayout().isIdentity() && !buffer.getMemorySpace();
+}
+
+Operation *tir::graph::findAssociativeOp(Block &combiner) {
+  Operation *op = combiner.getTerminator()->getOperand(0).getDefiningOp();
+  bool isAssociative =
+      isa_and_nonnull<arith::AddFOp, arith::AddIOp, arith::MulFOp,
+                      arith::MulIOp, arith::AndIOp, arith::OrIOp, arith::XOrIOp,
+                      arith::MaximumFOp, arith::MinimumFOp, arith::MaxNumFOp,
+                      arith::MinNumFOp, arith::MaxSIOp, arith::MinSIOp,
+                      arith::MaxUIOp, arith::MinUIOp>(op);
+  return isAssociative && llvm::hasNItems(combiner, 2) &&
+                 std::is_permutation(op->operand_begin(), op->operand_end(),
+                                     combiner.args_begin())
+             ? op
+             : nullptr;
+}
+
+static LogicalResult verifySignature(Region &region, TypeRange arguments,
                                      TypeRange results) {
-  Block &body = op->getRegion(0).front();
+  Operation *op = region.getParentOp();
+  Block &body = region.front();
   auto yield = dyn_cast_or_null<tir::graph::YieldOp>(
       body.empty() ? nullptr : &body.back());
   if (yield && body.getArgumentTypes() == arguments &&
@@ -40,6 +61,33 @@ static LogicalResult verifySignature(Operation *op, TypeRange arguments,
   return op->emitOpError("needs a region of the type ")
          << FunctionType::get(op->getContext(), arguments, results)
          << ", which ends in tir_graph.yield";
+}
+
+/// A combiner or a comparator runs any number of times, and on any thread.
+static LogicalResult verifyScalarFunction(Region &region, TypeRange arguments,
+                                          Type result) {
+  if (failed(verifySignature(region, arguments, result)))
+    return failure();
+  Operation *other = nullptr;
+  region.walk([&](Operation *inner) {
+    if (!other && (!isMemoryEffectFree(inner) ||
+                   llvm::any_of(inner->getOperandTypes(),
+                                llvm::IsaPred<TensorType, BaseMemRefType>)))
+      other = inner;
+  });
+  if (!other)
+    return success();
+  return region.getParentOp()->emitOpError(
+             "needs a region that only computes on scalars, and cannot take '")
+         << other->getName() << "'";
+}
+
+static LogicalResult verifyDimension(Operation *op, uint64_t dimension) {
+  int64_t rank = cast<ShapedType>(op->getOperand(0).getType()).getRank();
+  if (dimension < static_cast<uint64_t>(rank))
+    return success();
+  return op->emitOpError("has no dimension ")
+         << static_cast<int64_t>(dimension) << ": the rank is " << rank;
 }
 
 //===----------------------------------------------------------------------===//
@@ -92,7 +140,7 @@ LogicalResult AttentionOp::verifyRegions() {
   for (Value extra : getExtras())
     arguments.push_back(getElementTypeOrSelf(extra));
   arguments.append(getKeysLoop(), IndexType::get(getContext()));
-  return verifySignature(*this, arguments, wide);
+  return verifySignature(getRegion(), arguments, wide);
 }
 
 LogicalResult
@@ -155,6 +203,125 @@ LogicalResult NormOp::reifyResultShapes(OpBuilder &builder,
 }
 
 //===----------------------------------------------------------------------===//
+// ScanOp and ScanIntoOp
+//===----------------------------------------------------------------------===//
+
+static LogicalResult verifyScan(Operation *op, uint64_t dimension) {
+  Type wide = getWideType(getElementTypeOrSelf(op->getOperand(0)));
+  return success(
+      succeeded(verifyDimension(op, dimension)) &&
+      succeeded(verifyScalarFunction(op->getRegion(0), {wide, wide}, wide)));
+}
+
+LogicalResult ScanOp::verifyRegions() {
+  return verifyScan(*this, getDimension());
+}
+
+LogicalResult ScanOp::reifyResultShapes(OpBuilder &builder,
+                                        ReifiedRankedShapedTypeDims &shapes) {
+  shapes.push_back(tensor::getMixedSizes(builder, getLoc(), getInput()));
+  return success();
+}
+
+LogicalResult ScanIntoOp::verifyRegions() {
+  return verifyScan(*this, getDimension());
+}
+
+//===----------------------------------------------------------------------===//
+// SortOp, TopKOp and ArgsortOp
+//===----------------------------------------------------------------------===//
+
+template <typename OpTy>
+static LogicalResult verifyKeys(OpTy op, Value keys) {
+  bool isFloat = isa<FloatType>(getElementTypeOrSelf(keys));
+  if (isFloat ? op.getIsUnsigned() : op.getTotalOrder())
+    return op.emitOpError("cannot have ")
+           << (isFloat ? "is_unsigned" : "total_order") << " with keys of "
+           << getElementTypeOrSelf(keys);
+  return success();
+}
+
+template <typename OpTy>
+static LogicalResult verifyOrder(OpTy op) {
+  if (op.getComparator().empty())
+    return verifyKeys(op, op.getInputs().front());
+  if (op.getDescending() || op.getIsUnsigned() || op.getTotalOrder())
+    return op.emitOpError("takes its order from a region or from attributes, "
+                          "and not from both");
+  SmallVector<Type> arguments;
+  for (Value input : op.getInputs())
+    arguments.append(2, getElementTypeOrSelf(input));
+  return verifyScalarFunction(op.getComparator(), arguments,
+                              Builder(op).getI1Type());
+}
+
+LogicalResult SortOp::verifyRegions() {
+  return success(succeeded(verifyDimension(*this, getDimension())) &&
+                 succeeded(verifyOrder(*this)));
+}
+
+LogicalResult SortOp::reifyResultShapes(OpBuilder &builder,
+                                        ReifiedRankedShapedTypeDims &shapes) {
+  for (Value input : getInputs())
+    shapes.push_back(tensor::getMixedSizes(builder, getLoc(), input));
+  return success();
+}
+
+LogicalResult TopKOp::verify() {
+  if (failed(verifyDimension(*this, getDimension())))
+    return failure();
+  SmallVector<int64_t> shape(getInput().getType().getShape());
+  ArrayRef<int64_t> given = getValues().getType().getShape();
+  int64_t length = shape[getDimension()];
+  int64_t k = given.size() == shape.size() ? given[getDimension()] : 0;
+  shape[getDimension()] = k;
+  if (given != ArrayRef(shape) || getPositions().getType().getShape() != given)
+    return emitOpError("must give two results with the shape of its input, but "
+                       "for k along its dimension");
+  if (ShapedType::isDynamic(k) != (getK() != nullptr))
+    return emitOpError("needs k as an operand exactly if that size is dynamic");
+  if (ShapedType::isStatic(length) && k > length)
+    return emitOpError("cannot take ") << k << " of " << length << " elements";
+  return verifyKeys(*this, getInput());
+}
+
+LogicalResult TopKOp::reifyResultShapes(OpBuilder &builder,
+                                        ReifiedRankedShapedTypeDims &shapes) {
+  SmallVector<OpFoldResult> sizes =
+      tensor::getMixedSizes(builder, getLoc(), getInput());
+  if (getK())
+    sizes[getDimension()] = getK();
+  else
+    sizes[getDimension()] =
+        builder.getIndexAttr(getValues().getType().getDimSize(getDimension()));
+  shapes.append(2, sizes);
+  return success();
+}
+
+LogicalResult ArgsortOp::verifyRegions() {
+  auto type = cast<ShapedType>(getPositions().getType());
+  if (getInputs().empty() ||
+      (getInputs().size() > 1 && getComparator().empty()))
+    return emitOpError("needs one input, or several and a comparator");
+  if (type.getRank() == 0 || !type.getElementType().isInteger(32))
+    return emitOpError("needs rows of i32 for its positions");
+  for (Type input : getInputs().getTypes())
+    if (isa<TensorType>(input) != isa<TensorType>(type) ||
+        cast<ShapedType>(input).getRank() != type.getRank())
+      return emitOpError("needs all tensors or all memrefs, of one rank");
+  return verifyOrder(*this);
+}
+
+void ArgsortOp::getEffects(
+    SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  if (!hasPureBufferSemantics())
+    return;
+  for (OpOperand &input : getInputsMutable())
+    effects.emplace_back(MemoryEffects::Read::get(), &input);
+  effects.emplace_back(MemoryEffects::Write::get(), &getPositionsMutable());
+}
+
+//===----------------------------------------------------------------------===//
 // ScatterOp
 //===----------------------------------------------------------------------===//
 
@@ -165,8 +332,16 @@ LogicalResult ScatterOp::verifyRegions() {
   if (!isElementType(getType().getElementType()))
     return emitOpError("cannot store elements of ")
            << getType().getElementType();
-  return verifySignature(*this, getSubscripts(getSource().getType()),
-                         getSubscripts(getType()));
+  SmallVector<Type> place = getSubscripts(getType());
+  if (!getBody()->empty() && getBody()->back().getNumOperands() > place.size())
+    place.push_back(Builder(*this).getI1Type());
+  if (failed(verifySignature(getRegion(), getSubscripts(getSource().getType()),
+                             place)))
+    return failure();
+  Type element = getType().getElementType();
+  return getCombiner().empty()
+             ? success()
+             : verifyScalarFunction(getCombiner(), {element, element}, element);
 }
 
 LogicalResult

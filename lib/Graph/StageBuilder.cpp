@@ -10,6 +10,11 @@
 using namespace mlir;
 using namespace mlir::tir::graph;
 
+StringRef tir::graph::getStem(Operation *op) {
+  auto name = op->getAttrOfType<StringAttr>(kNameAttr);
+  return name ? name.getValue() : op->getName().stripDialect();
+}
+
 SmallVector<OpFoldResult> tir::graph::getSizes(Operation *before,
                                                Value shaped) {
   OpBuilder builder(before);

@@ -50,6 +50,9 @@ private:
   SmallVector<Value> buffers;
 };
 
+/// What the names of the stages of `op` start with.
+StringRef getStem(Operation *op);
+
 /// The sizes of a tensor or a memref.
 SmallVector<OpFoldResult> getSizes(Operation *before, Value shaped);
 

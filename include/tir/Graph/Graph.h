@@ -23,7 +23,14 @@ namespace mlir::tir::graph {
 /// float, and else itself.
 Type getWideType(Type element);
 
-/// Attaches the interface by which a scatter is bufferized.
+/// Whether `type` is a memref with no layout and no memory space.
+bool isDenseBuffer(Type type);
+
+/// The one op of `combiner`, if that is a sum, a product, a minimum, a maximum
+/// or a bitwise op of its two arguments; or null.
+Operation *findAssociativeOp(Block &combiner);
+
+/// Attaches the interfaces by which scans, sorts and scatters are bufferized.
 void registerExternalModels(DialectRegistry &registry);
 
 } // namespace mlir::tir::graph

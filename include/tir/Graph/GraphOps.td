@@ -132,6 +132,175 @@ def Graph_NormOp : Graph_Op<"norm", [Pure,
   let hasVerifier = 1;
 }
 
+def Graph_Number
+    : Type<CPred<"::mlir::tir::isElementType($_self) && "
+                 "$_self.isSignlessIntOrIndexOrFloat()">,
+           "signless integer, index or supported float">;
+def Graph_Numbers : RankedTensorOf<[Graph_Number]>;
+def Graph_Dense
+    : Type<And<[MemRefOf<[Graph_Number]>.predicate,
+                CPred<"::mlir::tir::graph::isDenseBuffer($_self)">]>,
+           "memref of numbers, with no layout and no memory space">;
+def Graph_Array : AnyTypeOf<[Graph_Numbers, Graph_Dense]>;
+
+def Graph_ScanOp : Graph_Op<"scan", [Pure, SingleBlock,
+    AllTypesMatch<["input", "result"]>,
+    DeclareOpInterfaceMethods<ReifyRankedShapedTypeOpInterface,
+                              ["reifyResultShapes"]>]> {
+  let summary = "`y[i] = combine(y[i - 1], x[i])` along a dimension";
+  let description = [{
+    The first element stays as it is. With `reverse`, the scan starts from the
+    last. The region computes on scalars of the wide type, and each result is
+    rounded from that.
+
+    If the region is one sum, product, minimum, maximum or bitwise op, its terms
+    may be grouped in any way, as those of a reduction. The grouping does not
+    depend on the number of threads. Any other region is applied in order.
+
+    ```mlir
+    %y = tir_graph.scan %x dimension 1 {reverse} : tensor<4x?xf16> {
+    ^bb0(%sum: f32, %next: f32):
+      %new = arith.addf %sum, %next : f32
+      tir_graph.yield %new : f32
+    }
+    ```
+  }];
+  let arguments = (ins Graph_Numbers:$input, I64Attr:$dimension,
+                       UnitAttr:$reverse);
+  let results = (outs Graph_Numbers:$result);
+  let regions = (region SizedRegion<1>:$combiner);
+  let assemblyFormat = [{
+    $input `dimension` $dimension attr-dict `:` type($input) $combiner
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Graph_ScanIntoOp : Graph_Op<"scan_into", [SingleBlock,
+    DestinationStyleOpInterface, AllTypesMatch<["input", "output"]>]> {
+  let summary = "A scan on buffers";
+  let description = [{
+    Bufferization makes this of `tir_graph.scan`, and `--tir-lower-composites`
+    gives it a kernel.
+  }];
+  let arguments = (ins Arg<Graph_Dense, "", [MemRead]>:$input,
+                       Arg<Graph_Dense, "", [MemWrite]>:$output,
+                       I64Attr:$dimension, UnitAttr:$reverse);
+  let regions = (region SizedRegion<1>:$combiner);
+  let assemblyFormat = [{
+    $input `,` $output `dimension` $dimension attr-dict `:` type($input) $combiner
+  }];
+  let extraClassDeclaration = [{
+    ::mlir::MutableOperandRange getDpsInitsMutable() { return getOutputMutable(); }
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Graph_SortOp : Graph_Op<"sort", [Pure, SameOperandsShape,
+    RangedTypesMatchWith<"each result has the type of its input", "inputs",
+                         "results", "$_self">,
+    DeclareOpInterfaceMethods<ReifyRankedShapedTypeOpInterface,
+                              ["reifyResultShapes"]>]> {
+  let summary = "Its inputs, all put in one order along a dimension";
+  let description = [{
+    The sort is stable: equal elements keep their order. With no region, the
+    first input gives the keys.
+
+    | Keys | Order |
+    |---|---|
+    | Integers | Signed, unless `is_unsigned`. An `i1` is always unsigned. |
+    | Floats | NumPy's: the two zeros are equal, and every NaN is greatest. |
+    | Floats, with `total_order` | IEEE 754's: `-NaN < -inf < -0 < 0 < inf < NaN` |
+
+    A region is a comparator, as in StableHLO. It gets two elements of each
+    input in turn, and says whether the first go before the second. It must be a
+    strict weak order, or else the results are unspecified.
+
+    A comparator of the form `f(a) < f(b)` or `f(a) > f(b)` is a sort by the keys
+    `f`, and so is as fast as none. Keys that are floats then have NumPy's order,
+    and `<=` counts as `<`. The same holds for several keys, spelled
+    `f(a) < f(b) or (f(a) == f(b) and ...)`.
+
+    ```mlir
+    %sorted = tir_graph.sort %x dimension 0 {descending} : tensor<?xf32>
+    %both:2 = tir_graph.sort %keys, %values dimension 0 : tensor<9xi32>, tensor<9xf32> {
+    ^bb0(%a: i32, %b: i32, %u: f32, %v: f32):
+      %before = arith.cmpi slt, %a, %b : i32
+      tir_graph.yield %before : i1
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<Graph_Numbers>:$inputs, I64Attr:$dimension,
+                       UnitAttr:$descending, UnitAttr:$is_unsigned,
+                       UnitAttr:$total_order);
+  let results = (outs Variadic<Graph_Numbers>:$results);
+  let regions = (region MaxSizedRegion<1>:$comparator);
+  let assemblyFormat = [{
+    $inputs `dimension` $dimension attr-dict `:` type($inputs) ($comparator^)?
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Graph_TopKOp : Graph_Op<"top_k", [Pure,
+    AllElementTypesMatch<["input", "values"]>,
+    DeclareOpInterfaceMethods<ReifyRankedShapedTypeOpInterface,
+                              ["reifyResultShapes"]>]> {
+  let summary = "The `k` greatest elements along a dimension, and their positions";
+  let description = [{
+    They are the first `k` of a descending `tir_graph.sort`, or with `smallest`,
+    of an ascending one. So the first of equal elements wins. `k` is the size of
+    the results along the dimension, and is an operand only if that is dynamic.
+    The call fails if there are fewer elements.
+
+    ```mlir
+    %best, %at = tir_graph.top_k %x dimension 1
+        : tensor<4x99xf32> -> tensor<4x5xf32>, tensor<4x5xi32>
+    %least, %where = tir_graph.top_k %y, %k dimension 0 {smallest}
+        : tensor<?xi32> -> tensor<?xi32>, tensor<?xi64>
+    ```
+  }];
+  let arguments = (ins Graph_Numbers:$input, Optional<Index>:$k,
+                       I64Attr:$dimension, UnitAttr:$smallest,
+                       UnitAttr:$is_unsigned, UnitAttr:$total_order);
+  let results = (outs Graph_Numbers:$values,
+                      RankedTensorOf<[I32, I64, Index]>:$positions);
+  let assemblyFormat = [{
+    $input (`,` $k^)? `dimension` $dimension attr-dict `:` type($input) `->`
+    type($values) `,` type($positions)
+  }];
+  let hasVerifier = 1;
+}
+
+def Graph_ArgsortOp : Graph_Op<"argsort", [DestinationStyleOpInterface,
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "The positions that would sort each row";
+  let description = [{
+    Sort and top-k decompose into this op and some maps. It sorts along the last
+    dimension, which must be shorter than 2^31, and writes `i32`. With `partial`,
+    the rows of `positions` may be shorter, and get the first of them. The order
+    is that of `tir_graph.sort`. On buffers, `--tir-lower-composites` gives it a
+    kernel.
+
+    ```mlir
+    %at = tir_graph.argsort {partial} ins(%x : tensor<4x99xf32>)
+        outs(%empty : tensor<4x5xi32>) -> tensor<4x5xi32>
+    ```
+  }];
+  let arguments = (ins Variadic<Graph_Array>:$inputs, Graph_Array:$positions,
+                       UnitAttr:$partial, UnitAttr:$descending,
+                       UnitAttr:$is_unsigned, UnitAttr:$total_order);
+  let results = (outs Optional<Graph_Numbers>:$result);
+  let regions = (region MaxSizedRegion<1>:$comparator);
+  let assemblyFormat = [{
+    attr-dict `ins` `(` $inputs `:` type($inputs) `)`
+    `outs` `(` $positions `:` type($positions) `)` ($comparator^)?
+    (`->` type($result)^)?
+  }];
+  let extraClassDeclaration = [{
+    ::mlir::MutableOperandRange getDpsInitsMutable() { return getPositionsMutable(); }
+  }];
+  let hasRegionVerifier = 1;
+}
+
 def Graph_ScatterOp : Graph_Op<"scatter", [
     AllTypesMatch<["dest", "result"]>, AllElementTypesMatch<["source", "dest"]>,
     DestinationStyleOpInterface, RecursiveMemoryEffects,
@@ -141,22 +310,35 @@ def Graph_ScatterOp : Graph_Op<"scatter", [
   let summary = "`dest`, with each element of `source` put where the region says";
   let description = [{
     The region gets the subscripts of an element of `source`, and gives those of
-    its place. Elements go in order, so the last one for a place stays. Where
-    nothing reads `dest` afterwards it is updated in place, at a cost that
-    depends only on the size of `source`.
+    its place. It may then give an `i1`, and the element is dropped if that is
+    false. Any other place outside `dest` fails the call.
+
+    Elements go in order, so the last one for a place stays. With `combine`, a
+    place gets what that makes of its old element and the new one. A sum or a
+    product is kept in the wide type, and rounded once.
+
+    Where nothing reads `dest` afterwards it is updated in place. The cost then
+    depends only on the size of `source`, unless `dest` has to be widened.
 
     ```mlir
-    %new = tir_graph.scatter %row into %cache : tensor<64xf32>, tensor<?x64xf32> {
-    ^bb0(%i: index):
-      tir_graph.yield %at, %i : index, index
+    %new = tir_graph.scatter %rows into %sums : tensor<?x64xf32>, tensor<9x64xf32> {
+    ^bb0(%i: index, %j: index):
+      %at = tensor.extract %segments[%i] : tensor<?xindex>
+      %is_inside = arith.cmpi ult, %at, %nine : index
+      tir_graph.yield %at, %j, %is_inside : index, index, i1
+    } combine {
+    ^bb0(%old: f32, %update: f32):
+      %sum = arith.addf %old, %update : f32
+      tir_graph.yield %sum : f32
     }
     ```
   }];
   let arguments = (ins AnyRankedTensor:$source, AnyRankedTensor:$dest);
   let results = (outs AnyRankedTensor:$result);
-  let regions = (region SizedRegion<1>:$region);
+  let regions = (region SizedRegion<1>:$region, MaxSizedRegion<1>:$combiner);
   let assemblyFormat = [{
     $source `into` $dest attr-dict `:` type($source) `,` type($dest) $region
+    (`combine` $combiner^)?
   }];
   let extraClassDeclaration = [{
     ::mlir::MutableOperandRange getDpsInitsMutable() { return getDestMutable(); }
@@ -165,7 +347,8 @@ def Graph_ScatterOp : Graph_Op<"scatter", [
 }
 
 def Graph_YieldOp : Graph_Op<"yield", [Pure, Terminator,
-    ParentOneOf<["AttentionOp", "ScatterOp"]>]> {
+    ParentOneOf<["ArgsortOp", "AttentionOp", "ScanIntoOp", "ScanOp",
+                 "ScatterOp", "SortOp"]>]> {
   let summary = "Ends the region of a composite op";
   let arguments = (ins Variadic<AnyType>:$values);
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";

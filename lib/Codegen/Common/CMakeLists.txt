@@ -10,6 +10,8 @@ tir_add_library(TirCodegenCommon
   Checks/VectorHazards.cpp
   Checks/ViewHazards.cpp
   CompactBuffers.cpp
+  Composites/Emitter.cpp
+  Composites/Problems.cpp
   FusedSums.cpp
   Guards.cpp
   LegalizeFloats.cpp

@@ -1,5 +1,10 @@
 tir_add_library(TirCodegenCpu
   AnnotateLoops.cpp
+  Composites/CpuKernels.cpp
+  Composites/RadixSort.cpp
+  Composites/Scan.cpp
+  Composites/Sort.cpp
+  Composites/TopK.cpp
   HeapState.cpp
   HoistConstants.cpp
   HoistThreadBuffers.cpp

@@ -1,4 +1,8 @@
 tir_add_library(TirCodegenGpu
+  Composites/BitonicSort.cpp
+  Composites/BlockedScan.cpp
+  Composites/GpuKernels.cpp
+  Composites/SortedScatter.cpp
   Kernel/Barriers.cpp
   Kernel/Checks.cpp
   Kernel/Convergence.cpp

@@ -3,6 +3,7 @@
 #include "Fusible.h"
 
 #include "tir/Dialect/Tir/IR/Tir.h"
+#include "tir/Graph/Graph.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
@@ -75,7 +76,7 @@ static bool staysPut(Value buffer) {
     if (isa<memref::DeallocOp>(user))
       return buffer.getDefiningOp<memref::AllocOp>() != nullptr;
     return isa<linalg::LinalgOp, memref::LoadOp, memref::CopyOp, memref::DimOp,
-               LoadOp, StoreOp>(user) ||
+               LoadOp, StoreOp, graph::ArgsortOp, graph::ScanIntoOp>(user) ||
            (isa<memref::StoreOp>(user) && use.getOperandNumber() == 1);
   });
 }

@@ -82,10 +82,10 @@ struct CheckAccesses : tir::impl::CheckAccessesPassBase<CheckAccesses> {
       return;
     SmallVector<Operation *> accesses, hazards;
     module.walk([&](Operation *op) {
+      if (afterProofs && op->hasAttr(kInBoundsMark))
+        return;
       if (OpOperand *buffer = getBufferOperand(op)) {
-        if ((!onlyTemporaries ||
-             buffer->get().getDefiningOp<AllocBufferOp>()) &&
-            !(afterProofs && op->hasAttr(kInBoundsMark)))
+        if (!onlyTemporaries || buffer->get().getDefiningOp<AllocBufferOp>())
           accesses.push_back(op);
       } else if (!onlyTemporaries && isUncheckable(op)) {
         refuseUncheckable(op);

@@ -258,7 +258,7 @@ struct CheckOperandSizes
         checkCast(builder, op);
       else if (isa<memref::CopyOp, linalg::SoftmaxOp,
                    bufferization::MaterializeInDestinationOp>(op) ||
-               isElementwise(op))
+               op->hasTrait<OpTrait::SameOperandsShape>() || isElementwise(op))
         checkSameShapes(builder, op);
     });
     builder.eraseUnused(getOperation());

@@ -123,6 +123,22 @@ def ApplySchedulePass : Tir_Pass<"tir-apply-schedule"> {
   let dependentDialects = [];
 }
 
+def LowerCompositesPass : Tir_Pass<"tir-lower-composites"> {
+  let summary = "Give each scan and each argsort a kernel for the module's target";
+  let description = [{
+    No schedule leads from a plain sort to a fast one, so these kernels are
+    written out, in upstream's `scf`, `vector` and `gpu`. Checks of the sizes
+    stand before each call. Only the sanitizer checks the accesses inside.
+
+    For a GPU, a large scatter that is left to the rules gets a kernel too. That
+    sorts the updates by their place, and gives each place a thread.
+  }];
+  let options = [
+    Option<"plainLoops", "plain-loops", "bool", "false",
+           "On a CPU, write the plain loops that define the ops">
+  ];
+}
+
 def AutoSchedulePass : Tir_Pass<"tir-auto-schedule"> {
   let summary = "Fuse blocks into kernels, and give those default schedules";
   let description = [{

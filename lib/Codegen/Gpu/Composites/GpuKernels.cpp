@@ -1,0 +1,38 @@
+//===- GpuKernels.cpp - Launches for scans, sorts and scatters ------------===//
+
+#include "GpuKernels.h"
+
+using namespace mlir;
+using namespace mlir::tir;
+using namespace mlir::tir::emit;
+
+static gpu::LaunchOp createFlatLaunch(Emitter &b, Num blocks, int64_t threads) {
+  Value one = b.materialize(1), grid = b.materialize(blocks);
+  return gpu::LaunchOp::create(b, grid, one, one, b.materialize(threads), one,
+                               one);
+}
+
+Launch::Launch(Emitter &b, Num blocks, int64_t threads)
+    : b(b), op(createFlatLaunch(b, blocks, threads)), guard(b) {
+  block = b.wrap(op.getBlockIds().x);
+  thread = b.wrap(op.getThreadIds().x);
+  b.setInsertionPointToEnd(&op.getBody().front());
+  b.setInsertionPoint(gpu::TerminatorOp::create(b));
+}
+
+Span Launch::createShared(Type element, int64_t count) {
+  auto space = b.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup);
+  return {op.addWorkgroupAttribution(
+              MemRefType::get(count, element, AffineMap(), space), b.getLoc()),
+          b.index(0)};
+}
+
+void Launch::synchronize() { gpu::BarrierOp::create(b); }
+
+void emit::launchEach(Num count, function_ref<void(Num)> body) {
+  constexpr int64_t kThreads = 128;
+  Emitter &b = *count.emitter;
+  Launch launch(b, ceilDiv(count, kThreads), kThreads);
+  Num number = launch.block * kThreads + launch.thread;
+  b.when(number < count, [&] { body(number); });
+}

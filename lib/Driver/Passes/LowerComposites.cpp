@@ -1,0 +1,224 @@
+//===- LowerComposites.cpp - Kernels that no schedule could reach ---------===//
+
+#include "tir/Dialect/Tir/Transforms/Passes.h"
+
+#include "Codegen/Cpu/Composites/CpuKernels.h"
+#include "Codegen/Gpu/Composites/GpuKernels.h"
+#include "Dialect/Tir/Analysis/PlainNest.h"
+#include "Dialect/Tir/Utils/Remarks.h"
+#include "Dialect/Tir/Utils/Stages.h"
+#include "Graph/Constants.h"
+#include "Graph/StageBuilder.h"
+#include "Schedule/Fusion/Structure.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
+#include "tir/Target/Gpu.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Iterators.h"
+
+namespace mlir::tir {
+#define GEN_PASS_DEF_LOWERCOMPOSITESPASS
+#include "tir/Dialect/Tir/Transforms/Passes.h.inc"
+} // namespace mlir::tir
+
+using namespace mlir;
+using namespace mlir::tir;
+using emit::Emitter;
+using emit::Num;
+
+/// The kernels make no check of their own, and count on these.
+static void checkCompositeSizes(Operation *op) {
+  Emitter b(op->getLoc(), op);
+  auto require = [&](Num holds, StringRef message, ArrayRef<Num> numbers) {
+    if (holds.asConstant().value_or(0) == 0)
+      CheckOp::create(b, holds.value, message,
+                      llvm::map_to_vector(numbers, std::mem_fn(&Num::value)));
+  };
+  auto sort = dyn_cast<graph::ArgsortOp>(op);
+  int64_t rank = cast<MemRefType>(op->getOperand(0).getType()).getRank();
+  for (int64_t dim : llvm::seq(rank)) {
+    Num size = b.countElements(op->getOperand(0), dim, dim + 1);
+    bool isSorted = sort && dim == rank - 1;
+    if (isSorted)
+      require(size <= llvm::maxIntN(32),
+              "cannot sort {} elements: the limit is 2^31 - 1", size);
+    for (OpOperand &other : op->getOpOperands().drop_front()) {
+      Num own = b.countElements(other.get(), dim, dim + 1);
+      if (isSorted && sort.getPartial() && sort.isDpsInit(&other))
+        require(own <= size, "cannot take {} of {} elements", {own, size});
+      else
+        require(own == size, "the operands have the sizes {} and {}",
+                {size, own});
+    }
+  }
+}
+
+static void eraseUnusedCode(Operation *root) {
+  root->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+    if (op->getNumResults() != 0 && isOpTriviallyDead(op))
+      op->erase();
+  });
+}
+
+namespace {
+class CompositeLowering {
+public:
+  CompositeLowering(ModuleOp module, Cpu cpu, bool isPlain)
+      : cpu(std::move(cpu)), isPlain(isPlain),
+        isForGpu(module->hasAttr(Gpu::kAttrName)), symbols(module),
+        reporter(module.getContext(), kScheduleRemarks) {}
+
+  void run(func::FuncOp function) {
+    SmallVector<Operation *> ops;
+    function.walk([&](Operation *op) {
+      if (isa<graph::ScanIntoOp, graph::ArgsortOp>(op) &&
+          op->getNumResults() == 0)
+        ops.push_back(op);
+    });
+    llvm::for_each(ops, checkCompositeSizes);
+    if (isForGpu && !isPlain && function->hasAttr(kAutoScheduleAttr)) {
+      Aliasing aliasing;
+      for (Block *block : getFusibleBlocks(function))
+        for (ForOp nest : block->getOps<ForOp>())
+          if (!isFallbackCopy(nest) && emit::isSerialScatter(nest, aliasing))
+            ops.push_back(nest);
+    }
+    for (Operation *op : ops)
+      replaceByCall(op, function);
+  }
+
+private:
+  /// Equal ops share a kernel, as equal groups of blocks do.
+  void replaceByCall(Operation *op, func::FuncOp caller) {
+    SetVector<Value> arguments = getUsedValues(op);
+    SmallVector<Operation *> constants;
+    arguments.remove_if([&](Value value) {
+      if (matchPattern(value, m_Constant()))
+        return constants.emplace_back(value.getDefiningOp()) != nullptr;
+      return false;
+    });
+    Emitter b(op->getLoc(), op->getContext());
+    OwningOpRef<func::FuncOp> made = func::FuncOp::create(
+        b, "kernel",
+        b.getFunctionType(ValueRange(arguments.getArrayRef()).getTypes(), {}));
+    b.setInsertionPointToStart(made->addEntryBlock());
+    IRMapping mapping;
+    mapping.map(arguments, made->getArguments());
+    for (Operation *constant : constants)
+      b.clone(*constant, mapping);
+    Operation *copy = b.clone(*op, mapping);
+    copy->removeAttr(kNameAttr);
+    b.setInsertionPoint(func::ReturnOp::create(b));
+
+    BlockOp block = matchPlainNest(op).block;
+    StringRef stem = block ? block.getBlockName() : graph::getStem(op);
+    auto &[kernel, method] = kernels[getStructure(*made)];
+    if (!kernel) {
+      kernel = made.release();
+      kernel.setName((caller.getName() + "_" + stem).str());
+      kernel.setPrivate();
+      kernel->setAttr(kKernelAttr, b.getStringAttr(hashStructure(kernel)));
+      for (auto [position, value] : llvm::enumerate(arguments))
+        if (isa<MemRefType>(value.getType()))
+          kernel.setArgAttr(position, kNameAttr,
+                            b.getStringAttr(getBufferName(value)));
+      symbols.insert(kernel, caller->getIterator());
+      method = emitBody(b, copy);
+      copy->erase();
+      eraseUnusedCode(kernel);
+    }
+    report(op, kernel, method);
+    b.setInsertionPoint(op);
+    func::CallOp::create(b, kernel, arguments.getArrayRef());
+    op->erase();
+  }
+
+  template <typename Problem>
+  StringRef emitUnlessEmpty(const Problem &problem, Num hasElements) {
+    StringRef method = "empty";
+    problem.b.when(hasElements, [&] {
+      method = isForGpu  ? emit::emitLaunches(problem)
+               : isPlain ? emit::emitPlainLoops(problem)
+                         : emit::emitKernel(problem, cpu);
+    });
+    return method;
+  }
+
+  StringRef emitBody(Emitter &b, Operation *op) {
+    if (auto into = dyn_cast<graph::ScanIntoOp>(op)) {
+      emit::ScanProblem scan(b, into);
+      if (isForGpu && !scan.isAssociative())
+        warnOfFewThreads(scan);
+      return emitUnlessEmpty(scan, (scan.outer > 0) & (scan.length > 0) &
+                                       (scan.inner > 0));
+    }
+    if (auto argsort = dyn_cast<graph::ArgsortOp>(op)) {
+      emit::SortProblem sort(b, argsort);
+      return emitUnlessEmpty(sort, (sort.rows > 0) & (sort.kept > 0) &
+                                       (sort.length > 0));
+    }
+    return emit::emitSortedScatter(b, op);
+  }
+
+  static void warnOfFewThreads(const emit::ScanProblem &scan) {
+    constexpr int64_t kLongLine = 4096;
+    if (scan.length.asConstant().value_or(kLongLine) >= kLongLine &&
+        (scan.outer * scan.inner).asConstant().value_or(1) < Gpu::kWarpSize)
+      emitWarning(scan.b.getLoc())
+          << "each line of this scan runs on one thread of the GPU, since its "
+             "region is not known to be associative";
+  }
+
+  void report(Operation *op, func::FuncOp kernel, StringRef method) {
+    if (!reporter || isPlain)
+      return;
+    reporter.passed("Composite", kernel,
+                    Refusal(op->getLoc())
+                        << "kernel @" << kernel.getName() << " is " << method,
+                    op->getLoc());
+    if (auto sort = dyn_cast<graph::ArgsortOp>(op);
+        sort && !sort.getComparator().empty())
+      reporter.missed("Comparator", op,
+                      Refusal(op->getLoc())
+                          << "this sort runs its comparator at each step: that "
+                             "is not one function of each element, compared");
+    if (auto scan = dyn_cast<graph::ScanIntoOp>(op);
+        scan && !graph::findAssociativeOp(scan.getCombiner().front()))
+      reporter.missed(
+          "ScanInOrder", op,
+          Refusal(op->getLoc())
+              << "this scan takes each line in order: its region is "
+                 "not one sum, product, minimum, maximum or bitwise "
+                 "op");
+  }
+
+  Cpu cpu;
+  bool isPlain, isForGpu;
+  SymbolTable symbols;
+  Reporter reporter;
+  /// By their text, each with the name of its method.
+  llvm::StringMap<std::pair<func::FuncOp, StringRef>> kernels;
+};
+
+struct LowerComposites : tir::impl::LowerCompositesPassBase<LowerComposites> {
+  using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    registry.insert<func::FuncDialect, gpu::GPUDialect, math::MathDialect,
+                    memref::MemRefDialect, scf::SCFDialect,
+                    vector::VectorDialect>();
+  }
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    FailureOr<Cpu> cpu = Cpu::of(module);
+    if (failed(cpu))
+      return signalPassFailure();
+    CompositeLowering lowering(module, *cpu, plainLoops);
+    for (auto function : llvm::to_vector(module.getOps<func::FuncOp>()))
+      lowering.run(function);
+  }
+};
+} // namespace
