@@ -99,6 +99,12 @@ struct Import : tir::impl::ImportPassBase<Import> {
     return pm;
   }
 
+  static OpPassManager getRaising() {
+    OpPassManager pm = getPipeline(createFoldScalarsPass());
+    pm.addPass(createRaiseCompositesPass());
+    return pm;
+  }
+
   void getDependentDialects(DialectRegistry &registry) const override {
     registerStandInDialect(registry);
     raising.getDependentDialects(registry);
@@ -131,7 +137,7 @@ struct Import : tir::impl::ImportPassBase<Import> {
       signalPassFailure();
   }
 
-  OpPassManager raising = getPipeline(createRaiseCompositesPass());
+  OpPassManager raising = getRaising();
   OpPassManager conversion = getPipeline(createConvertLinalgToTirPass());
 };
 } // namespace
