@@ -28,6 +28,9 @@ def HoistConstantsPass : Tir_Pass<"tir-hoist-constants"> {
     itself. Their results, and the panels that a kernel packs from a constant,
     lie in one block on the heap. Calls from other threads wait until the first
     has filled it. The module's function `_tir_unload` frees it.
+
+    Kernels on what an `scf.for` or `scf.while` does not change move before that
+    loop, and run in each call.
   }];
 }
 

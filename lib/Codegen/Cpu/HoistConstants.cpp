@@ -98,6 +98,10 @@ public:
           splitOff(kernel, nest);
     for (auto function : llvm::to_vector(module.getOps<func::FuncOp>()))
       hoistCalls(function);
+    module.walk([&](Operation *op) {
+      if (isa<scf::ForOp, scf::WhileOp>(op))
+        hoistOutOf(op);
+    });
   }
 
 private:
@@ -160,20 +164,17 @@ private:
   }
 
   /// Whether `call` is the only writer of some temporaries, which it computes
-  /// from constants.
-  bool isConstant(func::CallOp call) {
-    auto kernel = symbols.lookup<func::FuncOp>(call.getCallee());
-    if (!kernel || !kernel->hasAttr(kKernelAttr) || kernel.isExternal() ||
-        call.getNumResults() != 0)
+  /// from buffers for which `isFixed` holds.
+  bool dependsOnlyOn(func::CallOp call, function_ref<bool(Value)> isFixed) {
+    func::FuncOp kernel = findKernel(call);
+    if (!kernel)
       return false;
     for (auto [operand, argument] :
          llvm::zip_equal(call.getOperands(), kernel.getArguments())) {
       if (!isa<MemRefType>(operand.getType()))
         return false;
       if (!mayBeWritten(argument)) {
-        Value root = getRootBuffer(operand);
-        if (!(isConstantBuffer(root) || inInit.contains(root)) ||
-            !isStaticView(operand))
+        if (!isFixed(operand))
           return false;
         continue;
       }
@@ -185,6 +186,67 @@ private:
         return false;
     }
     return llvm::all_of(llvm::make_pointer_range(kernel.getOps()), canRunOnce);
+  }
+
+  bool isConstant(Value buffer) const {
+    Value root = getRootBuffer(buffer);
+    return (isConstantBuffer(root) || inInit.contains(root)) &&
+           isStaticView(buffer);
+  }
+
+  /// Whether `buffer` exists before `loop`, and nothing in that can change it.
+  bool isInvariant(Value buffer, Operation *loop) {
+    if (loop->isAncestor(buffer.getParentBlock()->getParentOp()))
+      return false;
+    Value root = getRootBuffer(buffer);
+    auto function = loop->getParentOfType<func::FuncOp>();
+    if (isConstantBuffer(root) || inInit.contains(root))
+      return true;
+    if (function && llvm::is_contained(function.getArguments(), root))
+      return !mayBeWritten(root) && Aliasing().hasDistinctArguments(function);
+    return root.getDefiningOp<AllocBufferOp>() &&
+           llvm::all_of(root.getUses(), [&](OpOperand &use) {
+             Operation *user = use.getOwner();
+             return loop->isAncestor(user)
+                        ? !mayWrite(use)
+                        : isa<LoadOp, StoreOp, memref::DimOp>(user) ||
+                              findKernel(user);
+           });
+  }
+
+  /// The kernel that `op` calls, or null.
+  func::FuncOp findKernel(Operation *op) const {
+    auto call = dyn_cast<func::CallOp>(op);
+    auto kernel =
+        call ? symbols.lookup<func::FuncOp>(call.getCallee()) : nullptr;
+    return kernel && kernel->hasAttr(kKernelAttr) && !kernel.isExternal() &&
+                   call.getNumResults() == 0
+               ? kernel
+               : nullptr;
+  }
+
+  /// So the weights of a recurrent network are packed once, and not in each
+  /// step.
+  void hoistOutOf(Operation *loop) {
+    SmallVector<func::CallOp> inside;
+    for (Region &region : loop->getRegions())
+      llvm::append_range(inside, region.getOps<func::CallOp>());
+    for (func::CallOp call : inside) {
+      SmallVector<Operation *> results;
+      if (!dependsOnlyOn(call, [&](Value x) { return isInvariant(x, loop); }))
+        continue;
+      for (OpOperand &operand : call->getOpOperands())
+        if (mayWrite(operand))
+          results.push_back(operand.get().getDefiningOp());
+      // One from outside may carry a sum from step to step.
+      if (llvm::any_of(results, [&](Operation *alloc) {
+            return alloc->getParentOp() != loop;
+          }))
+        continue;
+      for (Operation *alloc : results)
+        alloc->moveBefore(loop);
+      call->moveBefore(loop);
+    }
   }
 
   bool isStaticView(Value buffer) const {
@@ -220,7 +282,7 @@ private:
     SmallVector<func::CallOp> all;
     function.walk([&](func::CallOp call) { all.push_back(call); });
     for (func::CallOp call : all) {
-      if (!isConstant(call))
+      if (!dependsOnlyOn(call, [&](Value each) { return isConstant(each); }))
         continue;
       if (!state)
         state.emplace(function, symbols);

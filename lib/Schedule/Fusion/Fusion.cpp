@@ -49,8 +49,22 @@ bool tir::writesState(const Stage &stage) {
   return getAnnotation(BlockOp(stage.block), kStateKey) != nullptr;
 }
 
+/// Whether `loop` is one of upstream's, and seems only to read `buffer`. That
+/// is a hint, so it asks nothing about aliases.
+static bool seemsInvariant(Value buffer, Operation *loop) {
+  return isa<scf::ForOp, scf::WhileOp>(loop) &&
+         !loop->isAncestor(buffer.getParentBlock()->getParentOp()) &&
+         (!mayBeWritten(buffer) ||
+          llvm::all_of(buffer.getUsers(), [&](Operation *user) {
+            return !loop->isAncestor(user) ||
+                   isa<LoadOp, memref::DimOp, func::CallOp>(user);
+          }));
+}
+
 bool StageGraph::isConstant(Value buffer) const {
-  return constants.contains(buffer) || isConstantBuffer(getRootBuffer(buffer));
+  return constants.contains(buffer) ||
+         isConstantBuffer(getRootBuffer(buffer)) ||
+         seemsInvariant(buffer, body->getParentOp());
 }
 
 bool StageGraph::isConstant(const Stage &stage) const {

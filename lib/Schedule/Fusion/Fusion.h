@@ -25,7 +25,8 @@ public:
   /// The stage that writes the temporary `buffer` last, or null. State has
   /// none.
   Stage *findWriter(Value buffer);
-  /// Whether `buffer` is the same in every call.
+  /// Whether `buffer` is the same in every call, or in every step of the loop
+  /// around the stages. Lowering does the work on it once.
   bool isConstant(Value buffer) const;
   bool isConstant(const Stage &stage) const;
 
