@@ -258,16 +258,29 @@ private:
 };
 } // namespace
 
+static bool isOnlyRead(OpOperand &use) {
+  Operation *user = use.getOwner();
+  if (isa<tensor::ExtractSliceOp, tensor::ExpandShapeOp,
+          tensor::CollapseShapeOp>(user))
+    return llvm::all_of(user->getUses(), isOnlyRead);
+  auto writer = dyn_cast<DestinationStyleOpInterface>(user);
+  return writer ? !writer.isDpsInit(&use)
+                : isa<tensor::ExtractOp, tensor::DimOp, tensor::ConcatOp,
+                      tensor::PadOp>(user);
+}
+
 /// Whether the reshape or slice `op` costs less as a view. A view of what the
 /// function computes hides it from fusion, so that is rarely so.
 static bool isBetterAsView(Operation *op) {
-  // In a loop, a slice is how a tile is updated in place.
+  Operation *source = op->getOperand(0).getDefiningOp();
+  bool isComputed = isa_and_nonnull<linalg::LinalgOp>(source);
+  // In a loop, a slice is how a tile is read, or updated in place.
   if (!isa<func::FuncOp>(op->getParentOp()))
-    return true;
+    return !isComputed || source->getBlock() != op->getBlock() ||
+           !llvm::all_of(op->getUses(), isOnlyRead);
   if (isa<tensor::ExtractSliceOp>(op))
     return false;
-  Operation *source = op->getOperand(0).getDefiningOp();
-  return !isa_and_nonnull<linalg::LinalgOp>(source) ||
+  return !isComputed ||
          llvm::all_of(op->getUsers(), llvm::IsaPred<func::ReturnOp>);
 }
 
