@@ -29,10 +29,12 @@ ToNVVMOptions::ToNVVMOptions() {
 /// Adds the passes that `build` does, for the chosen functions of our own.
 template <typename Options>
 static void addOnOwnCode(OpPassManager &pm, const Options &options,
-                         void (*build)(OpPassManager &, const Options &)) {
+                         void (*build)(OpPassManager &, const Options &),
+                         bool onlyScheduled = false) {
   OpPassManager own(ModuleOp::getOperationName());
   build(own, options);
-  pm.addPass(createSetAsidePass({llvm::to_vector(options.functions), {own}}));
+  pm.addPass(createSetAsidePass(
+      {llvm::to_vector(options.functions), {own}, onlyScheduled}));
 }
 
 /// From each front end's dialects to the graph level.
@@ -314,7 +316,7 @@ void tir::buildToLLVMPipeline(OpPassManager &pm,
 
 void tir::buildPreparedToGPUPipeline(OpPassManager &pm,
                                      const CompileOptions &options) {
-  addOnOwnCode(pm, options, addPlainGpuPasses);
+  addOnOwnCode(pm, options, addPlainGpuPasses, /*onlyScheduled=*/true);
 }
 
 void tir::buildToGPUPipeline(OpPassManager &pm, const CompileOptions &options) {

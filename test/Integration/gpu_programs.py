@@ -46,13 +46,15 @@ DOUBLE = """func.func private @double(%b: !m) {
 MODULES = "\n".join(
     f"""gpu.module @{name} {{
   func.func @fetch(%b: !d, %i: index) -> f32 {{ %v = memref.load %b[%i] : !d  return %v : f32 }}
-  gpu.func @kernel(%from: !d, %to: !d) kernel {{
+  gpu.func @kernel(%from: !d, %to: !d) workgroup(%all: memref<8xf32, 3>) kernel {{
     %t = gpu.thread_id x
     %own = memref.alloca() : memref<f32>
     %v = func.call @fetch(%from, %t) : (!d, index) -> f32
     memref.store %v, %own[] : memref<f32>
+    memref.store %v, %all[%t] : memref<8xf32, 3>
     %again = memref.load %own[] : memref<f32>
-    %w = arith.{op} %v, %again : f32
+    %same = memref.load %all[%t] : memref<8xf32, 3>
+    %w = arith.{op} %same, %again : f32
     memref.store %w, %to[%t] : !d
     gpu.return }} }}"""
     for name, op in [("sum", "addf"), ("square", "mulf")]
@@ -165,6 +167,24 @@ RIGHT = {
             "memref<f32>, f32",
         ),
         [(X * X + 1).sum() + 1, 10],
+    ),
+    "tensors": (
+        program(
+            f"""%t0 = bufferization.to_tensor %x restrict : !m to tensor<8xf32>
+            %t1 = arith.mulf %t0, %t0 : tensor<8xf32>
+            %h = bufferization.to_buffer %t1 : tensor<8xf32> to !m
+            {REGISTER} %d = gpu.alloc (%c8) : !d  %all = memref.cast %h : !m to !d
+            {launch_func("sum", "%all", "%d")}
+            %token = {add_one("%d", "!d", "async")}
+            gpu.wait [%token]
+            %t2 = bufferization.to_tensor %d restrict : !d to tensor<?xf32>
+            %t3 = arith.addf %t2, %t2 : tensor<?xf32>
+            gpu.dealloc %d : !d
+            return %t3 : tensor<?xf32>""",
+            "tensor<?xf32>",
+            MODULES,
+        ),
+        [4 * X * X + 2],
     ),
 }
 

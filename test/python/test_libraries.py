@@ -4,6 +4,7 @@
 import ctypes
 import gc
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -13,8 +14,10 @@ import pytest
 from samples import add, mm_relu, whole
 
 import tir_mlir as tvm
+from tir_mlir import te
 from tir_mlir.error import CheckError
 from tir_mlir.runtime import load_module
+from tir_mlir.script import tir as T
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 A, B = whole(4, 3), whole(4, 3, seed=1)
@@ -111,3 +114,28 @@ def test_files_that_cannot_be_used(tmp_path):
         (tmp_path / "bad.so").write_bytes(contents)
         with pytest.raises(ValueError, match=f"cannot load '.*bad.so': .*{message}"):
             load_module(tmp_path / "bad.so")
+
+
+def find_lines(path):
+    """The lines of this file that the code at `path` has."""
+    llvm = Path(os.environ.get("TIR_LLVM_BIN_DIR", "/usr/lib/llvm-22/bin"))
+    listing = subprocess.check_output([llvm / "llvm-objdump", "-d", "-l", path], text=True)
+    lines = Path(__file__).read_text().splitlines()
+    numbers = re.findall(rf"(?m)^; {re.escape(__file__)}:(\d+)$", listing)
+    return " ".join({lines[int(number) - 1] for number in numbers})
+
+
+def test_debug_keeps_the_lines_of_tvmscript_and_te(tmp_path):
+    @T.prim_func
+    def root(x: T.Buffer((99,), "float32"), y: T.Buffer((99,), "float32")):
+        for i in range(99):
+            y[i] = T.sqrt(x[i])
+
+    x = te.placeholder((99,), "float32", name="x")
+    y = te.compute((99,), lambda i: x[i] / 3, name="y")
+    for function, text in [(root, "T.sqrt"), (te.create_prim_func([x, y]), "x[i] / 3")]:
+        built = tvm.build(function)
+        built.export_library(tmp_path / "libk.so", debug=True)
+        assert text in find_lines(tmp_path / "libk.so")
+        built.export_library(tmp_path / "libk.so")
+        assert not find_lines(tmp_path / "libk.so")

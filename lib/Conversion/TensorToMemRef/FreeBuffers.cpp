@@ -10,6 +10,7 @@
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
@@ -35,7 +36,8 @@ void tir::markOwnMemRefs(func::FuncOp function) {
                           })
                           .wasInterrupted();
   function.walk([&](Operation *op) {
-    if (isa<memref::AllocOp, memref::DeallocOp>(op))
+    if (isa<memref::AllocOp, memref::DeallocOp, gpu::AllocOp, gpu::DeallocOp>(
+            op))
       op->setAttr(BufferizationDialect::kManualDeallocation,
                   builder.getUnitAttr());
     if (isa<func::ReturnOp>(op) && !viewsTensors)
@@ -55,6 +57,26 @@ void tir::markOwnMemRefs(func::FuncOp function) {
   });
 }
 
+/// Upstream refuses an op that declares no effects, as many of the gpu dialect.
+/// This takes those out, and returns each with the cast that holds its place.
+static SmallVector<std::pair<Operation *, Operation *>>
+takeOutGpuOps(func::FuncOp function) {
+  SmallVector<std::pair<Operation *, Operation *>> taken;
+  function.walk([&](Operation *op) {
+    if (!isa_and_nonnull<gpu::GPUDialect>(op->getDialect()) ||
+        isa<MemoryEffectOpInterface>(op) || op->getNumRegions() != 0)
+      return;
+    OpBuilder builder(op);
+    Operation *place = UnrealizedConversionCastOp::create(
+        builder, op->getLoc(), op->getResultTypes(), op->getOperands());
+    op->replaceAllUsesWith(place);
+    op->remove();
+    op->dropAllReferences();
+    taken.emplace_back(op, place);
+  });
+  return taken;
+}
+
 LogicalResult tir::freeBuffers(func::FuncOp function,
                                SymbolTableCollection &tables) {
   // Gives the call's or the return's side of each mark another type.
@@ -70,8 +92,14 @@ LogicalResult tir::freeBuffers(func::FuncOp function,
     side.setType(disguise);
   });
   FunctionType type = function.getFunctionType();
+  auto taken = takeOutGpuOps(function);
   LogicalResult status =
       bufferization::deallocateBuffersOwnershipBased(function, {}, tables);
+  for (auto [op, place] : taken) {
+    op->setOperands(place->getOperands());
+    IRRewriter rewriter(place);
+    rewriter.replaceOp(place, rewriter.insert(op));
+  }
   function.setFunctionType(type);
   for (auto [value, original] : hidden)
     value.setType(original);

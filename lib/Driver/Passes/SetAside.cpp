@@ -2,9 +2,13 @@
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
+#include "Conversion/Foreign/Foreign.h"
 #include "Conversion/Foreign/SetAside.h"
 #include "Conversion/Foreign/StandIn.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
+
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 
 namespace mlir::tir {
 #define GEN_PASS_DEF_SETASIDEPASS
@@ -13,6 +17,31 @@ namespace mlir::tir {
 
 using namespace mlir;
 using namespace mlir::tir;
+
+/// The names of the functions that the option `only-scheduled` describes.
+static SmallVector<std::string> findScheduledFunctions(ModuleOp module) {
+  SetVector<StringAttr> names;
+  DenseMap<StringAttr, SmallVector<StringAttr>> callers;
+  module.walk([&](func::FuncOp function) {
+    if (function.isExternal() || isLeftAlone(function))
+      return;
+    bool hasWork = llvm::any_of(function.getArguments(), [](Value argument) {
+      return getArgumentAttr(argument, kReadOnlyAttr);
+    });
+    function.walk([&](Operation *op) {
+      hasWork |= isa<linalg::LinalgOp>(op) ||
+                 isa_and_nonnull<TirDialect>(op->getDialect());
+      if (auto call = dyn_cast<func::CallOp>(op))
+        callers[call.getCalleeAttr().getAttr()].push_back(
+            function.getSymNameAttr());
+    });
+    if (hasWork)
+      names.insert(function.getSymNameAttr());
+  });
+  for (size_t next = 0; next < names.size(); ++next)
+    names.insert_range(callers.lookup(names[next]));
+  return llvm::map_to_vector(names, [](StringAttr name) { return name.str(); });
+}
 
 namespace {
 struct SetAside : tir::impl::SetAsidePassBase<SetAside> {
@@ -30,7 +59,13 @@ struct SetAside : tir::impl::SetAsidePassBase<SetAside> {
         return succeeded(runPipeline(each, module));
       }));
     };
-    if (failed(withOwnCodeOnly(getOperation(), functions, run)))
+    SmallVector<std::string> chosen(functions.begin(), functions.end());
+    if (onlyScheduled && chosen.empty()) {
+      chosen = findScheduledFunctions(getOperation());
+      if (chosen.empty())
+        return;
+    }
+    if (failed(withOwnCodeOnly(getOperation(), chosen, run)))
       signalPassFailure();
   }
 };

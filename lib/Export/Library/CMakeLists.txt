@@ -1,4 +1,5 @@
 tir_add_library(TirLibrary
+  Debugging.cpp
   Exports.cpp
   Header.cpp
   Interface.cpp

@@ -54,6 +54,10 @@ llvm::Error linkRuntimes(llvm::Module &module, const Cpu &cpu);
 llvm::Error addExports(llvm::Module &module, const Interface &interface,
                        ArrayRef<std::string> entryPoints, const Cpu &cpu);
 
+/// Gives `module`, after `addExports`, the tables that a backtrace needs, and
+/// leaves nothing by which its debug info could change its machine code.
+void prepareForDebuggers(llvm::Module &module);
+
 bool isOpenMPSymbol(StringRef name);
 
 /// Whether only the C++ library, which the emulator uses, defines `name`.

@@ -81,6 +81,7 @@ std::optional<Library> tir::compileLibrary(ArrayRef<func::FuncOp> functions,
     return std::nullopt;
   if (llvm::Error error = addExports(*module, *interface, entryPoints, *cpu))
     return fail(std::move(error));
+  prepareForDebuggers(*module);
 
   Library library = {
       emitCode(*module, *cpu, options.format.value_or(CodeFormat::Object), loc),

@@ -25,8 +25,10 @@ Attribute tir::getArgumentAttr(Value value, StringRef name) {
     return nullptr;
   auto function = dyn_cast_if_present<FunctionOpInterface>(
       argument.getOwner()->getParentOp());
-  return function ? function.getArgAttr(argument.getArgNumber(), name)
-                  : nullptr;
+  // The block of a `gpu.func` has further arguments, for its own memory.
+  return function && argument.getArgNumber() < function.getNumArguments()
+             ? function.getArgAttr(argument.getArgNumber(), name)
+             : nullptr;
 }
 
 static LogicalResult refuseUnknownAttribute(Location loc, StringRef name) {

@@ -49,7 +49,10 @@ def SetAsidePass : Tir_Pass<"tir-set-aside"> {
   let options = [
     Tir_Functions,
     ListOption<"pipeline", "pipeline", "::mlir::OpPassManager",
-               "The passes, as builtin.module(...)">
+               "The passes, as builtin.module(...)">,
+    Option<"onlyScheduled", "only-scheduled", "bool", "false",
+           "With no list of functions, take only those that hold tir or linalg "
+           "or took a tensor, and their callers">
   ];
 }
 
