@@ -6,11 +6,13 @@
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
+#include "mlir/Bytecode/Encoding.h"
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/Config/llvm-config.h"
 
 #include <fstream>
 #include <sys/mman.h>
@@ -83,6 +85,30 @@ static void rewriteInChild(llvm::MemoryBufferRef contents,
   _exit(0);
 }
 
+/// What to say of bytecode that a newer MLIR has written; or nothing.
+static std::string explainNewerWriter(StringRef bytes) {
+  // After the magic number: the format's version, as twice itself plus one,
+  // and the name of the writer.
+  constexpr size_t kMagicBytes = 4;
+  if (bytes.size() <= kMagicBytes + 1)
+    return "";
+  auto version = static_cast<uint8_t>(bytes[kMagicBytes]);
+  StringRef writer = bytes.substr(kMagicBytes + 1);
+  unsigned major = 0;
+  std::string text;
+  if (writer.consume_front("MLIR") && !writer.consumeInteger(10, major) &&
+      major > LLVM_VERSION_MAJOR)
+    text =
+        "it was written by MLIR " + std::to_string(major) + ", which is newer";
+  else if (version % 2 == 1 && version / 2 > bytecode::kVersion)
+    text = "it is in version " + std::to_string(version / 2) +
+           " of the format, from an MLIR that is newer";
+  else
+    return "";
+  return text + " than the MLIR " + std::to_string(LLVM_VERSION_MAJOR) +
+         " of tir-mlir; have its writer save it as text instead";
+}
+
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 tir::screenBytecode(std::unique_ptr<llvm::MemoryBuffer> contents,
                     const DialectRegistry &registry) {
@@ -100,10 +126,16 @@ tir::screenBytecode(std::unique_ptr<llvm::MemoryBuffer> contents,
   if (!report)
     return contents;
   StringRef name = contents->getBufferIdentifier();
-  if (report->stage != HasRewritten)
-    return llvm::createStringError(
-        "cannot read the bytecode in '" + name +
-        "': " + (report->stage == HasRefused ? report->text : "it is damaged"));
+  if (report->stage != HasRewritten) {
+    std::string reason =
+        report->stage == HasRefused ? report->text : "it is damaged";
+    if (std::string newer = explainNewerWriter(contents->getBuffer());
+        !newer.empty())
+      reason =
+          report->stage == HasRefused ? newer + " (" + reason + ")" : newer;
+    return llvm::createStringError("cannot read the bytecode in '" + name +
+                                   "': " + reason);
+  }
   return llvm::errorOrToExpected(
       llvm::MemoryBuffer::getOpenFile(file, name, /*FileSize=*/-1));
 }

@@ -65,3 +65,32 @@ def test_weights_in_resources_are_kept(tmp_path):
     tool("tir-opt", "--emit-bytecode", "-o", tmp_path / "f.mlirbc", stdin=text)
     assert "0x040000000700000009000000" in tool("tir-opt", tmp_path / "f.mlirbc").stdout
     assert list(tvm.build(tvm.IRModule.from_mlir(tmp_path / "f.mlirbc"))()) == [7, 9]
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        # As if an op's attributes had changed between the releases.
+        (
+            lambda x: x.replace(b"MLIR22", b"MLIR24")[:-9],
+            "it was written by MLIR 24, which is newer",
+        ),
+        (
+            lambda x: x[:4] + b"\x13" + x[5:],
+            "it is in version 9 of the format, from an MLIR that is newer",
+        ),
+    ],
+)
+def test_bytecode_of_a_newer_mlir(sound, tmp_path, change, reason):
+    path = tmp_path / "newer.mlirbc"
+    path.write_bytes(change(sound))
+    message = f"{reason} than the MLIR 22 of tir-mlir; have its writer save it as text"
+    for name, *flags in (
+        ["tir-opt"],
+        ["tir-run"],
+        ["tir-compile", "-o", tmp_path / "a.so"],
+        ["tir-translate", "--tir-to-tvmscript"],
+    ):
+        assert message in tool(name, path, *flags).stderr
+    with pytest.raises(tvm.error.DiagnosticError, match=message):
+        tvm.IRModule.from_mlir(path)
