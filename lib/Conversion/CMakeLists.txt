@@ -1,4 +1,5 @@
 tir_add_library(TirConversion
+  ComplexToArith/ExpandComplex.cpp
   Foreign/Foreign.cpp
   Foreign/SetAside.cpp
   Foreign/StandIn.cpp
@@ -20,5 +21,13 @@ tir_add_library(TirConversion
   TensorToMemRef/FreeBuffers.cpp
   TensorToMemRef/Temporaries.cpp
   TensorToMemRef/TiledLoops.cpp
+  ToLinalg/LowerQuant.cpp
+  ToLinalg/LowerTensorOps.cpp
+  ToLinalg/LowerTosa.cpp
+  ToLinalg/Rewriting.cpp
+  ToLinalg/TosaBroadcasts.cpp
+  ToLinalg/TosaIntegers.cpp
+  ToLinalg/TosaRewrites.cpp
+  ToLinalg/TosaShapes.cpp
   LINK TirGraph
 )

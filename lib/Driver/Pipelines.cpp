@@ -40,7 +40,11 @@ static void addOnOwnCode(OpPassManager &pm, const Options &options,
 /// From each front end's dialects to the graph level.
 static void addFrontPasses(OpPassManager &pm, const PrepareOptions &options) {
   pm.addPass(createDropMarksPass());
-  // Shapes go first: most other passes would run their folders, which crash on
+  // These fold nothing, and may leave shape ops.
+  pm.addPass(createLowerTosaPass());
+  pm.addPass(createLowerQuantPass());
+  pm.addPass(createLowerTensorOpsPass());
+  // Shapes go next: most other passes would run their folders, which crash on
   // some programs and fold others wrongly.
   bool assumes = options.shapeChecks == ShapeChecks::Assume;
   if (assumes)
@@ -144,6 +148,7 @@ static void addTirLowering(OpPassManager &pm, const CompileOptions &options) {
   pm.addPass(createStageTransposesPass());
   // Also before it: each copy of a last tile then has its own constant width.
   pm.addPass(createUnrollPass());
+  pm.addPass(createExpandComplexPass());
   pm.addPass(createVectorizePass());
   pm.addPass(createAllocateBuffersPass());
   pm.addPass(createConvertToSCFPass());
@@ -243,6 +248,7 @@ static void addGpuPasses(OpPassManager &pm, const CompileOptions &options) {
   // The emulator watches the very kernels that a GPU would run.
   addChecks(pm, options, options.sanitize && !isEmulated);
   pm.addPass(createConvertToGPUPass());
+  pm.addPass(createExpandComplexPass());
   // Before any folder has a kernel take the base of a view in its place.
   pm.addPass(createLowerGpuMemoryPass({isEmulated}));
   pm.addPass(createCSEPass());

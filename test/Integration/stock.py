@@ -54,15 +54,16 @@ def link(lowered, folder, *flags):
     return ctypes.CDLL(folder / "lib.so")
 
 
-def call(library, inputs, ranks=(), dtype=np.float32):
-    """The results of `@work`, which have these ranks. It may write to `inputs`."""
+def call(library, inputs, ranks=(), dtype=np.float32, name="work"):
+    """The results of the function `name`, which have these ranks. It may write to `inputs`."""
     descriptors = [
         np.array([*[x.ctypes.data] * 2, 0, *x.shape, *(s // x.itemsize for s in x.strides)])
         for x in inputs
     ]
     slots = np.zeros(sum(3 + 2 * rank for rank in ranks), np.int64)
     outputs = [slots] if ranks else []
-    library._mlir_ciface_work(*(ctypes.c_void_p(x.ctypes.data) for x in outputs + descriptors))
+    function = getattr(library, f"_mlir_ciface_{name}")
+    function(*(ctypes.c_void_p(x.ctypes.data) for x in outputs + descriptors))
     return read_results(slots, ranks, np.dtype(dtype))
 
 

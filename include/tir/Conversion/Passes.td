@@ -5,6 +5,56 @@
 
 include "mlir/Pass/PassBase.td"
 
+def LowerTosaPass : Pass<"tir-lower-tosa", "::mlir::ModuleOp"> {
+  let summary = "Not public: turn TOSA into linalg on tensors";
+  let description = [{
+    Infers shapes, and applies upstream's conversions to TOSA's ops alone. An op
+    that cannot be converted is an error. [TOSA](../front-ends.md#tosa) lists
+    where the result differs from upstream's.
+  }];
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect",
+    "::mlir::bufferization::BufferizationDialect", "::mlir::index::IndexDialect",
+    "::mlir::shape::ShapeDialect", "::mlir::tir::graph::GraphDialect"
+  ];
+}
+
+def LowerQuantPass : Pass<"tir-lower-quant", "::mlir::ModuleOp"> {
+  let summary = "Not public: turn quantized types into integers, and their casts into maps";
+  let description = [{
+    `quant.qcast` and `quant.dcast` compute what upstream's `--lower-quant-ops`
+    does. Each quantized type then becomes its storage type, such as `i8` or
+    `ui8`, in signatures too.
+  }];
+  let dependentDialects = [
+    "::mlir::linalg::LinalgDialect", "::mlir::shape::ShapeDialect",
+    "::mlir::tir::TirDialect"
+  ];
+}
+
+def LowerTensorOpsPass : Pass<"tir-lower-tensor-ops", "::mlir::ModuleOp"> {
+  let summary = "Not public: lower the tensor ops that upstream cannot bufferize";
+  let description = [{
+    `tensor.gather` and `tensor.bitcast` become `linalg.generic`, and
+    `tensor.scatter` becomes `tir_graph.scatter`.
+  }];
+  let dependentDialects = [
+    "::mlir::shape::ShapeDialect", "::mlir::tir::graph::GraphDialect"
+  ];
+}
+
+def ExpandComplexPass : Pass<"tir-expand-complex", "::mlir::ModuleOp"> {
+  let summary = "Not public: compute on the two parts of complex numbers";
+  let description = [{
+    Applies upstream's `--convert-complex-to-standard`. Sums, differences and
+    products in a vectorized loop stay, since the vectorizer computes them
+    without taking the parts apart.
+  }];
+  let dependentDialects = [
+    "::mlir::complex::ComplexDialect", "::mlir::math::MathDialect"
+  ];
+}
+
 def MakeSignlessPass : Pass<"tir-make-signless", "::mlir::ModuleOp"> {
   let summary = "Not public: make signed and unsigned integer types signless";
   let description = [{
