@@ -3,11 +3,13 @@
 #include "Entries.h"
 
 #include "Conversion/Foreign/Foreign.h"
+#include "Runtime/ElementTypes.h"
 #include "tir/Conversion/EntryPoint.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Dialect/Tir/TransformOps/Script.h"
 
+#include "mlir/Dialect/Quant/IR/QuantTypes.h"
 #include "mlir/Dialect/Shape/IR/Shape.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -23,14 +25,43 @@ Type tir::getPlainType(Type type) {
   return isa<shape::WitnessType>(type) ? IntegerType::get(context, 1) : type;
 }
 
+/// `type`, with the integers that store it in place of a quantized type.
+static Type getStoredType(Type type) {
+  auto quantized = dyn_cast<quant::QuantizedType>(getElementTypeOrSelf(type));
+  if (!quantized || !quantized.getStorageType())
+    return type;
+  auto shaped = dyn_cast<ShapedType>(type);
+  return shaped ? shaped.clone(quantized.getStorageType())
+                : quantized.getStorageType();
+}
+
 bool tir::isPassable(Type type) {
-  type = getPlainType(type);
+  type = getStoredType(getPlainType(type));
   if (auto ranked = dyn_cast<RankedTensorType>(type);
       ranked && ranked.getEncoding())
     return false;
   if (auto tensor = dyn_cast<TensorType>(type))
     return isElementType(tensor.getElementType());
   return isEntryPointType(type);
+}
+
+/// What is wrong with `type`, which cannot be passed, and what to do.
+static std::string explainUnpassable(Type type) {
+  auto buffer = dyn_cast<BaseMemRefType>(type);
+  if (!isa<TensorType, BaseMemRefType, FloatType, IntegerType, ComplexType>(
+          getStoredType(type)))
+    return "pass a tensor, a memref, a scalar, a shape or a size";
+  if (!isElementType(getElementTypeOrSelf(getStoredType(type)))) {
+    auto names = llvm::map_range(tir_runtime::kElementTypes,
+                                 [](auto &row) { return StringRef(row.mlir); });
+    return "the element types are index, " + llvm::join(names, ", ") +
+           "; pass one of those, and convert it inside the function";
+  }
+  if (!buffer)
+    return "pass a tensor with no encoding";
+  return buffer.getMemorySpace()
+             ? "pass a memref with no memory space"
+             : "its layout has no strides; pass a strided memref";
 }
 
 static LogicalResult checkPassable(FunctionOpInterface function) {
@@ -40,10 +71,7 @@ static LogicalResult checkPassable(FunctionOpInterface function) {
     if (!isPassable(part))
       return emitError(function.getLoc())
              << "cannot pass " << part
-             << " to or from an entry point: it takes scalars of tir's element "
-                "types, "
-             << "tensors of them, memrefs of them with no layout, shapes and "
-                "sizes";
+             << " to or from an entry point: " << explainUnpassable(part);
   return success();
 }
 

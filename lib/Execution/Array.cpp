@@ -125,6 +125,13 @@ static APInt readBits(const char *data, int64_t index, int64_t bytes) {
   return bits;
 }
 
+Array Array::getParts() const {
+  SmallVector<int64_t> sizes = shape;
+  sizes.push_back(2);
+  return adopt(cast<ComplexType>(element).getElementType(), sizes, data,
+               storage, onDevice);
+}
+
 int64_t Array::getInteger(int64_t index) const {
   APInt bits = readBits(data, index, elementBytes);
   return element.isUnsignedInteger() ? static_cast<int64_t>(bits.getZExtValue())
@@ -142,6 +149,11 @@ double Array::getFloat(int64_t index) const {
 }
 
 std::string Array::formatElement(int64_t index) const {
+  if (isa<ComplexType>(element)) {
+    std::string imaginary = getParts().formatElement(2 * index + 1);
+    return getParts().formatElement(2 * index) +
+           (imaginary.front() == '-' ? "" : "+") + imaginary + "j";
+  }
   if (element.isUnsignedInteger())
     return std::to_string(static_cast<uint64_t>(getInteger(index)));
   if (!element.isFloat())
@@ -161,6 +173,8 @@ std::string Array::formatPosition(int64_t index) const {
 }
 
 void Array::fillRandom(uint64_t seed) {
+  if (isa<ComplexType>(element))
+    return getParts().fillRandom(seed);
   // The engine is the same everywhere; the standard's distributions are not.
   std::mt19937_64 engine(seed);
   auto real = dyn_cast<FloatType>(element);
@@ -183,6 +197,11 @@ void Array::fillRandom(uint64_t seed) {
 }
 
 Difference tir::compare(const Array &actual, const Array &expected) {
+  if (isa<ComplexType>(expected.getElementType())) {
+    // It counts parts, and the two of one element count once at least.
+    Difference parts = compare(actual.getParts(), expected.getParts());
+    return {parts.greatest, (parts.count + 1) / 2, parts.first / 2};
+  }
   auto real = dyn_cast<FloatType>(expected.getElementType());
   auto indices = llvm::seq(expected.getNumElements());
   double tolerance = 0;

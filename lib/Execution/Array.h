@@ -40,6 +40,10 @@ public:
   char *getData() const { return data; }
   const std::shared_ptr<void> &getOwner() const { return storage; }
 
+  /// For complex numbers, the same memory as floats, with a last dimension
+  /// of 2.
+  Array getParts() const;
+
   /// Element `index` in row-major order, of an array of floats or of integers.
   double getFloat(int64_t index) const;
   int64_t getInteger(int64_t index) const;
@@ -63,10 +67,12 @@ private:
   bool onDevice = false;
 };
 
-/// The memory of a dense, row-major argument. A scalar has rank 0.
+/// The memory of an argument, from its first element. A scalar has rank 0.
 struct ArrayView {
   void *data;
   ArrayRef<int64_t> shape;
+  /// In elements. It is empty if the array is dense and row-major.
+  ArrayRef<int64_t> strides = {};
 };
 
 /// Copies on the host; or on the GPU, for the positions that `toDevice` picks.

@@ -5,7 +5,10 @@
 #include "Codegen/Cpu/Profile.h"
 #include "Codegen/Gpu/Marks.h"
 #include "Dialect/Tir/IR/ElementTypes.h"
+#include "Export/Library/Interface.h"
 #include "Runtime/Library/Results.h"
+#include "Runtime/Library/Strides.h"
+#include "Strided.h"
 #include "Tuning/Results.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
 
@@ -69,6 +72,10 @@ Executable::Executable(Signature given, bool onDevice)
                           : buffer.hasRank() ? buffer.getRank()
                                              : tir_runtime::kUnranked,
                           /*shape=*/nullptr});
+    if (SmallVector<int64_t> words = getLayoutWords(type); !words.empty())
+      parameters.back().layout =
+          layouts.emplace_back(std::make_shared<SmallVector<int64_t>>(words))
+              ->data();
   };
   for (const Signature::Argument &argument : signature.arguments)
     describe("an argument", argument.type);
@@ -142,14 +149,26 @@ void Executable::setThreads(unsigned count) const {
 // Calling
 //===----------------------------------------------------------------------===//
 
+static void appendSlotsFor(const tir_runtime::Parameter &parameter,
+                           const ArrayView &array,
+                           SmallVectorImpl<int64_t> &slots) {
+  auto rank = static_cast<int64_t>(array.shape.size());
+  size_t start = slots.size();
+  slots.resize_for_overwrite(start + tir_runtime::countSlots(rank));
+  tir_runtime::describeBuffer(
+      parameter, static_cast<char *>(array.data), rank, array.shape.data(),
+      array.strides.empty() ? nullptr : array.strides.data(), &slots[start]);
+}
+
 void tir::appendSlots(const ArrayView &array, SmallVectorImpl<int64_t> &slots) {
-  auto address = llvm::bit_cast<int64_t>(array.data);
-  slots.append({address, address, 0});
-  llvm::append_range(slots, array.shape);
-  size_t strides = slots.size();
-  slots.append(array.shape.size(), 1);
-  for (size_t dim = array.shape.size(); dim-- > 1;)
-    slots[strides + dim - 1] = slots[strides + dim] * array.shape[dim];
+  appendSlotsFor({}, array, slots);
+}
+
+bool Executable::fitsStrides(size_t position, const ArrayView &array) const {
+  return tir_runtime::fitsStrides(
+      parameters[position], static_cast<int64_t>(array.shape.size()),
+      array.shape.data(),
+      array.strides.empty() ? nullptr : array.strides.data());
 }
 
 llvm::Error Executable::enter(int64_t *slots, ArrayRef<void *> outputs) const {
@@ -174,18 +193,20 @@ static const tir_runtime::Device kHeap = {
       return nullptr;
     }};
 
-/// `output` holds a scalar, or the address of a tensor. The deleter of that
-/// needs `library`.
-static Array adoptResult(Type type, int64_t output,
+/// Room for any scalar, or for the address of a tensor.
+using Output = std::array<int64_t, 2>;
+
+/// The deleter of a tensor needs `library`.
+static Array adoptResult(Type type, const Output &output,
                          const std::shared_ptr<void> &library) {
   if (!isa<BaseMemRefType>(type)) {
-    auto scalar = std::make_shared<int64_t>(output);
+    auto scalar = std::make_shared<Output>(output);
     return Array::adopt(type, {}, reinterpret_cast<char *>(scalar.get()),
                         scalar, /*isOnDevice=*/false);
   }
   using tir_runtime::ManagedTensor;
   std::shared_ptr<ManagedTensor> owner(
-      llvm::bit_cast<ManagedTensor *>(output),
+      llvm::bit_cast<ManagedTensor *>(output[0]),
       [library](ManagedTensor *managed) { managed->deleter(managed); });
   const tir_runtime::Tensor &tensor = owner->tensor;
   bool isOnDevice = tensor.deviceType == tir_runtime::kCudaDevice;
@@ -214,7 +235,7 @@ Executable::takeResults(int64_t *slots, ArrayRef<void *> outputs) const {
   std::vector<Array> results;
   for (auto [type, output] : llvm::zip_equal(signature.results, outputs))
     results.push_back(
-        adoptResult(type, *static_cast<int64_t *>(output), exported));
+        adoptResult(type, *static_cast<Output *>(output), exported));
   return results;
 }
 
@@ -224,21 +245,21 @@ Executable::call(ArrayRef<ArrayView> arguments, double *seconds) const {
   std::list<SmallVector<int64_t, 16>> unranked;
   for (auto [parameter, array] : llvm::zip(parameters, arguments)) {
     if (parameter.rank == tir_runtime::kScalar) {
-      std::memcpy(&slots.emplace_back(), array.data,
-                  tir_runtime::countElementBytes(parameter.bits));
+      size_t start = slots.size();
+      slots.resize(start + countSlots(parameter));
+      tir_runtime::storeScalar(parameter, array.data, &slots[start]);
     } else if (parameter.rank == tir_runtime::kUnranked) {
       appendSlots(array, unranked.emplace_back());
       slots.append({static_cast<int64_t>(array.shape.size()),
                     llvm::bit_cast<int64_t>(unranked.back().data())});
     } else {
-      appendSlots(array, slots);
+      appendSlotsFor(parameter, array, slots);
     }
   }
-  SmallVector<int64_t, 4> results(signature.results.size());
+  SmallVector<Output, 4> results(signature.results.size());
   SmallVector<void *, 4> outputs;
-  for (int64_t &result : results) {
-    int64_t rank = parameters[arguments.size() + outputs.size()].rank;
-    slots.append(tir_runtime::countSlots(rank), 0);
+  for (Output &result : results) {
+    slots.append(countSlots(parameters[arguments.size() + outputs.size()]), 0);
     outputs.push_back(&result);
   }
 
@@ -252,10 +273,26 @@ Executable::call(ArrayRef<ArrayView> arguments, double *seconds) const {
 
 llvm::Expected<std::vector<Array>> Executable::call(ArrayRef<Array> arguments,
                                                     double *seconds) const {
-  auto view = [](const Array &array) {
-    return ArrayView{array.getData(), array.getShape()};
-  };
-  return call(llvm::map_to_vector(arguments, view), seconds);
+  SmallVector<ArrayView> views;
+  std::list<std::pair<StridedCopy, bool>> copies;
+  for (auto [position, array] : llvm::enumerate(arguments)) {
+    views.push_back({array.getData(), array.getShape()});
+    if (fitsStrides(position, views.back()))
+      continue;
+    auto copy = StridedCopy::of(
+        array, {parameters[position].layout + 1, array.getShape().size()});
+    if (!copy)
+      return copy.takeError();
+    copies.emplace_back(std::move(*copy),
+                        signature.arguments[position].isWritten);
+    views.back() = copies.back().first.getView();
+  }
+  llvm::Expected<std::vector<Array>> results = call(views, seconds);
+  for (const auto &[copy, isWritten] : copies)
+    if (results && isWritten)
+      if (llvm::Error error = copy.copyBack())
+        return error;
+  return results;
 }
 
 llvm::Expected<double>

@@ -22,7 +22,7 @@ struct KernelTime {
   std::vector<int64_t> sizes = {};
 };
 
-/// Appends the slots that an `EntryPoint` takes for a ranked buffer.
+/// Appends the slots that an `EntryPoint` takes for a dense, ranked buffer.
 void appendSlots(const ArrayView &array, SmallVectorImpl<int64_t> &slots);
 
 /// A function in this process, be it just compiled, from the cache or from a
@@ -46,6 +46,9 @@ public:
 
   const Signature &getSignature() const { return signature; }
 
+  /// Whether argument `position` can have the strides of `array`.
+  bool fitsStrides(size_t position, const ArrayView &array) const;
+
   /// Sets how many threads parallel loops get when the calling thread calls.
   /// A library goes by the environment instead.
   void setThreads(unsigned count) const;
@@ -62,7 +65,8 @@ public:
 
   /// Calls the function, and returns its results. `arguments` must fit its
   /// type. An error's text is a whole diagnostic. `seconds`, if given, gets the
-  /// time of the call alone.
+  /// time of the call alone. An `Array` is copied to and fro if its argument
+  /// has other strides; a view must have those.
   llvm::Expected<std::vector<Array>> call(ArrayRef<Array> arguments,
                                           double *seconds = nullptr) const;
   llvm::Expected<std::vector<Array>> call(ArrayRef<ArrayView> arguments,
@@ -97,6 +101,8 @@ private:
   Signature signature;
   /// Its arguments and then its results, as the runtime knows them.
   std::vector<tir_runtime::Parameter> parameters;
+  /// What the `layout` of those points to.
+  std::vector<std::shared_ptr<SmallVector<int64_t>>> layouts;
   bool onDevice;
 
   /// It has either `object` and `entry`, or `exported`.

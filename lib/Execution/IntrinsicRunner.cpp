@@ -130,6 +130,9 @@ static void compareInChild(StringRef source, Target target,
       Intrinsic::parse(source, UnknownLoc::get(&context));
   if (intrinsic.isRefused())
     return report.say(intrinsic.getRefusal().getMessage().text);
+  for (Type tile : intrinsic->description.getArgumentTypes())
+    if (isa<ComplexType>(getElementTypeOrSelf(tile)))
+      return report.say("tiles of complex numbers cannot be compared");
   OwningOpRef<ModuleOp> module = embedTiles(intrinsic->description);
   auto function = cast<func::FuncOp>(module->front());
   ForOp nest = findNest(function);

@@ -16,6 +16,7 @@
 #include "llvm/TargetParser/Host.h"
 
 #include <dlfcn.h>
+#include <forward_list>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -178,15 +179,20 @@ llvm::Error LibraryFunction::enter(ArrayRef<tir_runtime::Parameter> arguments,
   SmallVector<int64_t, 16> values;
   SmallVector<tir_runtime::Tensor, 8> tensors;
   tensors.reserve(arguments.size());
+  std::forward_list<std::array<int64_t, 2>> pairs;
   const tir_runtime::cuda::Queue &queue = tir_runtime::cuda::getQueue();
   if (setStream)
     setStream(queue.stream);
   for (const tir_runtime::Parameter &parameter : arguments) {
     const int64_t *own = slots;
     int64_t rank = parameter.rank;
-    slots += tir_runtime::countSlots(rank);
+    slots += countSlots(parameter);
     if (rank == tir_runtime::kScalar) {
       values.push_back(*own);
+      if (parameter.code == tir_runtime::Complex) {
+        loadScalar(parameter, own, &pairs.emplace_front());
+        values.back() = llvm::bit_cast<int64_t>(&pairs.front());
+      }
       continue;
     }
     if (rank == tir_runtime::kUnranked) {
@@ -194,12 +200,13 @@ llvm::Error LibraryFunction::enter(ArrayRef<tir_runtime::Parameter> arguments,
       own = llvm::bit_cast<const int64_t *>(own[1]);
     }
     tensors.push_back(
-        {llvm::bit_cast<char *>(own[1]),
+        {llvm::bit_cast<char *>(
+             own[1] + own[2] * tir_runtime::countElementBytes(parameter.bits)),
          setStream ? tir_runtime::kCudaDevice : tir_runtime::kCpuDevice,
          setStream ? queue.device : 0, static_cast<int32_t>(rank),
          static_cast<uint8_t>(parameter.code),
          static_cast<uint8_t>(parameter.bits), /*lanes=*/1, /*shape=*/own + 3,
-         /*strides=*/nullptr, /*byteOffset=*/0});
+         /*strides=*/own + 3 + rank, /*byteOffset=*/0});
     values.push_back(llvm::bit_cast<int64_t>(&tensors.back()));
   }
   for (void *output : outputs)

@@ -29,9 +29,6 @@ static std::string getTypeName(StringRef code) {
   for (const ElementType &type : tir_runtime::kElementTypes)
     if (code == type.npy)
       return type.name;
-  unsigned bytes = 0;
-  if (code.starts_with("c") && !code.drop_front().getAsInteger(10, bytes))
-    return "complex" + std::to_string(bytes * 8);
   return ("dtype '" + code + "'").str();
 }
 
@@ -154,6 +151,8 @@ static void copyElements(const Header &header, const char *bytes,
     }
   }
   MutableArrayRef<char> data(array.getData(), array.getNumBytes());
+  if (isa<ComplexType>(array.getElementType()))
+    width /= 2;
   if (header.isSwapped)
     for (char *element = data.begin(); element != data.end(); element += width)
       std::reverse(element, element + width);

@@ -24,7 +24,8 @@ struct ElementType {
   /// In a .npy file, without the byte order. The types of ml_dtypes are stored
   /// as raw bytes, `V`.
   const char *npy;
-  /// A scalar in C. A float that C lacks is passed as its bits.
+  /// A scalar in C. A float that C lacks is passed as its bits, and a complex
+  /// number as the address of its two parts.
   const char *c;
 };
 
@@ -43,6 +44,8 @@ inline constexpr ElementType kElementTypes[] = {
     {"bfloat16", "bf16", BFloat, 16, "V2", "uint16_t"},
     {"float32",  "f32",  Float,  32, "f4", "float"},
     {"float64",  "f64",  Float,  64, "f8", "double"},
+    {"complex64",  "complex<f32>", Complex,  64, "c8",  "float"},
+    {"complex128", "complex<f64>", Complex, 128, "c16", "double"},
 };
 // clang-format on
 
@@ -57,6 +60,12 @@ constexpr const ElementType *findElementType(int64_t code, int64_t bits) {
 /// The bytes that one element of `bits` takes, when it is stored alone.
 constexpr int64_t countElementBytes(int64_t bits) {
   return bits <= 8 ? 1 : (bits + 7) / 8;
+}
+
+/// The bytes of each part of a complex element, or of any other element. They
+/// are also its alignment.
+constexpr int64_t countPartBytes(int64_t code, int64_t bits) {
+  return countElementBytes(code == Complex ? bits / 2 : bits);
 }
 
 } // namespace tir_runtime

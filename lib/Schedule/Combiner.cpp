@@ -2,8 +2,10 @@
 
 #include "Combiner.h"
 
+#include "Dialect/Tir/Utils/Complex.h"
 #include "Nest.h"
 
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
@@ -17,8 +19,8 @@ using Kind = arith::AtomicRMWKind;
 
 std::optional<Kind> tir::getCombinerKind(Operation *op) {
   return llvm::TypeSwitch<Operation *, std::optional<Kind>>(op)
-      .Case<arith::AddFOp, arith::SubFOp, math::FmaOp>(
-          [](auto) { return Kind::addf; })
+      .Case<arith::AddFOp, arith::SubFOp, math::FmaOp, complex::AddOp,
+            complex::SubOp>([](auto) { return Kind::addf; })
       .Case<arith::AddIOp, arith::SubIOp>([](auto) { return Kind::addi; })
       .Case([](arith::MulFOp) { return Kind::mulf; })
       .Case([](arith::MulIOp) { return Kind::muli; })
@@ -34,6 +36,13 @@ std::optional<Kind> tir::getCombinerKind(Operation *op) {
       .Case([](arith::OrIOp) { return Kind::ori; })
       .Case([](arith::XOrIOp) { return Kind::xori; })
       .Default(std::nullopt);
+}
+
+Value tir::combine(OpBuilder &builder, Location loc, Kind kind, Value lhs,
+                   Value rhs) {
+  if (isa<ComplexType>(lhs.getType()))
+    return complex::AddOp::create(builder, loc, lhs, rhs);
+  return arith::getReductionOp(kind, builder, loc, lhs, rhs);
 }
 
 /// Whether two values are computed alike from the same things.
@@ -280,7 +289,7 @@ bool tir::startsWithoutNegativeZero(StoreOp update) {
 TypedAttr Combiner::getIdentity(unsigned position) const {
   StoreOp store = stores[position];
   OpBuilder builder(store);
-  Type type = store.getValue().getType();
+  Type type = getPartType(store.getValue().getType());
   // Adding 0 would change the sign of -0.
   if (kinds[position] == Kind::addf && !startsWithoutNegativeZero(store))
     return builder.getFloatAttr(type, -0.0);
@@ -301,7 +310,7 @@ SmallVector<Value> Combiner::join(Edit &edit, Operation *point, ValueRange old,
     OpBuilder detached(point->getContext());
     for (auto [kind, lhs, rhs] : llvm::zip_equal(kinds, old, later)) {
       OwningOpRef<Operation *> op =
-          arith::getReductionOp(kind, detached, loc, lhs, rhs).getDefiningOp();
+          combine(detached, loc, kind, lhs, rhs).getDefiningOp();
       IRMapping mapping;
       joined.push_back(edit.clone(*op, point, mapping)->getResult(0));
     }

@@ -12,6 +12,10 @@ namespace mlir::tir {
 /// How `op` joins a term to a reduction, if it can.
 std::optional<arith::AtomicRMWKind> getCombinerKind(Operation *op);
 
+/// Joins two terms in that way.
+Value combine(OpBuilder &builder, Location loc, arith::AtomicRMWKind kind,
+              Value lhs, Value rhs);
+
 /// A reduction whose terms may be taken in groups.
 class Combiner {
 public:
@@ -31,7 +35,8 @@ public:
   /// of all the terms.
   bool takesNaN = false;
 
-  /// What update `position` of a reduction that is no selection starts from.
+  /// What update `position` of a reduction that is no selection starts from; or
+  /// each part of it, if it is complex.
   TypedAttr getIdentity(unsigned position) const;
   /// Joins the results `old` with those of a later group, just before `point`.
   SmallVector<Value> join(Edit &edit, Operation *point, ValueRange old,

@@ -191,7 +191,7 @@ static Outcome<> fillPadding(Edit &edit, BlockOp block, Operation *point,
   Type element = getElementTypeOrSelf(buffer);
   auto real = dyn_cast<FloatAttr>(padding);
   auto integer = dyn_cast<IntegerAttr>(padding);
-  if (!integer && !(real && element.isFloat()))
+  if (isa<ComplexType>(element) || (!integer && !(real && element.isFloat())))
     return refuse(block) << "cannot pad a buffer of " << element << " with "
                          << padding;
   Builder builder(block);

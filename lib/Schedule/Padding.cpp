@@ -5,6 +5,7 @@
 
 #include "Dialect/Tir/Analysis/Coverage.h"
 #include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Utils/Complex.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -211,10 +212,11 @@ Outcome<> tir::padEinsum(RewriterBase &rewriter, BlockOp block,
         builder, loc,
         Value(LoadOp::create(builder, loc, buffer, getVariables(copy))));
     builder = choice.getElseBodyBuilder();
-    TypedAttr zero = buffer == negated ? builder.getFloatAttr(element, -0.0)
-                                       : builder.getZeroAttr(element);
+    TypedAttr zero = buffer == negated
+                         ? builder.getFloatAttr(element, -0.0)
+                         : builder.getZeroAttr(getPartType(element));
     scf::YieldOp::create(builder, loc,
-                         Value(arith::ConstantOp::create(builder, loc, zero)));
+                         createConstant(builder, loc, element, zero));
     edit.create<StoreOp>(end, loc, choice.getResult(0), stage,
                          getVariables(copy));
   }

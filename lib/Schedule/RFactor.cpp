@@ -5,6 +5,7 @@
 
 #include "Dialect/Tir/Analysis/IndexValues.h"
 #include "Dialect/Tir/Analysis/Solver.h"
+#include "Dialect/Tir/Utils/Complex.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -276,12 +277,19 @@ BlockOp Factoring::buildPartial() {
       element.push_back(edit.makeStorable(
           substituteAll(resolve(index, body), body->getArguments(), values),
           init));
-    if (!combiner.isSelection)
-      edit.create<StoreOp>(initEnd, block.getLoc(),
-                           edit.create<arith::ConstantOp>(
-                               nest.front()->getPrevNode(), block.getLoc(),
-                               combiner.getIdentity(i)),
-                           store.getBuffer(), element);
+    if (!combiner.isSelection) {
+      OpBuilder detached(block.getContext());
+      OwningOpRef<Operation *> identity =
+          createConstant(detached, block.getLoc(), store.getValue().getType(),
+                         combiner.getIdentity(i))
+              .getDefiningOp();
+      IRMapping none;
+      edit.create<StoreOp>(
+          initEnd, block.getLoc(),
+          edit.clone(*identity, nest.front()->getPrevNode(), none)
+              ->getResult(0),
+          store.getBuffer(), element);
+    }
     for (Operation *user : llvm::to_vector(store.getBuffer().getUsers()))
       if (partial->isAncestor(user) && isa<LoadOp, StoreOp>(user))
         edit.modify(user, [&, i = i] {

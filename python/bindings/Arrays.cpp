@@ -77,8 +77,9 @@ BorrowedArray::~BorrowedArray() {
 
 bool BorrowedArray::isAligned() const {
   int64_t bytes = dtype.getBytes();
+  int64_t alignment = tir_runtime::countPartBytes(dtype.code, dtype.bits);
   return llvm::is_contained(shape, 0) ||
-         (data && llvm::bit_cast<uintptr_t>(data) % bytes == 0 &&
+         (data && llvm::bit_cast<uintptr_t>(data) % alignment == 0 &&
           llvm::all_of(strides,
                        [&](int64_t stride) { return stride % bytes == 0; }));
 }
@@ -277,6 +278,9 @@ void BorrowedArray::borrowTorch(nb::handle object) {
     borrowByCapsule(object.attr("detach")());
   int64_t bytes = dtype.getBytes(), count = getSpan().second / bytes;
   torch::checkElements(object, count, bytes);
+  if (dtype.code == tir_runtime::Complex &&
+      nb::cast<bool>(object.attr("is_conj")()))
+    refuseArray("it is a conjugated view: pass its resolve_conj()");
   if (count != 0 && !data)
     refuseArray("it has no memory of its own");
 }
@@ -323,8 +327,9 @@ bool BorrowedArray::borrowPlain(nb::handle object) {
     return true;
   // NumPy exports the types of ml_dtypes by neither protocol.
   if (const tir::ElementType *row = findRowByName(object);
-      row && borrowBuffer(object.attr("view")(
-                 ("uint" + std::to_string(row->bits)).c_str()))) {
+      row && row->code != tir_runtime::Complex &&
+      borrowBuffer(
+          object.attr("view")(("uint" + std::to_string(row->bits)).c_str()))) {
     dtype.code = row->code;
     return true;
   }

@@ -6,6 +6,7 @@
 #include "Torch.h"
 
 #include "Execution/Executable.h"
+#include "Runtime/Library/Strides.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -25,6 +26,9 @@ static std::string formatShape(ArrayRef<int64_t> shape) {
 
 namespace {
 
+/// The bytes of any scalar.
+using Scalar = std::array<int64_t, 2>;
+
 struct Parameter {
   explicit Parameter(const Signature::Argument &argument)
       : name(argument.name), buffer(dyn_cast<BaseMemRefType>(argument.type)),
@@ -32,6 +36,8 @@ struct Parameter {
         isWritten(argument.isWritten) {
     if (buffer && buffer.hasRank())
       shape = buffer.getShape();
+    if (auto ranked = dyn_cast<MemRefType>(argument.type))
+      isStrided = !ranked.getLayout().isIdentity();
   }
 
   [[noreturn]] void refuse(PyObject *type, const Twine &problem) const {
@@ -41,7 +47,11 @@ struct Parameter {
   }
 
   void borrow(nb::handle object, BorrowedArray &array, bool isOnDevice) const;
+  /// The strides of `array`, in elements.
+  SmallVector<int64_t, 0> getStrides(const BorrowedArray &array) const;
+  [[noreturn]] void refuseStrides(const BorrowedArray &array) const;
   int64_t convert(nb::handle object) const;
+  Scalar convertComplex(nb::handle object) const;
 
   std::string name;
   /// Null for a scalar.
@@ -50,20 +60,22 @@ struct Parameter {
   Type element;
   Dtype dtype;
   bool isWritten;
+  bool isStrided = false;
 };
 
 /// The arguments of one call.
 class Arguments {
 public:
   Arguments(ArrayRef<Parameter> parameters, const nb::args &given,
-            bool isOnDevice);
+            const Executable &executable);
 
   SmallVector<ArrayView, 8> views;
 
 private:
   struct Slot {
     BorrowedArray array;
-    int64_t scalar = 0;
+    Scalar scalar = {};
+    SmallVector<int64_t, 0> strides;
   };
 
   void checkOverlaps(ArrayRef<Parameter> parameters) const;
@@ -131,7 +143,7 @@ void Parameter::borrow(nb::handle object, BorrowedArray &array,
                            }))
     refuse(PyExc_ValueError, "needs the shape " + formatShape(*shape) +
                                  ", and got " + formatShape(array.shape));
-  if (!array.isDense)
+  if (!array.isDense && !isStrided)
     refuse(PyExc_ValueError,
            "needs a C-contiguous array, and got one with other strides");
   if (llvm::is_contained(array.shape, 0))
@@ -142,6 +154,37 @@ void Parameter::borrow(nb::handle object, BorrowedArray &array,
         "needs an array whose memory exists, and is aligned to its elements");
   if (isWritten && array.isReadOnly)
     refuse(PyExc_ValueError, "is written, and got a read-only array");
+}
+
+SmallVector<int64_t, 0>
+Parameter::getStrides(const BorrowedArray &array) const {
+  SmallVector<int64_t, 0> strides(array.shape.size());
+  tir_runtime::setDenseStrides(static_cast<int64_t>(strides.size()),
+                               array.shape.data(), strides.data());
+  for (auto [dim, bytes] : llvm::enumerate(array.strides))
+    strides[dim] = bytes / dtype.getBytes();
+  return strides;
+}
+
+void Parameter::refuseStrides(const BorrowedArray &array) const {
+  refuse(PyExc_ValueError,
+         "needs the strides " +
+             formatShape(cast<MemRefType>(buffer).getStridesAndOffset().first) +
+             ", and got " + formatShape(getStrides(array)) +
+             "; both are in elements");
+}
+
+Scalar Parameter::convertComplex(nb::handle object) const {
+  Py_complex number = PyComplex_AsCComplex(object.ptr());
+  if (PyErr_Occurred()) {
+    PyErr_Clear();
+    refuse(PyExc_TypeError, "needs a scalar of " + dtype.getName() +
+                                ", and got " + nb::inst_name(object).c_str());
+  }
+  if (cast<ComplexType>(element).getElementType().isF64())
+    return llvm::bit_cast<Scalar>(std::array{number.real, number.imag});
+  return {llvm::bit_cast<int64_t>(std::array{static_cast<float>(number.real),
+                                             static_cast<float>(number.imag)})};
 }
 
 /// The bytes of the scalar `object`.
@@ -182,12 +225,15 @@ int64_t Parameter::convert(nb::handle object) const {
 }
 
 Arguments::Arguments(ArrayRef<Parameter> parameters, const nb::args &given,
-                     bool isOnDevice)
+                     const Executable &executable)
     : slots(new Slot[parameters.size()]) {
+  bool isOnDevice = executable.isOnDevice();
   // Scalars first: converting one may run code that resizes an array.
   for (auto [i, parameter] : llvm::enumerate(parameters))
     if (!parameter.buffer)
-      slots[i].scalar = parameter.convert(given[i]);
+      slots[i].scalar = parameter.dtype.code == tir_runtime::Complex
+                            ? parameter.convertComplex(given[i])
+                            : Scalar{parameter.convert(given[i])};
   std::optional<int32_t> gpu;
   for (auto [i, parameter] : llvm::enumerate(parameters)) {
     BorrowedArray &array = slots[i].array;
@@ -200,6 +246,11 @@ Arguments::Arguments(ArrayRef<Parameter> parameters, const nb::args &given,
     gpu = gpu ? gpu : array.gpu;
     views.push_back(parameter.buffer ? ArrayView{array.data, array.shape}
                                      : ArrayView{&slots[i].scalar, {}});
+    if (!parameter.isStrided)
+      continue;
+    views.back().strides = slots[i].strides = parameter.getStrides(array);
+    if (!executable.fitsStrides(i, views.back()))
+      parameter.refuseStrides(array);
   }
   checkOverlaps(parameters);
   if (isOnDevice && !gpu)
@@ -232,10 +283,11 @@ void Arguments::tellAutograd(ArrayRef<Parameter> parameters,
   }
 }
 
-/// The entry point checks this too, but cannot raise a ValueError.
+/// The entry point checks this too, but cannot raise a ValueError. It alone can
+/// tell for arrays with gaps, which may lie in each other's.
 void Arguments::checkOverlaps(ArrayRef<Parameter> parameters) const {
   auto getEnd = [](const BorrowedArray &array) {
-    int64_t bytes = array.dtype.getBytes();
+    int64_t bytes = array.isDense ? array.dtype.getBytes() : 0;
     for (int64_t size : array.shape)
       bytes *= size;
     return array.data + bytes;
@@ -266,7 +318,7 @@ void Function::checkCount(const nb::args &given) const {
 
 nb::object Function::call(const nb::args &given) const {
   checkCount(given);
-  Arguments arguments(parameters, given, executable.isOnDevice());
+  Arguments arguments(parameters, given, executable);
   llvm::Expected<std::vector<Array>> results = [&] {
     Unlocked unlocked;
     return executable.call(arguments.views);
@@ -292,7 +344,7 @@ nb::object Function::call(const nb::args &given) const {
 
 double Function::time(size_t count, const nb::args &given) const {
   checkCount(given);
-  Arguments arguments(parameters, given, executable.isOnDevice());
+  Arguments arguments(parameters, given, executable);
   llvm::Expected<double> seconds = [&]() -> llvm::Expected<double> {
     Unlocked unlocked;
     auto repeat = [&]() -> llvm::Error {

@@ -25,7 +25,7 @@ static nb::list describeElementTypes() {
     fields["name"] = row.name;
     fields["mlir"] = row.mlir;
     fields["code"] = row.code;
-    fields["bits"] = type.getIntOrFloatBitWidth();
+    fields["bits"] = type.isInteger(1) ? 1 : row.bits;
     fields["npy"] = row.npy;
     fields["c"] = row.c;
     if (auto real = dyn_cast<FloatType>(type)) {

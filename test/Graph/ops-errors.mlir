@@ -35,9 +35,9 @@ func.func @subscripts(%row: tensor<8xf32>, %cache: tensor<4x8xf32>) {
 
 // -----
 
-func.func @elements(%x: tensor<complex<f32>>) {
-  // expected-error @+1 {{cannot store elements of 'complex<f32>'}}
-  %y = tir_graph.scatter %x into %x : tensor<complex<f32>>, tensor<complex<f32>> {
+func.func @elements(%x: tensor<complex<f16>>) {
+  // expected-error @+1 {{cannot store elements of 'complex<f16>'}}
+  %y = tir_graph.scatter %x into %x : tensor<complex<f16>>, tensor<complex<f16>> {
     tir_graph.yield
   }
   return

@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy as np
 from harness import Failed, tool
 
-CODES = {"i": 0, "u": 1, "f": 2, "V": 4, "b": 6}
+CODES = {"i": 0, "u": 1, "f": 2, "V": 4, "c": 5, "b": 6}
 
 
 class Tensor(c.Structure):

@@ -69,7 +69,9 @@ def test_nd(function):
 
 
 @pytest.mark.parametrize(
-    "values", [[1.0, None], ["a"], {}, np.ones(2, "longdouble"), np.ones(2, "complex64")], ids=repr
+    "values",
+    [[1.0, None], ["a"], {}, np.ones(2, "longdouble"), np.ones(2, "clongdouble")],
+    ids=repr,
 )
 def test_nd_holds_only_what_kernels_take(values):
     array = np.asarray(values)

@@ -17,7 +17,9 @@ These are the types of arrays and scalars. MLIR also has `index`, which is an `i
 
 Python's name is also that of NumPy or ml_dtypes, of PyTorch, and of TVMScript, as in `T.uint8`.
 In C, a float that is passed as an integer holds the bits. Any byte but 0 is a true `bool`.
-[Unsigned integers](../linalg.md#unsigned-integers) become signless in the IR."""
+[Unsigned integers](../linalg.md#unsigned-integers) become signless in the IR.
+[Complex numbers](../linalg.md#complex-numbers) are for MLIR programs: TVMScript and the operators
+have none. In C, one is passed as the address of its two parts."""
 ATTRIBUTES = """\
 # Attributes
 
@@ -46,7 +48,7 @@ def make_table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 def describe_types() -> str:
     rows = [
         [f"`{x.name}`", f"`{x.mlir}`", x.code, f"`{x.npy}`", f"`{x.c}`"]
-        for x in dtypes.TYPES.values()
+        for x in dtypes.ARRAY_TYPES.values()
     ]
     return TYPES.format(make_table(["Python", "MLIR", "DLPack's code", "`.npy`", "C"], rows))
 

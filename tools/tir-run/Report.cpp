@@ -36,6 +36,11 @@ static void printSummary(raw_ostream &stream, const Array &array) {
     return;
   }
 
+  if (isa<ComplexType>(array.getElementType())) {
+    stream << ", ...]";
+    return;
+  }
+
   double min = std::numeric_limits<double>::infinity(), max = -min, sum = 0;
   int64_t nans = 0;
   for (int64_t index : llvm::seq(count)) {

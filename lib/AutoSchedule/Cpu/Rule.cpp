@@ -11,7 +11,7 @@ int64_t Rule::getLanes(const Stage &stage) const {
   int64_t bytes = 1;
   BlockOp(stage.block).getBody()->walk([&](Operation *op) {
     for (Type type : op->getOperandTypes())
-      if (type.isIntOrFloat())
+      if (type.isIntOrFloat() || isa<ComplexType>(type))
         bytes = std::max(bytes, getStorageBytes(type).value_or(1));
   });
   return std::max<int64_t>(defaults.vectorBytes / bytes, 1);

@@ -2,6 +2,7 @@
 
 #include "tir/Codegen/Passes.h"
 
+#include "Dialect/Tir/Utils/Complex.h"
 #include "Dialect/Tir/Utils/IndexCode.h"
 #include "Marks.h"
 #include "Overlaps.h"
@@ -13,6 +14,7 @@
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -27,8 +29,7 @@ using namespace mlir;
 using namespace mlir::tir;
 
 bool tir::isEntryPointType(Type type) {
-  if (auto ranked = dyn_cast<MemRefType>(type);
-      ranked && !ranked.getLayout().isIdentity())
+  if (auto ranked = dyn_cast<MemRefType>(type); ranked && !ranked.isStrided())
     return false;
   if (auto buffer = dyn_cast<BaseMemRefType>(type))
     return !buffer.getMemorySpace() && isElementType(buffer.getElementType());
@@ -75,35 +76,62 @@ static void limitSizes(func::CallOp call) {
                     most);
 }
 
+/// A complex number takes a slot for each part, as it does among the results.
+static SmallVector<Value> addArguments(ImplicitLocOpBuilder &b,
+                                       func::FuncOp entry) {
+  Block *body = b.createBlock(&entry.getBody());
+  SmallVector<Value> values;
+  for (Type type : entry.getArgumentTypes()) {
+    Value value = body->addArgument(getPartType(type), b.getLoc());
+    if (isa<ComplexType>(type))
+      value = complex::CreateOp::create(
+          b, type, value, body->addArgument(value.getType(), b.getLoc()));
+    values.push_back(value);
+  }
+  entry.setType(
+      b.getFunctionType(body->getArgumentTypes(), entry.getResultTypes()));
+  return values;
+}
+
+static bool mayHaveNegativeStrides(Type type) {
+  auto buffer = dyn_cast<MemRefType>(type);
+  return buffer && !buffer.getLayout().isIdentity() &&
+         llvm::any_of(buffer.getStridesAndOffset().first,
+                      [](int64_t stride) { return stride < 0; });
+}
+
 static void addEntryPoint(func::FuncOp function, bool checksOverlaps) {
-  OpBuilder builder(function);
-  builder.setInsertionPointAfter(function);
   Location loc = function.getLoc();
+  ImplicitLocOpBuilder builder(loc, function);
+  builder.setInsertionPointAfter(function);
   auto entry =
-      func::FuncOp::create(builder, loc, getEntryPointName(function.getName()),
+      func::FuncOp::create(builder, getEntryPointName(function.getName()),
                            function.getFunctionType());
   entry->setAttr(kEntryPointMark, builder.getUnitAttr());
-  builder.setInsertionPointToStart(entry.addEntryBlock());
-  auto call =
-      func::CallOp::create(builder, loc, function, entry.getArguments());
-  func::ReturnOp::create(builder, loc, call.getResults());
+  if (llvm::any_of(function.getArgumentTypes(), mayHaveNegativeStrides))
+    function->getParentOp()->setAttr(kNegativeStridesMark,
+                                     builder.getUnitAttr());
+  SmallVector<Value> arguments = addArguments(builder, entry);
+  auto call = func::CallOp::create(builder, function, arguments);
+  func::ReturnOp::create(builder, call.getResults());
   limitSizes(call);
   if (!checksOverlaps)
     return;
   testOverlaps(function, call.getOperands(), call,
-               [&](Value areApart, StringRef names, ValueRange values) {
+               [&](Value areApart, const Twine &problem, ValueRange values) {
                  builder.setInsertionPoint(call);
-                 CheckOp::create(
-                     builder, loc, areApart,
-                     "arguments " + names.str() +
-                         " overlap, and the function writes one of them",
-                     values);
+                 CheckOp::create(builder, areApart, problem.str(), values);
                });
 }
 
 namespace {
 struct AddEntryPoints : tir::impl::AddEntryPointsPassBase<AddEntryPoints> {
   using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    registry.insert<complex::ComplexDialect>();
+  }
 
   void runOnOperation() override {
     Aliasing aliasing;

@@ -7,14 +7,14 @@
 
 namespace mlir::tir {
 
-/// Takes whether some buffers are apart; and for a `tir.check`, the words and
-/// the values that name two which are not.
+/// Takes whether some buffers are apart; and for a `tir.check`, the message and
+/// the values that say which are not.
 using OverlapUser =
-    function_ref<void(Value areApart, StringRef names, ValueRange values)>;
+    function_ref<void(Value areApart, const Twine &problem, ValueRange values)>;
 
 /// Computes before `point` whether each buffer that `function` may write is
-/// apart from the others among `values`, which stand for its arguments. That is
-/// so if all that `use` gets is true.
+/// apart from itself and from the others among `values`, which stand for its
+/// arguments. That is so if all that `use` gets is true.
 void testOverlaps(func::FuncOp function, ValueRange values, Operation *point,
                   OverlapUser use);
 

@@ -1,5 +1,6 @@
 tir_add_library(TirCodegenCpu
   AnnotateLoops.cpp
+  ComplexLanes.cpp
   Composites/CpuKernels.cpp
   Composites/RadixSort.cpp
   Composites/Scan.cpp

@@ -16,6 +16,8 @@ public:
   Lanes(ForOp loop, int64_t count);
 
   VectorType getType(Type element) const {
+    if (auto complex = dyn_cast<ComplexType>(element))
+      return VectorType::get(2 * count, complex.getElementType());
     return VectorType::get(count, element);
   }
   bool varies(Value value) const {
@@ -38,6 +40,11 @@ public:
   void emitLoad(LoadOp load, Value mask);
   void emitStore(StoreOp store, Value mask);
 
+  /// The vector form of `op`, if that is of the complex dialect; or null.
+  Value emitComplex(Operation *op);
+  /// `mask`, with a flag for each element of `vector`, which may be complex.
+  Value getMaskFor(Value vector, Value mask);
+
   OpBuilder builder;
   /// The loop's variable.
   Value lane;
@@ -53,6 +60,9 @@ private:
   /// One load from each panel that the lanes run through; or null, if `load`
   /// reads no panels.
   Value emitLoadOfPanels(LoadOp load, Value mask);
+
+  Value interleave(Value real, Value imaginary);
+  Value broadcastComplex(Value scalar);
 };
 
 } // namespace mlir::tir

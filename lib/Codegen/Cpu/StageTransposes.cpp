@@ -26,6 +26,7 @@ static bool isTransposed(LoadOp load, ForOp rows, ForOp lanes) {
   MemRefType type = load.getBuffer().getType();
   Value row = rows.getInductionVar(), lane = lanes.getInductionVar();
   if (!type.getLayout().isIdentity() || type.getElementType().isInteger(1) ||
+      isa<ComplexType>(type.getElementType()) ||
       llvm::any_of(load->getOperands(), [&](Value value) {
         return value != row && value != lane &&
                isDefinedIn(value, rows.getBody());

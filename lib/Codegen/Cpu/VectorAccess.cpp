@@ -5,6 +5,7 @@
 #include "Dialect/Tir/Analysis/Claims.h"
 #include "Dialect/Tir/Analysis/IndexValues.h"
 #include "Dialect/Tir/Analysis/Panels.h"
+#include "Dialect/Tir/Utils/Complex.h"
 #include "Dialect/Tir/Utils/IndexCode.h"
 #include "VectorLoops.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
@@ -25,6 +26,8 @@ Value Lanes::getVector(Value value) {
                                   getType(value.getType()));
   if (Value vector = vectors.lookup(value))
     return vector;
+  if (isa<ComplexType>(value.getType()))
+    return broadcastComplex(scalars.lookupOrDefault(value));
   return vector::BroadcastOp::create(builder, value.getLoc(),
                                      getType(value.getType()),
                                      scalars.lookupOrDefault(value));
@@ -132,7 +135,8 @@ Lanes::Address Lanes::getAddress(IndexedOpInterface op, Value buffer) {
         builder.createOrFold<IndexOp>(loc, getScalar(index)));
   };
 
-  if (!indices.empty() && type.isLastDimUnitStride()) {
+  bool isComplex = isa<ComplexType>(type.getElementType());
+  if (!indices.empty() && type.isLastDimUnitStride() && !isComplex) {
     SmallVector<IndexExpr> first = indices;
     first.back() = first.back() - IndexExpr(lane);
     // The digits of a fused loop cost less as the one number that they make.
@@ -164,17 +168,29 @@ Lanes::Address Lanes::getAddress(IndexedOpInterface op, Value buffer) {
        llvm::zip_equal(indices, metadata.getConstifiedMixedStrides()))
     flat = flat + index * toExpr(stride);
   flat = simplify(flat);
-  auto flatType = MemRefType::get({ShapedType::kDynamic}, type.getElementType(),
-                                  AffineMap(), type.getMemorySpace());
+  Type part = getPartType(type.getElementType());
+  auto flatType = MemRefType::get({ShapedType::kDynamic}, part, AffineMap(),
+                                  type.getMemorySpace());
+  // Both have the same descriptor.
+  Value base = metadata.getBaseBuffer();
+  if (isComplex)
+    base = UnrealizedConversionCastOp::create(
+               builder, loc, Type(flatType.clone({}, part)), base)
+               .getResult(0);
   Value unlimited = builder.createOrFold<IndexOp>(
       loc, IndexExpr(std::numeric_limits<int64_t>::max()));
   address.buffer = memref::ReinterpretCastOp::create(
-      builder, loc, flatType, metadata.getBaseBuffer(), builder.getIndexAttr(0),
+      builder, loc, flatType, base, builder.getIndexAttr(0),
       ArrayRef<OpFoldResult>(unlimited),
       ArrayRef<OpFoldResult>(builder.getIndexAttr(1)));
   IndexExpr varying =
       flat.selectTerms([&](const Term &term) { return varies(term.atom); });
-  addIndex(flat - varying);
+  addIndex((flat - varying) * (isComplex ? 2 : 1));
+  if (isComplex && varying != IndexExpr(lane)) {
+    Value real = getVector(varying * 2, loc);
+    address.offsets = interleave(real, getVector(varying * 2 + 1, loc));
+    return address;
+  }
   if (varying != IndexExpr(lane))
     address.offsets = getVector(varying, loc);
   if (int64_t step = varying.getCoefficient(Atom::variable(lane));
@@ -208,7 +224,7 @@ Value Lanes::emitLoadOfPanels(LoadOp load, Value mask) {
   int64_t width = findPanelWidth(indices, lane);
   Value buffer = scalars.lookupOrDefault(load.getBuffer());
   if (width < 2 || widened.contains(load.getBuffer()) ||
-      load.getType().isInteger(1) ||
+      load.getType().isInteger(1) || isa<ComplexType>(load.getType()) ||
       !cast<MemRefType>(buffer.getType()).isLastDimUnitStride() ||
       llvm::any_of(
           indices,
@@ -258,6 +274,11 @@ void Lanes::emitLoad(LoadOp load, Value mask) {
       getAddress(load, load.getBuffer());
   buffer = asStored(builder, loc, buffer);
   Type element = cast<MemRefType>(buffer.getType()).getElementType();
+  if (isa<ComplexType>(load.getType())) {
+    element = load.getType();
+    if (mask || offsets)
+      mask = getMaskFor(getZeros(element, loc), orAllLanes(*this, mask, loc));
+  }
   VectorType type = getType(element);
   Value result;
   // Up to this stride, to load all and pick is faster than to gather.
@@ -297,6 +318,8 @@ void Lanes::emitStore(StoreOp store, Value mask) {
     value = arith::ExtUIOp::create(builder, loc, getType(builder.getI8Type()),
                                    value);
   }
+  if (isa<ComplexType>(store.getValue().getType()) && (mask || offsets))
+    mask = getMaskFor(value, orAllLanes(*this, mask, loc));
   if (offsets) {
     vector::ScatterOp::create(builder, loc, Type(), buffer, indices, offsets,
                               orAllLanes(*this, mask, loc), value);

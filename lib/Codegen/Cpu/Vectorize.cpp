@@ -103,8 +103,8 @@ private:
     if (second)
       for (auto [result, other] :
            llvm::zip_equal(results, emitSide(second, invert(condition, loc))))
-        result =
-            arith::SelectOp::create(builder, loc, condition, result, other);
+        result = arith::SelectOp::create(
+            builder, loc, getMaskFor(result, condition), result, other);
     return results;
   }
 
@@ -287,8 +287,14 @@ private:
       vectors[op->getResult(0)] = fused;
       return;
     }
+    if (Value parts = emitComplex(op)) {
+      vectors[op->getResult(0)] = parts;
+      return;
+    }
     SmallVector<Value> operands = llvm::map_to_vector(
         op->getOperands(), [&](Value value) { return getVector(value); });
+    if (isa<arith::SelectOp>(op))
+      operands[0] = getMaskFor(operands[1], operands[0]);
     // A lane that is off must not divide by zero.
     if (mask &&
         isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,

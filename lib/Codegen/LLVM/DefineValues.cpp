@@ -2,6 +2,8 @@
 
 #include "tir/Codegen/Passes.h"
 
+#include "Codegen/Common/Marks.h"
+
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
@@ -94,11 +96,23 @@ static void defineValue(Operation *op) {
     storeByte(store);
 }
 
+/// Upstream says of each address that no term of it is negative.
+static void allowNegativeTerms(Operation *op) {
+  if (auto address = dyn_cast<LLVM::GEPOp>(op))
+    address.setNoWrapFlags(
+        bitEnumClear(address.getNoWrapFlags(), LLVM::GEPNoWrapFlags::nuw));
+  else if (isa<LLVM::AddOp, LLVM::MulOp>(op))
+    cast<LLVM::IntegerOverflowFlagsInterface>(op).setOverflowFlags(
+        LLVM::IntegerOverflowFlags::none);
+}
+
 namespace {
 struct DefineValues : tir::impl::DefineValuesPassBase<DefineValues> {
   void runOnOperation() override {
     getOperation().walk(
         [](LLVM::LLVMFuncOp function) { function.walk(defineValue); });
+    if (getOperation()->removeAttr(kNegativeStridesMark))
+      getOperation().walk(allowNegativeTerms);
   }
 };
 } // namespace

@@ -21,6 +21,7 @@ using namespace mlir::tir;
 
 static bool fitsWorkspace(memref::AllocOp alloc) {
   return isEntryPointType(alloc.getType()) &&
+         alloc.getType().getLayout().isIdentity() &&
          alloc.getAlignment().value_or(1) <= tir_runtime::kWorkspaceAlignment;
 }
 

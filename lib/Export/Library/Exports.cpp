@@ -105,8 +105,12 @@ private:
       for (int64_t size : ranked.getShape())
         shape.push_back(number(size));
     }
+    SmallVector<Constant *> layout = llvm::map_to_vector(
+        getLayoutWords(type), [&](int64_t word) { return number(word); });
     words.append({text(name), number(element.code), number(element.bits),
-                  number(rank), table(shape)});
+                  number(rank), table(shape),
+                  layout.empty() ? llvm::ConstantPointerNull::get(b.getPtrTy())
+                                 : table(layout)});
   }
 
   llvm::Function *begin(StringRef symbol, llvm::FunctionType *type) {

@@ -22,7 +22,7 @@ static constexpr StringLiteral kTypes = R"c(#include <stdbool.h>
 #if !defined(DLPACK_DLPACK_H_) && !defined(TIR_DLPACK_TYPES)
 #define TIR_DLPACK_TYPES
 typedef enum { kDLCPU = 1, kDLCUDA = 2 } DLDeviceType;
-typedef enum { kDLInt = 0, kDLUInt = 1, kDLFloat = 2, kDLBfloat = 4, kDLBool = 6 } DLDataTypeCode;
+typedef enum { kDLInt = 0, kDLUInt = 1, kDLFloat = 2, kDLBfloat = 4, kDLComplex = 5, kDLBool = 6 } DLDataTypeCode;
 typedef struct { DLDeviceType device_type; int32_t device_id; } DLDevice;
 typedef struct { uint8_t code, bits; uint16_t lanes; } DLDataType;
 typedef struct {
@@ -46,11 +46,31 @@ std::string tir::getResultName(const Signature &signature, size_t position) {
                                        : "result" + std::to_string(position);
 }
 
+static std::string describeStrides(Type type) {
+  SmallVector<int64_t> layout = getLayoutWords(type);
+  if (layout.size() < 2)
+    return "";
+  auto print = [](int64_t stride) {
+    return ShapedType::isDynamic(stride) ? "?" : std::to_string(stride);
+  };
+  return ", strides [" +
+         llvm::join(llvm::map_range(llvm::drop_begin(layout), print), ", ") +
+         "]";
+}
+
+static std::string getArgumentCType(Type type) {
+  if (isa<BaseMemRefType>(type))
+    return "DLTensor *";
+  std::string scalar = getElementRow(type).c;
+  return isa<ComplexType>(type) ? "const " + scalar + " *" : scalar;
+}
+
 static void printFunction(raw_ostream &out, const Signature &function) {
   // Names stand only in comments: any of them may be a keyword or a macro.
   SmallVector<std::string> parameters;
   auto add = [&](const Twine &cType, StringRef name, Type type,
-                 StringRef remark) {
+                 const Twine &remark) {
+    StringRef parts = isa<ComplexType>(type) ? ", as its two parts" : "";
     llvm::raw_string_ostream text(parameters.emplace_back());
     text << "\n    " << cType << " /* " << toIdentifier(name) << ": ";
     if (auto buffer = dyn_cast<BaseMemRefType>(type)) {
@@ -61,14 +81,15 @@ static void printFunction(raw_ostream &out, const Signature &function) {
         text << "any shape of ";
       type = buffer.getElementType();
     }
-    text << type << remark << " */";
+    text << type << parts << remark << " */";
   };
   for (const auto &[name, type, isWritten, isConstant] : function.arguments)
-    add(isa<BaseMemRefType>(type) ? "DLTensor *" : getElementRow(type).c, name,
-        type,
-        isWritten    ? ", written"
-        : isConstant ? ", constant: must hold the same elements in every call"
-                     : "");
+    add(getArgumentCType(type), name, type,
+        describeStrides(type) +
+            (isWritten ? ", written"
+             : isConstant
+                 ? ", constant: must hold the same elements in every call"
+                 : ""));
   for (auto [position, type] : llvm::enumerate(function.results))
     add(isa<BaseMemRefType>(type) ? "DLManagedTensor **"
                                   : std::string(getElementRow(type).c) + " *",
@@ -83,9 +104,10 @@ std::string tir::printHeader(const Interface &interface, const Cpu &cpu) {
   out << "/* Made by tir-mlir, for the CPU " << cpu.name << " and "
       << cpu.triple << R"c(.
  *
- * A function returns 0 on success. Tensors are dense and row-major, and one
- * that is written overlaps no other. The caller owns each DLManagedTensor that
- * it gets, and frees it with its deleter. Any thread may call at any time. */
+ * A function returns 0 on success. A tensor is dense and row-major unless its
+ * strides are given, and one that is written overlaps no other. The caller owns
+ * each DLManagedTensor that it gets, and frees it with its deleter. Any thread
+ * may call at any time. */
 
 )c"
       << "#ifndef " << guard << "\n#define " << guard << "\n\n"

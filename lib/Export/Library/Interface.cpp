@@ -21,8 +21,9 @@ using namespace mlir::tir;
 namespace json = llvm::json;
 
 /// Raise it only for a change that an older reader would misread, and keep
-/// reading the older ones.
-static constexpr int64_t kVersion = 1;
+/// reading the older ones. Version 2 has strides and complex numbers, and is
+/// written only for those.
+static constexpr int64_t kVersion = 2;
 
 std::string tir::toIdentifier(StringRef name) {
   std::string text = name.str();
@@ -86,7 +87,13 @@ static std::string toJsonText(StringRef text) {
 }
 
 std::string Interface::toJson() const {
-  auto print = [](Type type) { return llvm::formatv("{0}", type).str(); };
+  int64_t version = 1;
+  auto print = [&](Type type) {
+    if (!getLayoutWords(type).empty() ||
+        getElementRow(type).code == tir_runtime::Complex)
+      version = 2;
+    return llvm::formatv("{0}", type).str();
+  };
   json::Array all;
   for (const Signature &function : functions) {
     json::Array arguments;
@@ -101,7 +108,7 @@ std::string Interface::toJson() const {
         {"results", json::Array(llvm::map_range(function.results, print))}});
   }
   return llvm::formatv(
-      "{0}", json::Value(json::Object{{"version", kVersion},
+      "{0}", json::Value(json::Object{{"version", version},
                                       {"prefix", prefix},
                                       {"device", isForGpu ? "cuda" : "cpu"},
                                       {"functions", std::move(all)}}));
@@ -169,12 +176,22 @@ llvm::Expected<Interface> Interface::fromJson(StringRef text,
   return interface;
 }
 
+SmallVector<int64_t> tir::getLayoutWords(Type type) {
+  static_assert(ShapedType::kDynamic == tir_runtime::kDynamic);
+  auto buffer = dyn_cast<MemRefType>(type);
+  if (!buffer || buffer.getLayout().isIdentity())
+    return {};
+  auto [words, offset] = buffer.getStridesAndOffset();
+  words.insert(words.begin(), offset);
+  return words;
+}
+
 llvm::FunctionType *tir::getCType(const Signature &signature,
                                   llvm::LLVMContext &context) {
   llvm::Type *pointer = llvm::PointerType::get(context, 0);
   SmallVector<llvm::Type *> types;
   for (const Signature::Argument &argument : signature.arguments) {
-    if (isa<BaseMemRefType>(argument.type))
+    if (isa<BaseMemRefType, ComplexType>(argument.type))
       types.push_back(pointer);
     else if (argument.type.isF32())
       types.push_back(llvm::Type::getFloatTy(context));

@@ -40,6 +40,9 @@ std::string toIdentifier(StringRef name);
 
 std::string getResultName(const Signature &signature, size_t position);
 
+/// The `layout` of a parameter of `type` in the runtime's tables; or nothing.
+SmallVector<int64_t> getLayoutWords(Type type);
+
 /// The type of the C function for `signature`.
 llvm::FunctionType *getCType(const Signature &signature,
                              llvm::LLVMContext &context);

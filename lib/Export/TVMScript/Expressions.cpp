@@ -483,7 +483,8 @@ Text Expressions::printDefinition(Operation *op, Sign sign) {
   if (depth > kMaxDepth || work > kMaxWork)
     return refuse(op, "is part of an expression that is too large to print");
   if (hasFailed || op->getNumResults() != 1 ||
-      !isElementType(op->getResultTypes()[0]))
+      !isElementType(op->getResultTypes()[0]) ||
+      isa<ComplexType>(op->getResultTypes()[0]))
     return refuse(op);
   if (op->hasTrait<OpTrait::ConstantLike>())
     return printConstant(op, /*isBare=*/false, sign);

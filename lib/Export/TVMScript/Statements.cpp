@@ -413,6 +413,8 @@ static LogicalResult printFunction(Operation *op, Names &names,
     return emitError(op->getLoc())
            << "'" << op->getName() << "' has no TVMScript form";
   auto isParameter = [](Type type) {
+    if (isa<ComplexType>(getElementTypeOrSelf(type)))
+      return false;
     auto buffer = dyn_cast<MemRefType>(type);
     return buffer
                ? buffer.getLayout().isIdentity() && !buffer.getMemorySpace() &&

@@ -24,13 +24,10 @@ const Device kHost = {
 
 const char *getLastError() { return lastError; }
 
-static void describe(const Tensor &tensor, Descriptor &descriptor) {
-  char *data = tensor.data + tensor.byteOffset;
-  descriptor = {data, data, 0};
-  int64_t *sizes = descriptor.getSizes();
-  for (int32_t dim = 0; dim < tensor.rank; ++dim)
-    sizes[dim] = tensor.shape[dim];
-  setDenseStrides(tensor.rank, sizes, sizes + tensor.rank);
+static void describe(const Parameter &parameter, const Tensor &tensor,
+                     int64_t *slots) {
+  describeBuffer(parameter, tensor.data + tensor.byteOffset, tensor.rank,
+                 tensor.shape, tensor.strides, slots);
 }
 
 static bool checkValues(const Function &function, void *const *values,
@@ -40,7 +37,7 @@ static bool checkValues(const Function &function, void *const *values,
   bool isChosen = false;
   for (int64_t i = 0; i < function.numArguments; ++i) {
     const Parameter &parameter = function.parameters[i];
-    if (parameter.rank == kScalar)
+    if (parameter.rank == kScalar && values[i])
       continue;
     const auto *tensor = static_cast<Tensor *>(values[i]);
     if (checkTensor(parameter, tensor, device, why) &&
@@ -71,7 +68,7 @@ static bool checkValues(const Function &function, void *const *values,
 static bool enter(const Function &function, void *const *values, Message &why) {
   int64_t numSlots = 0, numSpare = 0;
   for (int64_t i = 0; i < function.numArguments + function.numResults; ++i) {
-    numSlots += countSlots(function.parameters[i].rank);
+    numSlots += countSlots(function.parameters[i]);
     if (i < function.numArguments && function.parameters[i].rank == kUnranked)
       numSpare += countSlots(static_cast<Tensor *>(values[i])->rank);
   }
@@ -82,17 +79,17 @@ static bool enter(const Function &function, void *const *values, Message &why) {
     const Parameter &parameter = function.parameters[i];
     const auto *tensor = static_cast<Tensor *>(values[i]);
     if (parameter.rank == kScalar) {
-      __builtin_memcpy(next, values[i], countElementBytes(parameter.bits));
+      storeScalar(parameter, values[i], next);
     } else if (parameter.rank == kUnranked) {
       auto *descriptor = reinterpret_cast<Descriptor *>(spare);
-      describe(*tensor, *descriptor);
+      describe(parameter, *tensor, spare);
       *reinterpret_cast<UnrankedDescriptor *>(next) = {tensor->rank,
                                                        descriptor};
       spare += countSlots(tensor->rank);
     } else {
-      describe(*tensor, *reinterpret_cast<Descriptor *>(next));
+      describe(parameter, *tensor, next);
     }
-    next += countSlots(parameter.rank);
+    next += countSlots(parameter);
   }
   if (function.device->enter(function.entry, slots, why.text) != 0)
     return false;

@@ -107,7 +107,7 @@ static bool isFresh(const Function &function, int64_t *slots,
     if (rank != kScalar &&
         readBuffer(rank, slots).descriptor->allocated == block)
       return false;
-    slots += countSlots(rank);
+    slots += countSlots(function.parameters[i]);
   }
   return reinterpret_cast<uintptr_t>(block) != kGlobal;
 }
@@ -127,7 +127,7 @@ bool deliverResults(const Function &function, int64_t *slots,
                     void *const *outputs, char *message) {
   int64_t *arguments = slots;
   for (int64_t i = 0; i < function.numArguments; ++i)
-    slots += countSlots(function.parameters[i].rank);
+    slots += countSlots(function.parameters[i]);
   Message why;
   const Device &device = *function.device;
   const Parameter *parameters = function.parameters + function.numArguments;
@@ -137,7 +137,7 @@ bool deliverResults(const Function &function, int64_t *slots,
   for (int64_t i = 0; i < function.numResults; ++i) {
     Result &result = results[i] = {slots, nullptr, nullptr, false};
     int64_t rank = parameters[i].rank;
-    slots += countSlots(rank);
+    slots += countSlots(parameters[i]);
     if (rank == kScalar)
       continue;
     auto [ownRank, source] = readBuffer(rank, result.slots);
@@ -165,8 +165,7 @@ bool deliverResults(const Function &function, int64_t *slots,
     else if (isComplete && parameters[i].code == Bool)
       *static_cast<bool *>(outputs[i]) = (*result.slots & 1) != 0;
     else if (isComplete)
-      __builtin_memcpy(outputs[i], result.slots,
-                       countElementBytes(parameters[i].bits));
+      loadScalar(parameters[i], result.slots, outputs[i]);
   }
   if (!isComplete)
     __builtin_memcpy(message, why.text, kMessageBytes);

@@ -11,8 +11,31 @@
 
 namespace tir_runtime {
 
-inline int64_t countSlots(int64_t rank) {
-  return rank == kScalar ? 1 : rank == kUnranked ? 2 : 3 + 2 * rank;
+/// Of a buffer with a known rank.
+inline int64_t countSlots(int64_t rank) { return 3 + 2 * rank; }
+
+inline int64_t countSlots(const Parameter &parameter) {
+  if (parameter.rank == kScalar)
+    return parameter.code == Complex ? 2 : 1;
+  return parameter.rank == kUnranked ? 2 : countSlots(parameter.rank);
+}
+
+/// Copies a scalar to its slots, one for each part.
+inline void storeScalar(const Parameter &parameter, const void *scalar,
+                        int64_t *slots) {
+  int64_t bytes = countPartBytes(parameter.code, parameter.bits);
+  __builtin_memcpy(slots, scalar, bytes);
+  if (parameter.code == Complex)
+    __builtin_memcpy(slots + 1, static_cast<const char *>(scalar) + bytes,
+                     bytes);
+}
+
+inline void loadScalar(const Parameter &parameter, const int64_t *slots,
+                       void *scalar) {
+  int64_t bytes = countPartBytes(parameter.code, parameter.bits);
+  __builtin_memcpy(scalar, slots, bytes);
+  if (parameter.code == Complex)
+    __builtin_memcpy(static_cast<char *>(scalar) + bytes, slots + 1, bytes);
 }
 
 /// Where the buffers of some code are.

@@ -4,6 +4,7 @@
 #define TIR_LIB_RUNTIME_LIBRARY_RUNTIME_H
 
 #include "Results.h"
+#include "Strides.h"
 #include "System.h"
 
 namespace tir_runtime {
@@ -28,10 +29,6 @@ extern const Device kHost asm("tir.host");
 /// Returns false, and says why, unless `tensor` fits `parameter`.
 bool checkTensor(const Parameter &parameter, const Tensor *tensor,
                  const Device &device, Message &why);
-
-/// Whether the strides, if there are any, are those of a row-major array.
-bool isDense(int64_t rank, const int64_t *shape, const int64_t *strides);
-void setDenseStrides(int64_t rank, const int64_t *shape, int64_t *strides);
 
 cuda::Problem copyElements(const Device &device, int64_t elementBytes,
                            int64_t rank, Descriptor &from, Descriptor &to);

@@ -12,12 +12,17 @@
 namespace tir_runtime {
 
 inline constexpr int64_t kUnranked = -1, kScalar = -2;
+/// As in MLIR.
+inline constexpr int64_t kDynamic = INT64_MIN;
 
 struct Parameter {
   const char *name;
   int64_t code, bits, rank;
   /// A size that may be any is negative.
   const int64_t *shape;
+  /// Null for a dense, row-major buffer. Else its offset and then its strides,
+  /// of which one that may be any is `kDynamic`.
+  const int64_t *layout = nullptr;
 };
 
 /// One bit that tells whether the CPU has an instruction set.

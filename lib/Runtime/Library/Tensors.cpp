@@ -21,12 +21,49 @@ void setDenseStrides(int64_t rank, const int64_t *shape, int64_t *strides) {
     strides[dim] = static_cast<int64_t>(step);
 }
 
+bool fitsStrides(const Parameter &parameter, int64_t rank, const int64_t *shape,
+                 const int64_t *strides) {
+  if (!parameter.layout)
+    return isDense(rank, shape, strides);
+  bool agrees = true;
+  uint64_t step = 1;
+  for (int64_t dim = rank; dim-- > 0; step *= shape[dim]) {
+    if (shape[dim] == 0)
+      return true;
+    int64_t wanted = parameter.layout[1 + dim];
+    agrees &= shape[dim] == 1 || wanted == kDynamic ||
+              wanted == (strides ? strides[dim] : static_cast<int64_t>(step));
+  }
+  return agrees;
+}
+
+void describeBuffer(const Parameter &parameter, char *data, int64_t rank,
+                    const int64_t *shape, const int64_t *strides,
+                    int64_t *slots) {
+  const int64_t *layout = parameter.layout;
+  int64_t offset = layout && *layout != kDynamic ? *layout : 0;
+  // As integers, since that address need not be of any object.
+  slots[0] = slots[1] = static_cast<int64_t>(
+      reinterpret_cast<uintptr_t>(data) -
+      static_cast<uint64_t>(offset) * countElementBytes(parameter.bits));
+  slots[2] = offset;
+  int64_t *own = slots + 3 + rank;
+  setDenseStrides(rank, shape, own);
+  for (int64_t dim = 0; dim < rank; ++dim) {
+    slots[3 + dim] = shape[dim];
+    if (layout && layout[1 + dim] != kDynamic)
+      own[dim] = layout[1 + dim];
+    else if (layout && strides && shape[dim] > 1)
+      own[dim] = strides[dim];
+  }
+}
+
 static Message &addList(Message &why, int64_t count, const int64_t *numbers,
                         bool mayBeAny = false) {
   why.add("[");
   for (int64_t i = 0; i < count; ++i)
     why.add(i ? ", " : "")
-        .add(mayBeAny && numbers[i] < 0 ? "?" : "%ld", numbers[i]);
+        .add(mayBeAny && numbers[i] == kDynamic ? "?" : "%ld", numbers[i]);
   return why.add("]");
 }
 
@@ -58,8 +95,31 @@ static bool checkShape(const Parameter &parameter, const Tensor &tensor,
   return refuse(addList(why.add(", and has "), tensor.rank, tensor.shape));
 }
 
-static bool checkMemory(const Tensor &tensor, Message &why) {
-  int64_t elementBytes = countElementBytes(tensor.bits), bytes = elementBytes;
+static bool checkStrides(const Parameter &parameter, const Tensor &tensor,
+                         Message &why) {
+  if (!fitsStrides(parameter, tensor.rank, tensor.shape, tensor.strides)) {
+    if (parameter.layout)
+      addList(why.add("needs the strides "), tensor.rank, parameter.layout + 1,
+              /*mayBeAny=*/true);
+    else
+      why.add("must be dense and row-major");
+    return refuse(tensor.strides ? addList(why.add(", and has the strides "),
+                                           tensor.rank, tensor.strides)
+                                 : why.add(", and is dense and row-major"));
+  }
+  // In floating point, which cannot overflow.
+  double span = 0;
+  for (int32_t dim = 0; parameter.layout && tensor.strides && dim < tensor.rank;
+       ++dim)
+    span += __builtin_fabs(static_cast<double>(tensor.strides[dim])) *
+            static_cast<double>(tensor.shape[dim] - 1);
+  return span < 0x1p56 || refuse(addList(why.add("has the impossible strides "),
+                                         tensor.rank, tensor.strides));
+}
+
+static bool checkMemory(const Parameter &parameter, const Tensor &tensor,
+                        Message &why) {
+  int64_t bytes = countElementBytes(tensor.bits);
   bool isEmpty = false;
   for (int32_t dim = 0; dim < tensor.rank; ++dim) {
     int64_t size = tensor.shape[dim];
@@ -70,15 +130,14 @@ static bool checkMemory(const Tensor &tensor, Message &why) {
   }
   if (isEmpty)
     return true;
-  if (!isDense(tensor.rank, tensor.shape, tensor.strides))
-    return refuse(
-        addList(why.add("must be dense and row-major, and has the strides "),
-                tensor.rank, tensor.strides));
+  if (!checkStrides(parameter, tensor, why))
+    return false;
   if (!tensor.data)
     return refuse(why.add("has null data"));
+  int64_t alignment = countPartBytes(tensor.code, tensor.bits);
   if ((reinterpret_cast<uintptr_t>(tensor.data) + tensor.byteOffset) &
-      (elementBytes - 1))
-    return refuse(why.add("is not aligned to %ld bytes", elementBytes));
+      (alignment - 1))
+    return refuse(why.add("is not aligned to %ld bytes", alignment));
   return true;
 }
 
@@ -97,7 +156,8 @@ bool checkTensor(const Parameter &parameter, const Tensor *tensor,
     addType(why.add(", and has "), tensor->code, tensor->bits);
     return refuse(why.add(tensor->lanes == 1 ? "" : "x%d", tensor->lanes));
   }
-  return checkShape(parameter, *tensor, why) && checkMemory(*tensor, why);
+  return checkShape(parameter, *tensor, why) &&
+         checkMemory(parameter, *tensor, why);
 }
 
 } // namespace tir_runtime

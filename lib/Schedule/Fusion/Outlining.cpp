@@ -5,6 +5,7 @@
 
 #include "Dialect/Tir/Analysis/IndexValues.h"
 #include "Dialect/Tir/Analysis/Solver.h"
+#include "Dialect/Tir/Analysis/Strides.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -121,6 +122,10 @@ void Outliner::outline(const Group &group, const StageGraph &graph) {
     for (const Access &write : stage->writes)
       written.insert(write.buffer);
   // No schedule is proved for a kernel whose arguments may overlap.
+  for (Value buffer : written)
+    if (!hasDistinctElements(buffer) &&
+        mayHaveDistinctElements(buffer.getType()))
+      return;
   for (Value buffer : written)
     for (Value other : boundary.arguments)
       if (other != buffer && isa<BaseMemRefType>(other.getType()) &&

@@ -2,7 +2,7 @@
 
 import math
 import string
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from .. import _core
 
 # DLPack's type codes.
-_INT, UINT = 0, 1
+_INT, UINT, _COMPLEX = 0, 1, 5
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,15 @@ class ElementType:
     greatest: float = 0.0
 
 
-TYPES = {fields["name"]: ElementType(**fields) for fields in _core.element_types()}
+# What an array can hold, and a compiled function can take.
+ARRAY_TYPES = {fields["name"]: ElementType(**fields) for fields in _core.element_types()}
+# What TVMScript, `te` and the operators can compute in.
+TYPES = {name: row for name, row in ARRAY_TYPES.items() if row.code != _COMPLEX}
 # As ops take them: an integer is signless, and the op says how it reads it.
 MLIR_TYPES = {name: row.mlir.removeprefix("u") for name, row in TYPES.items()}
 
 
-def normalize(dtype: object) -> str:
+def normalize(dtype: object, known: Collection[str] = TYPES) -> str:
     """The name of `dtype`, which may also be one of NumPy's or PyTorch's, or a `T.float32`."""
     name = getattr(dtype, "dtype_name", dtype)
     if type(name).__module__ == "torch":
@@ -44,8 +47,8 @@ def normalize(dtype: object) -> str:
             raise TypeError(f"expected a dtype, and got {dtype!r}")
         name = np.dtype(name).name
     name = {"int": "int32", "float": "float32", "uint1": "bool"}.get(name, str(name))
-    if name not in MLIR_TYPES:
-        raise TypeError(f"the dtype {name!r} is not supported; there are: {', '.join(MLIR_TYPES)}")
+    if name not in known:
+        raise TypeError(f"the dtype {name!r} is not supported; there are: {', '.join(known)}")
     return name
 
 

@@ -138,7 +138,7 @@ def empty(
     """An array whose elements are not set."""
     check_device(device)
     sizes = np.broadcast_shapes(shape)
-    element = dtypes.to_numpy(dtypes.normalize(dtype))
+    element = dtypes.to_numpy(dtypes.normalize(dtype, dtypes.ARRAY_TYPES))
     if device and device.type == "cuda":
         return GpuTensor(_core.DeviceArray.empty(sizes, np.empty(1, element), device.index))
     return Tensor(allocate_aligned(sizes, element))
@@ -160,7 +160,7 @@ def from_dlpack(array: Any) -> Tensor:
         result: Tensor = GpuTensor(_core.DeviceArray.from_dlpack(array), owner)
     else:
         result = Tensor(_exchange.view(array), owner)
-    dtypes.normalize(result.dtype)
+    dtypes.normalize(result.dtype, dtypes.ARRAY_TYPES)
     return result
 
 

@@ -39,10 +39,10 @@ func.func @may_be_empty(%a: memref<?xf32>, %sum: memref<f32>) {
 // CHECK:       tir.block "copy"
 // CHECK:       tir.block "copy_1"
 // CHECK:       linalg.copy {{.*}}complex
-func.func @names(%a: memref<4xf32>, %b: memref<4xf32>, %c: memref<4xcomplex<f32>>) {
+func.func @names(%a: memref<4xf32>, %b: memref<4xf32>, %c: memref<4xcomplex<f16>>) {
   linalg.copy ins(%a : memref<4xf32>) outs(%b : memref<4xf32>)
   linalg.copy ins(%b : memref<4xf32>) outs(%a : memref<4xf32>)
-  linalg.copy ins(%c : memref<4xcomplex<f32>>) outs(%c : memref<4xcomplex<f32>>)
+  linalg.copy ins(%c : memref<4xcomplex<f16>>) outs(%c : memref<4xcomplex<f16>>)
   return
 }
 

@@ -8,6 +8,7 @@
 #include "Dialect/Tir/Analysis/Coverage.h"
 #include "Dialect/Tir/Analysis/IndexValues.h"
 #include "Dialect/Tir/Analysis/Stage.h"
+#include "Dialect/Tir/Utils/Complex.h"
 #include "Dialect/Tir/Utils/IndexCode.h"
 #include "Dialect/Tir/Utils/Remarks.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
@@ -53,8 +54,9 @@ static void poison(AllocBufferOp alloc) {
     indices.emplace_back(loop.getInductionVar());
     builder.setInsertionPointToStart(loop.getBody());
   }
-  Value value = arith::ConstantOp::create(
-      builder, alloc.getLoc(), getPoison(alloc.getType().getElementType()));
+  Type element = alloc.getType().getElementType();
+  Value value = createConstant(builder, alloc.getLoc(), element,
+                               getPoison(getPartType(element)));
   StoreOp::create(builder, alloc.getLoc(), value, alloc, indices);
 }
 

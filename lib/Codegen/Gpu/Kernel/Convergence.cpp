@@ -6,6 +6,7 @@
 #include "Kernel.h"
 
 #include "Dialect/Tir/Analysis/Box.h"
+#include "Dialect/Tir/Utils/Complex.h"
 #include "Dialect/Tir/Utils/IndexCode.h"
 #include "Dialect/Tir/Utils/Regions.h"
 #include "tir/Dialect/Tir/Analysis/Refusal.h"
@@ -45,10 +46,10 @@ static LogicalResult guardRun(ArrayRef<Operation *> ops, Value flag) {
   b.setInsertionPointToEnd(branch.elseBlock());
   SmallVector<Value> zeros;
   for (auto [value, result] : llvm::zip_equal(values, branch.getResults())) {
-    TypedAttr zero = b.getZeroAttr(value.getType());
+    TypedAttr zero = b.getZeroAttr(getPartType(value.getType()));
     if (!zero)
       return failure();
-    zeros.push_back(arith::ConstantOp::create(b, zero));
+    zeros.push_back(createConstant(b, b.getLoc(), value.getType(), zero));
     value.replaceUsesWithIf(result, [&](OpOperand &use) {
       return !branch->isAncestor(use.getOwner());
     });

@@ -3,6 +3,7 @@
 #include "Accesses.h"
 
 #include "Codegen/Common/Buffers.h"
+#include "Codegen/Common/Marks.h"
 #include "Dialect/Tir/Utils/IndexCode.h"
 
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
@@ -78,6 +79,30 @@ static Layout getStridedLayout(const Kernel &kernel,
                     toValue(0, point)));
   layout.size = onHost(kernel, end);
   return layout;
+}
+
+/// Whether a stride of `type` may lead to an address before the buffer's base.
+static bool mayStepBack(const Kernel &kernel, MemRefType type) {
+  auto module = kernel.getOutermost()->getParentOfType<ModuleOp>();
+  return module && module->hasAttr(kNegativeStridesMark) &&
+         llvm::any_of(type.getStridesAndOffset().first,
+                      [](int64_t stride) { return stride < 0; });
+}
+
+/// Makes `layout` count from the lowest element, and returns where that is.
+static IndexExpr startAtLowest(const Kernel &kernel, ValueRange sizes,
+                               Layout &layout) {
+  Operation *point = kernel.getOutermost();
+  ImplicitLocOpBuilder b(point->getLoc(), point);
+  IndexExpr lowest = layout.offset;
+  for (auto [size, stride] : llvm::zip_equal(sizes, layout.strides))
+    lowest = lowest + IndexExpr(arith::MinSIOp::create(
+                          b, toValue((IndexExpr(size) - 1) * stride, point),
+                          toValue(0, point)));
+  lowest = onHost(kernel, lowest);
+  layout.offset = onHost(kernel, layout.offset - lowest);
+  layout.size = onHost(kernel, layout.size - lowest);
+  return lowest;
 }
 
 static MemRefType getFlatType(Value buffer, const IndexExpr &size) {
@@ -156,15 +181,22 @@ static void flattenArgument(const Kernel &kernel, Value buffer,
   ImplicitLocOpBuilder b(buffer.getLoc(), kernel.getOutermost());
   Value base = buffer;
   Layout layout;
+  IndexExpr start = 0;
   if (type.getLayout().isIdentity()) {
     layout = getDenseLayout(kernel, buffer);
   } else {
     auto parts = memref::ExtractStridedMetadataOp::create(b, buffer);
     base = parts.getBaseBuffer();
     layout = getStridedLayout(kernel, parts);
+    if (mayStepBack(kernel, type))
+      start = startAtLowest(kernel, parts.getSizes(), layout);
   }
+  MemRefType flatType = getFlatType(buffer, layout.size);
+  if (start != 0)
+    flatType = MemRefType::Builder(flatType).setLayout(
+        StridedLayoutAttr::get(b.getContext(), ShapedType::kDynamic, 1));
   Value flat = memref::ReinterpretCastOp::create(
-      b, getFlatType(buffer, layout.size), base, b.getIndexAttr(0),
+      b, flatType, base, toOperand(start, b.getContext()),
       ArrayRef(toOperand(layout.size, b.getContext())),
       ArrayRef<OpFoldResult>(b.getIndexAttr(1)));
   for (Operation *access : accesses)

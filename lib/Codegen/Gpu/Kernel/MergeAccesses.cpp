@@ -62,7 +62,8 @@ private:
     auto type = cast<MemRefType>(buffer.getType());
     // A vector of i1 is packed into bits, and a buffer of them is not.
     bool canMerge = indices.size() == 1 && type.getLayout().isIdentity() &&
-                    !type.getElementType().isInteger(1);
+                    !type.getElementType().isInteger(1) &&
+                    !isa<ComplexType>(type.getElementType());
     int64_t offset = canMerge ? indices[0].getOffset() : 0;
     IndexExpr base = canMerge ? indices[0] - offset : IndexExpr::invalid();
     auto isBeside = [&](const Group &group) {

@@ -4,10 +4,13 @@
 
 #include "Dialect/Tir/Analysis/Intrinsic.h"
 #include "Dialect/Tir/Analysis/Solver.h"
+#include "Dialect/Tir/Utils/Complex.h"
 #include "Dialect/Tir/Utils/IndexCode.h"
 #include "Schedule/Combiner.h"
 #include "tir/Dialect/Tir/Analysis/Dependence.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
+
+#include "mlir/Dialect/Complex/IR/Complex.h"
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -28,7 +31,8 @@ static Kind getKind(StoreOp update) {
 static Value createIdentity(ImplicitLocOpBuilder &b, Kind kind, Type type) {
   // Adding 0 would change the sign of -0.
   if (kind == Kind::addf)
-    return arith::ConstantOp::create(b, b.getFloatAttr(type, -0.0));
+    return createConstant(b, b.getLoc(), type,
+                          b.getFloatAttr(getPartType(type), -0.0));
   if (!type.isIndex())
     return arith::getIdentityValue(kind, type, b, b.getLoc());
   return b.createOrFold<arith::IndexCastOp>(
@@ -200,9 +204,9 @@ StoreOp tir::splitReduction(const Kernel &kernel, ThreadReduction &reduction) {
     b.setInsertionPointToStart(IfOp::create(b, conditions).getThenBlock());
   Value old = LoadOp::create(b, update.buffer, element);
   Value total = LoadOp::create(b, reduction.total, ArrayRef<IndexExpr>());
-  auto result = StoreOp::create(
-      b, arith::getReductionOp(getKind(store), b, b.getLoc(), old, total),
-      update.buffer, element);
+  auto result =
+      StoreOp::create(b, combine(b, b.getLoc(), getKind(store), old, total),
+                      update.buffer, element);
 
   for (Operation *half : {load.getOperation(), store.getOperation()}) {
     getBufferOperand(half)->set(reduction.share);
@@ -226,6 +230,11 @@ static Value exchange(ImplicitLocOpBuilder &b, Value value, int64_t distance,
   };
   if (type.isF32() || type == i32)
     return shuffle(value);
+  if (isa<ComplexType>(type)) {
+    Value real = through(complex::ReOp::create(b, value));
+    return complex::CreateOp::create(b, type, real,
+                                     through(complex::ImOp::create(b, value)));
+  }
   if (type.isIndex())
     return arith::IndexCastOp::create(
         b, type, through(arith::IndexCastOp::create(b, i64, value)));
@@ -251,7 +260,7 @@ void tir::emitJoin(const Kernel &kernel, const ThreadReduction &reduction) {
   Kind kind = getKind(reduction.update);
   ArrayRef<IndexExpr> none;
   auto combine = [&](Value lhs, Value rhs) {
-    return arith::getReductionOp(kind, b, b.getLoc(), lhs, rhs);
+    return tir::combine(b, b.getLoc(), kind, lhs, rhs);
   };
   Value value = LoadOp::create(b, reduction.share, none);
   Value identity = createIdentity(b, kind, value.getType());

@@ -65,12 +65,9 @@ static void markBuffers(gpu::GPUFuncOp kernel, ValueRange operands,
   for (BlockArgument parameter : parameters) {
     auto type = dyn_cast<MemRefType>(parameter.getType());
     if (type) {
-      auto complex = dyn_cast<ComplexType>(type.getElementType());
-      words.append(
-          {position, type.getRank(),
-           complex ? 2 * getStorageBytes(complex.getElementType()).value_or(1)
-                   : getStorageBytes(type.getElementType()).value_or(1),
-           isOnlyRead(parameter) && !mayChange(parameter)});
+      words.append({position, type.getRank(),
+                    getStorageBytes(type.getElementType()).value_or(1),
+                    isOnlyRead(parameter) && !mayChange(parameter)});
     }
     position += type ? 3 + 2 * type.getRank() : 1;
   }

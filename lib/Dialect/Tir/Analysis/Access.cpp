@@ -5,6 +5,7 @@
 #include "IndexValues.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -203,8 +204,9 @@ static SmallVector<IndexExpr, 0> resolveSubscripts(Operation *op,
 /// any.
 static std::optional<StringRef> getCombinerFamily(OpOperand &use) {
   Operation *op = use.getOwner();
-  if (isa<arith::AddFOp, arith::AddIOp>(op) ||
-      (isa<arith::SubFOp, arith::SubIOp>(op) && use.getOperandNumber() == 0) ||
+  if (isa<arith::AddFOp, arith::AddIOp, complex::AddOp>(op) ||
+      (isa<arith::SubFOp, arith::SubIOp, complex::SubOp>(op) &&
+       use.getOperandNumber() == 0) ||
       (isa<math::FmaOp>(op) && use.getOperandNumber() == 2))
     return "sum";
   if (isa<arith::MulFOp, arith::MulIOp, arith::AndIOp, arith::OrIOp,

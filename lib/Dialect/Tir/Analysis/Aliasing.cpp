@@ -3,6 +3,7 @@
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
 
 #include "IndexValues.h"
+#include "Strides.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
 
@@ -53,23 +54,9 @@ bool tir::isPlainTemporary(Value buffer) {
          });
 }
 
-bool tir::hasDistinctElements(Value buffer) {
-  auto type = dyn_cast<MemRefType>(buffer.getType());
-  if (!type)
-    return false;
+bool tir::showsDistinctElements(MemRefType type) {
   if (type.getLayout().isIdentity())
     return true;
-  Operation *op = buffer.getDefiningOp();
-  auto subview = dyn_cast_if_present<memref::SubViewOp>(op);
-  bool keepsElements =
-      subview
-          ? llvm::all_of(subview.getStaticStrides(),
-                         [](int64_t step) { return step > 0; })
-          : isa_and_nonnull<memref::CastOp, memref::TransposeOp,
-                            memref::ExpandShapeOp, memref::CollapseShapeOp>(op);
-  if (keepsElements && hasDistinctElements(op->getOperand(0)))
-    return true;
-
   // Each stride must step over all that the smaller ones reach.
   SmallVector<int64_t> strides;
   int64_t offset = 0;
@@ -91,6 +78,67 @@ bool tir::hasDistinctElements(Value buffer) {
             : llvm::SaturatingMultiplyAdd<uint64_t>(stride, size - 1, reach);
   }
   return true;
+}
+
+bool tir::mayHaveDistinctElements(Type buffer) {
+  auto type = dyn_cast<MemRefType>(buffer);
+  if (!type || !type.isStrided())
+    return false;
+  // It is so if it can be where each dynamic size and stride is left out.
+  SmallVector<int64_t> shape, strides;
+  for (auto [size, stride] :
+       llvm::zip_equal(type.getShape(), type.getStridesAndOffset().first)) {
+    if (stride == 0 && size != 1)
+      return false;
+    if (ShapedType::isStatic(size) && ShapedType::isStatic(stride)) {
+      shape.push_back(size);
+      strides.push_back(stride);
+    }
+  }
+  return showsDistinctElements(
+      MemRefType::get(shape, type.getElementType(),
+                      StridedLayoutAttr::get(type.getContext(), 0, strides)));
+}
+
+static bool hasDistinctElements(Value buffer, unsigned depth);
+
+/// Whether `argument` is written, and each call in its module passes a buffer
+/// with distinct elements for it. An entry point tests that of other calls.
+static bool isGivenDistinctElements(BlockArgument argument, unsigned depth) {
+  constexpr unsigned kMaxCalls = 4;
+  auto function = dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp());
+  if (!function || !argument.getOwner()->isEntryBlock() || depth == kMaxCalls ||
+      !mayHaveDistinctElements(argument.getType()) || !mayBeWritten(argument))
+    return false;
+  if (!function->getParentOp())
+    return true;
+  auto uses = function.getSymbolUses(function->getParentOp());
+  return uses && llvm::all_of(*uses, [&](const SymbolTable::SymbolUse &use) {
+           return isa<func::CallOp>(use.getUser()) &&
+                  hasDistinctElements(
+                      use.getUser()->getOperand(argument.getArgNumber()),
+                      depth + 1);
+         });
+}
+
+static bool hasDistinctElements(Value buffer, unsigned depth) {
+  auto type = dyn_cast<MemRefType>(buffer.getType());
+  if (!type || showsDistinctElements(type))
+    return type != nullptr;
+  if (auto argument = dyn_cast<BlockArgument>(buffer))
+    return isGivenDistinctElements(argument, depth);
+  Operation *op = buffer.getDefiningOp();
+  auto subview = dyn_cast<memref::SubViewOp>(op);
+  bool keepsElements =
+      subview ? llvm::all_of(subview.getStaticStrides(),
+                             [](int64_t step) { return step > 0; })
+              : isa<memref::CastOp, memref::TransposeOp, memref::ExpandShapeOp,
+                    memref::CollapseShapeOp>(op);
+  return keepsElements && hasDistinctElements(op->getOperand(0), depth);
+}
+
+bool tir::hasDistinctElements(Value buffer) {
+  return ::hasDistinctElements(buffer, /*depth=*/0);
 }
 
 /// `visited` ends recursion through calls.

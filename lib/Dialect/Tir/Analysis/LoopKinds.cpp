@@ -69,7 +69,9 @@ bool tir::differsByLane(const IndexExpr &expr, ForOp loop) {
 /// Why `op`, inside `loop`, has no vector form; empty if it has one.
 static StringRef findObstacle(Operation *op, ForOp loop) {
   auto varies = [&](Value value) { return variesIn(value, loop->getBlock()); };
-  auto isScalar = [](Type type) { return type.isIntOrIndexOrFloat(); };
+  auto isScalar = [](Type type) {
+    return type.isIntOrIndexOrFloat() || isElementType(type);
+  };
 
   if (auto inner = dyn_cast<ForOp>(op)) {
     if (inner.getKind() == LoopKind::Parallel)
@@ -97,7 +99,8 @@ static StringRef findObstacle(Operation *op, ForOp loop) {
   if (isa_and_nonnull<TirDialect>(op->getDialect()) ||
       isa<affine::AffineApplyOp, cf::AssertOp, scf::YieldOp>(op))
     return "";
-  if (isa<scf::IfOp>(op) || OpTrait::hasElementwiseMappableTraits(op))
+  if (isa<scf::IfOp>(op) || OpTrait::hasElementwiseMappableTraits(op) ||
+      op->getName().getDialectNamespace() == "complex")
     if (llvm::all_of(op->getOperandTypes(), isScalar) &&
         llvm::all_of(op->getResultTypes(), isScalar))
       return "";

@@ -7,6 +7,7 @@
 #include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
@@ -25,6 +26,12 @@ static unsigned getCost(Operation *op) {
     return 0;
   if (isa<arith::DivFOp, math::SqrtOp, math::RsqrtOp>(op))
     return kDivision;
+  if (isa_and_nonnull<complex::ComplexDialect>(op->getDialect()))
+    return isa<complex::AddOp, complex::ConjOp, complex::CreateOp,
+               complex::ImOp, complex::MulOp, complex::NegOp, complex::ReOp,
+               complex::SubOp>(op)
+               ? 2
+               : 2 * kFunction;
   bool isFunction = isa_and_nonnull<math::MathDialect>(op->getDialect()) &&
                     !isa<math::AbsFOp, math::AbsIOp, math::FmaOp>(op);
   return isFunction || !isPure(op) ? kFunction : 1;

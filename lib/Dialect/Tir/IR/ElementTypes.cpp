@@ -18,6 +18,11 @@ const ElementType *tir::findElementType(Type type) {
     return tir_runtime::findElementType(integer.isUnsigned() ? tir_runtime::UInt
                                                              : tir_runtime::Int,
                                         integer.getWidth());
+  if (auto complex = dyn_cast<ComplexType>(type))
+    return isa<Float32Type, Float64Type>(complex.getElementType())
+               ? tir_runtime::findElementType(tir_runtime::Complex,
+                                              8 * *getStorageBytes(type))
+               : nullptr;
   // Each float is a type of its own, which is named as it is written.
   StringRef name = type.getAbstractType().getName();
   if (isa<FloatType>(type) && name.consume_front("builtin."))
@@ -40,6 +45,10 @@ std::optional<int64_t> tir::getStorageBytes(Type type) {
   if (auto vector = dyn_cast<VectorType>(type)) {
     count = static_cast<int64_t>(llvm::PowerOf2Ceil(vector.getNumElements()));
     type = vector.getElementType();
+  }
+  if (auto complex = dyn_cast<ComplexType>(type)) {
+    count *= 2;
+    type = complex.getElementType();
   }
   if (!type.isIntOrIndexOrFloat())
     return std::nullopt;

@@ -184,6 +184,8 @@ LogicalResult AllocBufferOp::verify() {
 }
 
 LogicalResult CheckOp::verify() {
+  if (llvm::any_of(getValues().getTypes(), llvm::IsaPred<ComplexType>))
+    return emitOpError("cannot show a complex number; show its two parts");
   size_t holes = getMessagePieces().size() - 1;
   if (holes == getValues().size())
     return success();

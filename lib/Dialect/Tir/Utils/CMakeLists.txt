@@ -1,4 +1,5 @@
 tir_add_library(TirUtils
+  Complex.cpp
   IndexCode.cpp
   Inits.cpp
   Regions.cpp
