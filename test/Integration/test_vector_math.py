@@ -3,6 +3,7 @@
 
 import ctypes
 import ctypes.util
+import itertools
 import math
 import platform
 import re
@@ -13,6 +14,7 @@ from harness import ROOT, need_toolkit, run, run_on_gpus, tool
 
 TYPES = {"f32": np.float32, "f64": np.float64}
 WIDER = {"f32": np.float64, "f64": np.longdouble}
+TOLERANCES = {"f16": 2**-10, "bf16": 2**-7, "f32": 1e-6, "f64": 2e-15}
 # This road has no vectors.
 PLAIN = ["--via-linalg"]
 
@@ -264,13 +266,14 @@ def through(element, body):
       %r = arith.extf %r_narrow : {element} to f64"""
 
 
-@pytest.mark.parametrize("target", ["cpu", "cpu without fma", "gpu"])
 @pytest.mark.parametrize(
-    ("element", "rtol"), [("f16", 2**-10), ("bf16", 2**-7), ("f32", 1e-6), ("f64", 2e-15)]
+    ("element", "target"),
+    [*itertools.product(TOLERANCES, ["cpu", "gpu"]), ("f32", "cpu without fma")],
 )
-def test_each_op_in_each_type(element, rtol, target):
-    if target == "cpu without fma" and (element != "f32" or platform.machine() != "x86_64"):
-        pytest.skip("needs x86-64, and one type will do")
+def test_each_op_in_each_type(element, target):
+    if target == "cpu without fma" and platform.machine() != "x86_64":
+        pytest.skip("needs x86-64")
+    rtol = TOLERANCES[element]
     ops = all_float_ops(element)
     text = program([through(element, body) for body in ops], ["f64"] * 2)
     x, y = np.random.default_rng(0).integers(-24, 25, (2, 67)) / 8
@@ -283,7 +286,7 @@ def test_each_op_in_each_type(element, rtol, target):
             np.testing.assert_allclose(actual, f(x, y), rtol, atol=rtol * 1e-3, err_msg=body)
 
 
-@pytest.mark.parametrize("element", ["f16", "bf16", "f32", "f64"])
+@pytest.mark.parametrize("element", TOLERANCES)
 def test_each_op_assembles_for_a_gpu(element, tmp_path):
     need_toolkit()
     bodies = [body for body in all_float_ops(element) if re.search("sincos|clampf|fpowi|h ", body)]
@@ -312,7 +315,7 @@ def test_remainder_is_exact():
     x = y * np.round(2 ** rng.uniform(0, 32, y.size)).astype(np.float32)
     x, y = (np.append(a, b) for a, b in zip((x, y), special_pairs(np.float32), strict=True))
     text = program(["%r = arith.remf %x, %y : f32"], ["f32"] * 2)
-    np.testing.assert_array_equal(run(text, [x, y])[0], np.fmod(x, y))
+    assert_same(run(text, [x, y])[0], np.fmod(x, y))
 
 
 @pytest.mark.parametrize("element", TYPES)

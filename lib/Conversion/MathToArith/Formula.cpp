@@ -119,7 +119,7 @@ Quantity Quantity::clamp(double least, double most) const {
 
 Quantity Quantity::polynomial(ArrayRef<double> coefficients) const {
   // Two chains, of the even and the odd powers, halve the wait for a long one.
-  constexpr size_t kLongChain = 12, kLastSteps = 2;
+  constexpr size_t kLongChain = 8, kLastSteps = 2;
   if (coefficients.size() >= kLongChain) {
     SmallVector<double> chains[2];
     for (auto [power, coefficient] :

@@ -45,8 +45,12 @@ static Quantity getLogTail(Quantity f) {
 
 /// `ln(2^k * (1 + f))`.
 static Quantity getNaturalLog(Quantity k, Quantity f) {
-  formula::Constant ln2 = f.split(formula::kLn2);
-  return mulAdd(k, ln2.high, f + mulAdd(k, ln2.low, getLogTail(f)));
+  using formula::kLn2;
+  // The nearest f32 is close enough to the logarithm of 2.
+  Quantity rest = f.isSingle()
+                      ? mulAdd(f * f, f.polynomial(formula::kLog1pF32), f)
+                      : f + mulAdd(k, kLn2.low, getLogTail(f));
+  return mulAdd(k, kLn2.high, rest);
 }
 
 /// `ln(mantissa) * factor`.

@@ -91,31 +91,34 @@ static Quantity getPlainPower(Quantity x, double y) {
   return y > 0 ? root : 1 / root;
 }
 
-Quantity formula::pow(Quantity x, Quantity y) {
-  std::optional<double> known = y.getConstant();
-  if (known && llvm::is_contained(kPlainExponents, *known))
-    return getPlainPower(x, *known);
+static Quantity getGeneralPower(Quantity x, Quantity y) {
   Quantity size = x.abs();
   Quantity power =
       x.isSingle() ? getSinglePower(size, y) : getDoublePower(size, y);
   power = choose((size == 1) | (y == 0.0), 1, power);
   Quantity half = y * 0.5, isWhole = y.trunc() == y;
   power = choose(isWhole & (half.trunc() != half), power.withSignOf(x), power);
-  power = choose((x < 0.0) & (x > -kInfinity) & !isWhole, kNaN, power);
-  if (known)
-    return power;
+  return choose((x < 0.0) & (x > -formula::kInfinity) & !isWhole, formula::kNaN,
+                power);
+}
 
+Quantity formula::pow(Quantity x, Quantity y) {
+  if (std::optional<double> known = y.getConstant())
+    return llvm::is_contained(kPlainExponents, *known)
+               ? getPlainPower(x, *known)
+               : getGeneralPower(x, y);
   // Fusion can make an exponent constant, which must not change the result.
-  Quantity isPlain = y == kPlainExponents[0];
-  for (double exponent : llvm::drop_begin(kPlainExponents))
-    isPlain = isPlain | (y == exponent);
-  auto getPlain = [&] {
-    Quantity plain = power;
-    for (double exponent : kPlainExponents)
-      plain = choose(y == exponent, getPlainPower(x, exponent), plain);
-    return plain;
+  Quantity isProduct = (y == 2) | (y == 3);
+  Quantity power = choose(y == 2, getPlainPower(x, 2), getPlainPower(x, 3));
+  Quantity isRoot = y.abs() == 0.5, isInverse = y == -1;
+  auto getRoot = [&] {
+    Quantity base = choose(isRoot, getPlainPower(x, 0.5), x);
+    return choose(y < 0.0, 1 / base, base);
   };
-  return chooseRarely(isPlain, getPlain, power);
+  power = chooseRarely(isRoot | isInverse, getRoot, power);
+  return chooseRarely(
+      !(isProduct | isRoot | isInverse), [&] { return getGeneralPower(x, y); },
+      power);
 }
 
 Quantity formula::cbrt(Quantity x) {

@@ -127,6 +127,6 @@ Quantity formula::remainder(Quantity x, Quantity y) {
   Quantity whole = (dividend / divisor).floor();
   Quantity rest = (dividend - whole * divisor).to(x.getElementType());
   Quantity isEasy = whole < 0x1p24;
-  return callLibmFor<arith::RemFOp>(rest.isNan() | !isEasy, rest.withSignOf(x),
-                                    x, y);
+  return callLibmFor<arith::RemFOp>(rest.isNan() | !isEasy, rest, x, y)
+      .withSignOf(x);
 }
