@@ -94,7 +94,8 @@ void tir::applyRules(Schedule &whole, func::FuncOp kernel,
   ScheduleReport report(kernel);
   if (const auto *cpu = std::get_if<Cpu>(&machine))
     report.byRules(
-        tryInTurn<Rule>({scheduleTogether, scheduleEachAlone, onlyParallelize},
+        tryInTurn<Rule>({scheduleTogether, scheduleEachAlone,
+                         scheduleEachWithoutPacking, onlyParallelize},
                         whole, kernel, *cpu, knobs));
   else
     report.byRules(tryInTurn<GpuRule>(

@@ -7,6 +7,7 @@ tir_add_library(TirSchedule
   Fusion/Fusion.cpp
   Fusion/Grouping.cpp
   Fusion/InlineMaps.cpp
+  Fusion/LaneAxes.cpp
   Fusion/Outlining.cpp
   Fusion/Structure.cpp
   Inlining.cpp

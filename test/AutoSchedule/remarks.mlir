@@ -72,8 +72,7 @@ func.func private @strided(%A: memref<128x64xf32>, %B: memref<64x128xf32>, %C: m
   tir.for %i in 64 {
     tir.for %j in 64 {
       tir.for %k in 64 {
-        // expected-remark @below {{has the row rule}}
-        // expected-remark @below {{stays scalar: it is a reduction, and no rfactor gives its lanes partial results}}
+        // expected-remark @below {{has the reduction rule}}
         // expected-remark @below {{the contraction rule is refused: block "C" has no axis for the lanes}}
         tir.block "C" (spatial %vi in 64 = %i, spatial %vj in 64 = %j, reduce %vk in 64 = %k) {
           %a = tir.load %A[%vi * 2, %vk] : memref<128x64xf32>

@@ -106,6 +106,54 @@ def matmul(a: Shape, b: Shape) -> str:
     return f.text(f.reduce(op, [x, y], f.empty(shape, sizes)))
 
 
+def pack(f: Function, value: str, tile: Sequence[int], is_transposed: bool = False) -> str:
+    """Cuts the last two dimensions of `value`, or of its transpose, into tiles."""
+    shape = f.shapes[value]
+    batch = len(shape) - 2
+    dims = [batch + 1, batch] if is_transposed else [batch, batch + 1]
+    counts: list[int | None] = []
+    sizes, padding = [], ""
+    for dim, side in zip(dims, tile, strict=True):
+        size = shape[dim]
+        counts.append(size and -(-size // side))
+        if size is None:
+            rule = f"affine_map<(size) -> (size ceildiv {side})>"
+            sizes.append(f.emit(f"affine.apply {rule}({f.size(value, dim)})"))
+        if size is None or size % side:
+            padding = f"padding_value({f.number(0)} : f32)"
+    packed = (*shape[:batch], *counts, *tile)
+    return f.emit(
+        f"linalg.pack {value} {padding} outer_dims_perm = {[*range(batch), *dims]} "
+        f"inner_dims_pos = {dims} inner_tiles = {list(tile)} into {f.empty(packed, sizes)} "
+        f": {tensor(shape)} -> {tensor(packed)}",
+        packed,
+    )
+
+
+def packed_matmul(a: Shape, b: Shape, tile: tuple[int, int, int]) -> str:
+    """Two packs, `linalg.mmt4d` and an unpack. `tile` has the rows, the columns and K."""
+    f = Function(a, b)
+    x, y = f.arguments
+    batch = len(a) - 2
+    left, right = pack(f, x, (tile[0], tile[2])), pack(f, y, tile[1:], is_transposed=True)
+
+    def empty(sides: list[tuple[str, int]], inner: Shape) -> str:
+        sizes = [f.size(value, dim) for value, dim in sides if f.shapes[value][dim] is None]
+        return f.empty((*a[:batch], *(f.shapes[value][dim] for value, dim in sides), *inner), sizes)
+
+    sums = empty([(left, batch), (right, batch)], tile[:2])
+    sums = f.reduce("batch_mmt4d" if batch else "mmt4d", [left, right], sums)
+    result = empty([(x, batch), (y, batch + 1)], ())
+    return f.text(
+        f.emit(
+            f"linalg.unpack {sums} inner_dims_pos = {[batch, batch + 1]} "
+            f"inner_tiles = {list(tile[:2])} into {result} "
+            f": {tensor(f.shapes[sums])} -> {tensor(f.shapes[result])}",
+            f.shapes[result],
+        )
+    )
+
+
 def convolution(inputs: int, outputs: int, side: int, window: int, stride: int) -> str:
     """Of one NCHW image, padded by half a window."""
     f = Function((1, inputs, side, side), (outputs, inputs, window, window))

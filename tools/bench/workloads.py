@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import linalg_text
@@ -24,6 +24,7 @@ MATVEC = Family("matrix-vector", least=0.85)
 CONVOLUTION = Family("ResNet-18 convolutions", mean=0.9)
 FUSED = Family("softmax, layer norm, bias + GELU", least=1.3)
 ATTENTION = Family("attention", least=1.0)
+PACKED = Family("pack, mmt4d and unpack")
 OTHER = Family("other matmul sizes")
 DYNAMIC_SHARE = 0.85
 
@@ -66,6 +67,14 @@ def product(family: Family, m: int, k: int, n: int, batch: tuple[int, ...] = ())
         flops=2 * math.prod(a) * n,
         moved_bytes=0 if n else 4 * m * k,
         dynamic=linalg_text.matmul([None] * len(a), [None] * len(b)),
+    )
+
+
+def packed_product(m: int, k: int, n: int, tile: tuple[int, int, int]) -> Workload:
+    return replace(
+        product(PACKED, m, k, n),
+        name=f"mmt4d {m}x{k}x{n} in {'x'.join(map(str, tile))}",
+        program=linalg_text.packed_matmul((m, k), (k, n), tile),
     )
 
 
@@ -128,4 +137,7 @@ def get_workloads() -> list[Workload]:
             flops=4 * 12 * 512 * 512 * 64,
         ),
         *(product(OTHER, *sizes) for sizes in others),
+        packed_product(1024, 1024, 1024, (16, 16, 1)),
+        packed_product(1024, 1024, 1024, (32, 32, 32)),
+        packed_product(1000, 777, 1013, (8, 8, 4)),
     ]

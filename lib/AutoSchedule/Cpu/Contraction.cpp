@@ -9,11 +9,16 @@
 //       groups of rows, tiles of rows             the epilogue follows here
 //         panels                                  the tile is in registers
 //           K, unrolled rows, vectorized lanes
+//
+// Where the operands are stored in tiles, the lanes run within one, and a
+// second axis steps over such strips of columns. A panel is then one or more
+// strips.
 
 #include "Rule.h"
 #include "Tiles.h"
 
 #include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/Operands.h"
 #include "Dialect/Tir/Analysis/Panels.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
 
@@ -27,22 +32,31 @@ struct AxisRoles {
   SmallVector<Value> batches, groups;
   Product product;
   RegisterTile tile;
+  /// The axis over strips of columns, or null.
+  Value strip = nullptr;
 };
 } // namespace
 
-/// The dimension that `axis` alone indexes, if it appears in no other.
-static std::optional<size_t> findDimension(const Access &access, Value axis) {
-  const IndexExpr *found = llvm::find(access.indices, IndexExpr(axis));
-  if (found == access.indices.end() ||
-      llvm::count_if(access.indices, [&](const IndexExpr &index) {
-        return index.uses(axis);
-      }) != 1)
-    return std::nullopt;
-  return found - access.indices.begin();
-}
-
 static bool isConstant(Value buffer) {
   return getArgumentAttr(buffer, kConstantAttr) != nullptr;
+}
+
+/// The axis that steps from one tile of `lane` to the next, or null.
+static Value findStrip(const View &view, Value lane) {
+  if (view.anchor || !hasTiledOperands(view) ||
+      view.getExtent(lane).value_or(kMaxStoredTile + 1) > kMaxStoredTile)
+    return nullptr;
+  Value strip;
+  for (const Access &read : view.reads) {
+    SmallVector<Value> own = getOwnAxes(view, read);
+    if (own.size() > 1 && own.back() == lane)
+      strip = own.rbegin()[1];
+  }
+  bool goesWithLane =
+      strip && llvm::all_of(view.reads, [&](const Access &read) {
+        return uses(read, strip) == uses(read, lane);
+      });
+  return goesWithLane && view.getLoop(strip) ? strip : nullptr;
 }
 
 static std::optional<AxisRoles> assign(Rule &rule, const View &view, Value lane,
@@ -71,8 +85,10 @@ static std::optional<AxisRoles> assign(Rule &rule, const View &view, Value lane,
   product.storing =
       view.getInnermostAxis(write) == lane ? kCopy : 2 * kTranspose;
 
+  roles.strip = findStrip(view, lane);
+  product.strips = roles.strip ? rule.estimate(view, roles.strip) : 1;
   for (Value axis : view.getOpenAxes(/*isReduce=*/false)) {
-    if (axis == lane || axis == row)
+    if (axis == lane || axis == row || axis == roles.strip)
       continue;
     bool isBatch = llvm::any_of(view.reads, [&](const Access &read) {
       return isPacked(read) && uses(read, axis);
@@ -153,13 +169,21 @@ static AffineMap moveLast(Value buffer, size_t dim, int64_t width = 0) {
   return AffineMap::get(rank, 0, results, context);
 }
 
+/// The product of `roles`, with its strips side by side.
+static Product joinStrips(const View &view, const AxisRoles &roles) {
+  Product product = roles.product;
+  product.columns *= std::exchange(product.strips, 1);
+  product.isDynamic |= roles.strip && !view.getExtent(roles.strip);
+  return product;
+}
+
 namespace {
 class ContractionRule {
 public:
   ContractionRule(Rule &rule, const ContractionSite &site, View view,
                   AxisRoles roles)
       : rule(rule), defaults(rule.defaults), site(site), view(std::move(view)),
-        roles(std::move(roles)), product(this->roles.product),
+        roles(std::move(roles)), product(joinStrips(this->view, this->roles)),
         hasThreads(!site.band && rule.isWorthThreads(this->view)),
         sumsInF32(
             getElementTypeOrSelf(this->view.writes.front().buffer).isF32()) {}
@@ -203,7 +227,8 @@ private:
       return defaults.sharedPanels + 1;
 
     // Windows are fetched once and used often, so they need no more panels.
-    bool hasWindows = view.getOpenAxes(/*isReduce=*/true).size() > 1;
+    bool hasWindows =
+        !roles.strip && view.getOpenAxes(/*isReduce=*/true).size() > 1;
     int64_t wanted = hasWindows ? 1 : defaults.sharedPanels;
     int64_t most = room / (hasWindows ? 2 : 8);
     // Rows that have to be gathered should serve as many panels as can be.
@@ -272,15 +297,34 @@ private:
   bool isScattered(const Access &read) const {
     return !uses(read, roles.lane) && view.isDirect(read) &&
            view.getInnermostAxis(read) == roles.row &&
-           product.k > defaults.maxWindowK;
+           product.k > defaults.maxWindowK &&
+           !(roles.strip && product.rows <= kMaxStoredTile);
+  }
+
+  int64_t countVectorsOfStrip() const {
+    return std::max<int64_t>(
+        llvm::divideCeilSigned(roles.product.columns, product.lanes), 1);
+  }
+
+  /// Makes a panel of as many whole strips as a register tile spans, and
+  /// returns their number.
+  int64_t spanStrips() {
+    int64_t count =
+        std::max<int64_t>(width / product.lanes / countVectorsOfStrip(), 1);
+    int64_t strip = std::max<int64_t>(roles.product.columns, 1);
+    vectorWidth = std::min(width, strip);
+    width = count * strip;
+    return count;
   }
 
   /// The rows and the columns of the register tile.
   std::pair<Number, Number> drawTile() {
     constexpr int64_t kMostVectors = 7, kMostRows = 16;
     SmallVector<int64_t> widths, heights;
+    int64_t ofStrip = countVectorsOfStrip();
     for (int64_t vectors = 1; vectors <= kMostVectors; ++vectors)
       if ((vectors - 1) * product.lanes < product.columns &&
+          (vectors <= ofStrip || vectors % ofStrip == 0) &&
           getMostRows(vectors, defaults) >= std::min<int64_t>(product.rows, 2))
         widths.push_back(vectors * product.lanes);
     Number columns =
@@ -292,7 +336,7 @@ private:
     most = std::min({most, product.rows, kMostRows});
     llvm::append_range(heights, llvm::seq(most / 3 + 1, most + 1));
     return {rule.draw("tile_rows",
-                      chooseRegisterTile(product, defaults, vectors).rows,
+                      chooseRegisterTile(roles.product, defaults, vectors).rows,
                       heights),
             columns};
   }
@@ -324,10 +368,12 @@ private:
     reduceLoops = getLoops(view.getOpenAxes(/*isReduce=*/true));
     Loops groups = getLoops(roles.groups);
     ForOp rowLoop = view.getLoop(roles.row),
-          laneLoop = view.getLoop(roles.lane);
+          laneLoop = view.getLoop(roles.strip ? roles.strip : roles.lane);
 
     auto [rows, lanes] = drawTile();
-    width = lanes.getValue();
+    vectorWidth = width = lanes.getValue();
+    if (roles.strip)
+      lanes = spanStrips();
     height = rows.getValue();
     // Bands are cut from the outermost rows, if the size of those is known.
     Value top = groups.empty() ? roles.row : roles.groups.front();
@@ -383,6 +429,12 @@ private:
       rowTiles = parts[0];
       inside.push_back(accumulatorLoop = parts[1]);
     }
+    registerLoops = {tiles[1], columns[2]};
+    if (roles.strip) {
+      Loops parts = rule.split(view.getLoop(roles.lane), Number(vectorWidth));
+      inside.push_back(accumulatorLoop = parts[0]);
+      registerLoops.push_back(parts[1]);
+    }
     epilogueLoop = blocksOfK ? columns[0] : rowTiles;
     if (!blocksOfK && !groups.empty() &&
         view.getInnermostAxis(view.writes.front()) != roles.lane)
@@ -397,9 +449,8 @@ private:
     keepWindowOutside();
     unrolledK = splitUnrolledK();
     order.append(reduceLoops);
-    order.append({tiles[1], columns[2]});
+    order.append(registerLoops);
     rule.arrange(site.block, site.band, order);
-    registerLoops = {tiles[1], columns[2]};
   }
 
   /// Returns the block, under `epilogueLoop`, that takes the finished sums; or
@@ -427,8 +478,9 @@ private:
   }
 
   void accumulate() {
-    rule.vectorize(registerLoops[1]);
-    rule.unroll(registerLoops[0]);
+    rule.vectorize(registerLoops.back());
+    for (ForOp loop : llvm::drop_end(registerLoops))
+      rule.unroll(loop);
     Value output = getBuffers(site.block, /*isWrite=*/true).front();
     if (rule.cacheWrite(site.block, output, accumulatorLoop)) {
       Blocks copies = getChildBlocks(accumulatorLoop);
@@ -451,9 +503,21 @@ private:
     return nullptr;
   }
 
+  /// Whether each strip of `read` lies as it would if it were packed.
+  bool readsStrips(const Access &read) const {
+    std::optional<size_t> dim =
+        roles.strip ? findDimension(read, roles.strip) : std::nullopt;
+    return dim && view.getInnermostAxis(read) == roles.lane &&
+           llvm::none_of(view.getAxes(/*isReduce=*/true), [&](Value axis) {
+             return llvm::any_of(
+                 ArrayRef(read.indices).take_front(*dim),
+                 [&](const IndexExpr &index) { return index.uses(axis); });
+           });
+  }
+
   void pack(const Access &read) {
     BlockOp prologue = takePrologue(read.buffer);
-    if (readsPanels(read, roles.lane)) {
+    if (readsPanels(read, roles.lane) || (!prologue && readsStrips(read))) {
       if (prologue)
         leftOver.push_back(prologue);
       return;
@@ -478,9 +542,9 @@ private:
       leftOver.push_back(prologue);
     if (!copy)
       return;
-    rule.transformLayout(copy,
-                         moveLast(getBuffers(copy, /*isWrite=*/true).front(),
-                                  *findDimension(read, roles.lane), width));
+    rule.transformLayout(
+        copy, moveLast(getBuffers(copy, /*isWrite=*/true).front(),
+                       *findDimension(read, roles.lane), vectorWidth));
     if (!isFixed)
       scheduleMap(rule, copy, place);
   }
@@ -490,10 +554,17 @@ private:
     BlockOp prologue = takePrologue(read.buffer);
     // A tile of rows is computed again for each block of panels.
     constexpr int64_t kColumnsPerOp = 32;
-    int64_t columns = panelsPerBlock * width;
+    int64_t columns = std::min(panelsPerBlock * width, product.columns);
+    // So it is for each batch that does not index it.
+    bool isUsedOnce = columns == product.columns &&
+                      llvm::all_of(roles.batches, [&](Value axis) {
+                        return uses(read, axis);
+                      });
+    // The rows of a register tile would be a part of each stored tile.
+    bool goesByTiles = view.isDirect(read) && !roles.strip;
     if (prologue) {
-      if (view.isDirect(read) &&
-          (columns >= product.columns ||
+      if (goesByTiles &&
+          (isUsedOnce ||
            columns >= kColumnsPerOp * (Stage::of(prologue).cost + 1)) &&
           rule.computeAt(prologue, rowTiles))
         scheduleMap(rule, prologue, rowTiles);
@@ -504,9 +575,9 @@ private:
     // Lowering keeps a copy of narrow floats in f32, which takes their
     // conversion out of the innermost loop.
     bool isConverted = isNarrowerThanSums(read);
-    bool isCopiedOften = !isScattered(read) &&
-                         columns < std::min(product.columns, 4 * kColumnsPerOp);
-    if (isConverted && !site.band && (isCopiedOften || !view.isDirect(read))) {
+    bool isCopiedOften =
+        !isScattered(read) && !isUsedOnce && columns < 4 * kColumnsPerOp;
+    if (isConverted && !site.band && (isCopiedOften || !goesByTiles)) {
       if (BlockOp copy = rule.cacheRead(site.block, read.buffer, nullptr))
         leftOver.push_back(copy);
       return;
@@ -528,10 +599,12 @@ private:
   /// From before the first step. A step may replace a buffer of it.
   View view;
   AxisRoles roles;
-  const Product &product;
+  const Product product;
   bool hasThreads, sumsInF32;
 
-  int64_t width = 0, height = 0, panelsPerBlock = 0;
+  /// The columns of a panel, and those of the vectorized loop.
+  int64_t width = 0, vectorWidth = 0;
+  int64_t height = 0, panelsPerBlock = 0;
   Loops tasks, reduceLoops, registerLoops;
   ForOp blocksOfK, rowTiles, unrolledK;
   /// The loop in whose body one tile is in registers.

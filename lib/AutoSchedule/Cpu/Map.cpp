@@ -3,6 +3,7 @@
 #include "Rule.h"
 
 #include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/Operands.h"
 #include "Dialect/Tir/Analysis/Panels.h"
 
 using namespace mlir;
@@ -87,13 +88,14 @@ static Loops transpose(Rule &rule, const View &map, const Access &read,
   bool isPanel = width > 0 && width % lanes == 0;
   bool isShort = !isPanel && map.anchor;
   Number side = lanes;
+  int64_t squares = std::clamp<int64_t>(
+      llvm::divideCeilSigned(rule.estimate(map, lane), lanes), 1,
+      rule.defaults.rowVectors);
   Loops columns =
       isShort ? rule.split(target, side)
-              : rule.split(target,
-                           {isPanel ? Number(width / lanes)
-                                    : rule.drawNear("squares",
-                                                    rule.defaults.rowVectors),
-                            side});
+              : rule.split(target, {isPanel ? Number(width / lanes)
+                                            : rule.drawNear("squares", squares),
+                                    side});
   Loops rows = rule.split(rule.fuse(sources), side);
   if (!isShort)
     outer.push_back(columns[0]);
@@ -105,16 +107,42 @@ static Loops transpose(Rule &rule, const View &map, const Access &read,
   return outer;
 }
 
+/// A pack that fills one narrow strip after another would fetch a few bytes of
+/// each row. This has the loops `outer` take a few rows through all strips.
+static void readRowsTogether(Rule &rule, const View &map, Value lane,
+                             Loops &outer) {
+  constexpr int64_t kRows = 8;
+  std::optional<int64_t> width = map.getExtent(lane);
+  if (!width || *width > kMaxStoredTile || outer.size() < 2 ||
+      getConstantExtent(outer.back()).value_or(kMaxStoredTile + 1) <=
+          kMaxStoredTile)
+    return;
+  auto stepsOverStrips = [&](const View::Open &strip) {
+    IndexExpr column = IndexExpr(strip.axis) * *width + IndexExpr(lane);
+    return strip.loop == outer.rbegin()[1] &&
+           llvm::any_of(map.reads, [&](const Access &read) {
+             return !read.indices.empty() && read.indices.back() == column;
+           });
+  };
+  if (llvm::none_of(map.open, stepsOverStrips))
+    return;
+  Loops rows = rule.split(outer.back(), Number(kRows));
+  outer.back() = rows[1];
+  outer.insert(outer.end() - 2, rows[0]);
+}
+
 Loops tir::scheduleMap(Rule &rule, BlockOp block, ForOp anchor) {
   View map = rule.view(block, anchor);
   Value lane = map.getInnermostAxis(map.writes.front());
   if (!map.getLoop(lane))
     return getOtherLoops(map, {});
   int64_t lanes = rule.getLanes(map);
+  // Lowering takes the branch of a padding out of whole tiles.
+  bool hasWholeTiles = !map.hasBranch || map.reads.size() == 1;
   for (const Access &read : map.reads)
     if (Value across = map.getInnermostAxis(read);
         across != lane && uses(read, lane) && map.getLoop(across) &&
-        !map.hasBranch && rule.estimate(map, lane) > 2)
+        hasWholeTiles && rule.estimate(map, lane) > 2)
       return transpose(rule, map, read, lane, across);
 
   SmallVector<Value> run =
@@ -128,6 +156,7 @@ Loops tir::scheduleMap(Rule &rule, BlockOp block, ForOp anchor) {
                             });
       });
   Loops outer = getOtherLoops(map, run), inner = getLoopsOf(map, run);
+  readRowsTogether(rule, map, lane, outer);
   rule.arrange(block, anchor,
                llvm::to_vector(llvm::concat<ForOp>(outer, inner)));
   ForOp along = rule.fuse(inner);

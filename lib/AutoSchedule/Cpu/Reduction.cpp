@@ -158,6 +158,11 @@ Loops tir::scheduleReduction(Rule &rule, BlockOp block, ForOp anchor) {
   Value lane = sum.getInnermostAxis(sum.writes.front());
   if (reducesRows(sum) || !sum.getLoop(lane) || sum.findAxis(lane)->isReduce)
     lane = nullptr;
+  // It has so much arithmetic that any lanes are better than none.
+  if (!lane && isContraction(sum))
+    for (Value axis : sum.getOpenAxes(/*isReduce=*/false))
+      if (!lane || lane != sum.getInnermostAxis(sum.writes.front()))
+        lane = axis;
   Loops outer, reduceLoops;
   for (Value axis : sum.getOpenAxes(/*isReduce=*/false))
     if (axis != lane)
@@ -184,7 +189,7 @@ Loops tir::scheduleReduction(Rule &rule, BlockOp block, ForOp anchor) {
   bool hasPanels = readsPanels(sum.reads, lane);
   if (hasPanels)
     convertVector(rule, sum, lane);
-  return isWindow || isNarrow || hasPanels
+  return isWindow || isNarrow || hasPanels || isContraction(sum)
              ? sumInRegisters(rule, sum, lane, outer, reduceLoops)
              : sumInCache(rule, sum, lane, outer, reduceLoops);
 }

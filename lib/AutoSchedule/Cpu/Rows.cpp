@@ -153,9 +153,10 @@ void tir::scheduleRows(Rule &rule, ArrayRef<Stage> stages) {
   ForOp batch = outer.size() > 1 ? outer.rbegin()[1] : nullptr;
   for (BlockOp block : blocks) {
     ForOp anchor = anchors.lookup(block);
-    if (!anchor && !reducesRows(Stage::of(block)))
+    if (!anchor &&
+        (!reducesRows(Stage::of(block)) || isContraction(Stage::of(block))))
       scheduleAlone(rule, block);
-    else if (!isContraction(Stage::of(block)) || !anchor ||
+    else if (!isContraction(Stage::of(block)) ||
              !scheduleContraction(rule, {block, {}, nullptr, band, batch}))
       scheduleLoops(rule, block, anchor);
   }

@@ -75,6 +75,7 @@ void scheduleAlone(Rule &rule, BlockOp block);
 
 void scheduleTogether(Rule &rule, ArrayRef<Stage> stages);
 void scheduleEachAlone(Rule &rule, ArrayRef<Stage> stages);
+void scheduleEachWithoutPacking(Rule &rule, ArrayRef<Stage> stages);
 void onlyParallelize(Rule &rule, ArrayRef<Stage> stages);
 
 } // namespace mlir::tir

@@ -5,11 +5,10 @@
 using namespace mlir;
 using namespace mlir::tir;
 
-void tir::scheduleAlone(Rule &rule, BlockOp block) {
-  Stage stage = Stage::of(block);
-  if (isContraction(stage) && scheduleContraction(rule, {block}))
-    return;
-  if (reducesRows(stage))
+/// Picks among the rules that are not for contractions.
+static void scheduleWithoutPacking(Rule &rule, const Stage &stage) {
+  BlockOp block = stage.block;
+  if (reducesRows(stage) && !isContraction(stage))
     return stage.getAxes(/*isReduce=*/false).empty()
                ? scheduleFullReduction(rule, stage)
                : scheduleRows(rule, stage);
@@ -18,6 +17,19 @@ void tir::scheduleAlone(Rule &rule, BlockOp block) {
   Loops outer = scheduleLoops(rule, block, nullptr);
   if (hasThreads)
     rule.parallelize(outer);
+}
+
+void tir::scheduleAlone(Rule &rule, BlockOp block) {
+  Stage stage = Stage::of(block);
+  if (!isContraction(stage) || !scheduleContraction(rule, {block}))
+    scheduleWithoutPacking(rule, stage);
+}
+
+void tir::scheduleEachWithoutPacking(Rule &rule, ArrayRef<Stage> stages) {
+  if (llvm::none_of(stages, isContraction))
+    return rule.decline();
+  for (const Stage &stage : stages)
+    scheduleWithoutPacking(rule, stage);
 }
 
 void tir::scheduleEachAlone(Rule &rule, ArrayRef<Stage> stages) {

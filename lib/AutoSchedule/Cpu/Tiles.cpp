@@ -50,6 +50,8 @@ RegisterTile mlir::tir::chooseRegisterTile(const Product &product,
       continue;
     if (product.hasWidePanels && !onlyVectors && !llvm::isPowerOf2_64(vectors))
       continue;
+    bool spansStrips = allVectors > 0 && vectors > allVectors &&
+                       vectors % allVectors == 0 && product.strips > 1;
     for (int64_t rows = 1;
          rows <= std::min(defaults.tileRows, getMostRows(vectors, defaults));
          ++rows) {
@@ -58,15 +60,17 @@ RegisterTile mlir::tir::chooseRegisterTile(const Product &product,
         return toReal(whole) * getStepCycles(rows, width, defaults) +
                getStepCycles(product.rows % rows, width, defaults);
       };
-      int64_t panels = allVectors / vectors;
+      int64_t run = spansStrips ? allVectors * product.strips : allVectors;
+      int64_t panels = run / vectors;
       double cycles = toReal(panels) * getPanelCycles(vectors) +
-                      getPanelCycles(allVectors % vectors);
+                      getPanelCycles(run % vectors);
+      cycles /= spansStrips ? toReal(product.strips) : 1;
       if (cycles < best.cycles)
         best = {rows, vectors, cycles};
     }
   }
   best.cycles =
-      toReal(product.batches) *
+      toReal(product.batches) * toReal(product.strips) *
       (best.cycles * toReal(product.groups) * toReal(product.k) +
        toReal(product.columns) *
            (toReal(product.k) * product.packing +

@@ -15,6 +15,9 @@ namespace mlir::tir {
 /// next.
 struct Product {
   int64_t batches = 1, groups = 1, rows = 1, columns = 1, k = 1;
+  /// Where the operands are stored in tiles, there are this many strips of
+  /// `columns` each. A register tile may span several whole strips.
+  int64_t strips = 1;
   /// Columns in one register.
   int64_t lanes = 1;
   /// The cycles to pack one element, and to store one of the result.

@@ -14,6 +14,7 @@
 #include "tir/Dialect/Tir/IR/Attributes.h"
 #include "tir/Target/Cpu.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
 
 namespace mlir::tir {
@@ -245,6 +246,47 @@ static bool unswitchRows(ForOp loop) {
   return true;
 }
 
+/// In a tile of a kernel, makes a guard of a choice by indices, as between an
+/// element and its padding. Whole tiles then lose it, and can be transposed.
+static void guardChoice(scf::IfOp choice) {
+  auto lanes = choice->getParentOfType<ForOp>();
+  auto rows = lanes ? dyn_cast<ForOp>(lanes->getParentOp()) : nullptr;
+  Block *body = choice->getBlock();
+  if (!rows || rows.getKind() != LoopKind::Unrolled ||
+      lanes.getKind() != LoopKind::Vectorized || choice.getNumResults() != 1 ||
+      !isa<YieldOp>(body->back()) ||
+      llvm::count_if(
+          *body, [](Operation &op) { return op.getNumRegions() != 0; }) != 1 ||
+      !rows->getParentOfType<FunctionOpInterface>()->hasAttr(kKernelAttr))
+    return;
+  Domain inner = Domain::of(choice.thenYield());
+  inner.guards.pop_back_n(Domain::of(choice).guards.size());
+  if (inner.uncertain == &choice.getThenRegion() || inner.guards.empty() ||
+      !llvm::all_of(inner.guards,
+                    [](const Condition &each) { return isRobust(each.expr); }))
+    return;
+  for (Condition &guard : inner.guards)
+    guard.expr = toStorable(guard.expr, choice);
+
+  OpBuilder builder(choice);
+  auto branch =
+      IfOp::create(builder, choice.getLoc(), inner.guards, /*withElse=*/true);
+  auto rest = llvm::make_range(std::next(choice->getIterator()),
+                               body->back().getIterator());
+  for (auto [from, to] :
+       {std::pair(choice.thenBlock(), branch.getThenBlock()),
+        std::pair(choice.elseBlock(), branch.getElseBlock())}) {
+    inlineBody(from, to->getTerminator());
+    IRMapping mapping;
+    mapping.map(choice.getResult(0), from->back().getOperand(0));
+    builder.setInsertionPoint(to->getTerminator());
+    for (Operation &op : rest)
+      builder.clone(op, mapping);
+  }
+  while (body->back().getPrevNode() != branch)
+    body->back().getPrevNode()->erase();
+}
+
 namespace {
 struct PartitionLoops : tir::impl::PartitionLoopsPassBase<PartitionLoops> {
   void runOnOperation() override {
@@ -253,6 +295,9 @@ struct PartitionLoops : tir::impl::PartitionLoopsPassBase<PartitionLoops> {
     if (failed(cpu))
       return signalPassFailure();
     lowerBlocks(module);
+    SmallVector<scf::IfOp> choices;
+    module.walk([&](scf::IfOp choice) { choices.push_back(choice); });
+    llvm::for_each(choices, guardChoice);
     // First, while the function's checks still speak of the same values.
     simplifyGuards(module, /*useSolver=*/true);
     boundIndices(module);

@@ -5,6 +5,7 @@
 #include "Dialect/Tir/Analysis/Panels.h"
 #include "Dialect/Tir/Analysis/Solver.h"
 #include "Dialect/Tir/Utils/Remarks.h"
+#include "LaneAxes.h"
 #include "tir/Schedule/Primitives.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -182,7 +183,8 @@ private:
         if (consumer->isReduction() && dividesInnerAxis(map, *consumer, read))
           return false;
         if (consumer->kind == Stage::Kind::Contraction &&
-            mixesBatch(map, *consumer, read))
+            (mixesBatch(map, *consumer, read) ||
+             takesLanes(graph, map, *consumer, read)))
           return false;
         if (!isFree && !suits(map, *consumer, read))
           return false;
