@@ -286,6 +286,9 @@ static void addPlainGpuPasses(OpPassManager &pm,
   addFloatEmulation(pm);
   pm.addPass(createOutlineKernelsPass({/*forUpstream=*/true}));
   pm.addPass(createCSEPass());
+}
+
+static void addUpstreamConversion(OpPassManager &pm, const CompileOptions &) {
   pm.addPass(createConvertToUpstreamPass());
 }
 
@@ -323,6 +326,8 @@ void tir::buildToLLVMPipeline(OpPassManager &pm,
 void tir::buildPreparedToGPUPipeline(OpPassManager &pm,
                                      const CompileOptions &options) {
   addOnOwnCode(pm, options, addPlainGpuPasses, /*onlyScheduled=*/true);
+  // Preparing has left its attributes on the other functions too.
+  addOnOwnCode(pm, options, addUpstreamConversion);
 }
 
 void tir::buildToGPUPipeline(OpPassManager &pm, const CompileOptions &options) {

@@ -110,3 +110,9 @@ def test_ptx_and_cubins_get_lines(tmp_path):
     assert set(re.findall(r"\.loc\t1 (\d+) \d+\s+sqrt", debug)) == {"8"}
     assert ".loc\t" not in plain
     assert b".debug_line" in compile_in(tmp_path, "a.cubin", "--target=cuda", "-g").read_bytes()
+
+
+def test_the_body_of_a_named_op_has_the_line_of_the_op():
+    flags = ["--tir-prepare-pipeline", "--mlir-print-debuginfo", "--mlir-print-local-scope"]
+    imported = tool("tir-opt", *flags, stdin=PROGRAM).stdout
+    assert re.findall(r'arith.mulf .* loc\("<stdin>":(\d+)', imported) == ["4"]

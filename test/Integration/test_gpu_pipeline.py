@@ -120,6 +120,10 @@ def test_the_hosts_own_functions_stay_as_they_are():
     assert alone.strip().removeprefix("module {").removesuffix("}") in lower(f"{MAP}\n{host}")
 
 
+def test_no_attribute_stays_on_a_function_that_has_no_kernel():
+    assert "tir." not in lower("func.func @main(%x: memref<4xui8>) { return }")
+
+
 def test_a_caller_gets_its_constants_to_the_gpu_and_reads_the_result():
     caller = """func.func @start() -> f32 {
       %x = arith.constant dense<[[1.0, 2.0], [3.0, 4.0]]> : tensor<2x2xf32>

@@ -106,7 +106,10 @@ private:
                        ? LoadOp::create(b, operand->get(), getElement(*operand))
                        : operand->get());
     for (Operation &inner : op.getBlock()->without_terminator())
-      b.clone(inner, mapping);
+      // The body of a named op has no location of its own.
+      b.clone(inner, mapping)
+          ->setLoc(isa<UnknownLoc>(inner.getLoc()) ? op.getLoc()
+                                                   : inner.getLoc());
     for (OpOperand &output : op.getDpsInitsMutable()) {
       StoreOp::create(
           b, mapping.lookupOrDefault(op.getMatchingYieldValue(&output)->get()),

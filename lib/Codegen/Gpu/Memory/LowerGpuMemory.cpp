@@ -7,6 +7,7 @@
 #include "ViewTable.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
 #include "mlir/Conversion/LLVMCommon/Pattern.h"
@@ -190,11 +191,16 @@ private:
     ViewTable table(b, buffers);
     table.call("tirGpuStage", side);
     for (auto [position, buffer] : llvm::enumerate(buffers)) {
+      bool isReadOnly =
+          llvm::all_of(uses.findOrigins(buffer), [](Value origin) {
+            return isConstantGlobal(origin) ||
+                   getArgumentAttr(origin, kReadOnlyAttr);
+          });
       Value there = table.reload(position);
       buffer.replaceUsesWithIf(there, [&](OpOperand &use) {
         return op->isAncestor(use.getOwner());
       });
-      table.setWritten(position, mayWrite(op, there));
+      table.setWritten(position, !isReadOnly && mayWrite(op, there));
     }
     b.setInsertionPointAfter(op);
     table.call("tirGpuUnstage", side);
