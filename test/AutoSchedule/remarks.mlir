@@ -152,7 +152,7 @@ func.func @overlap(%X: memref<200xf32>, %at: index, %to: index) {
 
 // -----
 
-!c = memref<100xcomplex<f32>>
+!c = memref<100xcomplex<f16>>
 func.func @complex(%a: !c, %b: !c) {
   // expected-remark @below {{'linalg.add' is outside any kernel: it could not be imported as a block}}
   linalg.add ins(%a, %a : !c, !c) outs(%b : !c)
