@@ -21,8 +21,9 @@ static void scheduleWithoutPacking(Rule &rule, const Stage &stage) {
 
 void tir::scheduleAlone(Rule &rule, BlockOp block) {
   Stage stage = Stage::of(block);
-  if (!isContraction(stage) || !scheduleContraction(rule, {block}))
-    scheduleWithoutPacking(rule, stage);
+  if (isContraction(stage) && scheduleContraction(rule, {block}))
+    return;
+  scheduleWithoutPacking(rule, stage);
 }
 
 void tir::scheduleEachWithoutPacking(Rule &rule, ArrayRef<Stage> stages) {
