@@ -168,6 +168,13 @@ RIGHT = {
         ),
         [(X * X + 1).sum() + 1, 10],
     ),
+    "no allocation for the GPU": (
+        program(
+            f"""{HOST} {add_one("%h")} gpu.memset %x, %one : !m, f32  gpu.wait
+            linalg.add ins(%h, %x : !m, !m) outs(%x : !m)  memref.dealloc %h : !m"""
+        ),
+        [X + 2],
+    ),
     "tensors": (
         program(
             f"""%t0 = bufferization.to_tensor %x restrict : !m to tensor<8xf32>

@@ -22,3 +22,10 @@ func.func @main(%n: index) {
   }
   return
 }
+
+// -----
+
+gpu.module @mine {
+  // expected-error @below {{all kernels go into one module, so each op beside them needs a name}}
+  %one = arith.constant 1 : index
+}

@@ -83,7 +83,7 @@ static void moveToKernel(Operation *op) {
 static void allowEmpty(memref::AllocOp alloc) {
   for (Operation *address : alloc->getUsers())
     for (Operation *test : address->getUsers())
-      for (auto check : llvm::to_vector(test->getUsers())) {
+      for (Operation *check : llvm::to_vector(test->getUsers())) {
         if (!isa<memref::ExtractAlignedPointerAsIndexOp>(address) ||
             !isa<arith::CmpIOp>(test) || !isa<CheckOp>(check) ||
             address != alloc->getNextNode())

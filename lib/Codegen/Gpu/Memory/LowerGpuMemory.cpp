@@ -110,10 +110,13 @@ private:
     // One copy for a whole loop, and not one for each element.
     Operation *scope = op;
     for (Operation *outer = op->getParentOp(); !isa<ModuleOp>(outer);
-         outer = outer->getParentOp())
-      if (hostLoops.contains(outer) ? hostLoops[outer]
-                                    : hostLoops[outer] = isHostLoop(outer))
+         outer = outer->getParentOp()) {
+      auto [known, isNew] = hostLoops.try_emplace(outer);
+      if (isNew)
+        known->second = isHostLoop(outer);
+      if (known->second)
         scope = outer;
+    }
     if (scope != op) {
       buffers = getUsedBuffers(scope);
       buffers.remove_if([&](Value buffer) { return isSureOnHost(buffer); });
