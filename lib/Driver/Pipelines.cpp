@@ -102,6 +102,7 @@ static void addScheduling(OpPassManager &pm, const CompileOptions &options,
          options.tuningDatabase, options.tuningHardware,
          options.tuningThreads}));
   pm.addPass(createVerifyPass());
+  pm.addPass(createLowerVectorOpsPass());
   if (options.viaLinalg)
     pm.addPass(createConvertTirToLinalgPass({/*keepTir=*/true}));
 }
@@ -114,17 +115,24 @@ static void addChecks(OpPassManager &pm, const CompileOptions &options,
                                         /*afterProofs=*/!checksAll}));
 }
 
-static void addTirLowering(OpPassManager &pm, const CompileOptions &options) {
+static void addBufferPlacement(OpPassManager &pm) {
   // First, while the IR is still the one that was verified.
   pm.addPass(createPlaceBuffersPass());
   // Before constants are hoisted, since a copy of one may be widened.
   pm.addPass(createWidenBuffersPass());
+}
+
+/// What needs our way to call a function, or our runtime.
+static void addHostSupport(OpPassManager &pm, const CompileOptions &options) {
   pm.addPass(createAddEntryPointsPass({options.checkOverlaps}));
   // After that, which would take the new globals for a chance of overlap.
   if (!options.sanitize)
     pm.addPass(createHoistConstantsPass());
   if (options.profile)
     pm.addPass(createProfileKernelsPass());
+}
+
+static void addTirLowering(OpPassManager &pm, const CompileOptions &options) {
   // Structured ops become loads and stores, which the sanitizer can check.
   pm.addPass(createConvertLinalgToLoopsPass());
   // Before compaction, so that a message shows the user's own subscripts.
@@ -204,14 +212,29 @@ static void addLLVMLowering(OpPassManager &pm, const CompileOptions &options) {
   pm.addPass(createLowerChecksPass());
 }
 
-static void addCpuPasses(OpPassManager &pm, const CompileOptions &options) {
-  addScheduling(pm, options, /*chip=*/"none");
-  addTirLowering(pm, options);
-  pm.addPass(createAnnotateLoopsPass());
+static void addLoopLowering(OpPassManager &pm) {
   addExpansions(pm);
   addFloatLowering(pm);
   pm.addPass(createConvertSCFToOpenMPPass());
   pm.addPass(createHoistThreadBuffersPass());
+}
+
+static void addPlainCpuPasses(OpPassManager &pm,
+                              const CompileOptions &options) {
+  addScheduling(pm, options, /*chip=*/"none");
+  addBufferPlacement(pm);
+  addTirLowering(pm, options);
+  addLoopLowering(pm);
+  pm.addPass(createConvertToUpstreamPass());
+}
+
+static void addCpuPasses(OpPassManager &pm, const CompileOptions &options) {
+  addScheduling(pm, options, /*chip=*/"none");
+  addBufferPlacement(pm);
+  addHostSupport(pm, options);
+  addTirLowering(pm, options);
+  pm.addPass(createAnnotateLoopsPass());
+  addLoopLowering(pm);
   if (options.workspace)
     pm.addPass(createPlanWorkspacePass());
   addMemRefLowering(pm);
@@ -323,6 +346,16 @@ void tir::buildToLLVMPipeline(OpPassManager &pm,
   buildPreparedToLLVMPipeline(pm, options);
 }
 
+void tir::buildPreparedToSCFPipeline(OpPassManager &pm,
+                                     const CompileOptions &options) {
+  addOnOwnCode(pm, options, addPlainCpuPasses);
+}
+
+void tir::buildToSCFPipeline(OpPassManager &pm, const CompileOptions &options) {
+  buildPreparePipeline(pm, options);
+  buildPreparedToSCFPipeline(pm, options);
+}
+
 void tir::buildPreparedToGPUPipeline(OpPassManager &pm,
                                      const CompileOptions &options) {
   addOnOwnCode(pm, options, addPlainGpuPasses, /*onlyScheduled=*/true);
@@ -343,6 +376,10 @@ void tir::registerPipelines() {
   PassPipelineRegistration<CompileOptions>(
       "tir-to-llvm-pipeline", "Schedule tir, and lower it to the LLVM dialect",
       buildToLLVMPipeline);
+  PassPipelineRegistration<CompileOptions>(
+      "tir-to-scf-pipeline",
+      "Schedule tir for a CPU, and lower it to upstream's loops and vectors",
+      buildToSCFPipeline);
   PassPipelineRegistration<ToNVVMOptions>(
       "tir-to-nvvm-pipeline",
       "Schedule tir, and lower it to NVVM for an NVIDIA GPU",

@@ -4,7 +4,6 @@
 
 #include "AutoSchedule/Report.h"
 #include "Conversion/Foreign/Foreign.h"
-#include "Conversion/TensorToMemRef/Bufferize.h"
 #include "Dialect/Tir/Analysis/PlainNest.h"
 #include "Dialect/Tir/IR/ScriptMarks.h"
 #include "Dialect/Tir/Utils/Stages.h"
@@ -138,7 +137,6 @@ LogicalResult tir::runScripts(ModuleOp module, Schedule &steps,
     return success();
   }
 
-  module.walk(guardAgainstBufferization);
   std::optional<ScriptReport> report(module);
   UntouchedNests untouched;
   bool hasAsked = false;

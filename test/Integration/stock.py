@@ -36,10 +36,12 @@ PASSES = [
     "function-boundary-type-conversion=identity-layout-map",
     "--llvm-request-c-wrappers",
     "--convert-linalg-to-loops",
+    "--convert-vector-to-scf",
     "--expand-strided-metadata",
     "--lower-affine",
     "--arith-expand",
     "--convert-scf-to-cf",
+    "--convert-vector-to-llvm",
     "--convert-to-llvm",
     "--reconcile-unrealized-casts",
 ]
@@ -47,7 +49,7 @@ PASSES = [
 
 def link(lowered, folder, *flags):
     """A library from a module in the LLVM dialect."""
-    libraries = [f"-L{LLVM}/../lib", f"-Wl,-rpath,{LLVM}/../lib", "-lmlir_c_runner_utils"]
+    libraries = [f"-L{LLVM}/../lib", f"-Wl,-rpath,{LLVM}/../lib", "-lmlir_c_runner_utils", "-lomp"]
     clang = [LLVM / "clang", "-w", "-shared", "-fPIC", *flags, "-xir", "-", "-o", folder / "lib.so"]
     for command in ([LLVM / "mlir-translate", "--mlir-to-llvmir"], [*clang, *libraries]):
         lowered = subprocess.check_output(command, input=lowered, text=True)

@@ -1,6 +1,7 @@
 # RUN: %pytest %s
 """Other projects, built against an installation that has been moved."""
 
+import itertools
 import os
 import re
 import shutil
@@ -54,6 +55,14 @@ def test_the_compiler(prefix, tmp_path):
     (y,) = run(output(opt, "--signal-to-tir", input=program), [x, taps, x[:1001]])
     np.testing.assert_array_equal(y, np.correlate(x, taps))
     assert re.search(r"vector<\d+xf32>", output(opt, "--signal-to-llvm", input=program))
+
+    envelope = EXAMPLES / "compiler" / "envelope.mlir"
+    around = output(opt, envelope, "--tir-prepare-pipeline")
+    assert re.search(r'(?s)tir.block "square".*signal.integrate.*tir.block "sqrt"', around)
+    (level,) = run(output(opt, "--signal-to-loops", input=around), [x], flags=["--sanitize"])
+    smooth = itertools.accumulate(x * x, lambda kept, power: power + np.float32(0.5) * kept)
+    np.testing.assert_array_equal(level, np.sqrt(np.array([*smooth])))
+    assert "signal." not in output(opt, envelope, "--signal-to-llvm")
 
 
 @pytest.mark.skipif(not shutil.which("valgrind"), reason="valgrind is not installed")

@@ -5,7 +5,7 @@ if(NOT TARGET TirMlir::TirMlir)
   find_package(TirMlir REQUIRED)
 endif()
 
-add_executable(signal-opt signal-opt.cpp LowerToTir.cpp)
+add_executable(signal-opt signal-opt.cpp LowerToLoops.cpp LowerToTir.cpp)
 target_link_libraries(signal-opt PRIVATE TirMlir::TirMlir)
 
 # The rest is MLIR's usual way to generate the code of a dialect.

@@ -1,10 +1,11 @@
-// A dialect with one op, and the pass that lowers it to tir.
+// A dialect with two ops, and the passes that lower them.
 
 #pragma once
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "mlir/Pass/Pass.h"
 
@@ -14,4 +15,5 @@
 
 namespace example {
 std::unique_ptr<mlir::Pass> createLowerToTirPass();
+std::unique_ptr<mlir::Pass> createLowerToLoopsPass();
 } // namespace example

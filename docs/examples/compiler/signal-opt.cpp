@@ -15,7 +15,9 @@
 
 using namespace mlir;
 
-void example::SignalDialect::initialize() { addOperations<CorrelateOp>(); }
+void example::SignalDialect::initialize() {
+  addOperations<CorrelateOp, IntegrateOp>();
+}
 
 int main(int argc, char **argv) {
   DialectRegistry registry;
@@ -23,10 +25,14 @@ int main(int argc, char **argv) {
   tir::registerAllDialects(registry);
   tir::registerAllPasses();
   registerPass(example::createLowerToTirPass);
+  registerPass(example::createLowerToLoopsPass);
   PassPipelineRegistration<tir::ToLLVMOptions>(
       "signal-to-llvm", "Compile signal for a CPU",
       [](OpPassManager &pm, const tir::ToLLVMOptions &options) {
         pm.addNestedPass<func::FuncOp>(example::createLowerToTirPass());
+        // This imports the linalg around signal.integrate, and leaves that op.
+        tir::buildPreparePipeline(pm, options);
+        pm.addNestedPass<func::FuncOp>(example::createLowerToLoopsPass());
         tir::buildToLLVMPipeline(pm, options);
       });
   return asMainReturnCode(MlirOptMain(argc, argv, "signal-opt\n", registry));

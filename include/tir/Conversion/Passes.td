@@ -142,6 +142,16 @@ def ExpandMathPass : Pass<"tir-expand-math", "::mlir::ModuleOp"> {
   ];
 }
 
+def LowerVectorOpsPass : Pass<"tir-lower-vector-ops", "::mlir::ModuleOp"> {
+  let summary = "Not public: lower what upstream's vectorizer makes";
+  let description = [{
+    A transfer under `vector.mask` takes the mask as an operand, so that it can
+    be checked. Contractions become outer products, and other reductions of
+    several dimensions, and scans, become plain vector ops.
+  }];
+  let dependentDialects = ["::mlir::ub::UBDialect", "::mlir::vector::VectorDialect"];
+}
+
 def ConvertToSCFPass : Pass<"tir-to-scf", "::mlir::ModuleOp"> {
   let summary = "Not public: lower tir to scf, memref and arith";
   let description = [{

@@ -182,6 +182,14 @@ void buildPreparedToLLVMPipeline(OpPassManager &pm,
 /// Both of those.
 void buildToLLVMPipeline(OpPassManager &pm, const CompileOptions &options);
 
+/// Schedules a prepared module for a CPU, and lowers it to upstream's `scf`,
+/// `vector`, `memref` and OpenMP. Nothing of tir or its runtime is left.
+void buildPreparedToSCFPipeline(OpPassManager &pm,
+                                const CompileOptions &options);
+
+/// The same, after `buildPreparePipeline`.
+void buildToSCFPipeline(OpPassManager &pm, const CompileOptions &options);
+
 /// Schedules a prepared module, and lowers it to the LLVM dialect and one
 /// `gpu.module` in NVVM. For the emulator, that module becomes LLVM too.
 void buildPreparedToNVVMPipeline(OpPassManager &pm,
@@ -199,7 +207,8 @@ void buildPreparedToGPUPipeline(OpPassManager &pm,
 void buildToGPUPipeline(OpPassManager &pm, const CompileOptions &options);
 
 /// Registers `--tir-prepare-pipeline`, `--tir-to-llvm-pipeline`,
-/// `--tir-to-nvvm-pipeline` and `--tir-to-gpu-pipeline`.
+/// `--tir-to-scf-pipeline`, `--tir-to-nvvm-pipeline` and
+/// `--tir-to-gpu-pipeline`.
 void registerPipelines();
 
 } // namespace mlir::tir

@@ -68,25 +68,32 @@ static SetVector<Operation *> findOthers(ModuleOp module,
   return others;
 }
 
-/// Whether `op` only hands a tensor to foreign ops, or takes one from them.
-static bool bordersOn(Operation *op, function_ref<bool(Operation *)> isOther) {
-  auto isInOther = [&](Operation *user) {
-    while (isa<UnrealizedConversionCastOp>(user) && user->hasOneUse())
-      user = *user->user_begin();
-    for (; !isa<func::FuncOp>(user); user = user->getParentOp())
-      if (isOther(user))
+using IsOther = function_ref<bool(Operation *)>;
+
+static bool isTensorCast(Operation *op) {
+  return isa<UnrealizedConversionCastOp>(op) && op->getNumOperands() == 1 &&
+         isa<TensorType>(op->getOperand(0).getType());
+}
+
+/// Whether `op` only makes a tensor for foreign ops.
+static bool leadsTo(Operation *op, IsOther isOther) {
+  auto isForOther = [&](Operation *user) {
+    for (Operation *scope = user; !isa<func::FuncOp>(scope);
+         scope = scope->getParentOp())
+      if (isOther(scope))
         return true;
-    return false;
+    return leadsTo(user, isOther);
   };
-  if (isa<bufferization::ToTensorOp>(op))
-    return !op->use_empty() && llvm::all_of(op->getUsers(), isInOther);
-  if (!isa<bufferization::ToBufferOp>(op))
-    return false;
-  Operation *source = op->getOperand(0).getDefiningOp();
-  if (isa_and_nonnull<UnrealizedConversionCastOp>(source) &&
-      source->getNumOperands() == 1)
-    source = source->getOperand(0).getDefiningOp();
-  return source && isOther(source);
+  return (isa<bufferization::ToTensorOp>(op) || isTensorCast(op)) &&
+         !op->use_empty() && llvm::all_of(op->getUsers(), isForOther);
+}
+
+/// Whether `op` only converts the tensor that a foreign op has made.
+static bool comesFrom(Operation *op, IsOther isOther) {
+  Operation *source = isa<bufferization::ToBufferOp>(op) || isTensorCast(op)
+                          ? op->getOperand(0).getDefiningOp()
+                          : nullptr;
+  return source && (isOther(source) || comesFrom(source, isOther));
 }
 
 /// Gives `call` the types of its callee.
@@ -202,7 +209,8 @@ private:
     };
     SmallVector<Operation *> ops;
     function.walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (isOther(op) ? isPlainScalarOp(op) : !bordersOn(op, isOther))
+      if (isOther(op) ? isPlainScalarOp(op)
+                      : !leadsTo(op, isOther) && !comesFrom(op, isOther))
         return WalkResult::advance();
       ops.push_back(op);
       return WalkResult::skip();
@@ -220,10 +228,11 @@ private:
                         [&](StringAttr name) { return names.contains(name); });
   }
 
-  /// Passes can live with such an op, and it may tell them that it is pure.
+  /// Passes can live with such an op, and may fuse the block that holds it.
   static bool isPlainScalarOp(Operation *op) {
     auto isBuffer = llvm::IsaPred<TensorType, BaseMemRefType>;
-    return op->getNumRegions() == 0 && getReferences(op).empty() &&
+    return op->getNumRegions() == 0 && isPure(op) &&
+           getReferences(op).empty() &&
            llvm::none_of(op->getOperandTypes(), isBuffer) &&
            llvm::none_of(op->getResultTypes(), isBuffer);
   }
@@ -270,18 +279,13 @@ private:
 
 static LogicalResult visitModules(ModuleOp module, ArrayRef<std::string> chosen,
                                   function_ref<LogicalResult(ModuleOp)> work) {
-  SmallVector<ModuleOp> nested = getNestedModules(module);
-  for (ModuleOp inner : nested)
+  for (ModuleOp inner : getNestedModules(module))
     if (failed(visitModules(inner, chosen, work)))
       return failure();
   auto isChosen = [&](func::FuncOp function) {
     return llvm::is_contained(chosen, function.getName());
   };
-  bool isShell =
-      !nested.empty() &&
-      llvm::all_of(llvm::make_pointer_range(module.getOps()), isOfScript);
-  if (chosen.empty() ? isShell
-                     : llvm::none_of(module.getOps<func::FuncOp>(), isChosen))
+  if (!chosen.empty() && llvm::none_of(module.getOps<func::FuncOp>(), isChosen))
     return success();
   Absent absent(module, chosen);
   // After a failure too, or the module would lose what was taken out.

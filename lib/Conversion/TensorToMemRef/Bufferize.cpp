@@ -3,7 +3,6 @@
 #include "tir/Conversion/Passes.h"
 
 #include "Bufferize.h"
-#include "Conversion/Foreign/Foreign.h"
 #include "Dialect/Tir/IR/ScriptMarks.h"
 #include "FreeBuffers.h"
 #include "Fusible.h"
@@ -122,8 +121,7 @@ static void protectArguments(func::FuncOp function) {
 }
 
 void tir::guardAgainstBufferization(func::FuncOp function) {
-  if (function.isExternal() || isLeftAlone(function) ||
-      !hasValuesOf<TensorType>(function))
+  if (function.isExternal() || !hasValuesOf<TensorType>(function))
     return;
   if (function.isPublic())
     protectArguments(function);
@@ -196,7 +194,7 @@ struct Bufferize : tir::impl::BufferizePassBase<Bufferize> {
           failed(runPipeline(preparation, function)))
         return failure();
       if (fusible) {
-        tidyTiles(function);
+        resolveTileSizes(function);
         expandDataMovement(function);
         separateResults(function);
       }

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
+#include "mlir/IR/Iterators.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
@@ -40,10 +41,26 @@ static Value createEmptyLike(OpBuilder &builder, Location loc, Value tensor) {
   return tensor::EmptyOp::create(builder, loc, tensor.getType(), sizes);
 }
 
+/// Whether only structured ops read the results of `op`, or update them into
+/// results of which the same is true.
+static bool feedsOnlyInputs(linalg::LinalgOp op) {
+  return llvm::all_of(op->getUses(), [&](OpOperand &use) {
+    auto user = dyn_cast<linalg::LinalgOp>(use.getOwner());
+    return user && user->getBlock() == op->getBlock() &&
+           (user.isDpsInput(&use) ||
+            (isa<linalg::FillOp>(*op) && feedsOnlyInputs(user)));
+  });
+}
+
 void tir::separateResults(func::FuncOp function) {
   eraseUnusedResults(function);
+  SmallVector<linalg::LinalgOp> ops;
   // In a loop, a destination is how a tile is updated in place.
-  for (auto op : llvm::to_vector(function.getOps<linalg::LinalgOp>())) {
+  function.walk([&](linalg::LinalgOp op) {
+    if (op->getParentOp() == function || feedsOnlyInputs(op))
+      ops.push_back(op);
+  });
+  for (linalg::LinalgOp op : ops) {
     OpBuilder builder(op);
     for (OpOperand &init : op.getDpsInitsMutable()) {
       if (!isa<RankedTensorType>(init.get().getType()))
@@ -60,10 +77,10 @@ void tir::separateResults(func::FuncOp function) {
       }
     }
   }
-  for (Block &block : function)
-    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
-      if (isOpTriviallyDead(&op))
-        op.erase();
+  function.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+    if (!op->getParentOfType<linalg::LinalgOp>() && isOpTriviallyDead(op))
+      op->erase();
+  });
 }
 
 /// Whether `buffer` and its views are only read, written and measured.

@@ -11,7 +11,6 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/Iterators.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
@@ -35,7 +34,7 @@ static void rewriteOnly(ArrayRef<Operation *> ops, RewritePatternSet patterns) {
           GreedyRewriteStrictness::ExistingAndNewOps));
 }
 
-void tir::tidyTiles(func::FuncOp function) {
+void tir::resolveTileSizes(func::FuncOp function) {
   if (findLoopsThatCarry<TensorType>(function).empty())
     return;
   SmallVector<Operation *> dims;
@@ -45,12 +44,6 @@ void tir::tidyTiles(func::FuncOp function) {
   scf::populateSCFForLoopCanonicalizationPatterns(patterns);
   tensor::DimOp::getCanonicalizationPatterns(patterns, function.getContext());
   rewriteOnly(dims, std::move(patterns));
-
-  IRRewriter rewriter(function);
-  function.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
-    if (isOpTriviallyDead(op))
-      rewriter.eraseOp(op);
-  });
 }
 
 void tir::dropCarriedBuffers(func::FuncOp function) {

@@ -8,8 +8,9 @@
 namespace mlir::tir {
 
 /// Before bufferization. Upstream's tiling and fusion leave each producer
-/// behind, for dead slices and sizes to use. This erases all of those.
-void tidyTiles(func::FuncOp function);
+/// behind, to be measured. This takes those sizes from its operands, so that it
+/// is dead.
+void resolveTileSizes(func::FuncOp function);
 
 /// After it. A loop no longer carries a buffer that it updates in place, so
 /// that deallocation sees whose that is, and returns it without a copy.

@@ -2,6 +2,8 @@
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
+#include "Conversion/Foreign/SetAside.h"
+#include "Conversion/TensorToMemRef/Bufferize.h"
 #include "Driver/Scripts.h"
 #include "Support/FileLedger.h"
 #include "Support/Files.h"
@@ -67,6 +69,12 @@ struct ApplySchedule : tir::impl::ApplySchedulePassBase<ApplySchedule> {
       return failure();
     if (beforeImport && !needsGraphLevel(module))
       return success();
+    auto guard = [](ModuleOp own) {
+      llvm::for_each(own.getOps<func::FuncOp>(), guardAgainstBufferization);
+      return success();
+    };
+    if (beforeImport && failed(withOwnCodeOnly(module, functions, guard)))
+      return failure();
     Schedule steps(module);
     auto import = [&](ArrayRef<std::string> blocks) {
       OpPassManager pm = getImport(blocks);

@@ -27,6 +27,10 @@ static IndexExpr getSize(Value buffer, unsigned position) {
           buffer.getDefiningOp()))
     return IndexExpr(
         buffer.getDefiningOp()->getOperand(type.getDynamicDimIndex(position)));
+  // So the tiles of several buffers are seen to be equally large.
+  if (auto tile = buffer.getDefiningOp<memref::SubViewOp>();
+      tile && tile.getSizes().size() == size_t(type.getNumDynamicDims()))
+    return IndexExpr(tile.getSizes()[type.getDynamicDimIndex(position)]);
   return Atom::dim(buffer, position);
 }
 

@@ -1,0 +1,75 @@
+// RUN: tir-opt %s --split-input-file --tir-prepare-pipeline --tir-apply-schedule --verify-diagnostics
+
+!t = tensor<8xf32>
+func.func @f(%a: !t) -> !t {
+  %r = linalg.exp ins(%a : !t) outs(%a : !t) -> !t
+  return %r : !t
+}
+!h = !transform.any_op
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !h) {
+    // expected-note @below {{this found no linalg.matmul, and no linalg.add}}
+    %ops = transform.structured.match ops{["linalg.matmul", "linalg.add"]} in %root : (!h) -> !h
+    %cast = transform.cast %ops : !h to !h
+    // expected-error @below {{this step needs an op, and the script has matched none}}
+    %generic = transform.structured.generalize %cast : (!h) -> !h
+    transform.yield
+  }
+}
+
+// -----
+
+!t = tensor<8xf32>
+func.func @f(%a: !t) -> !t {
+  %r = linalg.exp ins(%a : !t) outs(%a : !t) -> !t
+  return %r : !t
+}
+!h = !transform.any_op
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !h) {
+    %block = transform.tir.get_block "exp" in %root
+    // expected-note @below {{this found no linalg.exp}}
+    // expected-note @below {{linalg is imported by now}}
+    %exp = transform.structured.match ops{["linalg.exp"]} in %root : (!h) -> !h
+    // expected-error @below {{this step needs an op, and the script has matched none}}
+    %generic = transform.structured.generalize %exp : (!h) -> !h
+    transform.yield
+  }
+}
+
+// -----
+
+!t = tensor<8xf32>
+func.func @f(%a: !t) -> !t {
+  %empty = tensor.empty() : !t
+  %r = linalg.exp ins(%a : !t) outs(%empty : !t) -> !t
+  return %r : !t
+}
+!h = !transform.any_op
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !h) {
+    // expected-note @below {{the handle was made here}}
+    %empty = transform.structured.match ops{["tensor.empty"]} in %root : (!h) -> !h
+    // expected-error @below {{this step needs an op that the import of linalg has replaced}}
+    %loop = transform.tir.get_loops %empty
+    transform.yield
+  }
+}
+
+// -----
+
+!t = tensor<8x8xf32>
+func.func @f(%a: !t) -> !t {
+  // expected-warning @below {{tiling is not thread safe at axis #2}}
+  %r = linalg.matmul ins(%a, %a : !t, !t) outs(%a : !t) -> !t
+  return %r : !t
+}
+!h = !transform.any_op
+module attributes {transform.with_named_sequence} {
+  // expected-error @below {{the script tiles a reduction with scf.forall, whose threads would race}}
+  transform.named_sequence @__transform_main(%root: !h) {
+    %matmul = transform.structured.match ops{["linalg.matmul"]} in %root : (!h) -> !h
+    %tile, %loop = transform.structured.tile_using_forall %matmul tile_sizes [0, 0, 4] : (!h) -> (!h, !h)
+    transform.yield
+  }
+}

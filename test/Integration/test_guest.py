@@ -1,0 +1,87 @@
+"""Foreign ops and nested modules in the tools; and chosen functions, finished by stock MLIR."""
+
+import numpy as np
+import pytest
+import stock
+from harness import Failed, integers, run, tool
+
+TWO = """!t = tensor<37xf32>
+func.func @theirs(%a: !t) -> !t {
+  %r = "acme.op"(%a) : (!t) -> !t
+  return %r : !t
+}
+func.func @ours(%a: !t) -> !t {
+  %r = linalg.add ins(%a, %a : !t, !t) outs(%a : !t) -> !t
+  return %r : !t
+}
+"""
+X = integers(37, dtype=np.float32)
+
+
+def test_an_entry_beside_a_foreign_function():
+    np.testing.assert_array_equal(run(TWO, [X], flags=["--entry=ours"])[0], X + X)
+    with pytest.raises(Failed, match=r"program.mlir:3:8: error: cannot compile 'acme.op'"):
+        run(TWO, [X], flags=["--entry=theirs"])
+
+
+def test_functions_in_a_nested_module():
+    alias, functions = TWO.split("\n", 1)
+    text = f"{alias}\nmodule {{ module @inner {{ {functions} }} }}"
+    steps = '%i = tir.get_loop "d0" in %root\ntir.unroll %i'
+    np.testing.assert_array_equal(run(text, [X], steps, ["--entry=ours"])[0], X + X)
+
+
+def test_a_dialect_that_cannot_be_parsed():
+    text = "func.func @main(%a: tensor<f32>) { %r = stablehlo.abs %a : tensor<f32>\nreturn }"
+    with pytest.raises(Failed, match=r"(?s)program.mlir:1:41: error: .*IRModule.from_stablehlo"):
+        run(text)
+
+
+def test_a_tensor_op_that_has_no_buffers():
+    text = """func.func @main(%a: tensor<4xf32>) -> tensor<2xf64> {
+      %r = builtin.unrealized_conversion_cast %a : tensor<4xf32> to tensor<2xf64>
+      return %r : tensor<2xf64>
+    }"""
+    with pytest.raises(Failed, match=r"2:12: error: cannot compile 'builtin.unrealized.*' on tens"):
+        run(text)
+
+
+def test_a_foreign_op_that_gives_back_its_operand():
+    """Its result must not change when the operand's tensor is updated."""
+    text = """!t = tensor<37xf32>
+    func.func @main(%a: !t) -> !t {
+      %twice = linalg.add ins(%a, %a : !t, !t) outs(%a : !t) -> !t
+      %same = "acme.same"(%twice) : (!t) -> !t
+      %c0 = arith.constant 0 : index
+      %one = arith.constant 1.0 : f32
+      %changed = tensor.insert %one into %twice[%c0] : !t
+      %r = linalg.sub ins(%same, %changed : !t, !t) outs(%a : !t) -> !t
+      return %r : !t
+    }"""
+    flags = ["--allow-unregistered-dialect", "--tir-prepare-pipeline"]
+    imported = tool("tir-opt", *flags, stdin=text).stdout
+    (result,) = run(imported.replace('"acme.same"', '"tensor.cast"'), [X])
+    np.testing.assert_array_equal(result, [2 * X[0] - 1] + [0] * 36)
+
+
+def test_stock_mlir_finishes_the_chosen_functions():
+    text = """!t = tensor<?x?xf32>
+    func.func @chosen(%a: !t, %b: !t, %c: !t) -> !t {
+      %product = linalg.matmul ins(%a, %b : !t, !t) outs(%c : !t) -> !t
+      %r = linalg.softmax dimension(1) ins(%product : !t) outs(%c : !t) -> !t
+      return %r : !t
+    }
+    func.func @main(%a: !t, %b: !t, %c: !t) -> !t {
+      %before = linalg.negf ins(%a : !t) outs(%a : !t) -> !t
+      %r = call @chosen(%before, %b, %c) : (!t, !t, !t) -> !t
+      %after = linalg.add ins(%r, %c : !t, !t) outs(%c : !t) -> !t
+      return %after : !t
+    }"""
+    lowered = tool("tir-opt", "--tir-to-scf-pipeline=functions=chosen", stdin=text).stdout
+    assert "tir" not in lowered
+    assert all(op in lowered for op in ("linalg.negf", "linalg.add", "vector.fma", "omp.parallel"))
+    shapes = (13, 7), (7, 37), (13, 37)
+    a, b, c = (integers(*shape, dtype=np.float32, seed=1) / 8 for shape in shapes)
+    (actual,) = stock.run(lowered, [a, b, c], [2], np.float32)
+    powers = np.exp((scores := c - a @ b) - scores.max(1, keepdims=True))
+    np.testing.assert_allclose(actual, powers / powers.sum(1, keepdims=True) + c, atol=1e-5)
