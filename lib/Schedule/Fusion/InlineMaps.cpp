@@ -184,7 +184,8 @@ private:
           return false;
         if (consumer->kind == Stage::Kind::Contraction &&
             (mixesBatch(map, *consumer, read) ||
-             takesLanes(graph, map, *consumer, read)))
+             takesLanes(graph, map, *consumer, read) ||
+             takesOperand(map, *consumer, read)))
           return false;
         if (!isFree && !suits(map, *consumer, read))
           return false;

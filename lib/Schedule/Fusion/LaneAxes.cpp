@@ -61,3 +61,22 @@ bool tir::takesLanes(StageGraph &graph, const Stage &map, const Stage &consumer,
            });
   });
 }
+
+bool tir::takesOperand(const Stage &map, const Stage &consumer,
+                       const Access &read) {
+  auto varies = [&](Value axis) {
+    for (auto [own, given] :
+         llvm::zip_equal(map.writes.front().indices, read.indices))
+      if (given.uses(axis) &&
+          llvm::any_of(map.reads, [&, own = own](const Access &source) {
+            return !own.asVariable() || uses(source, own.asVariable());
+          }))
+        return true;
+    return false;
+  };
+  SmallVector<Value> own = getOwnAxes(consumer, read);
+  SmallVector<Value> summed = consumer.getAxes(/*isReduce=*/true);
+  llvm::erase_if(summed, [&](Value axis) { return !uses(read, axis); });
+  return !own.empty() && !summed.empty() &&
+         (llvm::none_of(own, varies) || llvm::none_of(summed, varies));
+}

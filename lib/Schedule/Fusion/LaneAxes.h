@@ -13,6 +13,11 @@ namespace mlir::tir {
 bool takesLanes(StageGraph &graph, const Stage &map, const Stage &consumer,
                 const Access &read);
 
+/// Whether `map` repeats its elements along all the axes that make `consumer` a
+/// contraction at `read`, as the gradient of a sum does. Inlined, it would
+/// leave a reduction that the other rules do far more slowly.
+bool takesOperand(const Stage &map, const Stage &consumer, const Access &read);
+
 } // namespace mlir::tir
 
 #endif // TIR_LIB_SCHEDULE_FUSION_LANEAXES_H
