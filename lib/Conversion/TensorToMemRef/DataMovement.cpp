@@ -30,6 +30,18 @@ static Point toPoint(ArrayRef<OpFoldResult> parts) {
   return llvm::map_to_vector<0>(parts, toExpr);
 }
 
+/// Upstream's lowering of a view crashes if it parts one dimension into several
+/// dynamic ones.
+static bool canBeView(Operation *op) {
+  auto reshape = dyn_cast<tensor::ExpandShapeOp>(op);
+  return !reshape ||
+         llvm::all_of(reshape.getReassociationIndices(), [&](auto &group) {
+           return llvm::count_if(group, [&](int64_t dim) {
+                    return reshape.getResultType().isDynamicDim(dim);
+                  }) < 2;
+         });
+}
+
 namespace {
 class Gather {
 public:
@@ -95,7 +107,8 @@ public:
 
   void expand(tensor::ExpandShapeOp reshape) {
     Point sizes = toPoint(reshape.getMixedOutputShape());
-    if (!isAffine(reshape.getResultType(), reshape.getReassociationIndices()))
+    if (!isAffine(reshape.getResultType(), reshape.getReassociationIndices()) &&
+        canBeView(reshape))
       return;
     replace(sizes, [&](const Point &at) {
       Point from;
@@ -296,7 +309,7 @@ void tir::expandDataMovement(func::FuncOp function) {
               tensor::ConcatOp>([](auto known) { Gather(known).expand(known); })
         .Case<tensor::ExtractSliceOp, tensor::ExpandShapeOp,
               tensor::CollapseShapeOp>([](auto view) {
-          if (!isBetterAsView(view))
+          if (!isBetterAsView(view) || !canBeView(view))
             Gather(view).expand(view);
         });
   });
