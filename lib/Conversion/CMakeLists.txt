@@ -20,6 +20,7 @@ tir_add_library(TirConversion
   TensorToMemRef/Bufferize.cpp
   TensorToMemRef/DataMovement.cpp
   TensorToMemRef/FreeBuffers.cpp
+  TensorToMemRef/Snapshots.cpp
   TensorToMemRef/Temporaries.cpp
   TensorToMemRef/TiledLoops.cpp
   ToLinalg/LowerQuant.cpp

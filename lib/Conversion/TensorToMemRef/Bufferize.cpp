@@ -7,6 +7,7 @@
 #include "FreeBuffers.h"
 #include "Fusible.h"
 #include "Graph/Elementwise.h"
+#include "Snapshots.h"
 #include "TiledLoops.h"
 
 #include "tir/Dialect/Tir/IR/Attributes.h"
@@ -199,6 +200,7 @@ struct Bufferize : tir::impl::BufferizePassBase<Bufferize> {
         separateResults(function);
       }
       allocateUndefined(function);
+      takeSnapshots(function);
       if (failed(checkBufferizable(function)))
         return failure();
       if (!function->removeAttr(kOnlyTensorsMark))
