@@ -21,15 +21,6 @@ static bool hasOneElement(Value tensor) {
   return type && type.hasStaticShape() && type.getNumElements() == 1;
 }
 
-/// Whether `op` is part of the work on one element of another op.
-static bool isInElementRegion(Operation *op) {
-  while ((op = op->getParentOp()))
-    if (isa<linalg::LinalgOp>(op) ||
-        isa_and_nonnull<GraphDialect>(op->getDialect()))
-      return true;
-  return false;
-}
-
 namespace {
 class ScalarFolder {
 public:
@@ -97,7 +88,7 @@ private:
     if (!isTraceable(map) || map.getNumResults() != 1)
       return;
     SmallVector<Value> taken = takeScalars(map);
-    bool isNested = isInElementRegion(map);
+    bool isNested = map->getParentOfType<linalg::LinalgOp>() != nullptr;
     bool isSingle = hasOneElement(map.getResult(0));
     if (taken.empty() && !(isSingle && (isNested || map.getInputs().empty())))
       return;

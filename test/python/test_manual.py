@@ -74,8 +74,8 @@ def get_cells(page):
 def test_python(page, tmp_path, monkeypatch):
     cells = get_cells(page)
     assert cells
-    if "import torch" in "".join(cells):
-        pytest.importorskip("torch")
+    for package in re.findall(r"(?m)^(?:import|from) (jax|torch_mlir|torch)\b", "\n".join(cells)):
+        pytest.importorskip(package)
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     monkeypatch.chdir(tmp_path)
     interpreter = InteractiveShell()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -48,6 +49,21 @@ class IRModule(Printable):
         else:
             contents, name = text, "<mlir>"
         return cls._from_bytecode(_core.read(contents, name, False, bool(raise_composites)))
+
+    @classmethod
+    def from_stablehlo(cls, text: object) -> IRModule:
+        """Read StableHLO. This needs jaxlib, which the extra `[jax]` installs.
+
+        `text` may also be bytecode, a serialized export, the path of any of these, or the very
+        result of `jax.jit(f).lower(...)` or `jax.export.export(...)(...)`.
+        """
+        if not importlib.util.find_spec("jaxlib"):
+            raise ModuleNotFoundError(
+                "reading StableHLO needs jaxlib: pip install 'tir-mlir[jax]'", name="jaxlib"
+            )
+        from .._stablehlo.conversion import to_linalg
+
+        return cls.from_mlir(to_linalg(text))
 
     @classmethod
     def from_expr(cls, expr: PrimFunc) -> IRModule:

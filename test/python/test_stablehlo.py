@@ -1,0 +1,341 @@
+# RUN: %pytest %s
+"""Programs of JAX give what `jax.jit` gives, in its corner cases too."""
+
+import inspect
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tir_mlir
+from tir_mlir import IRModule
+from tir_mlir.error import CheckError, DiagnosticError
+
+jax = pytest.importorskip("jax")
+jnp, lax, nn, random = jax.numpy, jax.lax, jax.nn, jax.random
+
+BIN = Path(os.environ.get("TIR_BIN_DIR", Path(__file__).parents[2] / "build" / "bin"))
+CHANNELS_LAST = ("NHWC", "HWIO", "NHWC")
+generator = np.random.default_rng(0)
+
+
+def floats(*shape):
+    return generator.standard_normal(shape, np.float32)
+
+
+def make_hard_rows():
+    rows = floats(5, 37)
+    rows[1, [3, 20]], rows[2], rows[3, [5, 30]], rows[4, :4] = (
+        np.nan,
+        -np.inf,
+        9,
+        [0, -0.0, 0, -0.0],
+    )
+    return rows
+
+
+# A program gets these by the names of its parameters.
+INPUTS = {
+    "x": floats(5, 7),
+    "y": floats(5, 7),
+    "w": floats(7, 7),
+    "image": floats(2, 9, 8, 4),
+    "kernel": floats(3, 2, 2, 6),
+    "rows": make_hard_rows(),
+    "hard": np.array([0, -0.0, 0.5, -2.5, 300, 3e9, -3e9, np.inf, -np.inf, np.nan], "f"),
+    "edges": np.array([0, 1, -1, 7, -7, 31, 32, 33, -(2**31), 2**31 - 1], "i"),
+    "at": np.array([0, 3, -1, 9, -9], "i"),
+    "count": np.array(3, "i"),
+    "octets": generator.integers(256, size=(5, 7), dtype=np.uint8),
+    "key": np.array([1, 42], np.uint32),
+}
+
+
+def convolve(image, kernel, **options):
+    return lax.conv_general_dilated(
+        image, kernel, (2, 1), "SAME", dimension_numbers=CHANNELS_LAST, **options
+    )
+
+
+def pool(image):
+    return lax.reduce_window(image, -jnp.inf, lax.max, (1, 3, 3, 1), (1, 2, 2, 1), "SAME")
+
+
+def recur(x, w):
+    return lax.scan(lambda h, row: (jnp.tanh(h @ (w.T * 0.5) + row), h), x[:2], x)
+
+
+def with_gradient(function, *arguments):
+    total = jax.value_and_grad(lambda x: (function(*x) ** 2).mean())
+    return total(arguments)
+
+
+PROGRAMS = {
+    "integers": lambda edges: [
+        f(*jnp.broadcast_arrays(edges[:, None].astype(dtype), edges.astype(dtype)))
+        for f in (lax.div, lax.rem, lax.shift_left, lax.shift_right_arithmetic, lax.max)
+        for dtype in ("int32", "uint32")
+    ],
+    "casts": lambda hard: [hard.astype(dtype) for dtype in ("int32", "uint8", "uint32", "bool")],
+    "chlo": lambda hard: (lax.erf(hard), lax.erf_inv(hard), jnp.arcsinh(hard)),
+    "products": lambda octets: (
+        jnp.dot(octets, octets.T, preferred_element_type="int32"),
+        (octets > 200) @ (octets > 200).T,
+    ),
+    "booleans": lambda count: np.tri(20, dtype=bool) & (count > 0),
+    "argmax": lambda rows, octets: (rows.argmax(1), rows.argmin(0), rows.max(1), octets.argmax()),
+    "movement": lambda x: (
+        jnp.concatenate([x, x[:0], x]).reshape(7, 10)[::-1, 1::3],
+        lax.pad(x, 2.0, [(-1, 2, 1), (3, -2, 2)]),
+    ),
+    "gathers": lambda x, at, octets: (
+        x[at],
+        x[octets],
+        jnp.take(x, at, 1),
+        jax.vmap(lambda row, i: lax.dynamic_slice(row, (i,), (3,)))(x, at),
+        lax.dynamic_slice(x, (at[3], at[4]), (2, 3)),
+    ),
+    "scatters": lambda x, y, at: (
+        x.at[at].add(y),
+        x.at[:, at].set(1),
+        lax.dynamic_update_slice(x, y[:2, :3], (at[3], at[1])),
+        jax.vmap(lambda row, i: row.at[i].max(0))(x, at),
+        lax.scatter_add(
+            x[0], at[:, None] + 2, y[:, :3], lax.ScatterDimensionNumbers((1,), (), (0,))
+        ),
+    ),
+    "sorts": lambda rows, octets: (
+        jnp.argsort(rows),
+        jnp.sort(octets, 0),
+        jnp.lexsort(octets[:2] // 99),
+    ),
+    "top-k": lambda rows, octets, x: (
+        lax.top_k(rows, 4),
+        lax.top_k(octets, 2),
+        lax.approx_min_k(x, 2),
+    ),
+    "scans": lambda x, rows: (
+        x.cumsum(0),
+        lax.cummax(rows, 1, reverse=True),
+        lax.cumlogsumexp(x, 1),
+    ),
+    "convolution": lambda image, kernel: with_gradient(
+        lambda *x: convolve(*x, feature_group_count=2), image, kernel
+    ),
+    "pooling": lambda image: with_gradient(pool, image.round()),
+    "random": lambda key: (random.bits(key, (33, 7)), random.normal(key, (9,)), random.split(key)),
+    "recurrence": recur,
+    "while": lambda x: lax.while_loop(
+        lambda c: c[0].sum() < 900, lambda c: (c[0] ** 2 + 1, c[1] + 1), (x, 0)
+    ),
+    "branches": lambda x, count, octets: (
+        lax.cond(count > 3, lambda: octets, lambda: octets + 1),
+        lax.switch(count - 2, [jnp.sin, jnp.cos, jnp.abs], x),
+        lax.fori_loop(1, count, lambda i, total: total + x[i, i], 0.0),
+    ),
+    "nothing": lambda x: (x, x[:0], x[:0].sum(0), lax.optimization_barrier(x), 3),
+}
+
+
+def compile_(program, target=None):
+    return tir_mlir.build(IRModule.from_stablehlo(program), target, sanitize=bool(target))
+
+
+def assert_same(ours, theirs):
+    expected = jax.tree.leaves(theirs)
+    for own, other in zip(ours if len(expected) > 1 else [ours], expected, strict=True):
+        if other.dtype.kind == "f":
+            np.testing.assert_allclose(np.asarray(own), other, rtol=3e-5, atol=3e-5, strict=True)
+        else:
+            np.testing.assert_array_equal(np.asarray(own), other, strict=True)
+
+
+def get_arguments(function):
+    return [INPUTS[name] for name in inspect.signature(function).parameters]
+
+
+def lower(function):
+    return jax.jit(function).lower(*get_arguments(function))
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [*((name, None) for name in PROGRAMS), ("recurrence", "cuda-emu"), ("branches", "cuda-emu")],
+)
+def test_programs(name, target):
+    lowered, arguments = lower(PROGRAMS[name]), get_arguments(PROGRAMS[name])
+    assert_same(compile_(lowered.as_text(), target)(*arguments), lowered.compile()(*arguments))
+
+
+def export(function, *shapes, constraints=()):
+    scope = jax.export.SymbolicScope(constraints)
+    shapes = [jax.export.symbolic_shape(shape, scope=scope) for shape in shapes]
+    return jax.export.export(jax.jit(function))(*(jax.ShapeDtypeStruct(x, "f") for x in shapes))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: (
+            x.reshape(-1, 2).mean(0),
+            nn.softmax(x @ x.T),
+            jnp.pad(x[::-1, 1::2], 1),
+            x.argmax(0),
+            x.T.reshape(x.shape),
+        ),
+        lambda x: (x.cumsum(0), lax.top_k(x, 2), lax.erf(x), x.at[x[0].astype(int)].add(1)),
+        lambda x: with_gradient(
+            lambda x: pool(lax.conv(x[None, None], jnp.ones((2, 1, 3, 2)), (1, 1), "SAME")), x
+        ),
+    ],
+    ids=["movement", "composites", "windows"],
+)
+def test_symbolic_sizes(function):
+    compiled = compile_(export(function, "n, 2*m", constraints=["n >= 4"]))
+    for x in (floats(4, 2), floats(7, 18)):
+        assert_same(compiled(x), jax.jit(function)(x))
+
+
+def test_constraints_are_checked():
+    compiled = compile_(export(lambda x, y: x.T @ y, "n, 2*m", "n", constraints=["n >= 4"]))
+    for shapes, message in [
+        ([(3, 2), (3,)], "constraint n >= 4.* but found -1"),
+        ([(4, 3), (4,)], "Division had remainder 1"),
+        ([(4, 0), (4,)], "Expected value >= 1 for dimension variable 'm'"),
+        ([(4, 2), (5,)], r"args\[1\].shape\[0\] \(= 5\) and the specification 'n' \(= 4\)"),
+    ]:
+        with pytest.raises(CheckError, match=message):
+            compiled(*(floats(*shape) for shape in shapes))
+
+
+def test_each_form_is_read(tmp_path):
+    exported, x = export(lambda x: lax.erf(x).sum(0), "n, 3"), floats(4, 3)
+    (tmp_path / "f.mlirbc").write_bytes(exported.mlir_module_serialized)
+    forms = [exported.mlir_module(), exported.mlir_module().encode(), tmp_path / "f.mlirbc"]
+    for form in forms:
+        assert_same(compile_(form)(x), exported.call(x))
+    pytest.importorskip("flatbuffers")
+    assert_same(compile_(exported.serialize())(x), exported.call(x))
+
+
+def test_ops_that_jax_does_not_write():
+    """An `if`, and a broadcast of a size that turns out to be 1."""
+    compiled = compile_("""
+      func.func @f(%flag: tensor<i1>, %x: tensor<?xui8>, %shape: tensor<1xi32>) -> tensor<?xui8> {
+        %y = "stablehlo.if"(%flag) ({
+          %all = stablehlo.dynamic_broadcast_in_dim %x, %shape, dims = [0]
+              : (tensor<?xui8>, tensor<1xi32>) -> tensor<?xui8>
+          stablehlo.return %all : tensor<?xui8>
+        }, {
+          stablehlo.return %x : tensor<?xui8>
+        }) : (tensor<i1>) -> tensor<?xui8>
+        return %y : tensor<?xui8>
+      }""")
+
+    def call(flag, x):
+        return np.asarray(compiled(np.array(flag), np.array(x, "B"), np.array([3], "i"))).tolist()
+
+    assert (call(True, [200]), call(False, [200]), call(True, [1, 2, 3])) == (
+        [200] * 3,
+        [200],
+        [1, 2, 3],
+    )
+    with pytest.raises(CheckError, match="a size of 2 cannot be broadcast to 3"):
+        call(True, [1, 2])
+
+
+def run_tool(name, module, *flags):
+    command = [BIN / name, "-", *flags]
+    done = subprocess.run(command, input=module.mlir(), capture_output=True, text=True, check=True)
+    return done.stdout + done.stderr
+
+
+def test_random_bits_take_one_large_kernel():
+    module = IRModule.from_stablehlo(lower(lambda key: random.bits(key, (64, 96))))
+    report = run_tool("tir-run", module, "--check", "--profile")
+    assert len(re.findall(r"(?m)^main_.*64x96", report)) == 1
+
+
+def test_attention_is_raised_across_calls():
+    module = IRModule.from_stablehlo(
+        lower(lambda image: nn.dot_product_attention(*[image] * 3, is_causal=True))
+    )
+    assert '"attention_products"' in module.mlir()
+
+
+def test_the_gradient_of_a_sum_keeps_its_contractions():
+    module = IRModule.from_stablehlo(lower(lambda x, w: jax.grad(lambda w: ((x @ w) @ w).sum())(w)))
+    assert not re.search("has the (row|reduction) rule", run_tool("tir-run", module, "--remarks"))
+
+
+ONE_DEVICE = jax.sharding.Mesh(jax.devices()[:1], "all")
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda w: jnp.linalg.cholesky(w), "custom call @lapack_.*no linear algebra library"),
+        (lambda w: jnp.fft.rfft(w).real, "'stablehlo.fft': there is no FFT"),
+        (lambda w: (jax.debug.print("{}", w), w)[1], "cannot call Python"),
+        (
+            lambda w: jax.shard_map(
+                lambda x: lax.psum(x, "all"),
+                mesh=ONE_DEVICE,
+                in_specs=jax.P("all"),
+                out_specs=jax.P(),
+            )(w),
+            "only programs for one device",
+        ),
+    ],
+)
+def test_refusals_show_the_line(function, message):
+    with pytest.raises(DiagnosticError, match=rf"test_stablehlo.py:\d+:\d+: error: .*{message}"):
+        IRModule.from_stablehlo(lower(function))
+
+
+def in_function(body, type="tensor<2xf32>"):
+    return f"func.func @main(%x: !t) -> !t {{\n{body}\nreturn %y : !t\n}}".replace("!t", type)
+
+
+@pytest.mark.parametrize(
+    ("program", "message"),
+    [
+        (in_function("%y = stablehlo.add %x : !t"), ":2:.*error: "),
+        (in_function("%y = call @main(%x) : (!t) -> !t"), "@main has no body, or calls itself"),
+        (
+            in_function("%y = stablehlo.custom_call @mine(%x) : (!t) -> !t"),
+            ":2:6: .*@mine: nothing converts it",
+        ),
+        (
+            in_function("%y = stablehlo.constant dense_resource<__elided__> : !t"),
+            "left out of the text",
+        ),
+        (
+            in_function(
+                "%t = stablehlo.tuple %x : tuple<!t>\n"
+                "%y = stablehlo.get_tuple_element %t[0] : (tuple<!t>) -> !t"
+            ),
+            "parts of a tuple",
+        ),
+        (b"\0\1\2", "neither StableHLO nor a serialized export"),
+        (b"ML\xefR\0", "error: "),
+    ],
+)
+def test_bad_programs(program, message):
+    with pytest.raises(DiagnosticError, match=message):
+        IRModule.from_stablehlo(program)
+
+
+def test_a_function_is_no_program():
+    with pytest.raises(TypeError, match="expected StableHLO as text"):
+        IRModule.from_stablehlo(jax.jit(jnp.sin))
+
+
+def test_without_jaxlib(monkeypatch):
+    monkeypatch.setitem(sys.modules, "jaxlib", None)
+    with pytest.raises(ModuleNotFoundError, match=r"pip install 'tir-mlir\[jax\]'"):
+        IRModule.from_stablehlo("")
