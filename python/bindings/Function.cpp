@@ -10,6 +10,8 @@
 
 #include "mlir/IR/TypeUtilities.h"
 
+#include <nanobind/ndarray.h>
+
 using namespace mlir;
 using namespace mlir::tir;
 using namespace mlir::tir::python;
@@ -316,6 +318,20 @@ void Function::checkCount(const nb::args &given) const {
   throw nb::python_error();
 }
 
+/// A large result keeps its memory. To copy a small one costs less.
+static nb::object toBytes(const Array &result) {
+  constexpr size_t kLarge = 32 << 10;
+  auto size = static_cast<size_t>(result.getNumBytes());
+  if (size < kLarge)
+    return nb::bytearray(result.getData(), size);
+  using Owner = std::shared_ptr<void>;
+  nb::capsule owner(new Owner(result.getOwner()), [](void *held) noexcept {
+    delete static_cast<Owner *>(held);
+  });
+  return nb::ndarray<nb::numpy, uint8_t>(result.getData(), {size}, owner)
+      .cast();
+}
+
 nb::object Function::call(const nb::args &given) const {
   checkCount(given);
   Arguments arguments(parameters, given, executable);
@@ -332,10 +348,9 @@ nb::object Function::call(const nb::args &given) const {
     parts.append(
         result.isOnDevice()
             ? DeviceArray::of(result)
-            : nb::make_tuple(
-                  nb::bytearray(result.getData(), result.getNumBytes()),
-                  Dtype::of(result.getElementType()).getName(),
-                  result.getShape().vec()));
+            : nb::make_tuple(toBytes(result),
+                             Dtype::of(result.getElementType()).getName(),
+                             result.getShape().vec()));
   return callPython([&] {
     return nb::module_::import_("tir_mlir.runtime")
         .attr("_wrap_results")(parts);

@@ -243,3 +243,19 @@ print(tir_mlir.nd.empty((2,), "bfloat16").numpy().dtype)
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "bfloat16\n"
     assert dtypes.limits("bfloat16")[1] == float(ml_dtypes.finfo(ml_dtypes.bfloat16).max)
+
+
+def test_large_results_are_the_callers_own():
+    text = """func.func @main(%x: tensor<?xf32>) -> (tensor<?xf32>, tensor<?xf32>, tensor<?xf32>) {
+      %y = arith.negf %x : tensor<?xf32>
+      return %y, %y, %x : tensor<?xf32>, tensor<?xf32>, tensor<?xf32>
+    }"""
+    x = np.ones(100_000, np.float32)
+    module = tvm.build(tvm.IRModule.from_mlir(text))
+    results = [*module(x), *module(x)]
+    del module
+    gc.collect()
+    for number, result in enumerate(results):
+        result *= number
+    for result, expected in zip([x, *results], [1, 0, -1, 2, -3, -4, 5], strict=True):
+        assert (result == expected).all()

@@ -165,7 +165,7 @@ def from_dlpack(array: Any) -> Tensor:
 
 
 def wrap_results(
-    parts: Sequence[tuple[bytearray, str, Sequence[int]] | _core.DeviceArray],
+    parts: Sequence[tuple[bytearray | NDArray[np.uint8], str, Sequence[int]] | _core.DeviceArray],
 ) -> object:
     """What a function returns: for each result, a NumPy array or scalar, or an array on a GPU."""
     results = [
