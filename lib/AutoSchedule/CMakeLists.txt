@@ -5,6 +5,7 @@ tir_add_library(TirAutoSchedule
   Cpu/Reduction.cpp
   Cpu/Rows.cpp
   Cpu/Rule.cpp
+  Cpu/Scatter.cpp
   Cpu/Selection.cpp
   Cpu/Tiles.cpp
   Gpu/Contraction.cpp

@@ -2,6 +2,9 @@
 
 #include "tir/Graph/Graph.h"
 
+#include "StageBuilder.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
+
 #include "mlir/Dialect/Bufferization/IR/DstBufferizableOpInterfaceImpl.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -89,7 +92,7 @@ struct ScanModel : BufferizableOpInterface::ExternalModel<ScanModel, ScanOp> {
       return failure();
     auto into = ScanIntoOp::create(b, *input, *output, scan.getDimension(),
                                    scan.getReverse());
-    into->setDiscardableAttrs(op->getDiscardableAttrDictionary());
+    into->setAttr(tir::kNameAttr, b.getStringAttr(getStem(op)));
     into.getCombiner().takeBody(scan.getCombiner());
     replaceOpWithBufferizedValues(rewriter, op, *output);
     return success();
@@ -143,6 +146,7 @@ struct ScatterModel
         b, *source, ValueRange(), b.getMultiDimIdentityMap(type.getRank()),
         SmallVector(type.getRank(), utils::IteratorType::parallel));
     generic->setDiscardableAttrs(op->getDiscardableAttrDictionary());
+    generic->setAttr(tir::kNameAttr, b.getStringAttr(getStem(op)));
     Block *body = b.createBlock(&generic.getRegion(), {}, type.getElementType(),
                                 b.getLoc());
     SmallVector<Value> at;

@@ -52,6 +52,8 @@ struct Defaults {
   int64_t maxWindowK = 64;
   /// Elements that a thread takes at a time from one long row.
   int64_t chunk = 16384;
+  /// Columns of a scatter that a thread takes from each row.
+  int64_t scatterBand = 256;
   /// Vector instructions below which threads cost more than they save.
   int64_t threadedWork = 16384;
   /// Stands for a size that is not known, in estimates.

@@ -34,6 +34,10 @@ public:
 /// Vectorizes a map. Returns its outer loops, which threads may share.
 Loops scheduleMap(Rule &rule, BlockOp block, ForOp anchor);
 
+/// Whether `stage` is a map that may write one element at several points.
+bool isScatter(const Stage &stage);
+void scheduleScatter(Rule &rule, const Stage &stage);
+
 /// Unrolls and vectorizes all the loops of the copies and inits that stand
 /// directly in `tile`, so that the tile can live in registers.
 void keepInRegisters(Rule &rule, ArrayRef<BlockOp> blocks, ForOp tile);

@@ -12,6 +12,8 @@ static void scheduleWithoutPacking(Rule &rule, const Stage &stage) {
     return stage.getAxes(/*isReduce=*/false).empty()
                ? scheduleFullReduction(rule, stage)
                : scheduleRows(rule, stage);
+  if (isScatter(stage))
+    return scheduleScatter(rule, stage);
   rule.beginRule(stage.isReduction() ? "reduction" : "map");
   bool hasThreads = rule.isWorthThreads(stage);
   Loops outer = scheduleLoops(rule, block, nullptr);

@@ -6,6 +6,7 @@
 #include "tir/Dialect/Tir/IR/Tir.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -33,17 +34,46 @@ static bool isRolledByRule(scf::ForOp loop) {
              .wasInterrupted();
 }
 
+/// Whether `loop` stores scalars under a branch, and at places that it loads.
+/// LLVM would take a vector apart for each of them.
+static bool isGuardedScatter(scf::ForOp loop) {
+  auto isLoaded = [&](Value index) {
+    SetVector<Value> sources;
+    sources.insert(index);
+    for (size_t next = 0; next < sources.size(); ++next) {
+      Operation *op = sources[next].getDefiningOp();
+      if (!op || !loop->isAncestor(op))
+        continue;
+      if (isa<memref::LoadOp>(op))
+        return true;
+      sources.insert_range(op->getOperands());
+    }
+    return false;
+  };
+  for (auto branch : loop.getOps<scf::IfOp>())
+    for (auto store : branch.thenBlock()->getOps<memref::StoreOp>())
+      if (llvm::any_of(store.getIndices(), isLoaded))
+        return true;
+  return false;
+}
+
 static void annotateLoop(scf::ForOp loop) {
-  if (!llvm::hasNItemsOrMore(loop.getOps<vector::FMAOp>(), kRegisterTileOps) &&
-      !isRolledByRule(loop))
-    return;
   MLIRContext *context = loop.getContext();
-  auto unroll = LLVM::LoopUnrollAttr::get(
-      context, /*disable=*/BoolAttr::get(context, true), {}, {}, {}, {}, {},
-      {});
+  auto yes = BoolAttr::get(context, true);
+  LLVM::LoopUnrollAttr unroll;
+  LLVM::LoopVectorizeAttr vectorize;
+  if (llvm::hasNItemsOrMore(loop.getOps<vector::FMAOp>(), kRegisterTileOps) ||
+      isRolledByRule(loop))
+    unroll = LLVM::LoopUnrollAttr::get(context, /*disable=*/yes, {}, {}, {}, {},
+                                       {}, {});
+  else if (isGuardedScatter(loop))
+    vectorize = LLVM::LoopVectorizeAttr::get(context, /*disable=*/yes, {}, {},
+                                             {}, {}, {}, {});
+  else
+    return;
   loop->setAttr("loop_annotation", LLVM::LoopAnnotationAttr::get(
-                                       context, {}, {}, {}, unroll, {}, {}, {},
-                                       {}, {}, {}, {}, {}, {}, {}, {}));
+                                       context, {}, vectorize, {}, unroll, {},
+                                       {}, {}, {}, {}, {}, {}, {}, {}, {}, {}));
 }
 
 namespace {

@@ -19,3 +19,16 @@ func.func @other(%X: memref<?xf32>, %v: vector<8xf32>, %n: index, %step: index) 
   }
   return
 }
+
+// CHECK-LABEL: @scatter(
+// CHECK: } {loop_annotation = #llvm.loop_annotation<vectorize = <disable = true>>}
+func.func @scatter(%X: memref<?xf32>, %at: memref<?xindex>, %x: f32, %n: index, %step: index) {
+  scf.for %i = %step to %n step %step {
+    %place = memref.load %at[%i] : memref<?xindex>
+    %is_inside = arith.cmpi ult, %place, %n : index
+    scf.if %is_inside {
+      memref.store %x, %X[%place] : memref<?xf32>
+    }
+  }
+  return
+}
