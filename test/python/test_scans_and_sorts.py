@@ -1,3 +1,4 @@
+# RUN: %pytest %s
 """The composite ops scan, sort, top-k and scatter, against NumPy."""
 
 import functools
@@ -171,6 +172,17 @@ def test_sort_of_any_size(way, element):
             check_sort(sort, [keys, draw("i32", *shape)], find_order(keys, 1, ""), 1)
 
 
+@pytest.mark.parametrize("way", ["cpu", "sanitized"])
+@pytest.mark.parametrize("element", ["f32", "i64"])
+def test_keys_that_differ_only_in_their_last_bits(way, element):
+    sort = build_sort(way, "??", [element, "i32"], 1, "")
+    for length, close in [(300, 10), (300, 298), (5000, 60), (5000, 4000), (140_001, 9000)]:
+        x = draw(element, 1, length)
+        bits = x.view(f"i{x.itemsize}")
+        bits[0, :close] = 2**30 + draw("i8", close).astype(bits.dtype)
+        check_sort(sort, [x, draw("i32", 1, length)], find_order(x, 1, ""), 1)
+
+
 @each_target
 @pytest.mark.parametrize(
     ("element", "flags"),
@@ -242,7 +254,7 @@ def test_a_comparator_that_is_no_order_stays_in_bounds(way):
 
 def test_inputs_of_different_sizes_are_refused():
     sort = build_sort("cpu", "??", ["f32", "i32"], 1, "")
-    with pytest.raises(Exception, match="the operands of tir_graph.sort do not fit"):
+    with pytest.raises(Exception, match=r"the operands of tir_graph\.sort do not fit"):
         sort(draw("f32", 2, 5), draw("i32", 2, 4))
 
 
@@ -318,7 +330,8 @@ def build_scatter(way, rank, element, combine=None, drops=False):
       %raw = tensor.extract %x1[%i] : tensor<?xi32>
       %row = arith.index_cast %raw : i32 to index
       %keep = arith.cmpi ult, %row, %rows : index
-      tir_graph.yield %row{window}{", %keep" * drops} : {", ".join(["index"] * rank + ["i1"] * drops)}
+      tir_graph.yield %row{window}{", %keep" * drops}
+          : index{", index" * (rank - 1)}{", i1" * drops}
     }} {combiner if combine else ""}"""
     return build(way, (whole, "tensor<?xi32>", whole), body, (whole,))
 
@@ -340,6 +353,39 @@ def test_updates_go_in_order(way, rank, combine):
 
 
 @each_target
+@pytest.mark.parametrize(
+    ("dest", "updates", "place", "index"),
+    [
+        ((9, 600), (120, 600), "%at, %j", "%i"),
+        ((3, 9), (3, 9000), "%i, %at", "%j"),
+        ((20,), (300, 5), "%shifted", "%i"),
+    ],
+    ids=["wide rows", "a batch", "windows that overlap"],
+)
+def test_scatters_of_other_forms(way, dest, updates, place, index):
+    rng = np.random.default_rng(0)
+    x, new = (rng.integers(-9, 9, shape).astype(np.float32) for shape in (dest, updates))
+    at = rng.integers(9, size=updates[index == "%j"])
+    types = (tensor(dest, "f32"), tensor(at.shape, "index"), tensor(updates, "f32"))
+    body = f"""%y = tir_graph.scatter %x2 into %x0 : {types[2]}, {types[0]} {{
+    ^bb0(%i: index, %j: index):
+      %at = tensor.extract %x1[{index}] : {types[1]}
+      %shifted = arith.addi %at, %j : index
+      tir_graph.yield {place} : {", ".join(["index"] * len(dest))}
+    }} combine {{
+    ^bb0(%old: f32, %new: f32):
+      %difference = arith.subf %new, %old : f32
+      tir_graph.yield %difference : f32
+    }}"""
+    [actual] = build(way, types, body, types[:1])(x, at, new)
+    for i, j in np.ndindex(updates):
+        row = at[i if index == "%i" else j]
+        to = {"%at, %j": (row, j), "%i, %at": (i, row), "%shifted": row + j}[place]
+        x[to] = new[i, j] - x[to]
+    assert_same_bits(actual, x)
+
+
+@each_target
 def test_a_scatter_sums_in_f32(way):
     scatter = build_scatter(way, 1, "f16", "arith.addf")
     dest, at = np.array([2048, 1], np.float16), np.zeros(100, np.int32)
@@ -354,5 +400,5 @@ def test_a_place_outside_fails_the_call(way, rank):
     for at in ([1, 4], [-1, 0]):
         with pytest.raises(Exception, match="out of bounds"):
             scatter(dest, np.array(at, np.int32), updates)
-    with pytest.raises(Exception, match="out of bounds|would use the index 1"):
+    with pytest.raises(Exception, match=r"out of bounds|would use the index 1"):
         scatter(dest, np.zeros(1, np.int32), updates)

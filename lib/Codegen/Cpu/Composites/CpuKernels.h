@@ -46,7 +46,7 @@ public:
 
 private:
   Emitter &b;
-  Scratch ranks;
+  Scratch ranks, taken;
   const Cpu &cpu;
   bool hasThreads;
 };

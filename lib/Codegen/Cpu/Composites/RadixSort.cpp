@@ -1,9 +1,12 @@
 //===- RadixSort.cpp - Sorting many keys by their digits ------------------===//
 //
 // An *item* has 32 bits of a key above its position, so a pass moves one word
-// for each element. Longer keys are sorted by their low bits, and then by their
-// high ones. The least key is first taken off all, and only the bits that are
-// then left get passes.
+// for each element. The least key is first taken off all, and only the bits
+// that are then left count.
+//
+// The leading bits tell most keys apart. So only they get passes, and an
+// insertion sort does the rest. If that has much to do it gives up, and all the
+// bits get passes.
 //
 //===----------------------------------------------------------------------===//
 
@@ -23,23 +26,30 @@ public:
         lanes(countLanes(keys.getElementType(), cpu)), hasThreads(hasThreads),
         chunks(hasThreads ? max(min(count / kChunkKeys, cpu.cores), 1)
                           : b.index(1)),
-        digitBits(select(count < kManyKeys, kShortDigit, kLongDigit)),
+        digitBits(min(max(countBits(count - 1), kShortDigit), kLongDigit)),
         items(b, b.getI64Type(), count * 2),
         counts(b, b.getI32Type(), chunks << digitBits) {}
 
   void sort(Span order) {
-    auto [least, range] = findRange();
-    Num bits = countBits(range | 1);
-    pack(least);
-    Num passes = sortWords(b.index(0), min(bits, kWordBits));
-    if (keys.getElementType().isInteger(64))
-      passes = b.choose(
-          bits > kWordBits,
-          [&, least = least] {
-            packHighBits(getHalf(passes), least);
-            return sortWords(passes, bits - kWordBits);
-          },
-          passes);
+    Num range;
+    std::tie(least, range) = findRange();
+    Num bits = countBits(range | 1), held = min(bits, kWordBits);
+    Num wanted = countBits(count - 1) + kSpareBits;
+    Num leading = min(roundUp(wanted, digitBits), held);
+    pack(bits - held);
+    Num first = sortBits(b.index(0), held - leading, leading);
+    Num isDone = b.choose(
+        leading < bits, [&] { return insertEach(getHalf(first)); },
+        b.constant(b.getI1Type(), 1));
+    Num passes = b.choose(
+        !isDone,
+        [&] {
+          return b.fold(0, bits, kWordBits, first, [&](Num low, Num earlier) {
+            repack(getHalf(earlier), low);
+            return sortBits(earlier, 0, min(bits - low, kWordBits));
+          });
+        },
+        first);
     Span sorted = getHalf(passes);
     forChunks([&](Num, Num begin, Num end) {
       forVectors(begin, end, lanes, [&](Num at, int64_t some) {
@@ -50,8 +60,11 @@ public:
 
 private:
   static constexpr int64_t kWordBits = 32, kChunkKeys = 32768;
+  static constexpr int64_t kLowBits = (int64_t(1) << kWordBits) - 1;
   /// A longer digit saves a pass, and costs more counters.
-  static constexpr int64_t kShortDigit = 8, kLongDigit = 11, kManyKeys = 4096;
+  static constexpr int64_t kShortDigit = 9, kLongDigit = 11;
+  /// Beyond those that number the keys. A float's exponent wastes most of them.
+  static constexpr int64_t kSpareBits = 9;
 
   Span getHalf(Num pass) const { return items + (pass & 1) * count; }
 
@@ -76,35 +89,86 @@ private:
     return {least, most - least};
   }
 
-  void pack(Num least) {
+  /// The bits of some keys from `low` on, where an item has them.
+  Num toItems(Num some, Num low) const {
+    Num bits = (some - least) >> low.zeroExtend(keys.getElementType());
+    return bits.zeroExtend(b.getI64Type()) << kWordBits;
+  }
+
+  void pack(Num low) {
     Type word = b.getI64Type();
     forChunks([&](Num, Num begin, Num end) {
       forVectors(begin, end, lanes, [&](Num at, int64_t some) {
-        Num key = (keys.load(at, some) - least).zeroExtend(word) << kWordBits;
-        items.store(at,
-                    key | (numberLanes(b, word, some) + at.zeroExtend(word)));
+        Num positions = numberLanes(b, word, some) + at.zeroExtend(word);
+        items.store(at, toItems(keys.load(at, some), low) | positions);
       });
     });
   }
 
-  void packHighBits(Span sorted, Num least) {
-    constexpr int64_t kLowBits = (int64_t(1) << kWordBits) - 1;
-    forChunks([&](Num, Num begin, Num end) {
-      b.loop(begin, end, 1, [&](Num at) {
-        Num position = sorted.load(at) & kLowBits;
-        Num key = keys.load(position.toIndex()) - least;
-        sorted.store(at, (key & ~kLowBits) | position);
-      });
+  Num getKey(Num item) const { return keys.load((item & kLowBits).toIndex()); }
+
+  /// Gives each item other bits of its key.
+  void repack(Span sorted, Num low) {
+    b.loop(count, [&](Num at) {
+      Num item = sorted.load(at);
+      sorted.store(at, toItems(getKey(item), low) | (item & kLowBits));
     });
   }
 
-  /// Sorts by `bits` of the items' keys. Returns how many passes there have
-  /// been, with the `earlier` ones.
-  Num sortWords(Num earlier, Num bits) {
+  Num isGreater(Num item, Num other) const {
+    Num bits = item >> kWordBits, others = other >> kWordBits;
+    if (keys.getElementType().isInteger(kWordBits))
+      return bits > others;
+    return b.choose(
+        bits == others,
+        [&] {
+          Num key = getKey(item);
+          return key > getKey(other);
+        },
+        bits > others);
+  }
+
+  /// Moves the item at `from` down to its place, and returns that.
+  Num insert(Span sorted, Num from) {
+    Num item = sorted.load(from);
+    Num place = b.repeat(
+        {from},
+        [&](const Nums &at) {
+          return b.choose(
+              at[0] > 0,
+              [&] { return isGreater(sorted.load(at[0] - 1), item); },
+              b.constant(b.getI1Type(), 0));
+        },
+        [&](const Nums &at) {
+          sorted.store(at[0], sorted.load(at[0] - 1));
+          return Nums{at[0] - 1};
+        })[0];
+    sorted.store(place, item);
+    return place;
+  }
+
+  /// Returns whether it has got to the end, with about one move for each item.
+  Num insertEach(Span sorted) {
+    Nums last = b.repeat(
+        {b.index(1), count},
+        [&](const Nums &now) { return (now[0] < count) & (now[1] > 0); },
+        [&](const Nums &now) {
+          Num at = now[0], before = sorted.load(at - 1);
+          Num movesLeft = b.choose(
+              isGreater(before, sorted.load(at)),
+              [&] { return insert(sorted, at) - at + now[1]; }, now[1]);
+          return Nums{at + 1, movesLeft};
+        });
+    return last[0] == count;
+  }
+
+  /// Sorts the items by `bits` of their keys, from `low` on. Returns how many
+  /// passes there have been, with the `earlier` ones.
+  Num sortBits(Num earlier, Num low, Num bits) {
     Num passes = ceilDiv(bits, digitBits), width = ceilDiv(bits, passes);
     b.loop(passes, [&](Num pass) {
       sortDigits(getHalf(earlier + pass), getHalf(earlier + pass + 1),
-                 kWordBits + pass * width, 1 << width);
+                 pass * width + low + kWordBits, 1 << width);
     });
     return earlier + passes;
   }
@@ -145,7 +209,7 @@ private:
   Num count;
   int64_t lanes;
   bool hasThreads;
-  Num chunks, digitBits;
+  Num chunks, digitBits, least;
   Scratch items, counts;
 };
 } // namespace

@@ -16,45 +16,36 @@ static constexpr int64_t kMostRanked = 32;
 KeySorter::KeySorter(Emitter &b, Type key, Num capacity, const Cpu &cpu,
                      bool hasThreads)
     : keys(b, key, capacity + kMostRanked), b(b),
-      ranks(b, key, kFewKeys + kMostRanked), cpu(cpu), hasThreads(hasThreads) {}
+      ranks(b, key, kFewKeys + kMostRanked),
+      taken(b, key, kFewKeys + kMostRanked), cpu(cpu), hasThreads(hasThreads) {}
 
-/// The rank of a key is how many go before it. To count them is quadratic, but
-/// has no branch, no shuffle and hardly a store.
+/// The rank of a key is how many are less. To count them is quadratic, but has
+/// no branch, no shuffle and hardly a store.
 void KeySorter::sortFew(Num count, Span order) const {
   constexpr int64_t kUnrolled = 4;
   Type type = keys.getElementType();
-  int64_t lanes = countLanes(type, cpu);
-  if (count.asConstant().value_or(kFewKeys) > lanes)
+  // Several vectors share each key that is loaded.
+  int64_t lanes = std::max(countLanes(type, cpu), kUnrolled);
+  int64_t most = std::min(4 * lanes, kMostRanked);
+  while (lanes < most && lanes < count.asConstant().value_or(most / 2))
     lanes *= 2;
-  lanes = std::max(lanes, kUnrolled);
   Num greatest = b.constant(type, llvm::maxIntN(type.getIntOrFloatBitWidth()));
+  Num zeros = b.constant(type, 0).broadcast(lanes);
   keys.store(count, greatest.broadcast(lanes));
-  Num numbers = numberLanes(b, type, lanes), end = roundUp(count, kUnrolled);
   b.loop(0, count, lanes, [&](Num first) {
-    Num own = keys.load(first, lanes), rank = first.zeroExtend(type);
-    auto tally = [&](Num from, Num to, function_ref<Num(Num, Num)> change) {
-      rank = b.fold(from, to, kUnrolled, rank, [&](Num at, Num sum) {
-        for (int64_t next : llvm::seq(kUnrolled))
-          sum = change(sum, at + next);
-        return sum;
-      });
-    };
-    // Among equal keys the earlier goes first. A comparison gives -1.
-    rank = rank.broadcast(lanes);
-    tally(0, first, [&](Num sum, Num at) {
-      return sum + (keys.load(at) > own).signExtend(type);
-    });
-    tally(first, end, [&](Num sum, Num at) {
-      return sum - (keys.load(at) < own).signExtend(type);
-    });
-    for (int64_t lane :
-         llvm::seq(std::min(lanes, count.asConstant().value_or(lanes)) - 1))
-      rank = rank - ((keys.load(first + lane) == own) & (numbers > lane))
-                        .signExtend(type);
-    ranks.store(first, rank);
+    Num own = keys.load(first, lanes);
+    ranks.store(first, b.fold(0, count, kUnrolled, zeros, [&](Num at, Num sum) {
+      for (int64_t next : llvm::seq(kUnrolled))
+        sum = sum - (keys.load(at + next) < own).signExtend(type);
+      return sum;
+    }));
+    taken.store(first, zeros);
   });
+  // Equal keys have one rank, and take the places from there on.
   b.loop(count, [&](Num at) {
-    order.store(ranks.load(at).toIndex(), at.zeroExtend(b.getI32Type()));
+    Num rank = ranks.load(at).toIndex(), earlier = taken.load(rank);
+    taken.store(rank, earlier + 1);
+    order.store(rank + earlier.toIndex(), at.zeroExtend(b.getI32Type()));
   });
 }
 

@@ -33,7 +33,7 @@ class GpuSorter {
 public:
   explicit GpuSorter(const SortProblem &sort)
       : sort(sort), b(sort.b), length(sort.length),
-        runBits(min(countBits(length - 1), kSlotBits)), run(1 << runBits),
+        runBits(chooseRunBits(sort)), run(1 << runBits),
         runs(ceilDiv(length, run)), passes(countBits(runs - 1)),
         stride(runs * min(run, sort.kept)),
         halfSize(select(passes > 0, sort.rows * stride, 1)),
@@ -48,6 +48,14 @@ public:
 private:
   static constexpr int64_t kSlotBits = 10, kSlots = 1 << kSlotBits,
                            kThreads = 256;
+
+  /// Most of a long run is sorted in vain if few of it are kept.
+  static Num chooseRunBits(const SortProblem &sort) {
+    constexpr int64_t kLeastBits = 7;
+    Num enough = max(countBits(sort.kept - 1) + 1, kLeastBits);
+    return select(sort.length <= kSlots, countBits(sort.length - 1),
+                  min(enough, kSlotBits));
+  }
 
   /// The runs of `row` that `pass` reads.
   Entries getRuns(Num pass, Num row) const {

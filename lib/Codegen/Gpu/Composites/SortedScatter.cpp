@@ -12,6 +12,7 @@
 #include "Dialect/Tir/Analysis/IndexValues.h"
 #include "Dialect/Tir/Analysis/PlainNest.h"
 #include "tir/Dialect/Tir/Analysis/Access.h"
+#include "tir/Target/Gpu.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -119,13 +120,18 @@ bool emit::isSerialScatter(Operation *nest, Aliasing &aliasing) {
     if (ForOp loop = ForOp::getOwner(iterator.binding.asVariable());
         loop && std::exchange(outer, loop) != loop->getParentOp())
       return false;
-  IndexExpr updates = 1;
-  for (unsigned iterator : scatter->others)
-    updates = updates * resolve(getLoopExtent(scatter->block, iterator));
-  if (std::optional<int64_t> count = updates.asConstant())
-    return *count > kFewUpdates;
+  auto countPoints = [&](ArrayRef<unsigned> iterators) {
+    IndexExpr count = 1;
+    for (unsigned iterator : iterators)
+      count = count * resolve(getLoopExtent(scatter->block, iterator));
+    return count.asConstant();
+  };
+  if (std::optional<int64_t> updates = countPoints(scatter->others))
+    return *updates > kFewUpdates;
   // An update of some rows of a cache is too small to pay for more launches.
-  return !isPlainStore || scatter->windows.empty();
+  return !isPlainStore ||
+         countPoints(scatter->windows).value_or(Gpu::kWarpSize) <
+             Gpu::kWarpSize;
 }
 
 StringRef emit::emitSortedScatter(Emitter &b, Operation *nest) {
