@@ -72,13 +72,18 @@ private:
   }
 
   void visitExtract(tensor::ExtractOp extract) {
+    Value tensor = extract.getTensor();
+    auto at = getConstantIntValues(getAsOpFoldResult(extract.getIndices()));
     // Another subscript would have to be checked.
-    if (!hasOneElement(extract.getTensor()) ||
-        !llvm::all_of(extract.getIndices(), [](Value index) {
-          return matchPattern(index, m_Zero());
-        }))
+    if (!at || !extract.getTensor().getType().hasStaticShape() ||
+        !ElementsAttr::isValidIndex(
+            extract.getTensor().getType(),
+            SmallVector<uint64_t>(at->begin(), at->end())))
       return;
-    if (Value scalar = find(extract.getTensor())) {
+    // Such as a shape, whose sizes would otherwise go through memory.
+    auto list = tensor.getDefiningOp<tensor::FromElementsOp>();
+    if (Value scalar = list && at->size() == 1 ? list.getElements()[at->front()]
+                                               : find(tensor)) {
       extract.replaceAllUsesWith(scalar);
       hasChanged = true;
     }

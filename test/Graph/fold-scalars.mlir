@@ -62,3 +62,13 @@ func.func @unknown_subscript(%x: f32, %i: index) -> f32 {
   %y = tensor.extract %wrapped[%i] : tensor<1xf32>
   return %y : f32
 }
+
+// CHECK-LABEL: func @size_of_a_shape
+//  CHECK-SAME: (%{{.*}}: index, %[[COLUMNS:.*]]: index)
+//  CHECK-NEXT: return %[[COLUMNS]]
+func.func @size_of_a_shape(%rows: index, %columns: index) -> index {
+  %c1 = arith.constant 1 : index
+  %shape = tensor.from_elements %rows, %columns : tensor<2xindex>
+  %size = tensor.extract %shape[%c1] : tensor<2xindex>
+  return %size : index
+}

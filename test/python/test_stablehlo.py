@@ -86,6 +86,7 @@ PROGRAMS = {
         jnp.dot(octets, octets.T, preferred_element_type="int32"),
         (octets > 200) @ (octets > 200).T,
     ),
+    "complex": lambda x, y, at: (jnp.cumsum(x + 1j * y, 1)[at].imag, abs((x * 1j) @ y.T)),
     "booleans": lambda count: np.tri(20, dtype=bool) & (count > 0),
     "argmax": lambda rows, octets: (rows.argmax(1), rows.argmin(0), rows.max(1), octets.argmax()),
     "movement": lambda x: (
@@ -126,6 +127,7 @@ PROGRAMS = {
     "convolution": lambda image, kernel: with_gradient(
         lambda *x: convolve(*x, feature_group_count=2), image, kernel
     ),
+    "transposed": lambda image, kernel: lax.conv_transpose(image[..., :2], kernel, (2, 3), "VALID"),
     "pooling": lambda image: with_gradient(pool, image.round()),
     "random": lambda key: (random.bits(key, (33, 7)), random.normal(key, (9,)), random.split(key)),
     "recurrence": recur,
@@ -212,6 +214,14 @@ def test_constraints_are_checked():
             compiled(*(floats(*shape) for shape in shapes))
 
 
+def test_a_symbolic_stride_is_refused():
+    def shrink(x):
+        return lax.reduce_window(x, 0.0, lax.add, (2,), x.shape, "VALID")
+
+    with pytest.raises(DiagnosticError, match="a stride or a dilation is symbolic"):
+        IRModule.from_stablehlo(export(shrink, "n + 1"))
+
+
 def test_each_form_is_read(tmp_path):
     exported, x = export(lambda x: lax.erf(x).sum(0), "n, 3"), floats(4, 3)
     (tmp_path / "f.mlirbc").write_bytes(exported.mlir_module_serialized)
@@ -279,6 +289,7 @@ ONE_DEVICE = jax.sharding.Mesh(jax.devices()[:1], "all")
     ("function", "message"),
     [
         (lambda w: jnp.linalg.cholesky(w), "custom call @lapack_.*no linear algebra library"),
+        (lambda w: jnp.sort(w * 1j), "it sorts complex numbers"),
         (lambda w: jnp.fft.rfft(w).real, "'stablehlo.fft': there is no FFT"),
         (lambda w: (jax.debug.print("{}", w), w)[1], "cannot call Python"),
         (
@@ -301,6 +312,21 @@ def in_function(body, type="tensor<2xf32>"):
     return f"func.func @main(%x: !t) -> !t {{\n{body}\nreturn %y : !t\n}}".replace("!t", type)
 
 
+def scatter_in(element, count):
+    def repeat(text):
+        return ", ".join([text] * count)
+
+    scalar = f"tensor<{element}>"
+    return in_function(f"""%at = stablehlo.constant dense<0> : tensor<1xi32>
+      %all:{count} = "stablehlo.scatter"({repeat("%x")}, %at, {repeat("%x")}) ({{
+      ^bb0({", ".join(f"%a{n}: {scalar}" for n in range(2 * count))}):
+        stablehlo.return {repeat("%a0")} : {repeat(scalar)}
+      }}) {{scatter_dimension_numbers = #stablehlo.scatter<update_window_dims = [0],
+            scatter_dims_to_operand_dims = [0], index_vector_dim = 0>}}
+        : ({repeat("!t")}, tensor<1xi32>, {repeat("!t")}) -> ({repeat(f"tensor<2x{element}>")})
+      %y = stablehlo.convert %all#0 : (tensor<2x{element}>) -> !t""")
+
+
 @pytest.mark.parametrize(
     ("program", "message"),
     [
@@ -321,6 +347,8 @@ def in_function(body, type="tensor<2xf32>"):
             ),
             "parts of a tuple",
         ),
+        (scatter_in("f32", 2), "it updates several tensors at once"),
+        (scatter_in("f64", 1), "it combines in a wider type"),
         (b"\0\1\2", "neither StableHLO nor a serialized export"),
         (b"ML\xefR\0", "error: "),
     ],

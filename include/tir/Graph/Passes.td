@@ -18,7 +18,7 @@ def FoldScalarsPass : Graph_Pass<"tir-fold-scalars"> {
 
     A `linalg.generic` that is a map takes such an input as a scalar. A map of
     one element becomes plain arithmetic. So does each one in the region of a
-    reduction or of a composite op.
+    reduction.
   }];
 }
 

@@ -11,6 +11,8 @@ from .sizes import Size, Sizes, to_value
 
 
 def convert_sort(op: Op, sizes: Sizes) -> list[Value]:
+    if any(isinstance(x.type.element_type, ir.ComplexType) for x in op.operands):
+        raise b.Unsupported("it sorts complex numbers; use `jnp.lexsort` on their parts")
     operands = [*map(b.signless, op.operands)]
     dim = b.get_integer(op, "dimension") if "dimension" in op.attributes else -1
     sort = b.create(
