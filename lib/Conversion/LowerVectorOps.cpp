@@ -3,9 +3,12 @@
 #include "tir/Conversion/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
+#include "mlir/IR/Iterators.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 namespace mlir::tir {
@@ -15,6 +18,50 @@ namespace mlir::tir {
 
 using namespace mlir;
 using namespace mlir::vector;
+
+/// Lowering unrolls all dimensions of a vector but the last, and LLVM takes
+/// about quadratic time on the result: minutes, for twice as many.
+static constexpr int64_t kMostElements = 1 << 15;
+
+/// The same holds for the points of a contraction, which can have loops.
+static void lowerToLoops(ContractionOp op) {
+  SmallVector<int64_t> bounds;
+  op.getIterationBounds(bounds);
+  auto type = dyn_cast<VectorType>(op.getResultType());
+  if (!type || type.isScalable() || op.isMasked() ||
+      op.getKind() != CombiningKind::ADD ||
+      ShapedType::getNumElements(bounds) <= kMostElements)
+    return;
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  Value zero = arith::ConstantIndexOp::create(b, 0);
+  auto store = [&](Value vector) -> Value {
+    auto own = cast<VectorType>(vector.getType());
+    Value buffer = memref::AllocOp::create(
+        b, MemRefType::get(own.getShape(), own.getElementType()));
+    TransferWriteOp::create(b, vector, buffer,
+                            SmallVector(own.getRank(), zero));
+    return buffer;
+  };
+  SmallVector<Value> buffers = llvm::map_to_vector(op->getOperands(), store);
+  linalg::ContractOp::create(b, ValueRange(buffers).drop_back(), buffers.back(),
+                             op.getIndexingMaps());
+  op.replaceAllUsesWith(Value(TransferReadOp::create(
+      b, type, buffers.back(), SmallVector(type.getRank(), zero),
+      /*padding=*/std::nullopt)));
+  for (Value buffer : buffers)
+    memref::DeallocOp::create(b, buffer);
+  op.erase();
+}
+
+static WalkResult checkSize(Operation *op) {
+  for (Type result : op->getResultTypes())
+    if (auto type = dyn_cast<VectorType>(result);
+        type && type.getRank() > 1 && type.getNumElements() > kMostElements)
+      return emitError(op->getLoc())
+             << type << " is over the limit of " << kMostElements
+             << " elements; tile this op before it is vectorized";
+  return WalkResult::advance();
+}
 
 static void addUnmasking(RewritePatternSet &patterns) {
   populateVectorMaskLoweringPatternsForSideEffectingOps(patterns);
@@ -34,33 +81,51 @@ static void addReductionLowering(RewritePatternSet &patterns) {
   populateVectorScanLoweringPatterns(patterns);
 }
 
-static void lowerVectorOps(func::FuncOp function) {
+static void rewriteVectorOps(func::FuncOp function,
+                             void (*add)(RewritePatternSet &)) {
+  SmallVector<Operation *> ops;
+  function.walk([&](Operation *op) {
+    if (isa_and_nonnull<VectorDialect>(op->getDialect()))
+      ops.push_back(op);
+  });
+  RewritePatternSet patterns(function.getContext());
+  add(patterns);
+  (void)applyOpPatternsGreedily(
+      ops, std::move(patterns),
+      GreedyRewriteConfig().setStrictness(
+          GreedyRewriteStrictness::ExistingAndNewOps));
+}
+
+static LogicalResult lowerVectorOps(func::FuncOp function) {
   auto isHigh = [](Operation *op) {
     return isa<ContractionOp, MaskOp, MultiDimReductionOp, ScanOp>(op)
                ? WalkResult::interrupt()
                : WalkResult::advance();
   };
-  if (!function.walk(isHigh).wasInterrupted())
-    return;
-  for (auto add : {addUnmasking, addRaising, addReductionLowering}) {
-    SmallVector<Operation *> ops;
-    function.walk([&](Operation *op) {
-      if (isa_and_nonnull<VectorDialect>(op->getDialect()))
-        ops.push_back(op);
+  bool hasHighOps = function.walk(isHigh).wasInterrupted();
+  if (hasHighOps) {
+    rewriteVectorOps(function, addUnmasking);
+    rewriteVectorOps(function, addRaising);
+    function.walk(lowerToLoops);
+    function.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+      if (llvm::any_of(op->getResultTypes(), llvm::IsaPred<VectorType>) &&
+          isOpTriviallyDead(op))
+        op->erase();
     });
-    RewritePatternSet patterns(function.getContext());
-    add(patterns);
-    (void)applyOpPatternsGreedily(
-        ops, std::move(patterns),
-        GreedyRewriteConfig().setStrictness(
-            GreedyRewriteStrictness::ExistingAndNewOps));
   }
+  if (function.walk(checkSize).wasInterrupted())
+    return failure();
+  if (hasHighOps)
+    rewriteVectorOps(function, addReductionLowering);
+  return success();
 }
 
 namespace {
 struct LowerVectorOps : tir::impl::LowerVectorOpsPassBase<LowerVectorOps> {
   void runOnOperation() override {
-    llvm::for_each(getOperation().getOps<func::FuncOp>(), lowerVectorOps);
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      if (failed(lowerVectorOps(function)))
+        return signalPassFailure();
   }
 };
 } // namespace

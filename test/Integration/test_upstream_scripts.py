@@ -6,7 +6,17 @@ import numpy as np
 import pytest
 import stock
 from harness import Failed, integers, run, tool
-from upstream_scripts import BUFFERIZE, MATMUL, PAD, PROGRAMS, SCRIPTS, TILE, as_script
+from upstream_scripts import (
+    BUFFERIZE,
+    MATMUL,
+    PAD,
+    PROGRAMS,
+    SCRIPTS,
+    TILE,
+    VECTORIZE_ALL,
+    as_script,
+    dense,
+)
 
 # What stock MLIR needs after a script, besides the passes of `stock.run`.
 EXPAND = [
@@ -36,6 +46,16 @@ def test_result(name, program):
     text, inputs = PROGRAMS[program][0] + as_script(SCRIPTS[name][1]), make_inputs(program)
     (actual,) = run(text, inputs, flags=["--threads=3"])
     np.testing.assert_array_equal(actual, run_stock(text, inputs))
+
+
+def test_a_whole_op_as_vectors():
+    shapes = (33, 35), (35, 34), (33, 34)
+    a, b, bias = (integers(*shape, dtype=np.float32, seed=i) for i, shape in enumerate(shapes))
+    for steps in (VECTORIZE_ALL, MATMUL + "transform.structured.vectorize %mm : H"):
+        (actual,) = run(dense(33, 35, 34) + as_script(steps), [a, b, bias])
+        np.testing.assert_array_equal(actual, np.maximum(a @ b + bias, 0))
+    with pytest.raises(Failed, match=r"vector<\S+>' is over the limit of 32768 elements; tile"):
+        run(dense(512, 512, 512) + as_script(VECTORIZE_ALL))
 
 
 def test_a_file_that_can_be_read_only_once(tmp_path):

@@ -147,9 +147,12 @@ def LowerVectorOpsPass : Pass<"tir-lower-vector-ops", "::mlir::ModuleOp"> {
   let description = [{
     A transfer under `vector.mask` takes the mask as an operand, so that it can
     be checked. Contractions become outer products, and other reductions of
-    several dimensions, and scans, become plain vector ops.
+    several dimensions, and scans, become plain vector ops. A contraction of
+    more than 32,768 points becomes loops, and a larger vector is refused.
   }];
-  let dependentDialects = ["::mlir::ub::UBDialect", "::mlir::vector::VectorDialect"];
+  let dependentDialects = [
+    "::mlir::linalg::LinalgDialect", "::mlir::ub::UBDialect", "::mlir::vector::VectorDialect"
+  ];
 }
 
 def ConvertToSCFPass : Pass<"tir-to-scf", "::mlir::ModuleOp"> {
