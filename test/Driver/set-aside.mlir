@@ -4,6 +4,7 @@
 // RUN: %{opt} --tir-to-llvm-pipeline | FileCheck %s --check-prefix=LLVM
 // RUN: %{opt} --tir-set-aside='functions=chosen pipeline=builtin.module(linalg-to-tir)' \
 // RUN:   | FileCheck %s --check-prefix=CHOSEN
+// RUN: %{opt} --linalg-to-tir --tir-auto-schedule | FileCheck %s --check-prefix=RULES
 // RUN: not %{opt} --tir-prepare-pipeline=functions=absent 2>&1 | FileCheck %s --check-prefix=ABSENT
 
 // ABSENT: error: no function with a body is named "absent"
@@ -94,6 +95,8 @@ func.func @sparse(%a: tensor<4xf32, #sparse>, %b: tensor<4xf32>) -> tensor<4xf32
 // CHECK: tir.block "exp"
 // LLVM-LABEL: module @inner
 // LLVM: llvm.func @nested(
+// RULES-LABEL: module @inner
+// RULES: call @nested_exp(
 // CHOSEN-LABEL: module @inner
 // CHOSEN: linalg.exp
 module @inner {

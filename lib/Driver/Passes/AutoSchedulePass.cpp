@@ -3,6 +3,7 @@
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
 #include "AutoSchedule/Report.h"
+#include "Conversion/Foreign/Foreign.h"
 #include "TraceFile.h"
 #include "Tuning/Results.h"
 
@@ -27,31 +28,42 @@ struct AutoSchedule : tir::impl::AutoSchedulePassBase<AutoSchedule> {
   }
 
   void runOnOperation() override {
-    ModuleOp module = getOperation();
+    if (failed(schedule(getOperation(), /*isForGpu=*/false)))
+      signalPassFailure();
+  }
+
+  LogicalResult schedule(ModuleOp module, bool isForGpu) {
     FailureOr<Cpu> cpu = Cpu::of(module);
     FailureOr<Gpu> gpu = Gpu::of(module);
     if (failed(cpu) || failed(gpu))
-      return signalPassFailure();
-    Machine machine =
-        module->hasAttr(Gpu::kAttrName) ? Machine(*gpu) : Machine(*cpu);
+      return failure();
+    isForGpu |= module->hasAttr(Gpu::kAttrName);
+    for (ModuleOp inner : getNestedModules(module))
+      if (failed(schedule(inner, isForGpu)))
+        return failure();
+    Machine machine = isForGpu ? Machine(*gpu) : Machine(*cpu);
     SmallVector<func::FuncOp> fused = getFusibleFunctions(module, onlyMarked);
     Schedule steps(module);
-    if (failed(tuningDatabase.empty() ? useRules(steps, machine)
-                                      : useResults(steps, machine)) ||
-        failed(writeTrace(steps.getTrace(), trace, module, tuningDatabase)))
-      return signalPassFailure();
+    if (failed(tuningDatabase.empty() ? useRules(module, steps, machine)
+                                      : useResults(module, steps, machine)) ||
+        (module == getOperation() &&
+         failed(writeTrace(steps.getTrace(), trace, module, tuningDatabase))))
+      return failure();
     reportSlowLoops(module, *cpu, fused);
-  }
-
-  LogicalResult useRules(Schedule &steps, const Machine &machine) {
-    AutoScheduleOptions options = {onlyMarked, std::nullopt};
-    if (seed != 0)
-      options.seed = seed;
-    autoSchedule(steps, getOperation(), machine, options);
     return success();
   }
 
-  LogicalResult useResults(Schedule &steps, const Machine &machine) {
+  LogicalResult useRules(ModuleOp module, Schedule &steps,
+                         const Machine &machine) {
+    AutoScheduleOptions options = {onlyMarked, std::nullopt};
+    if (seed != 0)
+      options.seed = seed;
+    autoSchedule(steps, module, machine, options);
+    return success();
+  }
+
+  LogicalResult useResults(ModuleOp module, Schedule &steps,
+                           const Machine &machine) {
     Builder builder(&getContext());
     if (seed != 0)
       return emitError(builder.getUnknownLoc(),
@@ -61,9 +73,9 @@ struct AutoSchedule : tir::impl::AutoSchedulePassBase<AutoSchedule> {
       return emitError(builder.getUnknownLoc(), toString(database.takeError()));
     warnOfSkippedLines(*database, &getContext());
     unsigned used =
-        scheduleByResults(steps, getOperation(), machine, onlyMarked, *database,
+        scheduleByResults(steps, module, machine, onlyMarked, *database,
                           getSetting(machine, hardware, threads));
-    getOperation()->setAttr(kTunedAttr, builder.getI64IntegerAttr(used));
+    module->setAttr(kTunedAttr, builder.getI64IntegerAttr(used));
     return success();
   }
 };

@@ -147,7 +147,8 @@ def AutoSchedulePass : Tir_Pass<"tir-auto-schedule"> {
   let description = [{
     The rules are ordinary [primitives](primitives.md), so they are proved like
     any other, and their trace replays to the same IR. Loops that are scheduled
-    already stay as they are.
+    already stay as they are. Nested modules are scheduled too, but are not in
+    the trace.
 
     With a [tuning database](../tuning.md), what has a result there gets that
     schedule, even in a function without the mark. The module's attribute
