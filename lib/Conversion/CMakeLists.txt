@@ -29,6 +29,7 @@ tir_add_library(TirConversion
   ToLinalg/Rewriting.cpp
   ToLinalg/TosaBroadcasts.cpp
   ToLinalg/TosaIntegers.cpp
+  ToLinalg/TosaMends.cpp
   ToLinalg/TosaRewrites.cpp
   ToLinalg/TosaShapes.cpp
   LINK TirGraph

@@ -138,6 +138,41 @@ def test_unsigned_integers(case, reference):
     assert_matches(result, reference(*inputs))
 
 
+def test_ignored_nans():
+    x = np.array([[1, np.nan, 3, 2], [np.nan] * 4, [np.nan, -np.inf, -np.inf, np.nan]], F32)
+    mode = "axis = 1 : i32, nan_mode = IGNORE"
+    first = compute(lambda n: n.op("argmax", [n.given(x)], (3,), I32, mode))[0]
+    assert first.tolist() == [2, 0, 1]
+    text, inputs, _ = make(lambda n: n.pool("max", n.given(x.reshape(3, 2, 2, 1)), (3, 1, 1, 1)))
+    pooled = call(text.replace("{kernel", "{nan_mode = IGNORE, kernel"), *inputs)
+    assert_matches(pooled.ravel(), np.array([3, np.nan, -np.inf], F32))
+
+
+def test_an_integer_resize_does_not_extrapolate():
+    def case(n):
+        image = n.given(np.array([10, 50], I8).reshape(1, 1, 2, 1))
+        operands = [image, n.shape(1, 1, 4, 2), n.shape(0, -1), n.shape(0, 1)]
+        return n.op("resize", operands, (1, 1, 4, 1), I32, "mode = BILINEAR")
+
+    assert compute(case)[0].ravel().tolist() == [40, 80, 160, 200]
+
+
+def test_unsigned_zero_points_that_are_arguments():
+    def case(n):
+        x = n.given(np.array([0, 190, 255], U8))
+        operands = [x, n.const(2**30, I32), n.const(31, I8)]
+        operands += [n.given(np.array([point], U8)) for point in (200, 130)]
+        flags = "input_unsigned = true, output_unsigned = true, per_channel = false, scale32 = true"
+        return n.op("rescale", operands, attributes=f"{flags}, rounding_mode = SINGLE_ROUND")
+
+    assert compute(case)[0].tolist() == [30, 125, 158]
+
+
+def test_a_tile_with_dynamic_sizes():
+    tiled, x = compute(lambda n: n.op("tile", [n.input(2, 3, like="??"), n.shape(2, 3)], "??"))
+    assert_matches(tiled, np.tile(x, (2, 3)))
+
+
 def test_fourier_transforms():
     types = "tensor<2x4x8xf32>", "tensor<2x4x5xf32>"
     text = """func.func @main(%x: X, %y: X) -> (X, X, H, H) {

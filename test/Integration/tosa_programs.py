@@ -215,10 +215,10 @@ def binary(name, dtype=F32, to=0, attributes="", second=None):
     return make
 
 
-def resize(mode, dtype, to):
+def resize(mode, dtype, to, offset=-1):
     def make(n):
         operands = [n.input(2, 4, 5, 3, dtype=dtype), n.shape(4, 2, 4, 2)]
-        operands += [n.shape(-1, -1), n.shape(1, 1)]
+        operands += [n.shape(offset, offset), n.shape(offset + 2, offset + 2)]
         return n.op("resize", operands, (2, 8, 10, 3), to, f"mode = {mode}")
 
     return make
@@ -242,8 +242,8 @@ CASES = {
         for dtype in (F32, I8)
     },
     "dynamic_conv_net": lambda n: conv_net(n, F32, batch="?"),
-    **{name: unary(name) for name in ["abs", "ceil", "floor", "exp", "sin", "cos", "tanh", "sigmoid", "erf"]},
-    **{name: unary(name) for name in ["log", "rsqrt", "reciprocal", "identity"]},
+    **{name: unary(name) for name in ["abs", "ceil", "floor", "exp", "sin", "cos", "tanh"]},
+    **{name: unary(name) for name in ["sigmoid", "erf", "log", "rsqrt", "reciprocal", "identity"]},
     **{name: unary(name, I32) for name in ("bitwise_not", "clz")},
     **{name: binary(name) for name in ("sub", "maximum", "minimum", "pow")},
     **{name: binary(name, to=BOOL) for name in ("equal", "greater", "greater_equal")},
@@ -305,7 +305,7 @@ CASES = {
     },
     "resize_nearest": resize("NEAREST_NEIGHBOR", I8, I8),
     "resize_bilinear": resize("BILINEAR", F32, F32),
-    "resize_bilinear_i8": resize("BILINEAR", I8, I32),
+    "resize_bilinear_i8": resize("BILINEAR", I8, I32, offset=0),
     "gather": lambda n: n.op("gather", [n.input(2, 9, 5), rows(n, 4, 9)], (2, 4, 5)),
     "scatter": lambda n: n.op("scatter", [n.input(2, 9, 5), rows(n, 4, 9), n.input(2, 4, 5)]),
     "concat": lambda n: n.op(

@@ -64,13 +64,10 @@ static LogicalResult checkDynamicSizes(Operation *op) {
   if (isConvolution(op) && (hasOpenShape(op->getOperand(1).getType()) ||
                             hasOpenShape(op->getOperand(2).getType())))
     return refuseTosa(op) << "give its weights and its bias static sizes";
-  if (isa<tosa::AvgPool2dOp, tosa::ResizeOp>(op) &&
+  if (isa<tosa::AvgPool2dOp, tosa::ResizeOp, tosa::TransposeConv2DOp>(op) &&
       (hasOpenSize(op->getOperand(0)) || hasOpenSize(op->getResult(0))))
     return refuseTosa(op) << "only its batch may be dynamic; give it a static "
                              "height, width and number of channels";
-  if (isa<tosa::TransposeConv2DOp>(op) &&
-      hasOpenShape(op->getOperand(0).getType()))
-    return refuseTosa(op) << "give its input static sizes";
   if (auto variable = dyn_cast<tosa::VariableOp>(op);
       variable && hasOpenShape(tosa::getVariableType(variable)))
     return refuseTosa(op) << "give it static sizes";
@@ -160,16 +157,13 @@ private:
       return success();
     if (failed(legalizeTosaIntegers(op)))
       return failure();
-    // It may round in any way between the two exact ones.
-    if (auto rescale = dyn_cast<tosa::RescaleOp>(op);
-        rescale &&
-        rescale.getRoundingMode() == tosa::RoundingMode::INEXACT_ROUND)
-      rescale.setRoundingMode(tosa::RoundingMode::SINGLE_ROUND);
+    prepareTosa(op);
     if (isa<tosa::TransposeConv2DOp>(op) &&
         succeeded(rewriteOnce(op, rewrites)))
       return success();
 
     OperationName name = op->getName();
+    DictionaryAttr attributes = op->getAttrDictionary();
     auto made = convertAlone(op, conversions, [](Operation *other) {
       return !isTosa(other) || isa<tosa::ConstShapeOp>(other);
     });
@@ -181,9 +175,9 @@ private:
              << " and these attributes; use static sizes, and types that "
                 "TOSA's "
                 "specification lists for it";
-    mendConvertedTosa(name, *made);
     llvm::copy_if(*made, std::back_inserter(broadcasts),
                   llvm::IsaPred<scf::IfOp>);
+    mendConvertedTosa(name, attributes, *made);
     return success();
   }
 

@@ -24,8 +24,13 @@ LogicalResult legalizeTosaIntegers(Operation *op);
 /// all. Returns whether it was.
 bool convertTosaDirectly(Operation *op);
 
-/// Mends the ops that upstream has `made` of an op with this `name`.
-void mendConvertedTosa(OperationName name, ArrayRef<Operation *> made);
+/// Changes what upstream would refuse or misread of `op` into what it takes.
+void prepareTosa(Operation *op);
+
+/// Mends the ops that upstream has `made` of an op with this `name` and these
+/// `attributes`.
+void mendConvertedTosa(OperationName name, DictionaryAttr attributes,
+                       ArrayRef<Operation *> made);
 
 /// Takes the branches that upstream has made to broadcast dynamic sizes, in
 /// their order, and removes each whose size is its target's in any case.

@@ -1,22 +1,15 @@
-//===- TosaRewrites.cpp - Where upstream's conversion will not do ---------===//
+//===- TosaRewrites.cpp - TOSA ops that are converted here ----------------===//
 
+#include "Graph/StageBuilder.h"
 #include "Rewriting.h"
 #include "Tosa.h"
-#include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "mlir/Dialect/Index/IR/IndexOps.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
-#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::tir;
-
-//===----------------------------------------------------------------------===//
-// Ops that are converted here
-//===----------------------------------------------------------------------===//
 
 /// The elements of a quantized constant have only its storage type.
 static void convertTosa(tosa::ConstOp op) {
@@ -92,6 +85,34 @@ static bool convertByteTable(tosa::TableOp op) {
   return true;
 }
 
+/// Takes a tile with several dynamic sizes, for which upstream's reshape would
+/// not verify.
+static bool convertDynamicTile(tosa::TileOp op) {
+  SmallVector<int64_t> counts;
+  auto type = cast<RankedTensorType>(op.getInput1().getType());
+  if (type.getNumDynamicDims() < 2 || failed(op.getConstantMultiples(counts)) ||
+      llvm::any_of(counts, [](int64_t count) { return count < 0; }))
+    return false;
+  Builder builder(op);
+  SmallVector<OpFoldResult> sizes;
+  SmallVector<AffineExpr> inner;
+  SmallVector<ReassociationIndices> pairs;
+  for (auto [count, size] :
+       llvm::zip_equal(counts, graph::getSizes(op, op.getInput1()))) {
+    auto first = static_cast<int64_t>(sizes.size());
+    sizes.append({builder.getIndexAttr(count), size});
+    inner.push_back(builder.getAffineDimExpr(first + 1));
+    pairs.push_back({first, first + 1});
+  }
+  graph::StageBuilder b(op, sizes);
+  AffineMap read = AffineMap::get(sizes.size(), 0, inner, b.getContext());
+  graph::Operand copies = b.map("tile", b.getMultiDimIdentityMap(sizes.size()),
+                                type.getElementType(), {{op.getInput1(), read}},
+                                [](ValueRange x) { return x[0]; });
+  replaceWithCast(op, tensor::CollapseShapeOp::create(b, copies.value, pairs));
+  return true;
+}
+
 static MemRefType getVariableBuffer(tosa::VariableOp variable) {
   RankedTensorType type = tosa::getVariableType(variable);
   return MemRefType::get(type.getShape(), type.getElementType());
@@ -157,53 +178,6 @@ bool tir::convertTosaDirectly(Operation *op) {
       })
       .Case<tosa::CastOp>(convertUnsignedCast)
       .Case<tosa::TableOp>(convertByteTable)
+      .Case<tosa::TileOp>(convertDynamicTile)
       .Default(false);
-}
-
-//===----------------------------------------------------------------------===//
-// Mending what upstream has made
-//===----------------------------------------------------------------------===//
-
-/// Upstream starts a maximum from the least finite float, which is then the
-/// wrong result for a row of minus infinity. A minimum likewise.
-static void startFromInfinity(arith::ConstantOp start) {
-  auto number = dyn_cast<FloatAttr>(start.getValue());
-  if (number && number.getValue().isLargest() &&
-      APFloat::semanticsHasInf(number.getValue().getSemantics()))
-    start.setValueAttr(FloatAttr::get(
-        number.getType(), APFloat::getInf(number.getValue().getSemantics(),
-                                          number.getValue().isNegative())));
-}
-
-/// Only `arith` has vector forms, and is known to the analyses.
-static void replaceIndexOp(Operation *op) {
-  IRRewriter rewriter(op);
-  auto replace = [&](StringRef name) {
-    rewriter.replaceOp(
-        op, rewriter.create(op->getLoc(), rewriter.getStringAttr(name),
-                            op->getOperands(), op->getResultTypes()));
-  };
-  if (auto constant = dyn_cast<index::ConstantOp>(op))
-    rewriter.replaceOpWithNewOp<arith::ConstantOp>(op, constant.getValueAttr());
-  else if (isa<index::AddOp>(op))
-    replace(arith::AddIOp::getOperationName());
-  else if (isa<index::MulOp>(op))
-    replace(arith::MulIOp::getOperationName());
-  else if (isa<index::DivUOp>(op))
-    replace(arith::DivUIOp::getOperationName());
-  else if (isa<index::RemUOp>(op))
-    replace(arith::RemUIOp::getOperationName());
-}
-
-void tir::mendConvertedTosa(OperationName name, ArrayRef<Operation *> made) {
-  StringRef own = name.stripDialect();
-  bool isExtremum = llvm::is_contained(
-      {"argmax", "max_pool2d", "reduce_max", "reduce_min"}, own);
-  for (Operation *op : made) {
-    if (isa<linalg::LinalgOp>(op) && !isa<linalg::FillOp>(op))
-      op->setAttr(kNameAttr, StringAttr::get(op->getContext(), own));
-    if (auto constant = dyn_cast<arith::ConstantOp>(op); constant && isExtremum)
-      startFromInfinity(constant);
-    op->walk(replaceIndexOp);
-  }
 }

@@ -90,7 +90,7 @@ func.func @weights(%x: !t) -> !t {
 !one = tensor<1xf32>
 func.func @transposed(%x: !t, %w: !w) -> !t {
   %zero = "tosa.const"() {values = dense<0.0> : !one} : () -> !one
-  // expected-error @+1 {{'tosa.transpose_conv2d': give its input static sizes}}
+  // expected-error @+1 {{'tosa.transpose_conv2d': only its batch may be dynamic}}
   %y = tosa.transpose_conv2d %x, %w, %zero, %zero, %zero {acc_type = f32,
       out_pad = array<i64: 0, 0, 0, 0>, stride = array<i64: 1, 1>} : (!t, !w, !one, !one, !one) -> !t
   return %y : !t
