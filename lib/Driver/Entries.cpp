@@ -55,7 +55,7 @@ static std::string explainUnpassable(Type type) {
     auto names = llvm::map_range(tir_runtime::kElementTypes,
                                  [](auto &row) { return StringRef(row.mlir); });
     return "the element types are index, " + llvm::join(names, ", ") +
-           "; pass one of those, and convert it inside the function";
+           "; pass one of those instead";
   }
   if (!buffer)
     return "pass a tensor with no encoding";

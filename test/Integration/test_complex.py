@@ -215,3 +215,12 @@ def test_a_message_cannot_show_one():
       return
     }"""
     assert "cannot show a complex number; show its two parts" in tool("tir-opt", stdin=text).stderr
+
+
+def test_tvmscript_has_none():
+    text = """func.func @main() {
+      %t = tir.alloc_buffer "t" : memref<4xcomplex<f32>>
+      return
+    }"""
+    done = tool("tir-translate", "--tir-to-tvmscript", stdin=text)
+    assert done.returncode == 1 and "holds complex numbers, which TVMScript lacks" in done.stderr

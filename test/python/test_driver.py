@@ -304,6 +304,21 @@ def test_tir_run(compiled):
     assert "time: min 8 ms" in done.stdout
 
 
+def test_complex_numbers_with_strides(tmp_path):
+    text = """!v = memref<3x5xcomplex<f32>, strided<[1, 4], offset: 2>>
+    func.func @main(%x: !v) {
+      linalg.mul ins(%x, %x : !v, !v) outs(%x : !v)
+      return
+    }"""
+    kernels = use_kernels(text, tmp_path)
+    command = [BIN / "tir-run", "-", "--target=cuda", "--check"]
+    environment = os.environ | {"STAND_IN_KERNELS": str(kernels)}
+    output = subprocess.check_output(command, input=text, text=True, env=environment)
+    assert "matches the plain loops (greatest difference 0)" in output
+    z = np.arange(6, dtype="complex64") * 1j
+    np.testing.assert_array_equal(tvm.nd.array(z, GPU).numpy(), z, strict=True)
+
+
 def test_no_gpu_and_no_driver(tmp_path):
     done = run_tool(STAND_IN_DEVICES="0")
     assert (done.returncode, "the NVIDIA driver finds no GPU" in done.stderr) == (1, True)

@@ -93,11 +93,9 @@ static SmallVector<Value> addArguments(ImplicitLocOpBuilder &b,
   return values;
 }
 
-static bool mayHaveNegativeStrides(Type type) {
+static bool isViewType(Type type) {
   auto buffer = dyn_cast<MemRefType>(type);
-  return buffer && !buffer.getLayout().isIdentity() &&
-         llvm::any_of(buffer.getStridesAndOffset().first,
-                      [](int64_t stride) { return stride < 0; });
+  return buffer && !buffer.getLayout().isIdentity();
 }
 
 static void addEntryPoint(func::FuncOp function, bool checksOverlaps) {
@@ -108,8 +106,8 @@ static void addEntryPoint(func::FuncOp function, bool checksOverlaps) {
       func::FuncOp::create(builder, getEntryPointName(function.getName()),
                            function.getFunctionType());
   entry->setAttr(kEntryPointMark, builder.getUnitAttr());
-  if (llvm::any_of(function.getArgumentTypes(), mayHaveNegativeStrides))
-    function->getParentOp()->setAttr(kNegativeStridesMark,
+  if (llvm::any_of(function.getArgumentTypes(), isViewType))
+    function->getParentOp()->setAttr(kStridedArgumentsMark,
                                      builder.getUnitAttr());
   SmallVector<Value> arguments = addArguments(builder, entry);
   auto call = func::CallOp::create(builder, function, arguments);

@@ -8,8 +8,8 @@
 namespace mlir::tir {
 
 inline constexpr llvm::StringLiteral kEntryPointMark = "tir.entry_point";
-inline constexpr llvm::StringLiteral kNegativeStridesMark =
-    "tir.negative_strides";
+inline constexpr llvm::StringLiteral kStridedArgumentsMark =
+    "tir.strided_arguments";
 inline constexpr llvm::StringLiteral kNoAliasMark = "tir.noalias";
 inline constexpr llvm::StringLiteral kRelayMark = "tir.relay";
 

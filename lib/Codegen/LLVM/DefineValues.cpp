@@ -111,7 +111,7 @@ struct DefineValues : tir::impl::DefineValuesPassBase<DefineValues> {
   void runOnOperation() override {
     getOperation().walk(
         [](LLVM::LLVMFuncOp function) { function.walk(defineValue); });
-    if (getOperation()->removeAttr(kNegativeStridesMark))
+    if (getOperation()->removeAttr(kStridedArgumentsMark))
       getOperation().walk(allowNegativeTerms);
   }
 };

@@ -310,6 +310,8 @@ void FunctionPrinter::printStatement(Operation *op) {
   if (isa<AssumeOp>(op))
     return line("T.assume(" + expressions.print(op->getOperand(0)).code + ")");
   if (auto alloc = dyn_cast<AllocBufferOp>(op)) {
+    if (isa<ComplexType>(alloc.getType().getElementType()))
+      expressions.refuse(op, "holds complex numbers, which TVMScript lacks");
     std::string arguments = printShape(alloc, /*needsDtype=*/false);
     if (alloc.getScope() != Scope::Global)
       arguments += ", scope=" + quote(stringifyScope(alloc.getScope()));

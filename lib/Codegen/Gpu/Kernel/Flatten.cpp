@@ -81,12 +81,11 @@ static Layout getStridedLayout(const Kernel &kernel,
   return layout;
 }
 
-/// Whether a stride of `type` may lead to an address before the buffer's base.
-static bool mayStepBack(const Kernel &kernel, MemRefType type) {
+/// Whether a view may come from a caller. Its elements may then lie before its
+/// base, and that base outside any buffer.
+static bool hasCallersViews(const Kernel &kernel) {
   auto module = kernel.getOutermost()->getParentOfType<ModuleOp>();
-  return module && module->hasAttr(kNegativeStridesMark) &&
-         llvm::any_of(type.getStridesAndOffset().first,
-                      [](int64_t stride) { return stride < 0; });
+  return module && module->hasAttr(kStridedArgumentsMark);
 }
 
 /// Makes `layout` count from the lowest element, and returns where that is.
@@ -188,7 +187,7 @@ static void flattenArgument(const Kernel &kernel, Value buffer,
     auto parts = memref::ExtractStridedMetadataOp::create(b, buffer);
     base = parts.getBaseBuffer();
     layout = getStridedLayout(kernel, parts);
-    if (mayStepBack(kernel, type))
+    if (hasCallersViews(kernel))
       start = startAtLowest(kernel, parts.getSizes(), layout);
   }
   MemRefType flatType = getFlatType(buffer, layout.size);

@@ -129,8 +129,8 @@ static constexpr AttributeDeclaration kDeclarations[] = {
     {"tir.noalias", kNumbers, "function", kPass,
      "The places among the LLVM arguments of the pointers that do not overlap. "
      "Upstream drops `llvm.noalias` from a memref."},
-    {"tir.negative_strides", kUnit, "module", kPass,
-     "An entry point takes strides that may be negative."},
+    {"tir.strided_arguments", kUnit, "module", kPass,
+     "An entry point takes a view, whose strides may be negative."},
     {"tir.workspace_bytes", kCount, "module", kPass,
      "Only release 0.1.0 wrote it: the size of a workspace."},
     {"tir.profiled", kStringTriples, "module", kPass,
