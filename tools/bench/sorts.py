@@ -178,7 +178,7 @@ def race(case: Case, rounds: int, pause: float) -> list[str]:
     ours = tir_mlir.build(tir_mlir.IRModule.from_mlir(case.program)).entry_func
     compile_s = time.perf_counter() - start
     jitted, on_device = jax.jit(functools.partial(case.peers[0], jax)), jax.device_put(case.inputs)
-    calls = [
+    calls: list[Callable[[], Any]] = [
         functools.partial(ours, *case.inputs),
         lambda: jax.block_until_ready(jitted(*on_device)),
         functools.partial(case.peers[1], torch, *map(torch.from_numpy, case.inputs)),
