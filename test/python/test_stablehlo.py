@@ -173,6 +173,13 @@ def test_programs(name, target):
     assert_same(compile_(lowered.as_text(), target)(*arguments), lowered.compile()(*arguments))
 
 
+def test_wide_types():
+    with jax.enable_x64():
+        function = jax.jit(lambda x, at: (x[at].cumsum(), lax.dynamic_slice(x, (at[0],), (2,))))
+        arguments = np.arange(5.0), np.array([2**64 - 1, 1], np.uint64)
+        assert_same(compile_(function.lower(*arguments))(*arguments), function(*arguments))
+
+
 def export(function, *shapes, constraints=()):
     scope = jax.export.SymbolicScope(constraints)
     shapes = [jax.export.symbolic_shape(shape, scope=scope) for shape in shapes]
@@ -220,6 +227,18 @@ def test_a_symbolic_stride_is_refused():
 
     with pytest.raises(DiagnosticError, match="a stride or a dilation is symbolic"):
         IRModule.from_stablehlo(export(shrink, "n + 1"))
+
+
+def test_another_generator_is_refused_at_symbolic_sizes():
+    exported = export(lambda x: random.bits(random.key(0, impl="rbg"), x.shape), "n")
+    with pytest.raises(DiagnosticError, match="JAX's default generator"):
+        IRModule.from_stablehlo(exported)
+
+
+def test_an_approximate_top_k_in_another_order_is_refused():
+    text = lower(lambda x: lax.approx_max_k(x, 2)).as_text()
+    with pytest.raises(DiagnosticError, match="it is not what `approx_max_k`"):
+        IRModule.from_stablehlo(text.replace("compare GT", "compare GE"))
 
 
 def test_each_form_is_read(tmp_path):

@@ -64,6 +64,7 @@ _CONVERTERS: dict[str, Callable[[Op, Sizes], Sequence[Value] | None]] = {
     "stablehlo.dynamic_iota": movement.convert_iota,
     "stablehlo.dynamic_pad": movement.convert_pad,
     "stablehlo.dynamic_reshape": movement.convert_reshape,
+    "stablehlo.dynamic_slice": indexing.convert_slice,
     "stablehlo.dynamic_update_slice": indexing.convert_update_slice,
     "stablehlo.gather": indexing.convert_gather,
     "stablehlo.get_dimension_size": movement.convert_size,

@@ -1,4 +1,4 @@
-"""Gather and scatter. A gather moves a slice that sticks out inside, and a scatter drops it."""
+"""Subscripts that are data. A slice that sticks out is moved inside, but a scatter drops it."""
 
 from __future__ import annotations
 
@@ -34,15 +34,25 @@ def _clamp(start: Value, unsigned: bool, limit: Size) -> Size:
     return apply("arith.minsi", apply("arith.maxsi", index, 0), limit)
 
 
-def convert_update_slice(op: Op, sizes: Sizes) -> list[Value]:
-    """jaxlib's pass takes no dynamic size."""
-    operand, update, *starts = op.operands
-    whole, part = sizes.get_shape(operand), sizes.get_shape(update)
-    offsets = [
+def _place(starts: Sequence[Value], whole: Sequence[Size], part: Sequence[Size]) -> list[Size]:
+    return [
         0 if size == length else _clamp(b.extract(start), b.is_unsigned(start), size - length)
         for start, size, length in zip(starts, whole, part, strict=True)
     ]
-    return [stages.insert(b.signless(update), b.signless(operand), offsets, [1] * len(whole))]
+
+
+def convert_slice(op: Op, sizes: Sizes) -> list[Value]:
+    """jaxlib's pass would take a large `ui64` for a negative start."""
+    operand, *starts = op.operands
+    part = b.get_integers(op, "slice_sizes")
+    return [stages.cut(b.signless(operand), _place(starts, sizes.get_shape(operand), part), part)]
+
+
+def convert_update_slice(op: Op, sizes: Sizes) -> list[Value]:
+    """jaxlib's pass takes no dynamic size."""
+    operand, update, *starts = op.operands
+    offsets = _place(starts, sizes.get_shape(operand), sizes.get_shape(update))
+    return [stages.insert(b.signless(update), b.signless(operand), offsets, [1] * len(offsets))]
 
 
 def convert_gather(op: Op, sizes: Sizes) -> list[Value]:

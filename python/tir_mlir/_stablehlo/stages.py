@@ -87,19 +87,35 @@ def read(tensor: Value, at: Sequence[Size]) -> Value:
     return b.extract(tensor, [*map(to_value, at)])
 
 
-def insert(part: Value, whole: Value, offsets: Sequence[Size], strides: list[int]) -> Value:
+def _slice(
+    name: str,
+    tensors: Sequence[Value],
+    type: ir.Type,
+    offsets: Sequence[Size],
+    shape: Sequence[Size],
+    strides: list[int],
+) -> Value:
     static_offsets, dynamic_offsets = split_sizes(offsets)
-    static_sizes, dynamic_sizes = split_sizes(measure(part))
+    static_sizes, dynamic_sizes = split_sizes(shape)
     result: Value = b.create(
-        "tensor.insert_slice",
-        [part, whole, dynamic_offsets, dynamic_sizes, []],
-        [whole.type],
+        name,
+        [*tensors, dynamic_offsets, dynamic_sizes, []],
+        [type],
         segmented=True,
         static_offsets=static_offsets,
         static_sizes=static_sizes,
         static_strides=strides,
     ).result
     return result
+
+
+def cut(whole: Value, offsets: Sequence[Size], shape: Sequence[Size]) -> Value:
+    type = b.tensor_type(shape, whole.type.element_type)
+    return _slice("tensor.extract_slice", [whole], type, offsets, shape, [1] * len(shape))
+
+
+def insert(part: Value, whole: Value, offsets: Sequence[Size], strides: list[int]) -> Value:
+    return _slice("tensor.insert_slice", [part, whole], whole.type, offsets, measure(part), strides)
 
 
 def reverse(tensor: Value, dims: Sequence[int]) -> Value:
