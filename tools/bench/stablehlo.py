@@ -44,11 +44,11 @@ def race(jax: Any, name: str, program: Any, rounds: int, folder: Path | None) ->
     """The seconds of our call and of JAX's, and then of each compile."""
     function, arguments = jax.jit(program.function), program.arguments
     lowered, arrays = function.lower(*arguments), jax.device_put(arguments)
-    text, began = lowered.as_text(), time.perf_counter()
+    text, began = lowered.as_text(), time.process_time()
     module = tir_mlir.IRModule.from_stablehlo(text)
-    ours, between = tir_mlir.build(module), time.perf_counter()
+    ours, between = tir_mlir.build(module), time.process_time()
     lowered.compile()
-    compiles = [between - began, time.perf_counter() - between]
+    compiles = [between - began, time.process_time() - between]
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / f"{name.split()[0]}.mlir").write_text(module.mlir())
