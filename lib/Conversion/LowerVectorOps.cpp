@@ -2,6 +2,8 @@
 
 #include "tir/Conversion/Passes.h"
 
+#include "tir/Target/Cpu.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -17,6 +19,7 @@ namespace mlir::tir {
 } // namespace mlir::tir
 
 using namespace mlir;
+using namespace mlir::tir;
 using namespace mlir::vector;
 
 /// Lowering unrolls all dimensions of a vector but the last, and LLVM takes
@@ -63,6 +66,20 @@ static WalkResult checkSize(Operation *op) {
   return WalkResult::advance();
 }
 
+/// LLVM stops the process at one, where the CPU has none.
+static WalkResult checkIsFixed(Operation *op) {
+  for (Type result : op->getResultTypes())
+    if (auto type = dyn_cast<VectorType>(result);
+        type && type.isScalable() && !isa<UnknownLoc>(op->getLoc())) {
+      FailureOr<Cpu> cpu = Cpu::of(op);
+      if (succeeded(cpu) && !StringRef(cpu->features).contains("+sve"))
+        return emitError(op->getLoc()) << type
+                                       << " is scalable, which needs a CPU "
+                                          "with SVE; give it a fixed size";
+    }
+  return WalkResult::advance();
+}
+
 static void addUnmasking(RewritePatternSet &patterns) {
   populateVectorMaskLoweringPatternsForSideEffectingOps(patterns);
 }
@@ -102,6 +119,8 @@ static LogicalResult lowerVectorOps(func::FuncOp function) {
                ? WalkResult::interrupt()
                : WalkResult::advance();
   };
+  if (function.walk(checkIsFixed).wasInterrupted())
+    return failure();
   bool hasHighOps = function.walk(isHigh).wasInterrupted();
   if (hasHighOps) {
     rewriteVectorOps(function, addUnmasking);

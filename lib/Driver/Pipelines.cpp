@@ -26,6 +26,15 @@ ToNVVMOptions::ToNVVMOptions() {
     target.getParser().removeLiteralOption(name);
 }
 
+namespace {
+struct CpuOptions : CompileOptions {
+  CpuOptions() {
+    for (StringRef name : {"cuda", "cuda-emu"})
+      target.getParser().removeLiteralOption(name);
+  }
+};
+} // namespace
+
 /// Adds the passes that `build` does, for the chosen functions of our own.
 template <typename Options>
 static void addOnOwnCode(OpPassManager &pm, const Options &options,
@@ -301,6 +310,7 @@ static void addPlainGpuPasses(OpPassManager &pm,
   pm.addPass(createConvertLinalgToLoopsPass());
   addChecks(pm, options, options.sanitize);
   pm.addPass(createConvertToGPUPass({/*forUpstream=*/true}));
+  pm.addPass(createExpandComplexPass());
   pm.addPass(createInsertGpuMemoryPass());
   pm.addPass(createSaturateCastsPass());
   pm.addPass(createForallToParallelLoopPass());
@@ -376,7 +386,7 @@ void tir::registerPipelines() {
   PassPipelineRegistration<CompileOptions>(
       "tir-to-llvm-pipeline", "Schedule tir, and lower it to the LLVM dialect",
       buildToLLVMPipeline);
-  PassPipelineRegistration<CompileOptions>(
+  PassPipelineRegistration<CpuOptions>(
       "tir-to-scf-pipeline",
       "Schedule tir for a CPU, and lower it to upstream's loops and vectors",
       buildToSCFPipeline);

@@ -68,6 +68,15 @@ static bool hasLinalg(ModuleOp module) {
   return module.walk(look).wasInterrupted();
 }
 
+/// Upstream makes an outlined loop a public function, which would be an entry.
+static void hideNewFunctions(ModuleOp module, const DenseSet<StringAttr> &old) {
+  module.walk([&](func::FuncOp function) {
+    if (!old.contains(function.getSymNameAttr()) &&
+        !function.symbolKnownUseEmpty(function->getParentOp()))
+      function.setPrivate();
+  });
+}
+
 namespace {
 /// A primitive takes its whole function away from the rules. This gives them
 /// back the nests that the script has not touched.
@@ -138,12 +147,16 @@ LogicalResult tir::runScripts(ModuleOp module, Schedule &steps,
   }
 
   std::optional<ScriptReport> report(module);
+  DenseSet<StringAttr> functions;
+  module.walk(
+      [&](func::FuncOp each) { functions.insert(each.getSymNameAttr()); });
   UntouchedNests untouched;
   bool hasAsked = false;
   auto importOnce = [&]() -> LogicalResult {
     if (std::exchange(hasAsked, true))
       return success();
     if (hasLinalg(module)) {
+      hideNewFunctions(module, functions);
       if (failed(verify(module)) || failed(import(names)))
         return failure();
       report.emplace(module);
@@ -154,6 +167,8 @@ LogicalResult tir::runScripts(ModuleOp module, Schedule &steps,
   for (OwningOpRef<ModuleOp> &script : scripts)
     if (failed(applyScript(*script, module, steps, importOnce)))
       return failure();
+  if (!hasAsked)
+    hideNewFunctions(module, functions);
   // After that step, what is still plain loops is what fusion could not take.
   if (llvm::none_of(steps.getTrace().steps, [](const Trace::Step &step) {
         return step.primitive == "fuse_kernels";

@@ -36,6 +36,7 @@ module attributes {transform.with_named_sequence} {
 // too. A nest that the script does not touch is left to the rules.
 // CHECK-LABEL: func private @mixed_exp(
 // CHECK-LABEL: func @mixed(
+// CHECK-SAME: attributes {found
 // CHECK: scf.for
 // CHECK: tir.for %d0 in 16
 // CHECK-NEXT: tir.for %d2 in 64
@@ -58,7 +59,9 @@ module attributes {transform.with_named_sequence} {
   }
   transform.named_sequence @__transform_main(%root: !h) {
     %matmul = transform.structured.match ops{["linalg.matmul"]} in %root : (!h) -> !h
+    %function = transform.structured.match ops{["func.func"]} in %root : (!h) -> !h
     transform.include @steps failures(propagate) (%matmul) : (!h) -> ()
+    transform.annotate %function "found" : !h
     transform.yield
   }
 }

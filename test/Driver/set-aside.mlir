@@ -82,6 +82,38 @@ func.func private @helper(%a: !t) -> !t {
   return %r : !t
 }
 
+// A result that may keep a tensor gets a copy, which nothing updates.
+// CHECK-LABEL: func @future(
+// CHECK: tir.block "exp"
+// CHECK: %[[COPY:.*]] = memref.alloc
+// CHECK: tir.block "copy"
+// CHECK: %[[KEPT:.*]] = bufferization.to_tensor %[[COPY]]
+// CHECK-NEXT: "acme.start"(%[[KEPT]])
+// CHECK-NOT: memref.store %{{.*}}, %[[COPY]]
+// CHECK: "acme.await"
+func.func @future(%a: !t, %x: f32, %i: index) -> !t {
+  %exp = linalg.exp ins(%a : !t) outs(%a : !t) -> !t
+  %future = "acme.start"(%exp) : (!t) -> !acme.future
+  %changed = tensor.insert %x into %exp[%i] : !t
+  "acme.await"(%future) : (!acme.future) -> ()
+  return %changed : !t
+}
+
+// No copy would last long enough here.
+// CHECK-LABEL: func @returns_future(%{{.*}}: tensor<?xf32>)
+func.func @returns_future(%a: !t) -> !acme.future {
+  %exp = linalg.exp ins(%a : !t) outs(%a : !t) -> !t
+  %future = "acme.start"(%exp) {then = @named} : (!t) -> !acme.future
+  return %future : !acme.future
+}
+
+// That op would not follow a change of this signature.
+// CHECK-LABEL: func @named(%{{.*}}: tensor<?xf32>)
+func.func @named(%a: !t) -> !t {
+  %r = linalg.exp ins(%a : !t) outs(%a : !t) -> !t
+  return %r : !t
+}
+
 // No buffer can hold this type.
 // CHECK-LABEL: func @sparse(
 // CHECK-NEXT: linalg.add

@@ -1,9 +1,14 @@
+# RUN: %pytest %s
 """Foreign ops and nested modules in the tools; and chosen functions, finished by stock MLIR."""
+
+import resource
 
 import numpy as np
 import pytest
 import stock
 from harness import Failed, integers, run, tool
+
+import tir_mlir
 
 TWO = """!t = tensor<37xf32>
 func.func @theirs(%a: !t) -> !t {
@@ -62,6 +67,59 @@ def test_a_foreign_op_that_gives_back_its_operand():
     imported = tool("tir-opt", *flags, stdin=text).stdout
     (result,) = run(imported.replace('"acme.same"', '"tensor.cast"'), [X])
     np.testing.assert_array_equal(result, [2 * X[0] - 1] + [0] * 36)
+
+
+BRANCH = """%exp = linalg.exp ins(%a : !t) outs(%a : !t) -> !t
+  %r = scf.if %flag -> !t {
+    %same = "acme.same"(%exp) : (!t) -> !t
+    scf.yield %same : !t
+  } else {
+    %twice = linalg.add ins(%a, %a : !t, !t) outs(%a : !t) -> !t
+    scf.yield %twice : !t
+  }"""
+RETURN = """%exp = linalg.exp ins(%a : !t) outs(%a : !t) -> !t
+  %r = "acme.same"(%exp) : (!t) -> !t"""
+CALL = """%same = "acme.same"(%a) : (!t) -> !t
+  %twice = call @twice(%same) : (!t) -> !t
+  %r = arith.negf %twice : !t"""
+
+
+@pytest.mark.parametrize("body", [BRANCH, CALL, RETURN], ids=["branch", "call", "return"])
+def test_a_second_import_frees_all(body):
+    text = f"""!t = tensor<65536xf32>
+    func.func private @twice(%a: !t) -> !t {{
+      %r = linalg.add ins(%a, %a : !t, !t) outs(%a : !t) -> !t
+      return %r : !t
+    }}
+    func.func @main(%a: !t, %flag: i1) -> !t {{ {body}
+      return %r : !t
+    }}"""
+    flags = ["--allow-unregistered-dialect", "--tir-prepare-pipeline"]
+    imported = tool("tir-opt", *flags, stdin=text).stdout.replace('"acme.same"', '"math.absf"')
+    main = tir_mlir.build(tir_mlir.IRModule.from_mlir(imported))["main"]
+    x = np.ones(65536, np.float32)
+    np.testing.assert_allclose(main(x, True), -2 if body == CALL else np.e, rtol=1e-6)
+    peaks = []
+    for _ in range(2):
+        for call in range(1000):
+            main(x, bool(call % 2))
+        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    assert peaks[1] - peaks[0] < 32 << 10  # KiB, where a leak would be 128 MiB or more
+
+
+def test_vectors_and_memory_that_the_cpu_lacks():
+    scalable = """func.func @main(%a: memref<8xf32>, %x: f32, %i: index) {
+      %all = vector.broadcast %x : f32 to vector<[4]xf32>
+      vector.store %all, %a[%i] : memref<8xf32>, vector<[4]xf32>
+      return
+    }"""
+    done = tool("tir-opt", "--tir-to-llvm-pipeline=cpu=haswell", stdin=scalable)
+    assert "2:14: error: 'vector<[4]xf32>' is scalable, which needs a CPU with SVE" in done.stderr
+    shared = (
+        "func.func @main() {\n%a = memref.alloc() : memref<8xf32, #gpu.address_space<workgroup>>"
+    )
+    with pytest.raises(Failed, match=r"2:6: error: 'memref\.alloc' needs a GPU"):
+        run(shared + "\nreturn }", outputs=0)
 
 
 def test_stock_mlir_finishes_the_chosen_functions():

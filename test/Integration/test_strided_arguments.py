@@ -180,6 +180,34 @@ def test_a_caller_that_repeats_elements_keeps_its_order():
     assert total[0] == room().sum()
 
 
+@pytest.mark.parametrize(
+    ("given", "view", "dense"),
+    [
+        ("2x2", "memref.cast %x : GIVEN to VIEW", "memref<2x2xf32>"),
+        ("?x?", "memref.cast %x : GIVEN to VIEW", "memref<?x?xf32>"),
+        (
+            "2x2",
+            "memref.collapse_shape %x [[0, 1]] : GIVEN into VIEW",
+            "memref<4xf32, strided<[?], offset: ?>>",
+        ),
+    ],
+)
+def test_a_view_that_claims_a_layout(given, view, dense):
+    source = f"memref<{given}xf32, strided<[?, ?], offset: ?>>"
+    fill = build(f"""func.func @main(%x: {source}) {{
+      %view = {view.replace("GIVEN", source).replace("VIEW", dense)}
+      %one = arith.constant 1.0 : f32
+      linalg.fill ins(%one : f32) outs(%view : {dense})
+      return
+    }}""")
+    memory = np.zeros((4, 4), np.float32)
+    for wrong in (memory[1:3, :2], memory[1].reshape(2, 2).T, memory[1].reshape(2, 2)[::-1]):
+        with pytest.raises(tir_mlir.error.CheckError, match=r"stride|follow each other"):
+            fill(wrong)
+    fill(memory[1].reshape(2, 2))
+    assert memory.sum() == memory[1].sum() == 4
+
+
 def test_impossible_strides(tmp_path):
     library = Library(tmp_path, twice(ANY, ANY))
     with pytest.raises(Failed, match=re.escape("has the impossible strides [4611686018427387904")):

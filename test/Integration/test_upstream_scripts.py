@@ -1,3 +1,4 @@
+# RUN: %pytest %s
 """Scripts in upstream's style give through tir-run what they give through stock MLIR."""
 
 import subprocess
@@ -56,6 +57,11 @@ def test_a_whole_op_as_vectors():
         np.testing.assert_array_equal(actual, np.maximum(a @ b + bias, 0))
     with pytest.raises(Failed, match=r"vector<\S+>' is over the limit of 32768 elements; tile"):
         run(dense(512, 512, 512) + as_script(VECTORIZE_ALL))
+
+
+def test_an_outlined_loop_is_no_entry():
+    text = PROGRAMS["odd"][0] + as_script(SCRIPTS["outline"][1])
+    assert "func private @tiles(" in tool("tir-opt", "--tir-prepare-pipeline", stdin=text).stdout
 
 
 def test_a_file_that_can_be_read_only_once(tmp_path):

@@ -142,6 +142,28 @@ private:
 
 } // namespace
 
+static LogicalResult refuseUnlowered(Operation *op) {
+  Operation *place = op;
+  while (isa<UnknownLoc>(place->getLoc()) && place->getParentOp())
+    place = place->getParentOp();
+  InFlightDiagnostic error = emitError(place->getLoc())
+                             << "'" << op->getName()
+                             << "' cannot be lowered to LLVM";
+  SmallVector<Type> types(op->getResultTypes());
+  llvm::append_range(types, op->getOperandTypes());
+  auto function = dyn_cast<FunctionOpInterface>(op);
+  const Type *odd = llvm::find_if(types, [](Type type) {
+    return !LLVM::isCompatibleType(type) &&
+           !isa<IndexType, BaseMemRefType>(type);
+  });
+  if (function || odd != types.end())
+    error << " with the type "
+          << (function ? function.getFunctionType() : *odd);
+  return error
+         << "; lower it first, or stop at --tir-to-scf-pipeline and go on "
+            "with your own passes";
+}
+
 /// Refuses the first op that has no translation to LLVM IR. A foreign one, and
 /// the casts around it, are for its own compiler to lower.
 static LogicalResult checkLowered(ModuleOp module) {
@@ -169,12 +191,7 @@ static LogicalResult checkLowered(ModuleOp module) {
   Operation *left = other || hasForeignOps ? other : cast;
   if (!left)
     return success();
-  InFlightDiagnostic error = emitError(left->getLoc())
-                             << "'" << left->getName()
-                             << "' cannot be lowered to LLVM";
-  if (auto function = dyn_cast<FunctionOpInterface>(left))
-    error << " with the type " << function.getFunctionType();
-  return error;
+  return refuseUnlowered(left);
 }
 
 /// Upstream returns the descriptor of an unranked memref in memory from

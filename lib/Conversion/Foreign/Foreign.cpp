@@ -63,24 +63,43 @@ Type tir::findForeignTensor(Operation *op) {
   return found == types.end() ? Type() : *found;
 }
 
+bool tir::mayHoldTensors(Type type) {
+  return !type.isIntOrIndexOrFloat() && !isa<ShapedType, ComplexType>(type);
+}
+
+/// Whether a stand-in could not take the place of the foreign `op`.
+static bool isIrreplaceable(Operation *op) {
+  auto isOfShapes = [](Type type) {
+    return type.getDialect().getNamespace() == "shape";
+  };
+  return op == &op->getBlock()->back() ||
+         llvm::any_of(op->getResultTypes(), isForeignTensor) ||
+         llvm::any_of(op->getResultTypes(), isOfShapes) ||
+         llvm::any_of(op->getOperandTypes(), isOfShapes);
+}
+
 bool tir::isLeftAlone(func::FuncOp function) {
   bool hasForeignOp = false, hasWork = false;
+  // A buffer is freed with its block, which such a holder must not outlive.
+  bool makesHolder = false, passesHolder = false;
   auto look = [&](Operation *op) {
     if (!isForeign(op)) {
       hasWork |= llvm::is_contained(kScheduledDialects,
                                     op->getName().getDialectNamespace());
+      passesHolder |= op->hasTrait<OpTrait::IsTerminator>() &&
+                      llvm::any_of(op->getOperandTypes(), mayHoldTensors);
       return findForeignTensor(op) ? WalkResult::interrupt()
                                    : WalkResult::advance();
     }
     hasForeignOp = true;
-    // Nothing could stand in for a foreign branch or return.
-    return op == &op->getBlock()->back() ||
-                   llvm::any_of(op->getResultTypes(), isForeignTensor)
-               ? WalkResult::interrupt()
-               : WalkResult::skip();
+    makesHolder |=
+        llvm::any_of(op->getResultTypes(), mayHoldTensors) &&
+        (op->getNumRegions() != 0 ||
+         llvm::any_of(op->getOperandTypes(), llvm::IsaPred<TensorType>));
+    return isIrreplaceable(op) ? WalkResult::interrupt() : WalkResult::skip();
   };
   return function.walk<WalkOrder::PreOrder>(look).wasInterrupted() ||
-         (hasForeignOp && !hasWork);
+         (hasForeignOp && !hasWork) || (makesHolder && passesHolder);
 }
 
 SmallVector<ModuleOp> tir::getNestedModules(ModuleOp module) {

@@ -8,12 +8,18 @@
 
 namespace mlir::tir {
 
+inline constexpr StringLiteral kOwnedAttr = "tir.owned";
+
 /// Whether no pass of the pipelines knows what to make of `op`.
 bool isForeign(Operation *op);
 
 /// The first type of `op`, or of its signature or its regions' arguments, that
 /// is a tensor which no plain buffer can hold; or null.
 Type findForeignTensor(Operation *op);
+
+/// Whether a value of `type` may keep a tensor in it, as a list or a future
+/// does.
+bool mayHoldTensors(Type type);
 
 /// Whether the pipelines leave all of `function` alone. They do if they could
 /// not bufferize it, or if it has a foreign op and nothing to schedule.

@@ -31,17 +31,41 @@ static bool isOfScript(Operation *op) {
          op->getName().getDialectNamespace() == "transform";
 }
 
+/// The functions whose signatures must stay, since they are used in another way
+/// than by a call that could convert its values.
+static DenseSet<StringAttr> findPinnedFunctions(ModuleOp module) {
+  DenseSet<StringAttr> names;
+  module.walk([&](Operation *op) {
+    if (isa<func::ConstantOp>(op) || isForeign(op))
+      op->getAttrDictionary().walk(
+          [&](SymbolRefAttr name) { names.insert(name.getRootReference()); });
+  });
+  return names;
+}
+
+static bool hasTensorsInSignature(func::FuncOp function) {
+  return llvm::any_of(llvm::concat<const Type>(function.getArgumentTypes(),
+                                               function.getResultTypes()),
+                      llvm::IsaPred<TensorType>);
+}
+
 /// The ops directly in `module` that passes must not see.
 static SetVector<Operation *> findOthers(ModuleOp module,
                                          ArrayRef<std::string> chosen) {
   SetVector<Operation *> others(llvm::from_range, getNestedModules(module));
   SmallVector<Operation *> own;
+  DenseSet<StringAttr> pinned = findPinnedFunctions(module);
+  auto isOther = [&](func::FuncOp function) {
+    return isLeftAlone(function) ||
+           (pinned.contains(function.getSymNameAttr()) &&
+            hasTensorsInSignature(function)) ||
+           (!chosen.empty() && hasBody(function) && function.isPublic());
+  };
   for (Operation &op : *module.getBody()) {
     auto function = dyn_cast<func::FuncOp>(op);
     if (function && llvm::is_contained(chosen, function.getName()))
       own.push_back(&op);
-    else if (isForeign(&op) || (function && isLeftAlone(function)) ||
-             (!chosen.empty() && hasBody(&op) && function.isPublic()))
+    else if (function ? isOther(function) : isForeign(&op))
       others.insert(&op);
   }
   if (others.empty() && chosen.empty())
@@ -94,6 +118,14 @@ static bool comesFrom(Operation *op, IsOther isOther) {
                           ? op->getOperand(0).getDefiningOp()
                           : nullptr;
   return source && (isOther(source) || comesFrom(source, isOther));
+}
+
+static void markOwnedResults(func::FuncOp function, FunctionType old) {
+  for (auto [position, type] : llvm::enumerate(function.getResultTypes()))
+    if (position < old.getNumResults() && isa<BaseMemRefType>(type) &&
+        isa<TensorType>(old.getResult(position)))
+      function.setResultAttr(position, kOwnedAttr,
+                             UnitAttr::get(function.getContext()));
 }
 
 /// Gives `call` the types of its callee.
@@ -170,8 +202,12 @@ public:
       places.push_back(following);
       op.moveBefore(&held, held.begin());
     }
-    for (auto function : module.getOps<func::FuncOp>())
+    for (auto function : module.getOps<func::FuncOp>()) {
       replaceForeignOps(function);
+      if (!function.isExternal())
+        types.emplace_back(function.getSymNameAttr(),
+                           function.getFunctionType());
+    }
     // So that no pass takes the users that it sees for all there are.
     for (auto function : module.getOps<func::FuncOp>()) {
       if (function.isExternal() || !function.isPrivate() ||
@@ -190,6 +226,9 @@ public:
       if (Operation *function = symbols.lookup(name))
         SymbolTable::setSymbolVisibility(function,
                                          SymbolTable::Visibility::Private);
+    for (auto [name, old] : types)
+      if (auto function = symbols.lookup<func::FuncOp>(name))
+        markOwnedResults(function, old);
     for (StringAttr name : names)
       if (failed(makeRoom(symbols, name)))
         return failure();
@@ -272,6 +311,8 @@ private:
   /// The symbols that absent ops use, and the private functions among those.
   DenseSet<StringAttr> used;
   SmallVector<StringAttr> exposed;
+  /// The functions that stay, as they were.
+  SmallVector<std::pair<StringAttr, FunctionType>> types;
   StandIns standIns;
   bool hasStandIns = false;
 };

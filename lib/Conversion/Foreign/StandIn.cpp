@@ -2,10 +2,15 @@
 
 #include "StandIn.h"
 
+#include "Foreign.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Bufferization/IR/BufferDeallocationOpInterface.h"
 #include "mlir/Dialect/Bufferization/IR/BufferizableOpInterface.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -79,6 +84,16 @@ struct StandInModel
         cast<TensorType>(value.getType())));
   }
 
+  static FailureOr<Value> copy(OpBuilder &builder, Location loc, Value buffer,
+                               const BufferizationOptions &options) {
+    Value own = memref::AllocOp::create(
+        builder, loc, memref::getMixedSizes(builder, loc, buffer),
+        getElementTypeOrSelf(buffer));
+    if (failed(options.createMemCpy(builder, loc, buffer, own)))
+      return failure();
+    return own;
+  }
+
   static LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
                                  const BufferizationOptions &options,
                                  BufferizationState &state) {
@@ -87,6 +102,13 @@ struct StandInModel
       if (!isa<TensorType>(operand.getType()))
         continue;
       FailureOr<Value> buffer = getBuffer(rewriter, operand, options, state);
+      if (failed(buffer))
+        return failure();
+      // No analysis sees how long such a result keeps the tensor.
+      if (llvm::any_of(op->getResultTypes(), mayHoldTensors) &&
+          isa<MemRefType>(buffer->getType()) &&
+          !buffer->getDefiningOp<StandInOp>())
+        buffer = copy(rewriter, op->getLoc(), *buffer, options);
       if (failed(buffer))
         return failure();
       operand = *buffer;
@@ -104,13 +126,28 @@ struct StandInModel
   }
 };
 
+/// Upstream would take a result to be owned if the operands are.
+struct StandInOwnership
+    : BufferDeallocationOpInterface::ExternalModel<StandInOwnership,
+                                                   StandInOp> {
+  static FailureOr<Operation *> process(Operation *op, DeallocationState &state,
+                                        const DeallocationOptions &) {
+    OpBuilder builder(op);
+    for (Value result : op->getResults())
+      if (isa<BaseMemRefType>(result.getType()))
+        state.updateOwnership(result, Value(arith::ConstantIntOp::create(
+                                          builder, op->getLoc(), 0, 1)));
+    return op;
+  }
+};
+
 struct StandInDialect : Dialect {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(StandInDialect)
 
   explicit StandInDialect(MLIRContext *context)
       : Dialect(getDialectNamespace(), context, TypeID::get<StandInDialect>()) {
     addOperations<StandInOp>();
-    StandInOp::attachInterface<StandInModel>(*context);
+    StandInOp::attachInterface<StandInModel, StandInOwnership>(*context);
   }
   static StringRef getDialectNamespace() { return "tir_stand_in"; }
 };

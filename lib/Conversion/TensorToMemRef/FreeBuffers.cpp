@@ -8,6 +8,9 @@
 
 #include "FreeBuffers.h"
 
+#include "Conversion/Foreign/Foreign.h"
+#include "tir/Dialect/Tir/Analysis/Aliasing.h"
+
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -27,6 +30,18 @@ static UnrealizedConversionCastOp addMark(OpBuilder &builder, Value buffer) {
   return mark;
 }
 
+/// Whether `result` of a call is a tensor in all but its type, which an earlier
+/// bufferization has changed.
+static bool isOwnedTensor(OpResult result) {
+  auto call = dyn_cast<func::CallOp>(result.getOwner());
+  auto callee = call ? dyn_cast_if_present<func::FuncOp>(call.resolveCallable())
+                     : nullptr;
+  return callee && callee.getResultAttr(result.getResultNumber(), kOwnedAttr) &&
+         !result.use_empty() &&
+         llvm::all_of(result.getUsers(),
+                      llvm::IsaPred<bufferization::ToTensorOp>);
+}
+
 void tir::markOwnMemRefs(func::FuncOp function) {
   OpBuilder builder(function);
   // A view of a tensor would be freed with it, so upstream must see it leave.
@@ -40,16 +55,18 @@ void tir::markOwnMemRefs(func::FuncOp function) {
             op))
       op->setAttr(BufferizationDialect::kManualDeallocation,
                   builder.getUnitAttr());
-    if (isa<func::ReturnOp>(op) && !viewsTensors)
+    if (isa<func::ReturnOp>(op))
       for (OpOperand &result : op->getOpOperands()) {
         builder.setInsertionPoint(op);
-        if (isa<BaseMemRefType>(result.get().getType()))
+        if (isa<BaseMemRefType>(result.get().getType()) &&
+            (!viewsTensors || isAllocation(getRootBuffer(result.get())) ||
+             function.getResultAttr(result.getOperandNumber(), kOwnedAttr)))
           result.set(addMark(builder, result.get()).getResult(0));
       }
     if (isa<CallOpInterface>(op))
-      for (Value result : op->getResults()) {
+      for (OpResult result : op->getResults()) {
         builder.setInsertionPointAfter(op);
-        if (!isa<BaseMemRefType>(result.getType()))
+        if (!isa<BaseMemRefType>(result.getType()) || isOwnedTensor(result))
           continue;
         UnrealizedConversionCastOp mark = addMark(builder, result);
         result.replaceAllUsesExcept(mark.getResult(0), mark);

@@ -7,6 +7,8 @@
 #include "tir/Target/Cpu.h"
 #include "tir/Target/Gpu.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
 namespace mlir::tir {
 #define GEN_PASS_DEF_SETTARGETPASS
 #include "tir/Dialect/Tir/Transforms/Passes.h.inc"
@@ -15,8 +17,25 @@ namespace mlir::tir {
 using namespace mlir;
 using namespace mlir::tir;
 
+/// The first op that makes a buffer in an address space of the gpu dialect.
+static Operation *findGpuMemory(ModuleOp module) {
+  auto isOnGpu = [](Type type) {
+    auto buffer = dyn_cast<BaseMemRefType>(type);
+    return buffer &&
+           isa_and_nonnull<gpu::AddressSpaceAttr>(buffer.getMemorySpace());
+  };
+  Operation *found = nullptr;
+  module.walk([&](Operation *op) {
+    found = llvm::any_of(op->getResultTypes(), isOnGpu) ? op : nullptr;
+    return found ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return found;
+}
+
 static LogicalResult checkNeedsNoGpu(ModuleOp module) {
   Operation *op = findGpuOp(module);
+  if (!op)
+    op = findGpuMemory(module);
   if (!op)
     return success();
   return emitError(op->getLoc())

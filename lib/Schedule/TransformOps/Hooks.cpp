@@ -13,13 +13,34 @@ using namespace mlir::tir;
 using namespace mlir::tir::script;
 using transform::TransformState;
 
-static void dropValueHandles(ScheduleState &shared, Operation *op) {
+static Operation *addPlaceholder(ScheduleState &shared, Location loc,
+                                 TypeRange types) {
+  OpBuilder builder(loc.getContext());
+  builder.setInsertionPointToEnd(&shared.placeholders);
+  return UnrealizedConversionCastOp::create(builder, loc, types, ValueRange());
+}
+
+/// Upstream cannot read a handle whose values have all been removed.
+static void loseValue(ScheduleState &shared, TransformState &state,
+                      Value value) {
+  SmallVector<Value> handles;
+  if (failed(state.getHandlesForPayloadValue(value, handles,
+                                             /*includeOutOfScope=*/true)))
+    return;
+  shared.lost.insert_range(handles);
+  (void)shared.replacePayloadValue(
+      value,
+      addPlaceholder(shared, value.getLoc(), value.getType())->getResult(0));
+}
+
+static void loseValues(ScheduleState &shared, TransformState &state,
+                       Operation *op) {
   for (Value result : op->getResults())
-    (void)shared.replacePayloadValue(result, nullptr);
+    loseValue(shared, state, result);
   for (Region &region : op->getRegions())
     for (Block &block : region)
       for (Value argument : block.getArguments())
-        (void)shared.replacePayloadValue(argument, nullptr);
+        loseValue(shared, state, argument);
 }
 
 DiagnosedSilenceableFailure ImportOp::apply(transform::TransformRewriter &,
@@ -32,20 +53,17 @@ DiagnosedSilenceableFailure ImportOp::apply(transform::TransformRewriter &,
   // Passes tell nobody of what they replace, but most keep an op's attributes.
   // Meanwhile the handles hold placeholders, so that none of them dangles.
   Operation *root = state.getTopLevel();
-  Block held;
-  OpBuilder builder(getContext());
-  builder.setInsertionPointToEnd(&held);
+  Builder builder(getContext());
   SmallVector<Operation *> placeholders;
   root->walk([&](Operation *op) {
-    dropValueHandles(*shared, op);
+    loseValues(*shared, state, op);
     SmallVector<Value> handles;
     if (op == root || failed(state.getHandlesForPayloadOp(
                           op, handles, /*includeOutOfScope=*/true)))
       return;
     op->setAttr(kHandleMark, builder.getI64IntegerAttr(
                                  static_cast<int64_t>(placeholders.size())));
-    placeholders.push_back(UnrealizedConversionCastOp::create(
-        builder, op->getLoc(), TypeRange(), ValueRange()));
+    placeholders.push_back(addPlaceholder(*shared, op->getLoc(), {}));
     (void)shared->replacePayloadOp(op, placeholders.back());
   });
   LogicalResult status = std::exchange(shared->import, nullptr)();
@@ -69,9 +87,15 @@ DiagnosedSilenceableFailure ImportOp::apply(transform::TransformRewriter &,
 /// The match whose results `handle` was picked or derived from, or null.
 static Operation *findMatchBehind(Value handle) {
   Operation *op = handle.getDefiningOp();
-  while (op && !isMatch(op) && op->getNumOperands() == 1 && !changesPayload(op))
-    op = op->getOperand(0).getDefiningOp();
-  return op && isMatch(op) ? op : nullptr;
+  if (!op || isMatch(op) || isa<transform::CollectMatchingOp>(op))
+    return op;
+  if (Block *body = getPlainBody(op))
+    return findMatchBehind(body->getTerminator()->getOperand(
+        cast<OpResult>(handle).getResultNumber()));
+  if (isa<transform::MergeHandlesOp>(op) ||
+      (op->getNumOperands() == 1 && !changesPayload(op)))
+    return findMatchBehind(op->getOperand(0));
+  return nullptr;
 }
 
 static bool hasBlocks(Operation *root) {
@@ -84,16 +108,19 @@ DiagnosedSilenceableFailure RequireOp::apply(transform::TransformRewriter &,
                                              TransformState &state) {
   auto *shared = state.getExtension<ScheduleState>();
   for (Value handle : getOperation()->getOperands()) {
-    if (!state.getPayloadOps(handle).empty())
+    bool isOfOps =
+        isa<transform::TransformHandleTypeInterface>(handle.getType());
+    if (isOfOps && !state.getPayloadOps(handle).empty())
       continue;
     if (shared && shared->lost.contains(handle)) {
-      DiagnosedSilenceableFailure error = emitSilenceableFailure(
-          getLoc(), "this step needs an op that the import of linalg has "
-                    "replaced, when the script first asked for a tir block");
+      DiagnosedSilenceableFailure error = emitSilenceableFailure(getLoc());
+      error << "this step needs " << (isOfOps ? "an op" : "a value")
+            << " that the import of linalg has replaced, when the script first "
+               "asked for a tir block";
       error.attachNote(handle.getLoc()) << "the handle was made here";
       return error;
     }
-    Operation *match = findMatchBehind(handle);
+    Operation *match = isOfOps ? findMatchBehind(handle) : nullptr;
     if (!match)
       continue;
     DiagnosedSilenceableFailure error = emitSilenceableFailure(

@@ -34,7 +34,7 @@ struct ImportOp : HookOp<ImportOp> {
 };
 
 /// Fails if an operand is empty since a match found nothing, or since the
-/// import took its ops away.
+/// import took its ops or values away.
 struct RequireOp : HookOp<RequireOp> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(RequireOp)
   using Op::Op;

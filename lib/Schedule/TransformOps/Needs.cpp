@@ -80,27 +80,46 @@ static bool namesTir(Operation *step) {
              .wasInterrupted();
 }
 
-/// Whether `step` does, or one that it holds or calls.
-static bool asksForBlocks(Operation *step) {
+/// Whether `step` itself would have nothing to work on without linalg. A plain
+/// match is left to say that it has found nothing.
+static bool needsLinalg(Operation *step) {
+  StringRef name = step->getName().getStringRef();
+  if (name.starts_with("transform.match.structured"))
+    return true;
+  if (name.starts_with("transform.structured."))
+    return script::changesPayload(step) && !name.contains(".hoist_redundant") &&
+           !name.ends_with(".replace");
+  auto names = step->getAttrOfType<ArrayAttr>("op_names");
+  return names &&
+         llvm::all_of(names.getAsValueRange<StringAttr>(), [](StringRef each) {
+           return each.starts_with("linalg.");
+         });
+}
+
+/// The first op that `fits`, of `step` and those that it holds or calls.
+static Operation *findWithin(Operation *step, bool (*fits)(Operation *)) {
   SetVector<Operation *> reached;
   reached.insert(step);
+  Operation *found = nullptr;
   auto look = [&](Operation *op) {
     op->getAttrDictionary().walk([&](SymbolRefAttr name) {
       if (auto callee =
               SymbolTable::lookupNearestSymbolFrom<NamedSequenceOp>(op, name))
         reached.insert(callee);
     });
-    return namesTir(op) ? WalkResult::interrupt() : WalkResult::advance();
+    found = fits(op) ? op : nullptr;
+    return found ? WalkResult::interrupt() : WalkResult::advance();
   };
-  for (size_t next = 0; next < reached.size(); ++next)
-    if (reached[next]->walk<WalkOrder::PreOrder>(look).wasInterrupted())
-      return true;
-  return false;
+  for (size_t next = 0; next < reached.size() && !found; ++next)
+    reached[next]->walk<WalkOrder::PreOrder>(look);
+  return found;
 }
 
-/// The steps that `step` runs once and in order, or null. Any other op with
-/// steps of its own holds on to payload ops while they run.
-static Block *getPlainBody(Operation *step) {
+static bool asksForBlocks(Operation *step) {
+  return !script::getPlainBody(step) && findWithin(step, namesTir);
+}
+
+Block *script::getPlainBody(Operation *step) {
   if (auto sequence = dyn_cast<transform::SequenceOp>(step))
     return sequence.getBodyBlock();
   auto include = dyn_cast<transform::IncludeOp>(step);
@@ -113,7 +132,8 @@ static Block *getPlainBody(Operation *step) {
 /// Appends the steps of `body` in the order in which they first run.
 static void listSteps(Block &body, SetVector<Operation *> &steps) {
   for (Operation &step : body.without_terminator())
-    if (Block *inner = steps.insert(&step) ? getPlainBody(&step) : nullptr)
+    if (Block *inner =
+            steps.insert(&step) ? script::getPlainBody(&step) : nullptr)
       listSteps(*inner, steps);
 }
 
@@ -125,7 +145,7 @@ static bool isIndifferent(Operation *step) {
       return name == "func.func" || name == "builtin.module";
     });
   }
-  return isTirStep(step) || getPlainBody(step) ||
+  return isTirStep(step) || script::getPlainBody(step) ||
          isa<transform::CastOp, transform::MergeHandlesOp,
              transform::ParamConstantOp, transform::SplitHandleOp>(step);
 }
@@ -134,12 +154,31 @@ bool script::startsOnLinalg(NamedSequenceOp entry) {
   SetVector<Operation *> steps;
   listSteps(entry.getBody().front(), steps);
   for (Operation *step : steps) {
-    if (!getPlainBody(step) && asksForBlocks(step))
+    if (asksForBlocks(step))
       return false;
     if (!isIndifferent(step))
       return true;
   }
   return false;
+}
+
+LogicalResult script::checkOrder(NamedSequenceOp entry) {
+  SetVector<Operation *> steps;
+  listSteps(entry.getBody().front(), steps);
+  auto asking = llvm::find_if(steps, asksForBlocks);
+  for (Operation *step : llvm::make_range(asking, steps.end())) {
+    Operation *late =
+        getPlainBody(step) ? nullptr : findWithin(step, needsLinalg);
+    if (!late)
+      continue;
+    InFlightDiagnostic error = emitError(
+        late->getLoc(), "this step works on linalg, which is imported by then");
+    error.attachNote((*asking)->getLoc())
+        << "the import comes before this, which asks for a tir block; do all "
+           "steps on linalg first, and keep their handles";
+    return error;
+  }
+  return success();
 }
 
 SmallVector<std::string> script::getBlockNames(Operation *root) {
@@ -173,19 +212,21 @@ SmallVector<Operation *> script::addHooks(NamedSequenceOp entry) {
       hooks.push_back(builder.create(step->getLoc(),
                                      builder.getStringAttr(name), operands));
     };
-    if (!importing.contains(step->getBlock()) && !getPlainBody(step) &&
-        asksForBlocks(step)) {
+    if (!importing.contains(step->getBlock()) && asksForBlocks(step)) {
       importing.insert(step->getBlock());
       add(ImportOp::getOperationName(), {});
     }
     // A step of ours gives one op for each handle, and says when that has died.
-    auto mayBeEmpty = [](Value handle) {
-      return isa<transform::TransformHandleTypeInterface>(handle.getType()) &&
-             isa<OpResult>(handle) && !isTirStep(handle.getDefiningOp());
+    auto mayBeEmpty = [&](Value handle) {
+      return isa<transform::TransformValueHandleTypeInterface>(
+                 handle.getType()) ||
+             (isa<transform::TransformHandleTypeInterface>(handle.getType()) &&
+              isa<OpResult>(handle) && !isTirStep(handle.getDefiningOp()) &&
+              needsOps(step));
     };
     SmallVector<Value> handles =
         llvm::filter_to_vector(step->getOperands(), mayBeEmpty);
-    if (!handles.empty() && needsOps(step))
+    if (!handles.empty())
       add(RequireOp::getOperationName(), handles);
   }
   return hooks;

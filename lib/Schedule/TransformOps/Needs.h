@@ -19,6 +19,13 @@ SmallVector<StringRef> getMatchedNames(Operation *match);
 
 bool changesPayload(Operation *step);
 
+/// The steps that `step` runs once and in order, or null. Any other op with
+/// steps of its own holds on to payload ops while they run.
+Block *getPlainBody(Operation *step);
+
+/// Refuses a step on linalg that would come after the import.
+LogicalResult checkOrder(transform::NamedSequenceOp entry);
+
 /// Whether `entry` looks into a function, or changes one, before it asks for a
 /// tir block or loop.
 bool startsOnLinalg(transform::NamedSequenceOp entry);

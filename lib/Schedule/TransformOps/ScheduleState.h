@@ -23,8 +23,10 @@ struct ScheduleState : transform::TransformState::Extension {
   Schedule &schedule;
   /// Turns linalg into blocks. It is null once it has, or if nobody can.
   function_ref<LogicalResult()> import;
-  /// The handles to ops that are gone since then.
+  /// The handles to ops and values that are gone since then.
   DenseSet<Value> lost;
+  /// What those hold meanwhile.
+  Block placeholders;
   /// The parameters that sampling ops gave.
   DenseMap<Value, Number> drawn;
 };

@@ -65,7 +65,8 @@ LogicalResult tir::applyScript(ModuleOp script, Operation *payload,
                      << op->getName()
                      << " is no transform op, and cannot stand in a schedule");
   };
-  if (script.walk(isStep).wasInterrupted())
+  if (script.walk(isStep).wasInterrupted() ||
+      (import && failed(script::checkOrder(entry))))
     return failure();
 
   // Upstream only warns of this, and its `scf.forall` would get our threads.

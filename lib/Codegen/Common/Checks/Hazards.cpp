@@ -69,6 +69,22 @@ static SmallVector<AffineExpr> getDivisors(Operation *op) {
   return divisors;
 }
 
+/// Whether `op` gives a number to a stride, or an offset, that had none.
+static bool fixesLayout(memref::CastOp op) {
+  auto from = cast<MemRefType>(op.getSource().getType());
+  auto to = cast<MemRefType>(op.getType());
+  if (!from.isStrided() || !to.isStrided())
+    return false;
+  auto [before, oldOffset] = from.getStridesAndOffset();
+  auto [after, newOffset] = to.getStridesAndOffset();
+  before.push_back(oldOffset);
+  after.push_back(newOffset);
+  return llvm::any_of(llvm::zip_equal(before, after), [](auto pair) {
+    return ShapedType::isDynamic(std::get<0>(pair)) &&
+           ShapedType::isStatic(std::get<1>(pair));
+  });
+}
+
 /// Whether upstream can check `op`, and its types alone do not show it safe.
 static bool isUnsafeForUpstream(Operation *op) {
   auto isStatic = [](Type type) {
@@ -77,8 +93,9 @@ static bool isUnsafeForUpstream(Operation *op) {
   if (auto view = dyn_cast<memref::SubViewOp>(op))
     return op->getNumOperands() > 1 || !isStatic(view.getSourceType());
   if (auto conversion = dyn_cast<memref::CastOp>(op))
-    return !isStatic(conversion.getSource().getType()) &&
-           conversion.getType().hasRank();
+    return conversion.getType().hasRank() &&
+           (!isStatic(conversion.getSource().getType()) ||
+            fixesLayout(conversion));
   if (isa<memref::CopyOp>(op))
     return !llvm::all_of(op->getOperandTypes(), isStatic);
   if (auto dim = dyn_cast<memref::DimOp>(op))
@@ -111,7 +128,7 @@ void tir::checkHazard(Operation *op) {
     checkAffine(read, read.getValue());
   else if (auto write = dyn_cast<affine::AffineWriteOpInterface>(op))
     checkAffine(write, write.getValueToStore());
-  else if (isUnsafeForUpstream(op))
+  if (isUnsafeForUpstream(op))
     cast<RuntimeVerifiableOpInterface>(op).generateRuntimeVerification(
         b, b.getLoc(), [](Operation *failed, StringRef problem) {
           return (failed->getName().getStringRef() + ": " + problem).str();

@@ -35,15 +35,17 @@ static IndexExpr multiplyAll(ArrayRef<IndexExpr> sizes) {
 }
 
 /// Fails the call before `point` unless all `conditions` hold.
-static void require(Operation *point, SmallVector<Condition> conditions) {
+static void
+require(Operation *point, SmallVector<Condition> conditions,
+        StringRef message = "the view is out of bounds for its source") {
   for (Condition &condition : conditions)
     condition.expr =
         condition.expr.isValid() ? toStorable(condition.expr, point) : -1;
   ImplicitLocOpBuilder b(point->getLoc(), point);
   auto branch = IfOp::create(b, conditions, /*withElse=*/true);
   b.setInsertionPointToStart(branch.getElseBlock());
-  CheckOp::create(b, arith::ConstantIntOp::create(b, 0, 1),
-                  "the view is out of bounds for its source", ValueRange());
+  CheckOp::create(b, arith::ConstantIntOp::create(b, 0, 1), message,
+                  ValueRange());
 }
 
 static SmallVector<Condition> areSizes(ArrayRef<IndexExpr> sizes) {
@@ -147,6 +149,46 @@ static void checkExpansion(memref::ExpandShapeOp view) {
   require(view, conditions);
 }
 
+/// Whether the verifier could not see that `view` joins dimensions which follow
+/// each other in memory; or whether `cast` only claims that all do.
+static bool claimsContiguity(Operation *op) {
+  auto from = dyn_cast<MemRefType>(op->getOperand(0).getType());
+  if (!from || from.getLayout().isIdentity() || !from.isStrided())
+    return false;
+  if (auto view = dyn_cast<memref::CollapseShapeOp>(op))
+    return !memref::CollapseShapeOp::isGuaranteedCollapsible(
+        from, view.getReassociationIndices());
+  auto to = dyn_cast<MemRefType>(op->getResult(0).getType());
+  return to && to.getLayout().isIdentity() && to.getRank() > 1 &&
+         !to.hasStaticShape();
+}
+
+/// Each dimension of a group must step over all of the next.
+static void checkContiguous(Operation *op,
+                            ArrayRef<ReassociationIndices> groups) {
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  auto parts = memref::ExtractStridedMetadataOp::create(b, op->getOperand(0));
+  SmallVector<IndexExpr> sizes = toIndexExprs(parts.getConstifiedMixedSizes());
+  SmallVector<IndexExpr> strides =
+      toIndexExprs(parts.getConstifiedMixedStrides());
+  SmallVector<Condition> conditions;
+  for (ReassociationIndices group : groups) {
+    llvm::erase_if(group, [&](int64_t dim) { return sizes[dim] == 1; });
+    for (auto [outer, inner] :
+         llvm::zip(group, ArrayRef(group).drop_front(!group.empty())))
+      conditions.push_back(
+          Condition::equal(strides[outer], strides[inner] * sizes[inner]));
+  }
+  if (conditions.empty())
+    return;
+  auto hasElements =
+      IfOp::create(b, llvm::map_to_vector(sizes, [](const IndexExpr &size) {
+                     return Condition::less(0, size);
+                   }));
+  require(hasElements.getThenBlock()->getTerminator(), conditions,
+          "the view needs a source whose rows follow each other in memory");
+}
+
 static void checkReshape(memref::ReshapeOp view) {
   auto type = dyn_cast<MemRefType>(view.getResult().getType());
   Operation *point = type ? view : view->getNextNode();
@@ -184,6 +226,8 @@ static bool isOnlyFreed(Value view) {
 }
 
 bool tir::isUnsafeView(Operation *op) {
+  if (isa<memref::CollapseShapeOp, memref::CastOp>(op))
+    return claimsContiguity(op);
   if (auto view = dyn_cast<memref::ExpandShapeOp>(op))
     return !view.getResultType().hasStaticShape();
   return isa<memref::ReinterpretCastOp, memref::ViewOp, memref::ReshapeOp>(
@@ -198,6 +242,11 @@ void tir::checkView(Operation *op) {
     checkByteView(view);
   else if (auto expansion = dyn_cast<memref::ExpandShapeOp>(op))
     checkExpansion(expansion);
+  else if (auto joined = dyn_cast<memref::CollapseShapeOp>(op))
+    checkContiguous(op, joined.getReassociationIndices());
+  else if (auto dense = dyn_cast<memref::CastOp>(op))
+    checkContiguous(op,
+                    llvm::to_vector<2>(llvm::seq(dense.getType().getRank())));
   else
     checkReshape(llvm::cast<memref::ReshapeOp>(op));
 }

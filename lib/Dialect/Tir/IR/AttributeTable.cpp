@@ -65,6 +65,9 @@ static constexpr AttributeDeclaration kDeclarations[] = {
     {"tir.read_only", kUnit, "argument", kInput,
      "It is never written, as when it was a tensor. It is dropped from an "
      "argument that may be."},
+    {"tir.owned", kUnit, "result", kInput,
+     "It was a tensor, so its caller frees it. It is only set beside foreign "
+     "code, which may be bufferized later."},
     {"tir.constant", kUnit, "argument", kInput,
      "The caller promises the same elements in every call, so work on them may "
      "be done once. That is not checked. On a kernel it is only a hint."},
@@ -109,7 +112,7 @@ static constexpr AttributeDeclaration kDeclarations[] = {
     {"tir.only_tensors", kUnit, "function", kPass,
      "It had no memref before a script ran, so any buffer in it is to be "
      "freed."},
-    {"tir.handle", kCount, "op", kPass,
+    {"tir.handle", kCount, "op, function, module", kPass,
      "A script has a handle to it, which follows it through the import."},
     {"tir.written_name", kString, "op", kPass,
      "During raising: the name that its block would have had otherwise."},

@@ -11,8 +11,9 @@ func.func @freed() -> f32 {
 
 // -----
 
-func.func @no_check(%X: memref<8xf32>, %Y: memref<8xf32>) {
-  // expected-error @below {{there is no check that 'gpu.memcpy' stays in bounds}}
-  gpu.memcpy %Y, %X : memref<8xf32>, memref<8xf32>
+func.func @no_check(%X: memref<16x16xf16>, %i: index) {
+  // expected-error @below {{there is no check that 'gpu.subgroup_mma_load_matrix' stays in bounds}}
+  %tile = gpu.subgroup_mma_load_matrix %X[%i, %i] {leadDimension = 16 : index}
+      : memref<16x16xf16> -> !gpu.mma_matrix<16x16xf16, "AOp">
   return
 }
