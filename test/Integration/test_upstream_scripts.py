@@ -60,7 +60,9 @@ def test_a_whole_op_as_vectors():
 
 
 def test_an_outlined_loop_is_no_entry():
-    text = PROGRAMS["odd"][0] + as_script(SCRIPTS["outline"][1])
+    outline = '%f, %call = transform.loop.outline %k {func_name = "tiles"} : (H) -> (H, H)'
+    text, (a, b, bias) = PROGRAMS["odd"][0] + as_script(TILE + outline), make_inputs("odd")
+    np.testing.assert_array_equal(run(text, [a, b, bias])[0], np.maximum(a @ b + bias, 0))
     assert "func private @tiles(" in tool("tir-opt", "--tir-prepare-pipeline", stdin=text).stdout
 
 

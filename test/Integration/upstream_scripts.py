@@ -141,10 +141,6 @@ SCRIPTS = {
         + """%for = transform.cast %j : H to !transform.op<"scf.for">
         %main, %rest = transform.loop.peel %for : (!transform.op<"scf.for">) -> (H, H)""",
     ),
-    "outline": (
-        ["odd"],
-        TILE + '%f, %call = transform.loop.outline %k {func_name = "tiles"} : (H) -> (H, H)',
-    ),
     "unroll": (["even"], TILE + "transform.loop.unroll %k {factor = 4} : H"),
     "pack": (DENSE, PACK),
     "pack_and_lower": (
