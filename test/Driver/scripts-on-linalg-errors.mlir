@@ -134,3 +134,10 @@ module attributes {transform.with_named_sequence} {
     transform.yield
   }
 }
+
+// -----
+
+// expected-error @below {{a script must be a transform.named_sequence @__transform_main, and not a transform.sequence}}
+transform.sequence failures(propagate) {
+^bb0(%root: !transform.any_op):
+}

@@ -114,3 +114,25 @@ module attributes {transform.with_named_sequence} {
     transform.yield
   }
 }
+
+// -----
+
+// A nested module may have a script of its own.
+// CHECK-LABEL: module @own
+// CHECK: scf.for
+module {
+  module @own {
+    func.func @inner(%a: tensor<8xf32>) -> tensor<8xf32> {
+      %r = linalg.exp ins(%a : tensor<8xf32>) outs(%a : tensor<8xf32>) -> tensor<8xf32>
+      return %r : tensor<8xf32>
+    }
+    module attributes {transform.with_named_sequence} {
+      transform.named_sequence @__transform_main(%root: !transform.any_op) {
+        %exp = transform.structured.match ops{["linalg.exp"]} in %root : (!transform.any_op) -> !transform.any_op
+        %tile, %loop = transform.structured.tile_using_for %exp tile_sizes [4]
+            : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+        transform.yield
+      }
+    }
+  }
+}

@@ -122,6 +122,24 @@ def test_vectors_and_memory_that_the_cpu_lacks():
         run(shared + "\nreturn }", outputs=0)
 
 
+def test_functions_lowered_in_two_runs(tmp_path):
+    text = """!t = tensor<37xf32>
+    func.func @first(%a: !t) -> !t {
+      %r = linalg.add ins(%a, %a : !t, !t) outs(%a : !t) -> !t
+      return %r : !t
+    }
+    func.func @work(%a: !t) -> !t {
+      %twice = call @first(%a) : (!t) -> !t
+      %r = linalg.mul ins(%a, %twice : !t, !t) outs(%a : !t) -> !t
+      return %r : !t
+    }"""
+    half = tool("tir-opt", "--tir-to-llvm-pipeline=functions=first", stdin=text).stdout
+    done = tool("tir-opt", "--llvm-request-c-wrappers", "--tir-to-llvm-pipeline", stdin=half)
+    assert not done.stderr
+    (actual,) = stock.call(stock.link(done.stdout, tmp_path), [X], [1])
+    np.testing.assert_array_equal(actual, 2 * X * X)
+
+
 def test_stock_mlir_finishes_the_chosen_functions():
     text = """!t = tensor<?x?xf32>
     func.func @chosen(%a: !t, %b: !t, %c: !t) -> !t {

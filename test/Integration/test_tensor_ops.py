@@ -38,6 +38,8 @@ def test_gather_and_scatter(slices, flags):
     expected = X.copy()
     expected[PAIRS[..., 0], :, PAIRS[..., 1]] += 100
     np.testing.assert_array_equal(put, expected)
+    with pytest.raises(Failed, match="has a size 1, where its indices and its destination need 2"):
+        run(scatter(slices, whole, indices, [0, 2]), [taken[:1], X, PAIRS], flags=flags)
 
 
 @pytest.mark.parametrize("index", [-1, 5])

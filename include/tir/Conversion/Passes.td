@@ -39,7 +39,7 @@ def LowerTensorOpsPass : Pass<"tir-lower-tensor-ops", "::mlir::ModuleOp"> {
     `tensor.scatter` becomes `tir_graph.scatter`.
   }];
   let dependentDialects = [
-    "::mlir::shape::ShapeDialect", "::mlir::tir::graph::GraphDialect"
+    "::mlir::shape::ShapeDialect", "::mlir::tir::TirDialect", "::mlir::tir::graph::GraphDialect"
   ];
 }
 

@@ -55,6 +55,11 @@ static SetVector<Operation *> findOthers(ModuleOp module,
   SetVector<Operation *> others(llvm::from_range, getNestedModules(module));
   SmallVector<Operation *> own;
   DenseSet<StringAttr> pinned = findPinnedFunctions(module);
+  // An earlier run has lowered other functions, and added its own helpers.
+  bool wasLowered =
+      llvm::any_of(module.getOps<LLVM::LLVMFuncOp>(), [](auto function) {
+        return function.getName().starts_with("tir.");
+      });
   auto isOther = [&](func::FuncOp function) {
     return isLeftAlone(function) ||
            (pinned.contains(function.getSymNameAttr()) &&
@@ -65,7 +70,10 @@ static SetVector<Operation *> findOthers(ModuleOp module,
     auto function = dyn_cast<func::FuncOp>(op);
     if (function && llvm::is_contained(chosen, function.getName()))
       own.push_back(&op);
-    else if (function ? isOther(function) : isForeign(&op))
+    else if (function
+                 ? isOther(function)
+                 : isForeign(&op) ||
+                       (wasLowered && isa<LLVM::LLVMDialect>(op.getDialect())))
       others.insert(&op);
   }
   if (others.empty() && chosen.empty())

@@ -4,8 +4,10 @@
 
 #include "Graph/StageBuilder.h"
 #include "Rewriting.h"
+#include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Graph/Graph.h"
 
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 namespace mlir::tir {
@@ -27,6 +29,18 @@ struct SliceLayout {
 
   static int64_t getRank(Value tensor) {
     return cast<RankedTensorType>(tensor.getType()).getRank();
+  }
+
+  /// The sizes that the slices of `whole` have, computed before `op`.
+  SmallVector<OpFoldResult> getSliceSizes(Operation *op, Value whole) const {
+    SmallVector<OpFoldResult> sizes = graph::getSizes(op, indices);
+    sizes.pop_back();
+    for (auto [dim, size] : llvm::enumerate(graph::getSizes(op, whole)))
+      if (!llvm::is_contained(dims, static_cast<int64_t>(dim)))
+        sizes.push_back(size);
+      else if (keepsDims)
+        sizes.push_back(Builder(op).getIndexAttr(1));
+    return sizes;
   }
 
   /// The subscripts in the whole tensor of the element `at` of the slices.
@@ -60,14 +74,7 @@ struct SliceLayout {
 
 static void lowerGather(tensor::GatherOp op) {
   SliceLayout layout(op.getSource(), op, op.getIndices(), op.getGatherDims());
-  SmallVector<OpFoldResult> sizes = graph::getSizes(op, op.getIndices());
-  sizes.pop_back();
-  for (auto [dim, size] : llvm::enumerate(graph::getSizes(op, op.getSource())))
-    if (!llvm::is_contained(layout.dims, static_cast<int64_t>(dim)))
-      sizes.push_back(size);
-    else if (layout.keepsDims)
-      sizes.push_back(Builder(op).getIndexAttr(1));
-
+  SmallVector<OpFoldResult> sizes = layout.getSliceSizes(op, op.getSource());
   graph::StageBuilder b(op, sizes);
   auto read = [&](ValueRange) -> Value {
     SmallVector<Value> at;
@@ -83,6 +90,21 @@ static void lowerGather(tensor::GatherOp op) {
 static void lowerScatter(tensor::ScatterOp op) {
   SliceLayout layout(op.getDest(), op.getSource(), op.getIndices(),
                      op.getScatterDims());
+  for (auto [given, wanted] :
+       llvm::zip_equal(graph::getSizes(op, op.getSource()),
+                       layout.getSliceSizes(op, op.getDest()))) {
+    if (given == wanted)
+      continue;
+    ImplicitLocOpBuilder b(op.getLoc(), op);
+    SmallVector<Value> sizes =
+        getValueOrCreateConstantIndexOp(b, op.getLoc(), {given, wanted});
+    CheckOp::create(
+        b,
+        arith::CmpIOp::create(b, arith::CmpIPredicate::eq, sizes[0], sizes[1]),
+        "the source of tensor.scatter has a size {}, where its indices and its "
+        "destination need {}",
+        sizes);
+  }
   replaceWithCast(op, createScatter(op, op.getSource(), op.getDest(),
                                     [&](auto &b, ValueRange at) {
                                       return layout.locate(b, at);

@@ -2,6 +2,7 @@
 
 #include "tir/Dialect/Tir/Transforms/Passes.h"
 
+#include "Conversion/Foreign/Foreign.h"
 #include "Conversion/Foreign/SetAside.h"
 #include "Conversion/TensorToMemRef/Bufferize.h"
 #include "Driver/Scripts.h"
@@ -11,6 +12,8 @@
 #include "tir/Dialect/Tir/TransformOps/Script.h"
 
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
+#include "mlir/Dialect/Transform/IR/TransformOps.h"
+#include "mlir/Dialect/Transform/PDLExtension/PDLExtensionOps.h"
 
 namespace mlir::tir {
 #define GEN_PASS_DEF_APPLYSCHEDULEPASS
@@ -40,6 +43,20 @@ LogicalResult tir::writeTrace(const Trace &trace, const std::string &path,
                    toString(std::move(error)));
 }
 
+/// Nothing would run such a script.
+static LogicalResult checkSequencesAreNamed(ModuleOp module) {
+  auto check = [&](Operation *op) -> WalkResult {
+    if (isa<transform::SequenceOp, transform::WithPDLPatternsOp>(op))
+      return emitError(op->getLoc())
+             << "a script must be a transform.named_sequence "
+                "@__transform_main, "
+                "and not a "
+             << op->getName();
+    return isa<ModuleOp>(op) ? WalkResult::advance() : WalkResult::skip();
+  };
+  return failure(module.walk<WalkOrder::PreOrder>(check).wasInterrupted());
+}
+
 namespace {
 struct ApplySchedule : tir::impl::ApplySchedulePassBase<ApplySchedule> {
   using Base::Base;
@@ -60,12 +77,19 @@ struct ApplySchedule : tir::impl::ApplySchedulePassBase<ApplySchedule> {
   }
 
   void runOnOperation() override {
-    if (failed(apply(getOperation())))
+    ModuleOp module = getOperation();
+    if (failed(addScriptFile(module, schedule)) || failed(apply(module)))
       signalPassFailure();
   }
 
   LogicalResult apply(ModuleOp module) {
-    if (failed(addScriptFile(module, schedule)))
+    // One that is marked as a script is that of the module around it.
+    for (ModuleOp inner : getNestedModules(module))
+      if (!inner->hasAttr(
+              transform::TransformDialect::kWithNamedSequenceAttrName) &&
+          holdsScript(inner) && failed(apply(inner)))
+        return failure();
+    if (failed(checkSequencesAreNamed(module)))
       return failure();
     if (beforeImport && !needsGraphLevel(module))
       return success();
@@ -84,6 +108,8 @@ struct ApplySchedule : tir::impl::ApplySchedulePassBase<ApplySchedule> {
       return failure();
     if (!beforeImport)
       removeScriptFiles(module);
+    if (module != getOperation())
+      return success();
     return writeTrace(steps.getTrace(), trace, module, schedule);
   }
 };

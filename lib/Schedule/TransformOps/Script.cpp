@@ -5,6 +5,7 @@
 #include "Needs.h"
 #include "ScheduleState.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Transform/IR/TransformOps.h"
 #include "mlir/Dialect/Transform/IR/TransformTypes.h"
 #include "llvm/Support/Threading.h"
@@ -87,7 +88,11 @@ LogicalResult tir::applyScript(ModuleOp script, Operation *payload,
       });
   for (Operation *hook : hooks)
     hook->erase();
-  if (succeeded(status) && races)
+  auto isThreaded = [](Operation *op) {
+    return isa<scf::ForallOp, scf::ParallelOp>(op) ? WalkResult::interrupt()
+                                                   : WalkResult::advance();
+  };
+  if (succeeded(status) && races && payload->walk(isThreaded).wasInterrupted())
     return emitError(entry.getLoc())
            << "the script tiles a reduction with scf.forall, whose threads "
               "would race; use tile_using_for or tile_reduction_using_forall";
