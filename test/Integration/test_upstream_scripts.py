@@ -66,6 +66,13 @@ def test_an_outlined_loop_is_no_entry():
     assert "func private @tiles(" in tool("tir-opt", "--tir-prepare-pipeline", stdin=text).stdout
 
 
+def test_a_forall_on_a_gpu_is_reported():
+    text = PROGRAMS["even"][0] + as_script(SCRIPTS["threads"][1])
+    done = tool("tir-run", "-", "--target=cuda-emu", "--check", stdin=text)
+    assert "matches the plain loops" in done.stdout
+    assert done.stderr.count("warning: this scf.forall runs on the host") == 1
+
+
 def test_a_file_that_can_be_read_only_once(tmp_path):
     (tmp_path / "program.mlir").write_text(PROGRAMS["even"][0])
     for steps in (TILE, '%mm = transform.tir.get_block "matmul" in %root'):

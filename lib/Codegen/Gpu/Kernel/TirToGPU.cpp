@@ -122,6 +122,24 @@ static void warnOfOneThread(Operation *op) {
         << "schedule has bound its loops";
 }
 
+/// Warns of each outermost `scf.forall` that launches kernels.
+static void warnOfHostLoops(ModuleOp module) {
+  auto launches = [](Operation *op) {
+    return isa<func::CallOp, ForOp>(op) ? WalkResult::interrupt()
+                                        : WalkResult::advance();
+  };
+  module.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (isa<scf::ForallOp>(op) && op->walk(launches).wasInterrupted())
+      emitWarning(op->getLoc())
+          << "this scf.forall runs on the host, and each iteration launches "
+             "its own kernels; leave the op untiled, or map the loop with "
+             "transform.gpu.map_forall_to_blocks";
+    return isa<scf::ForallOp, gpu::LaunchOp, gpu::GPUModuleOp>(op)
+               ? WalkResult::skip()
+               : WalkResult::advance();
+  });
+}
+
 /// Collects the outermost ops, of `op` and those in it, that are to be kernels.
 static void findKernels(Operation &op, bool managesMemory,
                         SmallVectorImpl<Operation *> &roots) {
@@ -353,6 +371,7 @@ struct ConvertToGPU : tir::impl::ConvertToGPUPassBase<ConvertToGPU> {
     FailureOr<Gpu> gpu = Gpu::of(module);
     if (failed(gpu))
       return signalPassFailure();
+    warnOfHostLoops(module);
     bool managesMemory = managesGpuMemory(module);
     if (!forUpstream)
       return failed(lower(module, *gpu, managesMemory)) ? signalPassFailure()
