@@ -47,14 +47,15 @@ static bool hasValuesOf(func::FuncOp function) {
              .wasInterrupted();
 }
 
-/// Whether a script has given `function` buffers, and has not freed them.
-static bool hasUnfreedBuffers(func::FuncOp function) {
-  auto isFree = [](Operation *op) {
-    return isa<memref::DeallocOp, DeallocOp>(op) ? WalkResult::interrupt()
-                                                 : WalkResult::advance();
-  };
-  return function->hasAttr(kOnlyTensorsMark) &&
-         !function.walk(isFree).wasInterrupted();
+/// Whether a script has given `function` buffers, and leaves it to us to free
+/// them. A step such as `promote` frees only its own, so those go too.
+static bool takeOverFreeing(func::FuncOp function) {
+  if (!function->hasAttr(kOnlyTensorsMark) ||
+      function.walk([](DeallocOp) { return WalkResult::interrupt(); })
+          .wasInterrupted())
+    return false;
+  function.walk([](memref::DeallocOp dealloc) { dealloc.erase(); });
+  return true;
 }
 
 /// Upstream would say only that some op "was not bufferized".
@@ -179,7 +180,7 @@ struct Bufferize : tir::impl::BufferizePassBase<Bufferize> {
   LogicalResult bufferize(ModuleOp module) {
     SmallVector<func::FuncOp> functions;
     for (auto function : module.getOps<func::FuncOp>()) {
-      if (!hasUnfreedBuffers(function))
+      if (!takeOverFreeing(function))
         function->removeAttr(kOnlyTensorsMark);
       if (function->hasAttr(kOnlyTensorsMark) ||
           hasValuesOf<TensorType>(function))
