@@ -10,6 +10,8 @@
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 using namespace mlir;
 using namespace mlir::tir;
 
@@ -53,6 +55,26 @@ static bool isTooLarge(const Stage &stage) {
   return points > (uint64_t(1) << 54);
 }
 
+static bool isOnlyCalledInParallel(func::FuncOp kernel) {
+  bool isCalled = false;
+  auto visit = [&](Operation *op) {
+    if (op->hasAttr(kKernelAttr))
+      return WalkResult::skip();
+    auto call = dyn_cast<func::CallOp>(op);
+    if (!call || call.getCalleeAttr().getAttr() != kernel.getSymNameAttr())
+      return WalkResult::advance();
+    isCalled = true;
+    return op->getParentOfType<scf::ForallOp>() ||
+                   op->getParentOfType<scf::ParallelOp>()
+               ? WalkResult::advance()
+               : WalkResult::interrupt();
+  };
+  return !kernel->getParentOp()
+              ->walk<WalkOrder::PreOrder>(visit)
+              .wasInterrupted() &&
+         isCalled;
+}
+
 template <typename RuleTy>
 using Attempt = void (*)(RuleTy &, ArrayRef<Stage>);
 
@@ -62,6 +84,7 @@ static RuleLog tryInTurn(ArrayRef<Attempt<RuleTy>> attempts, Schedule &whole,
                          func::FuncOp kernel, const MachineTy &machine,
                          Knobs &knobs) {
   RuleLog log;
+  bool isInParallelLoop = isOnlyCalledInParallel(kernel);
   for (Attempt<RuleTy> apply : attempts) {
     auto work = [&](Schedule &steps, func::FuncOp copy) {
       SmallVector<Stage, 0> stages;
@@ -69,6 +92,7 @@ static RuleLog tryInTurn(ArrayRef<Attempt<RuleTy>> attempts, Schedule &whole,
         if (std::optional<Stage> stage = Stage::ofNest(&op))
           stages.push_back(*stage);
       RuleTy rule(steps, machine, knobs);
+      rule.isInParallelLoop = isInParallelLoop;
       if (const Stage *vast = llvm::find_if(stages, isTooLarge);
           vast != stages.end())
         rule.miss("RuleRefused", refuse(vast->block)

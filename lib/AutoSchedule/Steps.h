@@ -77,6 +77,8 @@ public:
   void decline() { failed = true; }
 
   RuleLog log;
+  /// Whether the loops around all calls of the kernel have the CPU's threads.
+  bool isInParallelLoop = false;
 
   /// `block`, with the loops that it has inside `anchor` and shares with no
   /// other block.

@@ -4,6 +4,7 @@ tir_add_library(TirSchedule
   Caches.cpp
   Combiner.cpp
   Edit.cpp
+  Fusion/FullTiles.cpp
   Fusion/Fusion.cpp
   Fusion/Grouping.cpp
   Fusion/InlineMaps.cpp

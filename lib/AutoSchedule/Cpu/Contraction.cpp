@@ -59,11 +59,21 @@ static Value findStrip(const View &view, Value lane) {
   return goesWithLane && view.getLoop(strip) ? strip : nullptr;
 }
 
+/// Whether `row` steps from one stored tile of an operand to the next.
+static bool crossesTiles(const View &view, Value row) {
+  return llvm::any_of(view.reads, [&](const Access &read) {
+    SmallVector<Value> own = getOwnAxes(view, read);
+    return llvm::is_contained(own, row) && own.back() != row;
+  });
+}
+
 static std::optional<AxisRoles> assign(Rule &rule, const View &view, Value lane,
                                        Value row) {
   // Cycles for an element that is copied as it lies, or transposed; and for one
   // that comes from memory, as weights do that were packed in an earlier call.
   constexpr double kCopy = 0.2, kTranspose = 0.6, kFetch = 0.8;
+  // One row from each of several stored tiles uses little of each cache line.
+  constexpr double kAcrossTiles = 1.25;
   AxisRoles roles = {lane, row, {}, {}, {}, {}};
   Product &product = roles.product;
   product.lanes = rule.getLanes(view);
@@ -102,6 +112,8 @@ static std::optional<AxisRoles> assign(Rule &rule, const View &view, Value lane,
   product.columns = rule.estimate(view, lane);
   product.isDynamic = !view.getExtent(lane);
   roles.tile = chooseRegisterTile(product, rule.defaults);
+  if (hasTiledOperands(view) && crossesTiles(view, row))
+    roles.tile.cycles *= kAcrossTiles;
   return roles;
 }
 
@@ -382,7 +394,10 @@ private:
     CacheBlock block = chooseCacheBlock(product, width, blockK(),
                                         hasThreads ? defaults.cores : 1, steps);
     if (product.isDynamic)
-      block = {defaults.dynamicPanels, /*bands=*/1};
+      block = {
+          std::clamp<int64_t>(llvm::divideCeilSigned(product.columns, width), 1,
+                              defaults.dynamicPanels),
+          /*bands=*/1};
     Number panelCount =
         rule.draw("panels", block.panels,
                   getShares(llvm::divideCeilSigned(product.columns, width)));

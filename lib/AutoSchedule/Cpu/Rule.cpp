@@ -3,6 +3,7 @@
 #include "Rule.h"
 
 #include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Schedule/Fusion/FullTiles.h"
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -17,7 +18,17 @@ int64_t Rule::getLanes(const Stage &stage) const {
   return std::max<int64_t>(defaults.vectorBytes / bytes, 1);
 }
 
+int64_t Rule::estimate(const View &view, Value axis) const {
+  if (std::optional<int64_t> extent = view.getExtent(axis))
+    return *extent;
+  return getAssumedBound(view.findAxis(axis)->extent)
+      .value_or(defaults.typicalSize);
+}
+
 bool Rule::isWorthThreads(ArrayRef<Stage> stages) {
+  // A team within a team has one thread, which would pack for each share.
+  if (isInParallelLoop)
+    return false;
   double work = 0;
   for (const Stage &stage : stages) {
     double steps = static_cast<double>(stage.cost + stage.reads.size() + 1) /
@@ -26,8 +37,8 @@ bool Rule::isWorthThreads(ArrayRef<Stage> stages) {
     if (stage.kind == Stage::Kind::Contraction)
       steps /= 8;
     for (const Stage::Axis &axis : stage.axes)
-      steps *= static_cast<double>(
-          axis.extent.asConstant().value_or(defaults.threadedWork));
+      steps *= static_cast<double>(axis.extent.asConstant().value_or(
+          getAssumedBound(axis.extent).value_or(defaults.threadedWork)));
     work += steps;
   }
   // Within this factor of the bound, either answer may be the right one.

@@ -15,10 +15,8 @@ public:
 
   /// The elements of the widest type of `stage` that one register holds.
   int64_t getLanes(const Stage &stage) const;
-  /// The extent of `axis`, or a typical one.
-  int64_t estimate(const View &view, Value axis) const {
-    return view.getExtent(axis).value_or(defaults.typicalSize);
-  }
+  /// The extent of `axis`, or its bound, or a typical one.
+  int64_t estimate(const View &view, Value axis) const;
 
   /// Whether `stages` are enough work for several threads.
   bool isWorthThreads(ArrayRef<Stage> stages);

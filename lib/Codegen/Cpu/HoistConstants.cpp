@@ -229,8 +229,13 @@ private:
   /// step.
   void hoistOutOf(Operation *loop) {
     SmallVector<func::CallOp> inside;
-    for (Region &region : loop->getRegions())
-      llvm::append_range(inside, region.getOps<func::CallOp>());
+    // Fusion may have put a call under a test of sizes.
+    loop->walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (auto call = dyn_cast<func::CallOp>(op))
+        inside.push_back(call);
+      return op == loop || isa<IfOp>(op) ? WalkResult::advance()
+                                         : WalkResult::skip();
+    });
     for (func::CallOp call : inside) {
       SmallVector<Operation *> results;
       if (!dependsOnlyOn(call, [&](Value x) { return isInvariant(x, loop); }))
@@ -240,7 +245,7 @@ private:
           results.push_back(operand.get().getDefiningOp());
       // One from outside may carry a sum from step to step.
       if (llvm::any_of(results, [&](Operation *alloc) {
-            return alloc->getParentOp() != loop;
+            return alloc->getBlock() != call->getBlock();
           }))
         continue;
       for (Operation *alloc : results)

@@ -42,6 +42,16 @@ static bool canBeView(Operation *op) {
          });
 }
 
+/// The value that `tensor` is filled with, if that is also its `padding`; or
+/// null.
+static Value getSplat(Value tensor, Value padding) {
+  auto fill = tensor.getDefiningOp<linalg::FillOp>();
+  return fill && padding &&
+                 getAsOpFoldResult(fill.value()) == getAsOpFoldResult(padding)
+             ? fill.value()
+             : nullptr;
+}
+
 namespace {
 class Gather {
 public:
@@ -54,6 +64,8 @@ public:
     for (auto [dim, size] : llvm::enumerate(total))
       size = size + low[dim] + high[dim];
     replace(total, [&](const Point &at) {
+      if (Value all = getSplat(pad.getSource(), pad.getConstantPaddingValue()))
+        return all;
       Point from = at;
       SmallVector<Condition> isInside;
       for (auto [dim, index] : llvm::enumerate(from)) {
@@ -149,6 +161,8 @@ public:
     Point sizes = getSizes(pack.getSource());
     Point tiles = toPoint(pack.getMixedTiles());
     replace(getSizes(pack.getDest()), [&](const Point &at) {
+      if (Value all = getSplat(pack.getSource(), pack.getPaddingValue()))
+        return all;
       Point from(ArrayRef(at).take_front(sizes.size()));
       for (auto [outer, dim] : llvm::enumerate(pack.getOuterDimsPerm()))
         from[dim] = at[outer];

@@ -60,6 +60,9 @@ public:
   void outline(const Group &group, const StageGraph &graph);
 
 private:
+  /// Puts `made` in the module, unless its equal is there. Returns the kernel.
+  func::FuncOp add(OwningOpRef<func::FuncOp> made, const Twine &name);
+
   RewriterBase &rewriter;
   Aliasing &aliasing;
   func::FuncOp function;

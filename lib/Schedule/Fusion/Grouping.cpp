@@ -5,11 +5,12 @@
 //
 // - A contraction, with a map after it and maps before it.
 // - Stages that can all be cut along some axes, as the rows of a softmax.
-// Contractions
-//   may be among them, if they are small or have the annotation `fuse_rows`.
+//   Contractions may be among them, if they are small or have the annotation
+//   `fuse_rows`.
 
 #include "Fusion.h"
 
+#include "Dialect/Tir/Analysis/Operands.h"
 #include "tir/Dialect/Tir/IR/Attributes.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -31,13 +32,32 @@ static bool goesByRows(const Stage &stage) {
   if (getAnnotation(stage.block, kFuseRowsKey))
     return true;
   Value column = stage.getInnermostAxis(stage.writes.front());
-  for (const Access &read : stage.reads) {
-    if (!column || !uses(read, column))
+  // A batch that comes last is no column.
+  if (llvm::none_of(stage.reads, [&](const Access &read) {
+        return llvm::is_contained(getOwnAxes(stage, read), column);
+      }))
+    return false;
+  SmallVector<Value> axes = stage.getAxes(/*isReduce=*/true);
+  axes.push_back(column);
+  std::optional<int64_t> count = stage.countPoints(axes);
+  return axes.size() == 2 && count && *count <= kMaxRereadElements;
+}
+
+/// Whether `consumer` sums over a batch of `contraction`, as the second half of
+/// a split reduction does. Each band would pack the operands of all batches.
+static bool sumsBatch(const Stage &consumer, const Stage &contraction) {
+  const Access &write = contraction.writes.front();
+  for (const Access &read : consumer.reads) {
+    if (read.buffer != write.buffer)
       continue;
-    SmallVector<Value> axes = stage.getAxes(/*isReduce=*/true);
-    axes.push_back(column);
-    std::optional<int64_t> count = stage.countPoints(axes);
-    return axes.size() == 2 && count && *count <= kMaxRereadElements;
+    for (auto [own, given] : llvm::zip_equal(write.indices, read.indices)) {
+      const Stage::Axis *axis = consumer.findAxis(given.asVariable());
+      auto hasIt = [batch = own.asVariable()](const Access &operand) {
+        return batch && uses(operand, batch);
+      };
+      if (axis && axis->isReduce && llvm::all_of(contraction.reads, hasIt))
+        return true;
+    }
   }
   return false;
 }
@@ -146,7 +166,12 @@ private:
     bool hasRows = llvm::any_of(group.stages, isRowReduction);
     if (isContraction(&stage))
       return hasRows && goesByRows(stage) &&
-             llvm::count_if(group.stages, isContraction) < 2;
+             llvm::count_if(group.stages, isContraction) < 2 &&
+             llvm::none_of(
+                 group.stages,
+                 [&](const Stage *member) {
+                   return sumsBatch(*member, stage);
+                 });
     // It is better off as the epilogue of that.
     if (hasContractionBefore(stage) &&
         llvm::any_of(stage.reads, [&](const Access &read) {

@@ -1,5 +1,6 @@
 //===- Outlining.cpp - Making a group of stages a kernel ------------------===//
 
+#include "FullTiles.h"
 #include "Fusion.h"
 #include "Structure.h"
 
@@ -109,10 +110,42 @@ static const Stage &getMainStage(const Group &group) {
   return *group.stages.back();
 }
 
+/// An empty reduction runs no init. The loops as they were see to that case.
+/// Leaves `rewriter` in the branch for the other.
+static void keepLoopsUnlessPositive(RewriterBase &rewriter, Location loc,
+                                    ArrayRef<IndexExpr> extents,
+                                    const Boundary &boundary,
+                                    const Group &group) {
+  auto isPositive = [](const IndexExpr &extent) {
+    return Condition::less(0, extent);
+  };
+  auto branch =
+      IfOp::create(rewriter, loc, llvm::map_to_vector(extents, isPositive),
+                   /*withElse=*/true);
+  rewriter.setInsertionPointToStart(branch.getElseBlock());
+  IRMapping copies;
+  for (Operation *op :
+       llvm::concat<Operation *const>(boundary.temporaries, group.nests))
+    rewriter.clone(*op, copies);
+  rewriter.setInsertionPointToStart(branch.getThenBlock());
+}
+
 Outliner::Outliner(RewriterBase &rewriter, Aliasing &aliasing,
                    func::FuncOp function)
     : rewriter(rewriter), aliasing(aliasing), function(function),
       symbols(function->getParentOp()) {}
+
+func::FuncOp Outliner::add(OwningOpRef<func::FuncOp> made, const Twine &name) {
+  func::FuncOp &kernel = kernels[getStructure(*made)];
+  if (kernel)
+    return kernel;
+  kernel = made.release();
+  kernel.setName((function.getName() + "_" + name).str());
+  kernel->setAttr(kKernelAttr, rewriter.getStringAttr(hashStructure(kernel)));
+  kernel->setAttr(kAutoScheduleAttr, rewriter.getUnitAttr());
+  symbols.insert(kernel, function->getIterator());
+  return kernel;
+}
 
 void Outliner::outline(const Group &group, const StageGraph &graph) {
   Boundary boundary(group);
@@ -161,6 +194,7 @@ void Outliner::outline(const Group &group, const StageGraph &graph) {
     b.clone(*op, mapping);
   SmallVector<IndexExpr> extents = getReduceExtents(group);
   addFacts(b, boundary, extents, mapping, place);
+  assumeTileSizes(b, boundary.arguments, made->getArguments());
   if (twin) {
     IRMapping other = mapping;
     other.map(boundary.arguments[0], made->getArgument(0));
@@ -174,41 +208,32 @@ void Outliner::outline(const Group &group, const StageGraph &graph) {
   func::ReturnOp::create(b);
   foldInits(&made->front(), /*mayBeEmpty=*/false);
 
-  func::FuncOp &kernel = kernels[getStructure(*made)];
-  if (!kernel) {
-    kernel = made.release();
-    kernel.setName((function.getName() + "_" + main.getBlockName()).str());
-    kernel->setAttr(kKernelAttr, b.getStringAttr(hashStructure(kernel)));
-    kernel->setAttr(kAutoScheduleAttr, b.getUnitAttr());
-    for (auto [position, value] : llvm::enumerate(boundary.arguments))
-      if (isa<MemRefType>(value.getType()))
-        kernel.setArgAttr(position, kNameAttr,
-                          b.getStringAttr(getBufferName(value)));
-    symbols.insert(kernel, function->getIterator());
-  }
+  for (auto [position, value] : llvm::enumerate(boundary.arguments))
+    if (isa<MemRefType>(value.getType()))
+      made->setArgAttr(position, kNameAttr,
+                       b.getStringAttr(getBufferName(value)));
 
-  // An empty reduction runs no init. The loops as they were see to that case.
-  rewriter.setInsertionPoint(place);
-  if (!extents.empty()) {
-    auto branch =
-        IfOp::create(rewriter, main.getLoc(),
-                     llvm::map_to_vector(extents,
-                                         [](const IndexExpr &extent) {
-                                           return Condition::less(0, extent);
-                                         }),
-                     /*withElse=*/true);
-    rewriter.setInsertionPointToStart(branch.getElseBlock());
-    IRMapping copies;
-    for (Operation *op :
-         llvm::concat<Operation *const>(boundary.temporaries, group.nests))
-      rewriter.clone(*op, copies);
-    rewriter.setInsertionPointToStart(branch.getThenBlock());
-  }
   SmallVector<Location> places = {main.getLoc()};
   for (const Stage *each : group.stages)
     places.push_back(each->block->getLoc());
-  func::CallOp::create(rewriter, rewriter.getFusedLoc(places), kernel,
-                       boundary.arguments);
+  Location loc = rewriter.getFusedLoc(places);
+  func::FuncOp kernel = add(std::move(made), main.getBlockName());
+
+  rewriter.setInsertionPoint(place);
+  if (!extents.empty())
+    keepLoopsUnlessPositive(rewriter, main.getLoc(), extents, boundary, group);
+  if (SmallVector<Condition> isFull = getFullTileConditions(boundary.arguments);
+      !isFull.empty()) {
+    auto branch =
+        IfOp::create(rewriter, main.getLoc(), isFull, /*withElse=*/true);
+    rewriter.setInsertionPointToStart(branch.getThenBlock());
+    callForFullTiles(rewriter, loc,
+                     add(specializeForFullTiles(kernel, boundary.arguments),
+                         main.getBlockName() + "_full"),
+                     boundary.arguments);
+    rewriter.setInsertionPointToStart(branch.getElseBlock());
+  }
+  func::CallOp::create(rewriter, loc, kernel, boundary.arguments);
   for (Operation *op :
        llvm::concat<Operation *const>(group.nests, boundary.temporaries))
     rewriter.eraseOp(op);

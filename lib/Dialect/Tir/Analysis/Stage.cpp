@@ -88,7 +88,8 @@ Stage Stage::of(BlockOp block) {
   }
   block.getBody()->walk([&](Operation *op) {
     stage.cost += getCost(op);
-    stage.hasBranch |= op->getNumRegions() != 0 && op != init;
+    stage.hasBranch |=
+        op->getNumRegions() != 0 && !(init && init->isAncestor(op));
   });
 
   if (!init && !llvm::is_contained(block.getReduces(), true))
