@@ -74,7 +74,8 @@ def test_a_register_tile_takes_its_rows_from_one_stored_tile():
 
 @pytest.mark.parametrize("sizes", [(37, 29, 43), ("?", "?", "?")], ids=str)
 def test_full_tiles_have_a_kernel_of_static_sizes(sizes):
-    _, kernels, _ = schedule(sizes, tile("for", [8, 16, 4]))
+    _, kernels, remarks = schedule(sizes, tile("for", [8, 16, 4]))
+    assert "outside any kernel" not in remarks
     assert "memref<8x16xf32" in kernels["matmul_full"]
     assert "memref<?" not in kernels["matmul_full"]
     # The others are known to be no larger.
@@ -92,6 +93,28 @@ def test_full_tiles_and_others_on_a_gpu():
 def test_a_kernel_has_threads_unless_its_loop_has(loop, has_threads):
     _, kernels, _ = schedule((512, 512, 512), tile(loop, [256, 256]))
     assert ("tir.for parallel" in kernels["matmul"]) == has_threads
+
+
+def test_a_tile_of_a_temporary_is_apart_from_the_result_of_a_call():
+    text = """!t = memref<64xf32>
+    func.func private @produce(%x: !t) -> !t { return %x : !t }
+    func.func @main(%x: !t) {
+      %whole = memref.alloca() : memref<128xf32>
+      %tile = memref.subview %whole[0][64][1] : memref<128xf32> to memref<64xf32, strided<[1]>>
+      %given = call @produce(%x) : (!t) -> !t
+      linalg.exp ins(%given : !t) outs(%tile : memref<64xf32, strided<[1]>>)
+      return
+    }"""
+    assert "call @main_exp" in tool("tir-opt", *SCHEDULE, stdin=text).stdout
+    # Now the call may return the temporary itself.
+    shared = text.replace(
+        "%given = call @produce(%x)",
+        "%view = memref.cast %tile : memref<64xf32, strided<[1]>> to !t\n"
+        "%given = call @produce(%view)",
+    )
+    done = tool("tir-opt", *SCHEDULE, stdin=shared)
+    assert 'tir.block "exp"' in done.stdout
+    assert "call @main_exp" not in done.stdout
 
 
 def test_a_script_that_frees_only_some_buffers_does_not_leak():

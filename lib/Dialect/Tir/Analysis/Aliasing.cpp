@@ -226,13 +226,32 @@ bool Aliasing::mayAlias(Value first, Value second) {
   return false;
 }
 
+/// Whether only its own views refer to the memory of `buffer`.
+static bool staysInViews(Value buffer) {
+  return llvm::all_of(buffer.getUses(), [](OpOperand &use) {
+    Operation *user = use.getOwner();
+    if (isa<memref::SubViewOp, memref::CastOp>(user))
+      return staysInViews(user->getResult(0));
+    if (auto call = dyn_cast<func::CallOp>(user)) {
+      Operation *callee = call.resolveCallable();
+      return callee && callee->hasAttr(kKernelAttr) &&
+             call.getNumResults() == 0;
+    }
+    return getBufferOperand(user) == &use ||
+           isa<memref::DimOp, memref::DeallocOp>(user);
+  });
+}
+
 bool Aliasing::maySourcesAlias(Value first, Value second) {
   auto isKnown = [](Value root) {
     return isAllocation(root) || getFunctionOfArgument(root) ||
            root.getDefiningOp<memref::GetGlobalOp>();
   };
+  auto isUnshared = [](Value root) {
+    return isAllocation(root) && staysInViews(root);
+  };
   if (!isKnown(first) || !isKnown(second))
-    return !isPlainTemporary(first) && !isPlainTemporary(second);
+    return !isUnshared(first) && !isUnshared(second);
   if (isAllocation(first) || isAllocation(second))
     return false;
   for (Value root : {first, second})

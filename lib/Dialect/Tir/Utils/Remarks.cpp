@@ -147,8 +147,12 @@ void tir::showRemarks(MLIRContext &context) {
   });
 }
 
-/// The function that `block` starts by calling, or null.
+/// The function that `block` starts by calling, past a test for full tiles; or
+/// null.
 static Operation *getFirstCallee(Block *block) {
+  if (auto branch = dyn_cast<IfOp>(block->front());
+      branch && !branch.getElseRegion().empty())
+    block = branch.getElseBlock();
   auto call = dyn_cast<func::CallOp>(block->front());
   return call ? call.resolveCallable() : nullptr;
 }
