@@ -148,9 +148,9 @@ Num emit::countBits(Num number) {
 // Buffers
 //===----------------------------------------------------------------------===//
 
-Type Span::getElementType() const { return getElementTypeOrSelf(buffer); }
+Type FlatView::getElementType() const { return getElementTypeOrSelf(buffer); }
 
-Num Span::load(Num index, int64_t lanes) const {
+Num FlatView::load(Num index, int64_t lanes) const {
   Emitter &b = *offset.emitter;
   Value at = (offset + index).value;
   if (lanes == 1)
@@ -165,7 +165,7 @@ Num Span::load(Num index, int64_t lanes) const {
   return b.wrap(vector::FromElementsOp::create(b, type, flags));
 }
 
-void Span::store(Num index, Num element) const {
+void FlatView::store(Num index, Num element) const {
   Emitter &b = *offset.emitter;
   Value value = b.materialize(element, getElementType());
   Value at = (offset + index).value;
@@ -180,10 +180,10 @@ void Span::store(Num index, Num element) const {
 }
 
 Scratch::Scratch(Emitter &emitter, Type element, Num count)
-    : Span{memref::AllocOp::create(
-               emitter, {getAsOpFoldResult(emitter.materialize(count))},
-               element),
-           emitter.index(0)} {}
+    : FlatView{memref::AllocOp::create(
+                   emitter, {getAsOpFoldResult(emitter.materialize(count))},
+                   element),
+               emitter.index(0)} {}
 
 Scratch::~Scratch() { memref::DeallocOp::create(*offset.emitter, buffer); }
 
@@ -194,7 +194,7 @@ Num Emitter::countElements(Value buffer, int64_t begin, int64_t end) {
   return count;
 }
 
-Span Emitter::flatten(Value buffer) {
+FlatView Emitter::flatten(Value buffer) {
   int64_t rank = cast<MemRefType>(buffer.getType()).getRank();
   if (rank == 1)
     return {buffer, index(0)};

@@ -67,8 +67,8 @@ Num countBits(Num number);
 
 /// The elements of a flat buffer, from an offset on. Its accesses are marked as
 /// in bounds, so only the sanitizer checks them.
-struct Span {
-  Span operator+(Num more) const { return {buffer, offset + more}; }
+struct FlatView {
+  FlatView operator+(Num more) const { return {buffer, offset + more}; }
   Type getElementType() const;
   /// One lane gives a scalar.
   Num load(Num index, int64_t lanes = 1) const;
@@ -92,7 +92,7 @@ public:
   /// The product of the sizes of `buffer`, from `begin` up to `end`.
   Num countElements(Value buffer, int64_t begin, int64_t end);
   /// All elements of a dense buffer.
-  Span flatten(Value buffer);
+  FlatView flatten(Value buffer);
 
   void loop(Num begin, Num end, Num step, function_ref<void(Num)> body);
   void loop(Num count, function_ref<void(Num)> body) {
@@ -120,7 +120,7 @@ public:
 };
 
 /// A temporary on the heap, which is freed where this object ends.
-class Scratch : public Span {
+class Scratch : public FlatView {
 public:
   Scratch(Emitter &emitter, Type element, Num count);
   Scratch(const Scratch &) = delete;

@@ -100,7 +100,8 @@ SortProblem::SortProblem(Emitter &b, graph::ArgsortOp op)
     comparator = &op.getComparator().front();
 }
 
-SortProblem::SortProblem(Emitter &b, Span keys, Span positions, Num length)
+SortProblem::SortProblem(Emitter &b, FlatView keys, FlatView positions,
+                         Num length)
     : b(b), inputs{keys}, positions(positions), rows(b.index(1)),
       length(length), kept(length) {}
 
@@ -150,7 +151,7 @@ Num SortProblem::precedes(Num first, Num second) const {
     return key < loadKeys(second);
   }
   SmallVector<Num> elements;
-  for (const Span &input : inputs)
+  for (const FlatView &input : inputs)
     elements.append({input.load(first), input.load(second)});
   return b.apply(*comparator, elements);
 }

@@ -29,7 +29,7 @@ struct ScanProblem {
   Num findLine(Num line) const;
 
   Emitter &b;
-  Span input, output;
+  FlatView input, output;
   Num outer, length, inner;
   Type wide;
   bool isReverse;
@@ -41,7 +41,7 @@ struct ScanProblem {
 struct SortProblem {
   SortProblem(Emitter &b, graph::ArgsortOp op);
   /// Of one row of signed keys.
-  SortProblem(Emitter &b, Span keys, Span positions, Num length);
+  SortProblem(Emitter &b, FlatView keys, FlatView positions, Num length);
 
   /// `i32` or `i64`. There are no keys with a comparator.
   Type getKeyType() const;
@@ -52,8 +52,8 @@ struct SortProblem {
   Num precedes(Num first, Num second) const;
 
   Emitter &b;
-  SmallVector<Span> inputs;
-  Span positions;
+  SmallVector<FlatView> inputs;
+  FlatView positions;
   Num rows, length, kept;
   bool isPartial = false;
   graph::KeyOrder order;

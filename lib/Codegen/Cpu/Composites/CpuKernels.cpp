@@ -41,7 +41,7 @@ void emit::forVectors(Num begin, Num end, int64_t lanes,
     b.loop(whole, end, 1, [&](Num at) { body(at, 1); });
 }
 
-void emit::copyKeys(const SortProblem &sort, Num start, Span keys,
+void emit::copyKeys(const SortProblem &sort, Num start, FlatView keys,
                     const Cpu &cpu) {
   forVectors(0, sort.length, countLanes(sort.getKeyType(), cpu),
              [&](Num at, int64_t lanes) {

@@ -37,9 +37,9 @@ public:
             bool hasThreads);
 
   /// Writes the positions of the first `count` keys, in their stable order.
-  void sort(Num count, Span order) const;
+  void sort(Num count, FlatView order) const;
   /// The same for at most `kFewKeys`, with less code.
-  void sortFew(Num count, Span order) const;
+  void sortFew(Num count, FlatView order) const;
 
   static constexpr int64_t kFewKeys = 256;
   Scratch keys;
@@ -52,7 +52,7 @@ private:
 };
 
 /// `KeySorter::sort` for many keys.
-void radixSort(Span keys, Num count, Span order, const Cpu &cpu,
+void radixSort(FlatView keys, Num count, FlatView order, const Cpu &cpu,
                bool hasThreads);
 
 /// Writes the first positions of the rows from `first` up to `end`.
@@ -64,7 +64,8 @@ void forVectors(Num begin, Num end, int64_t lanes,
                 function_ref<void(Num, int64_t)> body);
 
 /// Stores the keys of the row at `start`.
-void copyKeys(const SortProblem &sort, Num start, Span keys, const Cpu &cpu);
+void copyKeys(const SortProblem &sort, Num start, FlatView keys,
+              const Cpu &cpu);
 
 /// 0, 1, 2 and so on.
 Num numberLanes(Emitter &b, Type element, int64_t lanes);

@@ -21,7 +21,7 @@ using namespace mlir::tir::emit;
 namespace {
 class RadixSorter {
 public:
-  RadixSorter(Span keys, Num count, const Cpu &cpu, bool hasThreads)
+  RadixSorter(FlatView keys, Num count, const Cpu &cpu, bool hasThreads)
       : b(*count.emitter), keys(keys), count(count),
         lanes(countLanes(keys.getElementType(), cpu)), hasThreads(hasThreads),
         chunks(hasThreads ? max(min(count / kChunkKeys, cpu.cores), 1)
@@ -30,7 +30,7 @@ public:
         items(b, b.getI64Type(), count * 2),
         counts(b, b.getI32Type(), chunks << digitBits) {}
 
-  void sort(Span order) {
+  void sort(FlatView order) {
     Num range;
     std::tie(least, range) = findRange();
     Num bits = countBits(range | 1), held = min(bits, kWordBits);
@@ -50,7 +50,7 @@ public:
           });
         },
         first);
-    Span sorted = getHalf(passes);
+    FlatView sorted = getHalf(passes);
     forChunks([&](Num, Num begin, Num end) {
       forVectors(begin, end, lanes, [&](Num at, int64_t some) {
         order.store(at, sorted.load(at, some).zeroExtend(b.getI32Type()));
@@ -66,7 +66,7 @@ private:
   /// Beyond those that number the keys. A float's exponent wastes most of them.
   static constexpr int64_t kSpareBits = 9;
 
-  Span getHalf(Num pass) const { return items + (pass & 1) * count; }
+  FlatView getHalf(Num pass) const { return items + (pass & 1) * count; }
 
   void forChunks(function_ref<void(Num chunk, Num begin, Num end)> body) {
     b.share(chunks, hasThreads, [&](Num chunk) {
@@ -108,7 +108,7 @@ private:
   Num getKey(Num item) const { return keys.load((item & kLowBits).toIndex()); }
 
   /// Gives each item other bits of its key.
-  void repack(Span sorted, Num low) {
+  void repack(FlatView sorted, Num low) {
     b.loop(count, [&](Num at) {
       Num item = sorted.load(at);
       sorted.store(at, toItems(getKey(item), low) | (item & kLowBits));
@@ -129,7 +129,7 @@ private:
   }
 
   /// Moves the item at `from` down to its place, and returns that.
-  Num insert(Span sorted, Num from) {
+  Num insert(FlatView sorted, Num from) {
     Num item = sorted.load(from);
     Num place = b.repeat(
         {from},
@@ -148,7 +148,7 @@ private:
   }
 
   /// Returns whether it has got to the end, with about one move for each item.
-  Num insertEach(Span sorted) {
+  Num insertEach(FlatView sorted) {
     Nums last = b.repeat(
         {b.index(1), count},
         [&](const Nums &now) { return (now[0] < count) & (now[1] > 0); },
@@ -173,11 +173,11 @@ private:
     return earlier + passes;
   }
 
-  void sortDigits(Span from, Span to, Num shift, Num digits) {
+  void sortDigits(FlatView from, FlatView to, Num shift, Num digits) {
     Num mask = digits - 1;
     auto getDigit = [&](Num item) { return item.toIndex() >> shift & mask; };
     forChunks([&](Num chunk, Num begin, Num end) {
-      Span own = counts + chunk * digits;
+      FlatView own = counts + chunk * digits;
       b.loop(digits, [&](Num digit) { own.store(digit, 0); });
       b.loop(begin, end, 1, [&](Num at) {
         Num digit = getDigit(from.load(at));
@@ -194,7 +194,7 @@ private:
              });
            });
     forChunks([&](Num chunk, Num begin, Num end) {
-      Span places = counts + chunk * digits;
+      FlatView places = counts + chunk * digits;
       b.loop(begin, end, 1, [&](Num at) {
         Num item = from.load(at), digit = getDigit(item);
         Num place = places.load(digit);
@@ -205,7 +205,7 @@ private:
   }
 
   Emitter &b;
-  Span keys;
+  FlatView keys;
   Num count;
   int64_t lanes;
   bool hasThreads;
@@ -214,7 +214,7 @@ private:
 };
 } // namespace
 
-void emit::radixSort(Span keys, Num count, Span order, const Cpu &cpu,
+void emit::radixSort(FlatView keys, Num count, FlatView order, const Cpu &cpu,
                      bool hasThreads) {
   RadixSorter(keys, count, cpu, hasThreads).sort(order);
 }

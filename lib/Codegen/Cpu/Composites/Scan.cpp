@@ -126,7 +126,7 @@ static void scanAcrossRows(const ScanProblem &scan, const Cpu &cpu) {
   Num wanted = ceilDiv(scan.inner, ceilDiv(kEnoughTasks, scan.outer));
   Num width = min(min(roundUp(wanted, kNarrowest), kWidest), scan.inner);
   Num bands = ceilDiv(scan.inner, width), count = scan.outer * bands;
-  auto scanBand = [&](Num number, Span sums) {
+  auto scanBand = [&](Num number, FlatView sums) {
     Num left = number % bands * width;
     Num size = select(bands * width == scan.inner, width,
                       min(width, scan.inner - left));

@@ -21,7 +21,7 @@ KeySorter::KeySorter(Emitter &b, Type key, Num capacity, const Cpu &cpu,
 
 /// The rank of a key is how many are less. To count them is quadratic, but has
 /// no branch, no shuffle and hardly a store.
-void KeySorter::sortFew(Num count, Span order) const {
+void KeySorter::sortFew(Num count, FlatView order) const {
   constexpr int64_t kUnrolled = 4;
   Type type = keys.getElementType();
   // Several vectors share each key that is loaded.
@@ -49,7 +49,7 @@ void KeySorter::sortFew(Num count, Span order) const {
   });
 }
 
-void KeySorter::sort(Num count, Span order) const {
+void KeySorter::sort(Num count, FlatView order) const {
   b.when(
       count <= kFewKeys, [&] { sortFew(count, order); },
       [&] { radixSort(keys, count, order, cpu, hasThreads); });
@@ -60,8 +60,8 @@ void KeySorter::sort(Num count, Span order) const {
 //===----------------------------------------------------------------------===//
 
 /// Merges the positions from `begin` and from `middle`, in the row at `start`.
-static void mergeRuns(const SortProblem &sort, Num start, Span from, Span to,
-                      Num begin, Num middle, Num end) {
+static void mergeRuns(const SortProblem &sort, Num start, FlatView from,
+                      FlatView to, Num begin, Num middle, Num end) {
   Emitter &b = sort.b;
   Nums rest = b.repeat(
       {begin, middle},
@@ -89,14 +89,15 @@ static void mergeSort(const SortProblem &sort, Num first, Num end,
            [&](Num at) { halves.store(at, at.zeroExtend(b.getI32Type())); });
     b.loop(passes, [&](Num pass) {
       Num run = 1 << pass;
-      Span from = getHalf(pass), to = getHalf(pass + 1);
+      FlatView from = getHalf(pass), to = getHalf(pass + 1);
       b.share(ceilDiv(length, run * 2), hasThreads, [&](Num pair) {
         Num begin = pair * run * 2;
         mergeRuns(sort, row * length, from, to, begin, min(begin + run, length),
                   min(begin + run * 2, length));
       });
     });
-    Span sorted = getHalf(passes), positions = sort.positions + row * sort.kept;
+    FlatView sorted = getHalf(passes),
+             positions = sort.positions + row * sort.kept;
     b.loop(sort.kept, [&](Num at) { positions.store(at, sorted.load(at)); });
   });
 }

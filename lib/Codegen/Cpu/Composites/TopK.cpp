@@ -54,7 +54,7 @@ public:
       sorter.sortFew(count, order);
     else
       sorter.sort(count, order);
-    Span positions = sort.positions + row * sort.kept;
+    FlatView positions = sort.positions + row * sort.kept;
     b.loop(sort.kept, [&](Num at) {
       positions.store(at, candidates.load(order.load(at).toIndex()));
     });

@@ -26,7 +26,7 @@ struct Entries {
     positions.store(at, entry.position);
   }
 
-  Span keys, positions;
+  FlatView keys, positions;
 };
 
 class GpuSorter {

@@ -39,10 +39,10 @@ private:
   static constexpr int64_t kThreads = 256, kEnoughBlocks = 1024,
                            kMostChunks = 256;
 
-  void launch(Span totals, bool isFinal) {
+  void launch(FlatView totals, bool isFinal) {
     Launch launch(b, lines * chunks, threads);
-    Span tile = launch.createShared(scan.wide, threads * kEach);
-    Span sums = launch.createShared(scan.wide, threads);
+    FlatView tile = launch.createShared(scan.wide, threads * kEach);
+    FlatView sums = launch.createShared(scan.wide, threads);
     Num chunk = launch.block % chunks, begin = chunk * chunkLength;
     Num start = scan.findLine(launch.block / chunks);
     Num end = min(begin + chunkLength, scan.length),
@@ -80,9 +80,9 @@ private:
   }
 
   /// Scans `tile` in place, after `carried`, and returns the last sum.
-  Num scanTile(Launch &launch, Span tile, Span sums, Num carried) {
+  Num scanTile(Launch &launch, FlatView tile, FlatView sums, Num carried) {
     Num thread = launch.thread;
-    Span own = tile + thread * kEach;
+    FlatView own = tile + thread * kEach;
     SmallVector<Num> running = {own.load(0)};
     for (int64_t next : llvm::seq<int64_t>(1, kEach))
       running.push_back(scan.combine(running.back(), own.load(next)));

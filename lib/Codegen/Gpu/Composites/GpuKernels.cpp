@@ -20,7 +20,7 @@ Launch::Launch(Emitter &b, Num blocks, int64_t threads)
   b.setInsertionPoint(gpu::TerminatorOp::create(b));
 }
 
-Span Launch::createShared(Type element, int64_t count) {
+FlatView Launch::createShared(Type element, int64_t count) {
   auto space = b.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup);
   return {op.addWorkgroupAttribution(
               MemRefType::get(count, element, AffineMap(), space), b.getLoc()),

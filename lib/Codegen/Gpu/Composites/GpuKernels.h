@@ -27,7 +27,7 @@ public:
   /// There must be a block.
   Launch(Emitter &b, Num blocks, int64_t threads);
 
-  Span createShared(Type element, int64_t count);
+  FlatView createShared(Type element, int64_t count);
   void synchronize();
 
   Num block, thread;
