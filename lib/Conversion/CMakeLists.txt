@@ -8,6 +8,7 @@ tir_add_library(TirConversion
   LinalgToTir/GuardedStores.cpp
   LinalgToTir/LinalgToTir.cpp
   LinalgToTir/WidenSums.cpp
+  LowerExpansions.cpp
   LowerVectorOps.cpp
   MakeSignless.cpp
   MathToArith/ApproximateMath.cpp

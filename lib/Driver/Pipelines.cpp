@@ -191,6 +191,7 @@ static void addExpansions(OpPassManager &pm) {
   // Before vector math, whose own casts are in range.
   pm.addPass(createSaturateCastsPass());
   pm.addPass(createConvertVectorToSCFPass());
+  pm.addPass(createLowerExpansionsPass());
   pm.addPass(memref::createExpandStridedMetadataPass());
   pm.addPass(createLowerAffinePass());
   pm.addPass(createForallToParallelLoopPass());

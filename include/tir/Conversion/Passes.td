@@ -155,6 +155,15 @@ def LowerVectorOpsPass : Pass<"tir-lower-vector-ops", "::mlir::ModuleOp"> {
   ];
 }
 
+def LowerExpansionsPass : Pass<"tir-lower-expansions", "::mlir::ModuleOp"> {
+  let summary = "Not public: lower a view that parts a size into dynamic ones";
+  let description = [{
+    Such a `memref.expand_shape` becomes a `memref.reinterpret_cast`. Upstream's
+    `--expand-strided-metadata` takes only one dynamic size in each group.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
 def ConvertToSCFPass : Pass<"tir-to-scf", "::mlir::ModuleOp"> {
   let summary = "Not public: lower tir to scf, memref and arith";
   let description = [{
