@@ -198,6 +198,7 @@ struct Bufferize : tir::impl::BufferizePassBase<Bufferize> {
       if (fusible) {
         resolveTileSizes(function);
         expandDataMovement(function);
+        carryInPlace(function);
         separateResults(function);
       }
       allocateUndefined(function);
