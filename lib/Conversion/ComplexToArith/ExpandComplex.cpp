@@ -7,6 +7,7 @@
 
 #include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 
 namespace mlir::tir {
 #define GEN_PASS_DEF_EXPANDCOMPLEXPASS
@@ -65,6 +66,27 @@ static void expandComplexBitcast(complex::BitcastOp op) {
   IRRewriter(op).replaceOp(op, result);
 }
 
+/// Upstream's formula, which cannot overflow, but with one comparison for its
+/// `maximumf` and `minimumf`. Those take many instructions, for NaN's sake.
+static void expandComplexAbs(complex::AbsOp op) {
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  Value x = math::AbsFOp::create(b, complex::ReOp::create(b, op.getComplex()));
+  Value y = math::AbsFOp::create(b, complex::ImOp::create(b, op.getComplex()));
+  Value isWide = arith::CmpFOp::create(b, arith::CmpFPredicate::OGT, x, y);
+  Value most = arith::SelectOp::create(b, isWide, x, y);
+  Value ratio =
+      arith::DivFOp::create(b, arith::SelectOp::create(b, isWide, y, x), most);
+  Value one = arith::ConstantOp::create(b, b.getFloatAttr(op.getType(), 1));
+  Value square = arith::MulFOp::create(b, ratio, ratio);
+  Value length = arith::MulFOp::create(
+      b, most, math::SqrtOp::create(b, arith::AddFOp::create(b, square, one)));
+  // Both parts are 0 or both infinite, or one is NaN.
+  Value isOdd =
+      arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, ratio, ratio);
+  IRRewriter(op).replaceOpWithNewOp<arith::SelectOp>(
+      op, isOdd, arith::AddFOp::create(b, x, y), length);
+}
+
 /// Takes each part from where it was computed, if the op for that is in sight.
 static void forwardParts(Operation *root) {
   for (Operation *op : findOpsOf("complex", root))
@@ -86,6 +108,8 @@ struct ExpandComplex : tir::impl::ExpandComplexPassBase<ExpandComplex> {
     for (Operation *op : ops)
       if (auto bitcast = dyn_cast<complex::BitcastOp>(op))
         expandComplexBitcast(bitcast);
+      else if (auto abs = dyn_cast<complex::AbsOp>(op))
+        expandComplexAbs(abs);
       else if (!needsNoExpansion(op) && !staysInterleaved(op))
         (void)convertAlone(op, patterns, needsNoExpansion);
     forwardParts(getOperation());
