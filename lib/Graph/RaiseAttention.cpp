@@ -133,6 +133,10 @@ private:
       if (dim == softmax.getDimension() ? index != tracer.getLoop(keys)
                                         : index.isFunctionOfDim(keys))
         return false;
+    // The scores would be computed again at each step of any other loop.
+    for (unsigned loop : llvm::seq(width))
+      if (tracer.getExtents()[loop] != 1 && !made.uses(loop))
+        return false;
     scores = {softmax.getInput(), made.at};
     return choice.empty() ||
            (tracer.getNumber(choice[1]) == 0 &&

@@ -3,6 +3,7 @@
 #include "Rule.h"
 
 #include "Dialect/Tir/Analysis/IndexValues.h"
+#include "Dialect/Tir/Analysis/Operands.h"
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -92,6 +93,56 @@ static ForOp findRowLoop(BlockOp block, ForOp band) {
   return nullptr;
 }
 
+/// What the shared `axis` of the last of `stages` is in the stage `wanted`; or
+/// null.
+static Value traceAxis(ArrayRef<Stage> stages, Value axis,
+                       const Stage &wanted) {
+  DenseMap<const Stage *, Value> axes = {{&stages.back(), axis}};
+  for (const Stage &reader : llvm::reverse(stages))
+    for (const Access &read : reader.reads)
+      for (const Stage &writer : llvm::make_range(stages.begin(), &reader))
+        if (const Access &write = writer.writes.front();
+            write.buffer == read.buffer)
+          for (auto [own, given] : llvm::zip_equal(write.indices, read.indices))
+            if (given.asVariable() &&
+                given.asVariable() == axes.lookup(&reader))
+              axes[&writer] = own.asVariable();
+  return axes.lookup(&wanted);
+}
+
+/// Whether a step along the shared `axis` changes both operands of some
+/// contraction, as one from head to head of attention does.
+static bool isBatchAxis(ArrayRef<Stage> stages, Value axis) {
+  return llvm::any_of(stages, [&](const Stage &stage) {
+    Value own = isContraction(stage) ? traceAxis(stages, axis, stage) : nullptr;
+    return own && llvm::all_of(stage.reads, [&](const Access &read) {
+             return uses(read, own);
+           });
+  });
+}
+
+/// Whether some contraction would lose one side of its register tile, if it got
+/// one step of the shared `axis` at a time.
+static bool isOnlySide(ArrayRef<Stage> stages, Value axis) {
+  return llvm::any_of(stages, [&](const Stage &stage) {
+    Value own = isContraction(stage) ? traceAxis(stages, axis, stage) : nullptr;
+    return own && llvm::any_of(stage.reads, [&](const Access &read) {
+             return getOwnAxes(stage, read) == SmallVector<Value>{own};
+           });
+  });
+}
+
+/// The axis among `shared` that is cut into bands or tiles.
+static Value chooseInnerAxis(ArrayRef<Stage> stages, ArrayRef<Value> shared) {
+  Value inner = stages.back().getInnermostAxis(stages.back().writes.front());
+  inner = llvm::is_contained(shared, inner) ? inner : shared.back();
+  if (isBatchAxis(stages, inner))
+    for (Value axis : llvm::reverse(shared))
+      if (!isBatchAxis(stages, axis))
+        return axis;
+  return inner;
+}
+
 void tir::scheduleRows(Rule &rule, ArrayRef<Stage> stages) {
   SmallVector<Value> shared = findSharedAxes(
       llvm::to_vector_of<const Stage *>(llvm::make_pointer_range(stages)));
@@ -104,13 +155,12 @@ void tir::scheduleRows(Rule &rule, ArrayRef<Stage> stages) {
   bool hasThreads = rule.isWorthThreads(stages);
   bool hasBands = llvm::any_of(stages, isContraction);
   View last = rule.view(stages.back().block, nullptr);
-  Value inner = last.getInnermostAxis(last.writes.front());
-  inner = llvm::is_contained(shared, inner) ? inner : shared.back();
+  Value inner = chooseInnerAxis(stages, shared);
   Number tile = drawTile(rule, stages, last, inner);
   std::optional<int64_t> extent = last.getExtent(inner);
   Loops outer;
   for (Value axis : shared)
-    if (axis != inner)
+    if (axis != inner && !isOnlySide(stages, axis))
       outer.push_back(last.getLoop(axis));
   ForOp rows = last.getLoop(inner);
 
