@@ -5,6 +5,7 @@
 #include "Dialect/Tir/Analysis/IndexValues.h"
 #include "Dialect/Tir/Analysis/Operands.h"
 #include "Dialect/Tir/Analysis/Panels.h"
+#include "tir/Dialect/Tir/IR/Attributes.h"
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -131,12 +132,94 @@ static void readRowsTogether(Rule &rule, const View &map, Value lane,
   outer.insert(outer.end() - 2, rows[0]);
 }
 
+/// Whether a step along `axis` moves `read` by at most `limit` elements.
+static bool stepsWithin(const View &map, const Access &read, Value axis,
+                        int64_t limit) {
+  IndexExpr flat = 0;
+  for (auto [index, size] : llvm::zip(read.indices, getShape(read.buffer)))
+    flat = flat * size + index;
+  std::optional<int64_t> step =
+      (flat.substitute(axis, IndexExpr(axis) + 1) - flat).asConstant();
+  return step && *step >= -limit && *step <= limit &&
+         cast<MemRefType>(read.buffer.getType()).getLayout().isIdentity() &&
+         !flat.anyValue([&](Value value) {
+           Operation *op = value.getDefiningOp();
+           return op && map.block->isAncestor(op);
+         });
+}
+
+/// The axis before `lane`, if rows along that are a fraction of a vector, as
+/// the channels of a pixel are, and what the next rows read is close by.
+static Value findAxisOfShortRows(const View &map, Value lane, int64_t lanes) {
+  std::optional<int64_t> width = map.getExtent(lane);
+  if (!width || *width > lanes / 2 || map.hasBranch || map.anchor)
+    return nullptr;
+  for (Value outer : map.getOpenAxes(/*isReduce=*/false)) {
+    auto isRun = [&](const Access &write) {
+      return runsOn(map, write, outer, lane);
+    };
+    auto isClose = [&](const Access &read) {
+      return stepsWithin(map, read, outer, *width) &&
+             stepsWithin(map, read, lane, 1);
+    };
+    if (map.getExtent(outer).value_or(lanes) >= lanes &&
+        llvm::all_of(map.writes, isRun) && llvm::all_of(map.reads, isClose))
+      return outer;
+  }
+  return nullptr;
+}
+
+/// Vectors take `lanes` rows at once. Lowering shuffles what they read.
+static Loops joinShortRows(Rule &rule, const View &map, Value row, Value lane,
+                           int64_t lanes) {
+  Loops outer = getOtherLoops(map, {row, lane});
+  ForOp column = map.getLoop(lane);
+  Loops rows = rule.split(map.getLoop(row), Number(lanes));
+  outer.push_back(rows[0]);
+  Loops order = outer;
+  order.append({rows[1], column});
+  rule.arrange(map.block, map.anchor, order);
+  rule.vectorize(rule.fuse({rows[1], column}));
+  return outer;
+}
+
+/// Copies the short rows that `map` reads over and over, if they are several,
+/// as a batch norm's are. A caller's arrays need not be aligned, and so many
+/// loads across cache lines would take longer than the rest.
+static void alignRepeatedRows(Rule &rule, const View &map) {
+  constexpr int64_t kLeastRows = 3, kLeastRepeats = 256, kLongestRow = 1024;
+  Value lane = map.getInnermostAxis(map.writes.front());
+  int64_t width = map.getLoop(lane) ? map.getExtent(lane).value_or(0) : 0;
+  if (map.hasBranch || width < rule.getLanes(map) || width > kLongestRow ||
+      map.countPoints(map.getAxes(/*isReduce=*/false)) < kLeastRepeats * width)
+    return;
+  SetVector<Value> rows;
+  for (const Access &read : map.reads)
+    if (isa<BlockArgument>(read.buffer) && read.indices.size() == 1 &&
+        read.indices.front() == IndexExpr(lane) &&
+        !getArgumentAttr(read.buffer, kConstantAttr))
+      rows.insert(read.buffer);
+  if (rows.size() >= kLeastRows)
+    for (Value row : rows)
+      if (BlockOp copy = rule.cacheRead(map.block, row, nullptr))
+        scheduleMap(rule, copy, nullptr);
+}
+
 Loops tir::scheduleMap(Rule &rule, BlockOp block, ForOp anchor) {
+  if (!anchor)
+    alignRepeatedRows(rule, rule.view(block, nullptr));
   View map = rule.view(block, anchor);
   Value lane = map.getInnermostAxis(map.writes.front());
   if (!map.getLoop(lane))
     return getOtherLoops(map, {});
   int64_t lanes = rule.getLanes(map);
+  // The loads and stores of so odd a vector would wait for each other.
+  constexpr int64_t kOddPoints = 3;
+  if (!anchor &&
+      map.countPoints(map.getAxes(/*isReduce=*/false)) == kOddPoints) {
+    rule.unroll(map.getLoop(lane));
+    return {};
+  }
   // Lowering takes the branch of a padding out of whole tiles.
   bool hasWholeTiles = !map.hasBranch || map.reads.size() == 1;
   for (const Access &read : map.reads)
@@ -155,6 +238,9 @@ Loops tir::scheduleMap(Rule &rule, BlockOp block, ForOp anchor) {
                                        uses(access, inner));
                             });
       });
+  if (Value row =
+          run.size() == 1 ? findAxisOfShortRows(map, lane, lanes) : nullptr)
+    return joinShortRows(rule, map, row, lane, lanes);
   Loops outer = getOtherLoops(map, run), inner = getLoopsOf(map, run);
   readRowsTogether(rule, map, lane, outer);
   rule.arrange(block, anchor,

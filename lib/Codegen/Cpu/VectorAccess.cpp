@@ -77,8 +77,8 @@ struct Lanes::Address {
   Value offsets;
   /// Whether lanes that are masked off may be read and written back.
   bool isOwned = false;
-  /// From one lane to the next, if `offsets` are that regular; or 0.
-  int64_t stride = 0;
+  /// The `offsets`, if they are constants.
+  SmallVector<int64_t> places = {};
 };
 
 /// Whether no other thread can touch `buffer` while `op` does.
@@ -121,6 +121,19 @@ void tir::markSpareLanes(Operation *root) {
     if (hasSpareLanes(store))
       store->setAttr(kSpareLanesMark, UnitAttr::get(store.getContext()));
   });
+}
+
+/// The value of `expr` in each lane, or nothing if those are no constants.
+static SmallVector<int64_t> evaluateByLane(const IndexExpr &expr, Value lane,
+                                           int64_t count) {
+  SmallVector<int64_t> values;
+  for (int64_t i : llvm::seq(count)) {
+    std::optional<int64_t> value = expr.substitute(lane, i).asConstant();
+    if (!value || !llvm::isInt<32>(*value))
+      return {};
+    values.push_back(*value);
+  }
+  return values;
 }
 
 Lanes::Address Lanes::getAddress(IndexedOpInterface op, Value buffer) {
@@ -191,11 +204,10 @@ Lanes::Address Lanes::getAddress(IndexedOpInterface op, Value buffer) {
     address.offsets = interleave(real, getVector(varying * 2 + 1, loc));
     return address;
   }
-  if (varying != IndexExpr(lane))
+  if (varying != IndexExpr(lane)) {
     address.offsets = getVector(varying, loc);
-  if (int64_t step = varying.getCoefficient(Atom::variable(lane));
-      varying == IndexExpr(lane) * step)
-    address.stride = step;
+    address.places = evaluateByLane(varying, lane, count);
+  }
   return address;
 }
 
@@ -270,7 +282,7 @@ void Lanes::emitLoad(LoadOp load, Value mask) {
     vectors[load] = joined;
     return;
   }
-  auto [buffer, indices, offsets, isOwned, stride] =
+  auto [buffer, indices, offsets, isOwned, places] =
       getAddress(load, load.getBuffer());
   buffer = asStored(builder, loc, buffer);
   Type element = cast<MemRefType>(buffer.getType()).getElementType();
@@ -283,16 +295,15 @@ void Lanes::emitLoad(LoadOp load, Value mask) {
   Value result;
   // Up to this stride, to load all and pick is faster than to gather.
   constexpr int64_t kMaxStride = 4;
-  if (offsets && !mask && stride != 0 && std::abs(stride) <= kMaxStride) {
-    int64_t reach = std::abs(stride) * (count - 1);
-    int64_t start = stride < 0 ? reach : 0;
+  int64_t first = places.empty() ? 0 : *llvm::min_element(places);
+  int64_t reach = places.empty() ? 0 : *llvm::max_element(places) - first;
+  if (!places.empty() && !mask && reach <= kMaxStride * (count - 1)) {
     Value all = vector::LoadOp::create(
         builder, loc, VectorType::get(reach + 1, element), buffer,
-        builder.createOrFold<IndexOp>(loc, IndexExpr(indices[0]) - start));
-    SmallVector<int64_t> picks;
-    for (int64_t i : llvm::seq(count))
-      picks.push_back(start + i * stride);
-    result = vector::ShuffleOp::create(builder, loc, all, all, picks);
+        builder.createOrFold<IndexOp>(loc, IndexExpr(indices[0]) + first));
+    for (int64_t &place : places)
+      place -= first;
+    result = vector::ShuffleOp::create(builder, loc, all, all, places);
   } else if (offsets)
     result = vector::GatherOp::create(builder, loc, type, buffer, indices,
                                       offsets, orAllLanes(*this, mask, loc),
@@ -311,7 +322,7 @@ void Lanes::emitLoad(LoadOp load, Value mask) {
 void Lanes::emitStore(StoreOp store, Value mask) {
   Location loc = store.getLoc();
   Value value = getVector(store.getValue());
-  auto [buffer, indices, offsets, isOwned, stride] =
+  auto [buffer, indices, offsets, isOwned, places] =
       getAddress(store, store.getBuffer());
   if (store.getValue().getType().isInteger(1)) {
     buffer = asStored(builder, loc, buffer);
