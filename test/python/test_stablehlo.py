@@ -69,6 +69,13 @@ def recur(x, w):
     return lax.scan(lambda h, row: (jnp.tanh(h @ (w.T * 0.5) + row), h), x[:2], x)
 
 
+def recur_by_rows(x, w):
+    tall = jnp.tile(w, (3, 1)) / 4
+    return lax.scan(
+        lambda h, row: (jnp.tanh((tall @ h)[7:14] + row), h @ tall.T), x[0], jnp.tile(x, (2, 1))
+    )
+
+
 def with_gradient(function, *arguments):
     total = jax.value_and_grad(lambda x: (function(*x) ** 2).mean())
     return total(arguments)
@@ -85,6 +92,11 @@ PROGRAMS = {
     "products": lambda octets: (
         jnp.dot(octets, octets.T, preferred_element_type="int32"),
         (octets > 200) @ (octets > 200).T,
+    ),
+    "einsum": lambda image, kernel, octets: (
+        jnp.einsum("bijc,kbmc->jkbmi", image[..., :2], kernel.reshape(3, 2, 6, 2)),
+        jnp.einsum("ijkl,kl,bjl->ib", kernel, kernel[0, 0], kernel[..., 0, :]),
+        (octets @ octets[:2].T).T,
     ),
     "complex": lambda x, y, at: (jnp.cumsum(x + 1j * y, 1)[at].imag, abs((x * 1j) @ y.T)),
     "booleans": lambda count: np.tri(20, dtype=bool) & (count > 0),
@@ -128,6 +140,27 @@ PROGRAMS = {
         lambda *x: convolve(*x, feature_group_count=2), image, kernel
     ),
     "transposed": lambda image, kernel: lax.conv_transpose(image[..., :2], kernel, (2, 3), "VALID"),
+    "transposed to few features": lambda image, kernel: (
+        lax.conv_transpose(image, kernel.reshape(3, 2, 4, 3), (2, 3), "SAME"),
+        lax.conv_transpose(
+            image,
+            kernel.reshape(2, 9, 2, 2),
+            (2, 2),
+            [(-1, 2), (3, 0)],
+            None,
+            ("CHWN", "OWIH", "HCNW"),
+        ),
+    ),
+    "short rows": lambda x, octets: (
+        x.reshape(-1, 1) * x[0, :3] - x[1, :3],
+        jnp.repeat(jnp.tile(octets, 3), 2, 1),
+        x[0, :3] + 1,
+        jnp.tile(x, (4, 1))[:, :3].reshape(2, 10, 3)[:, ::-1] + x[0, 2::-1],
+    ),
+    "matrix by vector in a loop": recur_by_rows,
+    "carried tensors": lambda x, y: lax.fori_loop(
+        0, 9, lambda _, c: (c[1] @ c[0].T @ c[0] / 50, c[0][::-1] + c[1], c[0]), (x, y, x)
+    ),
     "pooling": lambda image: with_gradient(pool, image.round()),
     "random": lambda key: (random.bits(key, (33, 7)), random.normal(key, (9,)), random.split(key)),
     "recurrence": recur,
@@ -171,6 +204,23 @@ def lower(function):
 def test_programs(name, target):
     lowered, arguments = lower(PROGRAMS[name]), get_arguments(PROGRAMS[name])
     assert_same(compile_(lowered.as_text(), target)(*arguments), lowered.compile()(*arguments))
+
+
+def test_quotients_have_the_bits_of_jax():
+    function = jax.jit(lambda x, y: (x / 255, x / y[0], x / y, x[0, 0] / 3))
+    arguments = INPUTS["x"], INPUTS["y"]
+    for own, other in zip(
+        compile_(function.lower(*arguments))(*arguments), function(*arguments), strict=True
+    ):
+        np.testing.assert_array_equal(np.asarray(own), other)
+
+
+def test_a_batch_norm_copies_its_parameters():
+    function = jax.jit(lambda x, mean, scale, shift: (x - mean) * scale + shift)
+    arguments = floats(300, 40), *floats(3, 40)
+    module = IRModule.from_stablehlo(function.lower(*arguments))
+    assert_same(tir_mlir.build(module)(*arguments), function(*arguments))
+    assert '"mean_' in run_tool("tir-opt", module, "--tir-auto-schedule")
 
 
 def test_wide_types():
@@ -294,6 +344,30 @@ def test_attention_is_raised_across_calls():
         lower(lambda image: nn.dot_product_attention(*[image] * 3, is_causal=True))
     )
     assert '"attention_products"' in module.mlir()
+
+
+def test_attention_of_one_query_computes_its_scores_once():
+    query, keys = floats(2, 1, 4, 8), floats(2, 5, 2, 8)
+    lowered = jax.jit(nn.dot_product_attention).lower(query, keys, keys)
+    shape = re.search(
+        r'alloc_buffer "attention_products".*<(.*)xf32', IRModule.from_stablehlo(lowered).mlir()
+    )
+    assert np.prod([*map(int, shape[1].split("x"))]) == 2 * 4 * 5
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        jax.vmap(lambda x: nn.softmax(x @ x.T) @ x, 1, 1),
+        lambda x: jnp.tanh(jnp.einsum("td,def->eft", x[:, 0], x)).sum(0).T,
+    ],
+    ids=["heads inside rows", "a sum of experts"],
+)
+def test_a_band_leaves_contractions_their_rows_and_columns(function):
+    x = floats(24, 4, 24) / 4
+    module = IRModule.from_stablehlo(jax.jit(function).lower(x))
+    assert_same(tir_mlir.build(module)(x), function(x))
+    assert "is refused" not in run_tool("tir-run", module, "--remarks")
 
 
 def test_the_gradient_of_a_sum_keeps_its_contractions():

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 from jaxlib.mlir import ir
+from jaxlib.mlir.dialects import stablehlo
 
 from . import builder as b
 from . import stages
 from .builder import Op, Value
-from .sizes import Sizes
+from .sizes import Size, Sizes
 
 
 def get_zero(element: Any) -> Value:
@@ -22,16 +23,20 @@ def get_zero(element: Any) -> Value:
     return b.constant(0, element)
 
 
+def _name_product_and_sum(element: Any) -> tuple[str, str]:
+    if isinstance(element, ir.ComplexType):
+        return "complex.mul", "complex.add"
+    if isinstance(element, ir.FloatType):
+        return "arith.mulf", "arith.addf"
+    return ("arith.andi", "arith.ori") if element.width == 1 else ("arith.muli", "arith.addi")
+
+
+def add(left: Value, right: Value) -> Value:
+    return b.emit(_name_product_and_sum(left.type)[1], left, right)
+
+
 def multiply_add(left: Value, right: Value, total: Value) -> Value:
-    if isinstance(total.type, ir.ComplexType):
-        multiply, add = "complex.mul", "complex.add"
-    elif isinstance(total.type, ir.FloatType):
-        multiply, add = "arith.mulf", "arith.addf"
-    elif total.type == b.integer_type(1):
-        multiply, add = "arith.andi", "arith.ori"
-    else:
-        multiply, add = "arith.muli", "arith.addi"
-    return b.emit(add, total, b.emit(multiply, left, right))
+    return add(total, b.emit(_name_product_and_sum(total.type)[0], left, right))
 
 
 def convert_elements(tensor: Value, like: Value) -> Value:
@@ -95,6 +100,32 @@ def convert_dot(op: Op, sizes: Sizes) -> list[Value] | None:
     dims = op.attributes["dot_dimension_numbers"]
     product = b.emit("stablehlo.dot_general", *operands, type=type, dot_dimension_numbers=dims)
     return [convert_elements(product, op.result)]
+
+
+def convert_transposed_dot(op: Op, sizes: Sizes) -> list[Value] | None:
+    """An `einsum` is a product and a transpose. As one op, it leaves its result as it is read."""
+    dot = b.get_maker(op.operands[0], "stablehlo.dot_general")
+    if not dot or dot.parent != op.parent or len(list(dot.result.uses)) != 1:
+        return None
+    if any(x.type.element_type != op.result.type.element_type for x in dot.operands):
+        return None
+    dims = stablehlo.DotDimensionNumbers(dot.attributes["dot_dimension_numbers"])
+    order, rank = b.get_integers(op, "permutation"), op.result.type.rank
+    batch = [dims.lhs_batching_dimensions, dims.rhs_batching_dimensions]
+    summed = [dims.lhs_contracting_dimensions, dims.rhs_contracting_dimensions]
+    # The product's own dimensions are its batches, its rows and its columns.
+    loops = [order.index(dim) for dim in range(rank)]
+    free, inputs = iter(loops[len(batch[0]) :]), []
+    extents: dict[int, Size] = {}
+    for operand, batched, contracted in zip(dot.operands, batch, summed, strict=True):
+        known = dict(zip(batched, loops, strict=False))
+        known |= {dim: rank + n for n, dim in enumerate(contracted)}
+        at = [known[dim] if dim in known else next(free) for dim in range(operand.type.rank)]
+        extents |= dict(zip(at, sizes.get_shape(operand), strict=True))
+        inputs.append((b.signless(operand), [f"d{loop}" for loop in at]))
+    zero = get_zero(b.get_element_type(op.result))
+    output = (stages.fill([extents[loop] for loop in range(rank)], zero), stages.name_loops(rank))
+    return stages.generic("einsum", inputs, [output], len(extents), lambda x: [multiply_add(*x)])
 
 
 def _get_precision(tensor: Value) -> tuple[int, int]:

@@ -8,6 +8,7 @@ from jaxlib.mlir import ir
 
 from ..error import DiagnosticError
 from . import (
+    algebra,
     arithmetic,
     checks,
     composites,
@@ -77,6 +78,7 @@ _CONVERTERS: dict[str, Callable[[Op, Sizes], Sequence[Value] | None]] = {
     "stablehlo.scatter": indexing.convert_scatter,
     "stablehlo.select_and_scatter": windows.convert_select_and_scatter,
     "stablehlo.sort": ordering.convert_sort,
+    "stablehlo.transpose": arithmetic.convert_transposed_dot,
 }
 _FOREIGN = ("chlo.", "mhlo.", "sdy.", "stablehlo.", "vhlo.")
 
@@ -110,6 +112,7 @@ def _convert(module: Op) -> str:
             with ir.InsertionPoint(op), op.location:
                 _replace(op, _CONTROL[op.name](op))
             op.erase()
+    algebra.rewrite(module)
     reading.run_passes(module, "cse")
     _convert_ops(module, is_from_jax)
     _drop_metadata(module)
