@@ -370,6 +370,26 @@ def test_a_band_leaves_contractions_their_rows_and_columns(function):
     assert "is refused" not in run_tool("tir-run", module, "--remarks")
 
 
+def test_a_mean_over_the_rows_of_a_layer_has_vectors():
+    function, arguments = (
+        jax.jit(lambda x, w: jnp.tanh(x @ w).sum(0)),
+        [floats(9, 8), floats(8, 96)],
+    )
+    module = IRModule.from_stablehlo(function.lower(*arguments))
+    assert_same(tir_mlir.build(module)(*arguments), function(*arguments))
+    assert re.search(
+        "math.tanh .*vector", run_tool("tir-opt", module, "--tir-auto-schedule", "--tir-vectorize")
+    )
+
+
+def test_a_band_of_columns_is_whole_panels():
+    function = jax.jit(lambda x, w: nn.logsumexp(x @ w.T, 0))
+    arguments = floats(28, 64) / 8, floats(200, 64)
+    module = IRModule.from_stablehlo(function.lower(*arguments))
+    assert_same(tir_mlir.build(module)(*arguments), function(*arguments))
+    assert "vector.gather" not in run_tool("tir-opt", module, "--tir-to-scf-pipeline")
+
+
 def test_the_gradient_of_a_sum_keeps_its_contractions():
     module = IRModule.from_stablehlo(lower(lambda x, w: jax.grad(lambda w: ((x @ w) @ w).sum())(w)))
     assert not re.search("has the (row|reduction) rule", run_tool("tir-run", module, "--remarks"))

@@ -67,6 +67,19 @@ static bool crossesTiles(const View &view, Value row) {
   });
 }
 
+/// The lanes run along a band. Panels are packed for all bands at once, so a
+/// band that began inside one would have to gather its vectors.
+static void fitTileToBand(AxisRoles &roles, const Defaults &defaults) {
+  constexpr double kGather = 3;
+  const Product &product = roles.product;
+  for (int64_t vectors = roles.tile.vectors; vectors > 0; --vectors)
+    if (product.columns % (vectors * product.lanes) == 0) {
+      roles.tile = chooseRegisterTile(product, defaults, vectors);
+      return;
+    }
+  roles.tile.cycles *= kGather;
+}
+
 static std::optional<AxisRoles> assign(Rule &rule, const View &view, Value lane,
                                        Value row) {
   // Cycles for an element that is copied as it lies, or transposed; and for one
@@ -112,6 +125,10 @@ static std::optional<AxisRoles> assign(Rule &rule, const View &view, Value lane,
   product.columns = rule.estimate(view, lane);
   product.isDynamic = !view.getExtent(lane);
   roles.tile = chooseRegisterTile(product, rule.defaults);
+  if (view.anchor && !product.isDynamic &&
+      view.findAxis(lane)->extent.asConstant().value_or(product.columns + 1) >
+          product.columns)
+    fitTileToBand(roles, rule.defaults);
   if (hasTiledOperands(view) && crossesTiles(view, row))
     roles.tile.cycles *= kAcrossTiles;
   return roles;

@@ -51,11 +51,41 @@ void tir::scheduleFullReduction(Rule &rule, const Stage &stage) {
     scheduleLoops(rule, block, nullptr);
 }
 
+/// What the shared `axis` of the last of `stages` is in the stage `wanted`; or
+/// null.
+static Value traceAxis(ArrayRef<Stage> stages, Value axis,
+                       const Stage &wanted) {
+  DenseMap<const Stage *, Value> axes = {{&stages.back(), axis}};
+  for (const Stage &reader : llvm::reverse(stages))
+    for (const Access &read : reader.reads)
+      for (const Stage &writer : llvm::make_range(stages.begin(), &reader))
+        if (const Access &write = writer.writes.front();
+            write.buffer == read.buffer)
+          for (auto [own, given] : llvm::zip_equal(write.indices, read.indices))
+            if (given.asVariable() &&
+                given.asVariable() == axes.lookup(&reader))
+              axes[&writer] = own.asVariable();
+  return axes.lookup(&wanted);
+}
+
+/// Whether the shared `axis` is the columns of the result of some contraction.
+static bool isColumnAxis(ArrayRef<Stage> stages, Value axis) {
+  return llvm::any_of(stages, [&](const Stage &stage) {
+    return isContraction(stage) &&
+           traceAxis(stages, axis, stage) ==
+               stage.getInnermostAxis(stage.writes.front());
+  });
+}
+
 /// How much of the shared axis `inner` goes through the stages together.
 static Number drawTile(Rule &rule, ArrayRef<Stage> stages, const View &last,
                        Value inner) {
   const Defaults &defaults = rule.defaults;
   if (llvm::any_of(stages, isContraction)) {
+    // A band of columns must be whole vectors.
+    if (rule.estimate(last, inner) > defaults.bandRows &&
+        isColumnAxis(stages, inner))
+      return defaults.bandRows;
     // Bands of one size need only one copy of the code.
     int64_t rows = defaults.bandRows;
     for (int64_t extent = rule.estimate(last, inner); extent % rows != 0;)
@@ -93,23 +123,6 @@ static ForOp findRowLoop(BlockOp block, ForOp band) {
   return nullptr;
 }
 
-/// What the shared `axis` of the last of `stages` is in the stage `wanted`; or
-/// null.
-static Value traceAxis(ArrayRef<Stage> stages, Value axis,
-                       const Stage &wanted) {
-  DenseMap<const Stage *, Value> axes = {{&stages.back(), axis}};
-  for (const Stage &reader : llvm::reverse(stages))
-    for (const Access &read : reader.reads)
-      for (const Stage &writer : llvm::make_range(stages.begin(), &reader))
-        if (const Access &write = writer.writes.front();
-            write.buffer == read.buffer)
-          for (auto [own, given] : llvm::zip_equal(write.indices, read.indices))
-            if (given.asVariable() &&
-                given.asVariable() == axes.lookup(&reader))
-              axes[&writer] = own.asVariable();
-  return axes.lookup(&wanted);
-}
-
 /// Whether a step along the shared `axis` changes both operands of some
 /// contraction, as one from head to head of attention does.
 static bool isBatchAxis(ArrayRef<Stage> stages, Value axis) {
@@ -129,6 +142,17 @@ static bool isOnlySide(ArrayRef<Stage> stages, Value axis) {
     return own && llvm::any_of(stage.reads, [&](const Access &read) {
              return getOwnAxes(stage, read) == SmallVector<Value>{own};
            });
+  });
+}
+
+/// Whether each plain reduction has its vectors along the shared `axis`, as the
+/// statistics of a batch have.
+static bool sumsAlongLanes(ArrayRef<Stage> stages, Value axis) {
+  return llvm::all_of(stages, [&](const Stage &stage) {
+    return !stage.isReduction() || isContraction(stage) ||
+           (!reducesRows(stage) &&
+            traceAxis(stages, axis, stage) ==
+                stage.getInnermostAxis(stage.writes.front()));
   });
 }
 
@@ -156,6 +180,7 @@ void tir::scheduleRows(Rule &rule, ArrayRef<Stage> stages) {
   bool hasBands = llvm::any_of(stages, isContraction);
   View last = rule.view(stages.back().block, nullptr);
   Value inner = chooseInnerAxis(stages, shared);
+  bool goesRowByRow = hasBands && !sumsAlongLanes(stages, inner);
   Number tile = drawTile(rule, stages, last, inner);
   std::optional<int64_t> extent = last.getExtent(inner);
   Loops outer;
@@ -188,10 +213,11 @@ void tir::scheduleRows(Rule &rule, ArrayRef<Stage> stages) {
     return;
 
   // Between contractions, which take whole bands, the stages go row by row.
+  // Sums across rows have their lanes along the band, and so take it whole.
   ForOp band = outer.back(), row = nullptr;
   DenseMap<Operation *, ForOp> anchors;
   for (BlockOp block : llvm::reverse(blocks)) {
-    bool takesRows = hasBands && !isContraction(Stage::of(block));
+    bool takesRows = goesRowByRow && !isContraction(Stage::of(block));
     if (takesRows && row && rule.tryComputeAt(block, row)) {
       anchors[block] = row;
     } else if (block == blocks.back() || rule.computeAt(block, band)) {
