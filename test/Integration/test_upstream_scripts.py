@@ -97,10 +97,14 @@ def test_sizes_are_checked_before_the_script():
 def test_a_script_that_bufferizes_neither_writes_arguments_nor_leaks():
     text = """!t = tensor<8x8xf32>
     func.func @main(%a: !t, %c: !t) -> !t {
+      %own = memref.alloc() : memref<f32>
+      func.call @use(%own) : (memref<f32>) -> ()
+      memref.dealloc %own : memref<f32>
       %first = linalg.matmul ins(%a, %a : !t, !t) outs(%c : !t) -> !t
       %second = linalg.matmul ins(%first, %a : !t, !t) outs(%c : !t) -> !t
       return %second : !t
-    }""" + as_script(MATMUL + BUFFERIZE)
+    }
+    func.func private @use(%buffer: memref<f32>) { return }""" + as_script(MATMUL + BUFFERIZE)
     done = tool("tir-run", "-", "--check", stdin=text)
     assert [line.split(":")[0] for line in done.stdout.splitlines()] == ["result 0", "check"]
     prepared = tool("tir-opt", "--tir-prepare-pipeline", stdin=text).stdout

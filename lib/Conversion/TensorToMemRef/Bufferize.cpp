@@ -33,10 +33,9 @@ using namespace mlir;
 using namespace mlir::tir;
 using namespace mlir::bufferization;
 
-template <typename TypeTy>
-static bool hasValuesOf(func::FuncOp function) {
+static bool hasTensors(func::FuncOp function) {
   auto any = [](TypeRange types) {
-    return llvm::any_of(types, llvm::IsaPred<TypeTy>);
+    return llvm::any_of(types, llvm::IsaPred<TensorType>);
   };
   return any(function.getArgumentTypes()) || any(function.getResultTypes()) ||
          function
@@ -45,17 +44,6 @@ static bool hasValuesOf(func::FuncOp function) {
                                                 : WalkResult::advance();
              })
              .wasInterrupted();
-}
-
-/// Whether a script has given `function` buffers, and leaves it to us to free
-/// them. A step such as `promote` frees only its own, so those go too.
-static bool takeOverFreeing(func::FuncOp function) {
-  if (!function->hasAttr(kOnlyTensorsMark) ||
-      function.walk([](DeallocOp) { return WalkResult::interrupt(); })
-          .wasInterrupted())
-    return false;
-  function.walk([](memref::DeallocOp dealloc) { dealloc.erase(); });
-  return true;
 }
 
 /// Upstream would say only that some op "was not bufferized".
@@ -123,12 +111,11 @@ static void protectArguments(func::FuncOp function) {
 }
 
 void tir::guardAgainstBufferization(func::FuncOp function) {
-  if (function.isExternal() || !hasValuesOf<TensorType>(function))
+  if (function.isExternal() || !hasTensors(function))
     return;
   if (function.isPublic())
     protectArguments(function);
-  if (!hasValuesOf<BaseMemRefType>(function))
-    function->setAttr(kOnlyTensorsMark, UnitAttr::get(function.getContext()));
+  markBeforeScript(function);
 }
 
 static LogicalResult runOneShot(ModuleOp module) {
@@ -179,13 +166,9 @@ struct Bufferize : tir::impl::BufferizePassBase<Bufferize> {
 
   LogicalResult bufferize(ModuleOp module) {
     SmallVector<func::FuncOp> functions;
-    for (auto function : module.getOps<func::FuncOp>()) {
-      if (!takeOverFreeing(function))
-        function->removeAttr(kOnlyTensorsMark);
-      if (function->hasAttr(kOnlyTensorsMark) ||
-          hasValuesOf<TensorType>(function))
+    for (auto function : module.getOps<func::FuncOp>())
+      if (function->hasAttr(kScriptedMark) || hasTensors(function))
         functions.push_back(function);
-    }
     if (functions.empty())
       return success();
     llvm::erase_if(functions, std::mem_fn(&func::FuncOp::isExternal));
@@ -205,8 +188,7 @@ struct Bufferize : tir::impl::BufferizePassBase<Bufferize> {
       takeSnapshots(function);
       if (failed(checkBufferizable(function)))
         return failure();
-      if (!function->removeAttr(kOnlyTensorsMark))
-        markOwnMemRefs(function);
+      markOwnMemRefs(function);
       if (function.isPublic())
         protectArguments(function);
     }

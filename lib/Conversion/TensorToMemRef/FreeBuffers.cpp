@@ -9,6 +9,7 @@
 #include "FreeBuffers.h"
 
 #include "Conversion/Foreign/Foreign.h"
+#include "Dialect/Tir/IR/ScriptMarks.h"
 #include "tir/Dialect/Tir/Analysis/Aliasing.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -30,43 +31,83 @@ static UnrealizedConversionCastOp addMark(OpBuilder &builder, Value buffer) {
   return mark;
 }
 
-/// Whether `result` of a call is a tensor in all but its type, which an earlier
-/// bufferization has changed.
-static bool isOwnedTensor(OpResult result) {
+static bool isReturnedTensor(OpResult result) {
   auto call = dyn_cast<func::CallOp>(result.getOwner());
   auto callee = call ? dyn_cast_if_present<func::FuncOp>(call.resolveCallable())
                      : nullptr;
-  return callee && callee.getResultAttr(result.getResultNumber(), kOwnedAttr) &&
-         !result.use_empty() &&
-         llvm::all_of(result.getUsers(),
+  return callee && callee.getResultAttr(result.getResultNumber(), kOwnedAttr);
+}
+
+/// Whether nothing but a tensor has `buffer`, and so nothing frees it.
+static bool onlyBecomesTensor(Value buffer) {
+  return !buffer.use_empty() &&
+         llvm::all_of(buffer.getUsers(),
                       llvm::IsaPred<bufferization::ToTensorOp>);
 }
 
+template <typename... OpTys>
+static void markAsManual(func::FuncOp function) {
+  function.walk([](Operation *op) {
+    if (isa<OpTys...>(op))
+      op->setAttr(BufferizationDialect::kManualDeallocation,
+                  UnitAttr::get(op->getContext()));
+  });
+}
+
+void tir::markBeforeScript(func::FuncOp function) {
+  UnitAttr mark = UnitAttr::get(function.getContext());
+  markAsManual<memref::AllocOp, memref::DeallocOp>(function);
+  for (auto [position, type] : llvm::enumerate(function.getResultTypes()))
+    if (isa<TensorType>(type))
+      function.setResultAttr(position, kOwnedAttr, mark);
+  function->setAttr(kScriptedMark, mark);
+}
+
+/// Whether a script has left it to us to free the buffers that it has made. A
+/// step such as `promote` frees only its own, so those are taken over too.
+static bool takeOverFromScript(func::FuncOp function) {
+  auto stop = [](bufferization::DeallocOp) { return WalkResult::interrupt(); };
+  if (!function->removeAttr(kScriptedMark) ||
+      function.walk(stop).wasInterrupted())
+    return false;
+  function.walk([](memref::DeallocOp dealloc) {
+    if (!dealloc->hasAttr(BufferizationDialect::kManualDeallocation))
+      dealloc.erase();
+  });
+  return true;
+}
+
 void tir::markOwnMemRefs(func::FuncOp function) {
-  OpBuilder builder(function);
+  bool isAfterScript = takeOverFromScript(function);
+  if (!isAfterScript)
+    markAsManual<memref::AllocOp, memref::DeallocOp>(function);
+  markAsManual<gpu::AllocOp, gpu::DeallocOp>(function);
   // A view of a tensor would be freed with it, so upstream must see it leave.
   bool viewsTensors = function
                           .walk([](bufferization::ToBufferOp) {
                             return WalkResult::interrupt();
                           })
                           .wasInterrupted();
+  auto isOwn = [&](OpOperand &result) {
+    // An earlier run has seen to a tensor's buffer, and a script has not.
+    if (function.getResultAttr(result.getOperandNumber(), kOwnedAttr))
+      return !isAfterScript;
+    return !viewsTensors || isAllocation(getRootBuffer(result.get()));
+  };
+  OpBuilder builder(function);
   function.walk([&](Operation *op) {
-    if (isa<memref::AllocOp, memref::DeallocOp, gpu::AllocOp, gpu::DeallocOp>(
-            op))
-      op->setAttr(BufferizationDialect::kManualDeallocation,
-                  builder.getUnitAttr());
     if (isa<func::ReturnOp>(op))
       for (OpOperand &result : op->getOpOperands()) {
         builder.setInsertionPoint(op);
-        if (isa<BaseMemRefType>(result.get().getType()) &&
-            (!viewsTensors || isAllocation(getRootBuffer(result.get())) ||
-             function.getResultAttr(result.getOperandNumber(), kOwnedAttr)))
+        if (isa<BaseMemRefType>(result.get().getType()) && isOwn(result))
           result.set(addMark(builder, result.get()).getResult(0));
       }
     if (isa<CallOpInterface>(op))
       for (OpResult result : op->getResults()) {
         builder.setInsertionPointAfter(op);
-        if (!isa<BaseMemRefType>(result.getType()) || isOwnedTensor(result))
+        if (!isa<BaseMemRefType>(result.getType()) ||
+            (isReturnedTensor(result) &&
+             (isAfterScript || onlyBecomesTensor(result))))
           continue;
         UnrealizedConversionCastOp mark = addMark(builder, result);
         result.replaceAllUsesExcept(mark.getResult(0), mark);

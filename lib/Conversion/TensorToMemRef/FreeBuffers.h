@@ -7,6 +7,10 @@
 
 namespace mlir::tir {
 
+/// Before a script, which may bufferize: tells the memrefs that `function` has
+/// now from those that it may get.
+void markBeforeScript(func::FuncOp function);
+
 /// Before bufferization: marks the memrefs of `function` as its own to free.
 void markOwnMemRefs(func::FuncOp function);
 

@@ -66,8 +66,8 @@ static constexpr AttributeDeclaration kDeclarations[] = {
      "It is never written, as when it was a tensor. It is dropped from an "
      "argument that may be."},
     {"tir.owned", kUnit, "result", kInput,
-     "It was a tensor, so its caller frees it. It is only set beside foreign "
-     "code, which may be bufferized later."},
+     "It is or was a tensor, so its caller frees it. It is only set where a "
+     "script or another compiler may bufferize."},
     {"tir.constant", kUnit, "argument", kInput,
      "The caller promises the same elements in every call, so work on them may "
      "be done once. That is not checked. On a kernel it is only a hint."},
@@ -109,9 +109,9 @@ static constexpr AttributeDeclaration kDeclarations[] = {
      "In the shape prover's copy: the constraint that the op came from."},
     {"tir.own", kUnit, "builtin.unrealized_conversion_cast", kPass,
      "Hides a memref that the program frees itself from deallocation."},
-    {"tir.only_tensors", kUnit, "function", kPass,
-     "It had no memref before a script ran, so any buffer in it is to be "
-     "freed."},
+    {"tir.scripted", kUnit, "function", kPass,
+     "A script may have bufferized it. Its own memrefs were marked before, so "
+     "any other buffer in it is to be freed."},
     {"tir.handle", kCount, "op, function, module", kPass,
      "A script has a handle to it, which follows it through the import."},
     {"tir.written_name", kString, "op", kPass,

@@ -15,7 +15,7 @@ inline constexpr llvm::StringLiteral kScheduleFileAttr = "tir.schedule_file";
 inline constexpr llvm::StringLiteral kScheduledAttr = "tir.scheduled";
 inline constexpr llvm::StringLiteral kHandleMark = "tir.handle";
 inline constexpr llvm::StringLiteral kWrittenNameMark = "tir.written_name";
-inline constexpr llvm::StringLiteral kOnlyTensorsMark = "tir.only_tensors";
+inline constexpr llvm::StringLiteral kScriptedMark = "tir.scripted";
 
 } // namespace mlir::tir
 
