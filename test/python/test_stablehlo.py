@@ -382,9 +382,14 @@ def test_a_mean_over_the_rows_of_a_layer_has_vectors():
     )
 
 
-def test_a_band_of_columns_is_whole_panels():
-    function = jax.jit(lambda x, w: nn.logsumexp(x @ w.T, 0))
-    arguments = floats(28, 64) / 8, floats(200, 64)
+@pytest.mark.parametrize(
+    "function",
+    [lambda x, w: nn.logsumexp(x @ w.T, 0), lambda x, _: jnp.tanh(x) @ jnp.tanh(x).T],
+    ids=["a band of columns", "one operand twice"],
+)
+def test_a_product_gathers_no_vectors(function):
+    function = jax.jit(function, keep_unused=True)
+    arguments = floats(32, 64) / 8, floats(200, 64)
     module = IRModule.from_stablehlo(function.lower(*arguments))
     assert_same(tir_mlir.build(module)(*arguments), function(*arguments))
     assert "vector.gather" not in run_tool("tir-opt", module, "--tir-to-scf-pipeline")

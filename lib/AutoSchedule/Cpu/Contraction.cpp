@@ -594,8 +594,12 @@ private:
                       });
     // The rows of a register tile would be a part of each stored tile.
     bool goesByTiles = view.isDirect(read) && !roles.strip;
+    // As in `x @ x.T`, where each tile of rows needs all the others.
+    bool isAlsoPacked = llvm::any_of(view.reads, [&](const Access &other) {
+      return other.buffer == read.buffer && uses(other, roles.lane);
+    });
     if (prologue) {
-      if (goesByTiles &&
+      if (goesByTiles && !isAlsoPacked &&
           (isUsedOnce ||
            columns >= kColumnsPerOp * (Stage::of(prologue).cost + 1)) &&
           rule.computeAt(prologue, rowTiles))
