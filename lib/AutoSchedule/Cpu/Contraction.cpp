@@ -327,7 +327,7 @@ private:
     return !uses(read, roles.lane) && view.isDirect(read) &&
            view.getInnermostAxis(read) == roles.row &&
            product.k > defaults.maxWindowK &&
-           !(roles.strip && product.rows <= kMaxStoredTile);
+           (!roles.strip || product.rows > kMaxStoredTile);
   }
 
   int64_t countVectorsOfStrip() const {

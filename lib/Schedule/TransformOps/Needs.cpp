@@ -165,7 +165,7 @@ bool script::startsOnLinalg(NamedSequenceOp entry) {
 LogicalResult script::checkOrder(NamedSequenceOp entry) {
   SetVector<Operation *> steps;
   listSteps(entry.getBody().front(), steps);
-  auto asking = llvm::find_if(steps, asksForBlocks);
+  const auto *asking = llvm::find_if(steps, asksForBlocks);
   for (Operation *step : llvm::make_range(asking, steps.end())) {
     Operation *late =
         getPlainBody(step) ? nullptr : findWithin(step, needsLinalg);

@@ -18,8 +18,9 @@ class BlockedScan {
 public:
   explicit BlockedScan(const ScanProblem &scan) : scan(scan), b(scan.b) {
     int64_t length = scan.length.asConstant().value_or(kEach * kThreads);
-    threads = std::clamp<int64_t>(llvm::bit_ceil<uint64_t>(length / kEach),
-                                  Gpu::kWarpSize, kThreads);
+    threads = std::clamp<int64_t>(
+        static_cast<int64_t>(llvm::bit_ceil<uint64_t>(length / kEach)),
+        Gpu::kWarpSize, kThreads);
     lines = scan.outer * scan.inner;
     Num wanted = min(ceilDiv(kEnoughBlocks, lines), kMostChunks);
     chunkLength = roundUp(ceilDiv(scan.length, wanted), threads * kEach);

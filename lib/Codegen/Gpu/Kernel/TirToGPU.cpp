@@ -187,8 +187,9 @@ static void findKernels(Operation &op, bool managesMemory,
 static void expandCopy(Operation *copy) {
   constexpr int64_t kThreads = 256;
   auto fill = dyn_cast<gpu::MemsetOp>(copy);
-  if (!(isa<memref::CopyOp>(copy) ||
-        (fill && copy->getNumOperands() == 2 && !fill.getAsyncToken())) ||
+  bool isPlainFill =
+      fill && copy->getNumOperands() == 2 && !fill.getAsyncToken();
+  if ((!isa<memref::CopyOp>(copy) && !isPlainFill) ||
       llvm::any_of(copy->getOperandTypes(),
                    llvm::IsaPred<UnrankedMemRefType>) ||
       copy->getParentOfType<gpu::LaunchOp>())
