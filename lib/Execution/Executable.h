@@ -56,6 +56,8 @@ public:
   /// Whether its buffers are on a GPU. A call may then return before its work
   /// has ended, unless it is timed.
   bool isOnDevice() const { return onDevice; }
+  /// Whether it is a function of a compiled library.
+  bool isExported() const { return exported != nullptr; }
 
   /// How many schedules came from a tuning database.
   unsigned countTunedKernels() const { return tunedKernels; }

@@ -318,11 +318,12 @@ void Function::checkCount(const nb::args &given) const {
   throw nb::python_error();
 }
 
-/// A large result keeps its memory. To copy a small one costs less.
-static nb::object toBytes(const Array &result) {
+/// A large result keeps its memory. To copy a small one costs less; and a
+/// library's result would keep that loaded, with all its packed weights.
+static nb::object toBytes(const Array &result, bool isOfLibrary) {
   constexpr size_t kLarge = 32 << 10;
   auto size = static_cast<size_t>(result.getNumBytes());
-  if (size < kLarge)
+  if (size < kLarge || isOfLibrary)
     return nb::bytearray(result.getData(), size);
   using Owner = std::shared_ptr<void>;
   nb::capsule owner(new Owner(result.getOwner()), [](void *held) noexcept {
@@ -348,7 +349,7 @@ nb::object Function::call(const nb::args &given) const {
     parts.append(
         result.isOnDevice()
             ? DeviceArray::of(result)
-            : nb::make_tuple(toBytes(result),
+            : nb::make_tuple(toBytes(result, executable.isExported()),
                              Dtype::of(result.getElementType()).getName(),
                              result.getShape().vec()));
   return callPython([&] {

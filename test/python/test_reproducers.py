@@ -65,7 +65,7 @@ def test_the_pipeline_of_a_graph(target, dumps):
     captured, x = graph(attend, target=target, symbolic={"x": [0]}), np.ones((5, 8), "f")
     np.testing.assert_allclose(captured(x), x, rtol=1e-6)
     reproducer = captured.get_source("reproducer", x)
-    assert "linalg-to-tir" in reproducer
+    assert "tir-import" in reproducer
     assert reproduce(reproducer) in dumps()
     assert reproduce(reproducer) == captured.get_source("mlir", x).rstrip()
 
