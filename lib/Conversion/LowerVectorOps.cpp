@@ -2,6 +2,7 @@
 
 #include "tir/Conversion/Passes.h"
 
+#include "Conversion/RewriteOnly.h"
 #include "tir/Target/Cpu.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -11,7 +12,6 @@
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
 #include "mlir/IR/Iterators.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 namespace mlir::tir {
 #define GEN_PASS_DEF_LOWERVECTOROPSPASS
@@ -107,10 +107,7 @@ static void rewriteVectorOps(func::FuncOp function,
   });
   RewritePatternSet patterns(function.getContext());
   add(patterns);
-  (void)applyOpPatternsGreedily(
-      ops, std::move(patterns),
-      GreedyRewriteConfig().setStrictness(
-          GreedyRewriteStrictness::ExistingAndNewOps));
+  rewriteOnly(ops, std::move(patterns));
 }
 
 static LogicalResult lowerVectorOps(func::FuncOp function) {

@@ -2,6 +2,7 @@
 
 #include "Threads.h"
 
+#include "Conversion/Foreign/Foreign.h"
 #include "Driver/Compile.h"
 #include "Driver/Entries.h"
 #include "Export/TVMScript/TVMScript.h"
@@ -92,15 +93,8 @@ static std::vector<std::string> getFunctionNames(const nb::bytes &contents) {
 static nb::bytes extract(const nb::bytes &contents, const std::string &name) {
   OwnedContext owned;
   OwningOpRef<ModuleOp> module = owned.open(contents);
-  SymbolTable symbols(*module);
-  SetVector<Operation *> needed;
-  needed.insert(lookUp(*module, name));
-  for (size_t next = 0; next < needed.size(); ++next)
-    if (auto uses = SymbolTable::getSymbolUses(needed[next]))
-      for (const SymbolTable::SymbolUse &use : *uses)
-        if (Operation *op =
-                symbols.lookup(use.getSymbolRef().getRootReference()))
-          needed.insert(op);
+  SetVector<Operation *> needed =
+      findReachable(SymbolTable(*module), lookUp(*module, name));
   for (Operation &op : llvm::make_early_inc_range(*module->getBody())) {
     if (&op != needed.front() && isa<func::FuncOp>(op))
       cast<func::FuncOp>(op).setPrivate();

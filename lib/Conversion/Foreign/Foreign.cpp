@@ -102,6 +102,11 @@ bool tir::isLeftAlone(func::FuncOp function) {
          (hasForeignOp && !hasWork) || (makesHolder && passesHolder);
 }
 
+bool tir::isModuleOrStep(Operation *op) {
+  return isa<ModuleOp>(op) ||
+         op->getName().getDialectNamespace() == "transform";
+}
+
 SmallVector<ModuleOp> tir::getNestedModules(ModuleOp module) {
   return llvm::filter_to_vector(module.getOps<ModuleOp>(), [](ModuleOp inner) {
     return !inner->hasAttr(kScheduleFileAttr) &&

@@ -25,6 +25,10 @@ bool mayHoldTensors(Type type);
 /// not bufferize it, or if it has a foreign op and nothing to schedule.
 bool isLeftAlone(func::FuncOp function);
 
+/// Whether `op` is a module or a transform op, and so no part of the code of
+/// the module around it.
+bool isModuleOrStep(Operation *op);
+
 /// The modules directly in `module`, but for those that hold only a script.
 SmallVector<ModuleOp> getNestedModules(ModuleOp module);
 

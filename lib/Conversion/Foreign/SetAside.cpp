@@ -26,11 +26,6 @@ static bool hasBody(Operation *op) {
   return function && !function.isExternal();
 }
 
-static bool isOfScript(Operation *op) {
-  return isa<ModuleOp>(op) ||
-         op->getName().getDialectNamespace() == "transform";
-}
-
 /// The functions whose signatures must stay, since they are used in another way
 /// than by a call that could convert its values.
 static DenseSet<StringAttr> findPinnedFunctions(ModuleOp module) {
@@ -95,7 +90,7 @@ static SetVector<Operation *> findOthers(ModuleOp module,
   SetVector<Operation *> needed = findReachable(
       symbols, own, [&](Operation *op) { return !others.contains(op); });
   for (Operation &op : *module.getBody())
-    if (!needed.contains(&op) && !isOfScript(&op))
+    if (!needed.contains(&op) && !isModuleOrStep(&op))
       others.insert(&op);
   return others;
 }
@@ -227,7 +222,7 @@ public:
   }
 
   LogicalResult putBack() {
-    if (held.empty() && !hasStandIns)
+    if (held.empty() && standIns.empty())
       return success();
     SymbolTable symbols(module);
     for (StringAttr name : exposed)
@@ -266,7 +261,6 @@ private:
       used.insert_range(getReferences(op));
       standIns.replace(op);
     }
-    hasStandIns |= !ops.empty();
   }
 
   bool usesAbsentSymbol(Operation *op) const {
@@ -322,7 +316,6 @@ private:
   /// The functions that stay, as they were.
   SmallVector<std::pair<StringAttr, FunctionType>> types;
   StandIns standIns;
-  bool hasStandIns = false;
 };
 } // namespace
 

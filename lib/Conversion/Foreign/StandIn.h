@@ -24,6 +24,7 @@ Value crossBoundary(ImplicitLocOpBuilder &b, Value value, Type type);
 /// never erased or moved.
 class StandIns {
 public:
+  bool empty() const { return originals.empty(); }
   void replace(Operation *op);
   /// Each stand-in under `root` becomes its op again, on the types that the op
   /// had.

@@ -2,6 +2,7 @@
 
 #include "Fusible.h"
 
+#include "Conversion/RewriteOnly.h"
 #include "tir/Dialect/Tir/IR/Tir.h"
 #include "tir/Graph/Graph.h"
 
@@ -11,7 +12,6 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
 #include "mlir/IR/Iterators.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -27,10 +27,7 @@ static void eraseUnusedResults(func::FuncOp function) {
     return;
   RewritePatternSet patterns(function.getContext());
   linalg::populateEraseUnusedOperandsAndResultsPatterns(patterns);
-  (void)applyOpPatternsGreedily(
-      ops, std::move(patterns),
-      GreedyRewriteConfig().setStrictness(
-          GreedyRewriteStrictness::ExistingAndNewOps));
+  rewriteOnly(ops, std::move(patterns));
 }
 
 static Value createEmptyLike(OpBuilder &builder, Location loc, Value tensor) {

@@ -7,12 +7,13 @@
 
 #include "TiledLoops.h"
 
+#include "Conversion/RewriteOnly.h"
+
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
 using namespace mlir::tir;
@@ -26,13 +27,6 @@ static SmallVector<Operation *> findLoopsThatCarry(func::FuncOp function) {
       loops.push_back(op);
   });
   return loops;
-}
-
-static void rewriteOnly(ArrayRef<Operation *> ops, RewritePatternSet patterns) {
-  (void)applyOpPatternsGreedily(
-      ops, std::move(patterns),
-      GreedyRewriteConfig().setStrictness(
-          GreedyRewriteStrictness::ExistingAndNewOps));
 }
 
 void tir::resolveTileSizes(func::FuncOp function) {

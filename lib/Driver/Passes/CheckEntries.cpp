@@ -19,7 +19,7 @@ using namespace mlir::tir;
 static Operation *findForeign(Operation *root) {
   Operation *found = nullptr;
   root->walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (isa<ModuleOp>(op) || op->getName().getDialectNamespace() == "transform")
+    if (isModuleOrStep(op))
       return WalkResult::skip();
     found = isForeign(op) || findForeignTensor(op) ? op : nullptr;
     return found ? WalkResult::interrupt() : WalkResult::advance();
@@ -72,8 +72,7 @@ struct CheckEntries : tir::impl::CheckEntriesPassBase<CheckEntries> {
         if (Operation *foreign = findForeign(op))
           return refuseForeign(foreign);
       for (Operation *op : all)
-        if (!needed.contains(op) && !isa<ModuleOp>(op) &&
-            op->getName().getDialectNamespace() != "transform")
+        if (!needed.contains(op) && !isModuleOrStep(op))
           op->erase();
     }
     return success(llvm::all_of(names, [&](const std::string &name) {

@@ -30,7 +30,7 @@ namespace {
 class WrittenOps {
 public:
   WrittenOps(func::FuncOp function, const llvm::StringSet<> &wanted)
-      : name(function.getSymNameAttr()), wanted(wanted) {
+      : function(function), wanted(wanted) {
     llvm::StringMap<unsigned> counts;
     function.walk([&](linalg::LinalgOp op) {
       // The import makes fills and copies of its own, and numbers those too.
@@ -52,10 +52,7 @@ public:
   }
 
   /// After raising. Undoes that, if it has taken an op that a script wants.
-  void finish(SymbolTable &symbols) {
-    auto function = symbols.lookup<func::FuncOp>(name);
-    if (!function)
-      return;
+  void finish() {
     if (count(function).wanted < before.wanted)
       function.getBody().takeBody(unraised->getBody());
     bool isRaised = count(function).all < before.all;
@@ -84,7 +81,7 @@ private:
     return counts;
   }
 
-  StringAttr name;
+  func::FuncOp function;
   const llvm::StringSet<> &wanted;
   Counts before;
   OwningOpRef<func::FuncOp> unraised;
@@ -120,9 +117,8 @@ struct Import : tir::impl::ImportPassBase<Import> {
     }
     if (failed(runPipeline(raising, module)))
       return failure();
-    SymbolTable symbols(module);
     for (WrittenOps &each : written)
-      each.finish(symbols);
+      each.finish();
     return success();
   }
 
